@@ -1,0 +1,3 @@
+from mcp_migrate.cli import main
+
+main()

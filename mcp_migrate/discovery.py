@@ -1,0 +1,76 @@
+"""Walking a tree for the files that are the user's own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from mcp_migrate.source import BadInput, read_bytes
+
+NEVER_SOURCE = {
+    *(".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".pixi", ".ipynb_checkpoints"),
+    *(".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__", "__pypackages__", "node_modules", "site-packages"),
+}
+ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+BUILD_OUTPUT = {"build", "dist"}
+BUILD_FILES = {"pyproject.toml", "setup.py"}
+
+Ignore = Callable[[str], bool | None]
+"""One .gitignore's verdict on an absolute path: ignored, taken back in, or not mentioned."""
+
+
+def repository_root(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def walk(top: Path, problems: list[BadInput]) -> Iterator[Path]:
+    """Every file below `top`, less what git ignores, environments and build output. Links to folders are not followed."""
+    repository = repository_root(top)
+    above = [each for each in reversed(top.parents) if repository and each.is_relative_to(repository)]
+    sources = [(each, each / ".gitignore") for each in above]
+    sources = [(repository, repository / ".git/info/exclude"), *sources] if repository else []
+    inherited = [ignore for folder, file in sources if file.is_file() and (ignore := _read_ignore(folder, file))]
+    # A folder that was asked for by name is read even if the repository around it ignores it.
+    pending = [(top, [] if _is_ignored(f"{top}/", inherited) else inherited)]
+    while pending:
+        folder, ignores = pending.pop()
+        try:
+            entries = {entry.name: entry for entry in os.scandir(folder)}
+            if ".gitignore" in entries and (ignore := _read_ignore(folder, folder / ".gitignore")):
+                ignores = [*ignores, ignore]
+        except (OSError, BadInput) as error:
+            problems.append(
+                error if isinstance(error, BadInput) else BadInput(folder, error.strerror or "cannot be listed")
+            )
+            continue
+        if folder != top and not ENVIRONMENT_MARKS.isdisjoint(entries):
+            continue
+        for name, entry in sorted(entries.items()):
+            if entry.is_dir(follow_symlinks=False):
+                built = name in BUILD_OUTPUT and not BUILD_FILES.isdisjoint(entries) and not _is_package(entry.path)
+                if name not in NEVER_SOURCE and not built and not _is_ignored(f"{entry.path}/", ignores):
+                    pending.append((folder / name, ignores))
+            elif os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                if not _is_ignored(entry.path, ignores):
+                    yield folder / name
+
+
+def _is_package(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, "__init__.py"))
+
+
+def _is_ignored(path: str, ignores: list[Ignore]) -> bool:
+    return next((verdict for ignore in reversed(ignores) if (verdict := ignore(path)) is not None), False)
+
+
+def _read_ignore(folder: Path, file: Path) -> Ignore | None:
+    lines = [line for line in read_bytes(file).decode("utf-8-sig", "replace").splitlines() if line and line[0] != "#"]
+    if not lines:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    # git takes a pattern that ends in a lone backslash, or is only "!", to match nothing.
+    spec = GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.rstrip().endswith("\\"))
+    prefix = len(os.path.join(folder, ""))
+    return lambda path: spec.check_file(path[prefix:]).include

@@ -1,0 +1,1 @@
+"""The project model: what is this expression, who calls this function, what does it reach?"""

@@ -1,0 +1,128 @@
+"""Attribute access on each kind of value."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from mcp_migrate.model import calls, parameters
+from mcp_migrate.model.module import module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, decorator_names, is_load, is_within, takes_self
+from mcp_migrate.model.scopes import variables
+from mcp_migrate.model.values import (
+    NOTHING,
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Method,
+    Object,
+    Package,
+    Symbol,
+    Unknown,
+    Value,
+    Values,
+    informative,
+    is_mock,
+    one,
+    union,
+)
+
+if TYPE_CHECKING:
+    from mcp_migrate.model.flow import Flow
+
+MAX_OUTSIDE_CHAIN = 6
+
+
+def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
+    if isinstance(receiver, Package):
+        return flow.global_value(receiver, name)
+    if isinstance(receiver, Symbol):
+        return _of_symbol(flow, receiver, name, site)
+    if isinstance(receiver, Object) and isinstance(receiver.cls, str):
+        return _of_outside_object(flow, receiver, receiver.cls, name, site)
+    if isinstance(receiver, Object) and isinstance(receiver.cls, ast.ClassDef):
+        return of_own_class(flow, receiver, flow.program.lineage(receiver.cls), name, site)
+    if isinstance(receiver, Class):
+        return of_own_class(flow, receiver, flow.program.lineage(receiver.node), name, site)
+    if receiver == Const(None):
+        return NOTHING
+    return UNKNOWN if isinstance(receiver, Unknown | Function | Method) else one(Method(receiver, name))
+
+
+def _of_symbol(flow: Flow, symbol: Symbol, name: str, site: ast.AST) -> Values:
+    library = flow.library
+    if held := library.variable(symbol.name):
+        return flow.attribute(library.instances(held, site), name, site)
+    if symbol.name.count(".") > MAX_OUTSIDE_CHAIN:
+        return UNKNOWN
+    return one(Symbol(library.export(symbol.name, name) or f"{symbol.name}.{name}", f"{symbol.path}.{name}"))
+
+
+def _of_outside_object(flow: Flow, receiver: Object, cls: str, name: str, site: ast.AST) -> Values:
+    if is_mock(receiver):
+        return one(receiver)
+    if flow.library.has_member(cls, name):
+        member = flow.library.member(cls, name)
+        return one(Method(receiver, name)) if isinstance(member, dict) else flow.library.instances(member, site)
+    if isinstance(site, ast.Attribute) and isinstance(call := parent(site), ast.Call) and call.func is site:
+        return one(Method(receiver, name))
+    if cls == "types.SimpleNamespace" and isinstance(receiver.site, ast.Call):
+        return union(flow.values(each.value) for each in receiver.site.keywords if each.arg == name) or UNKNOWN
+    if cls == "argparse.ArgumentParser.parse_args":
+        return UNKNOWN
+    return _stored_from_outside(flow, name, cls) or UNKNOWN
+
+
+def of_own_class(flow: Flow, receiver: Value, lineage: list[str | ast.ClassDef], name: str, site: ast.AST) -> Values:
+    """Look `name` up along `lineage`, which is the receiver's or, under `super()`, its tail."""
+    found = NOTHING
+    for cls in lineage:
+        if isinstance(cls, ast.ClassDef):
+            members = variables(module_of(cls), name).get(cls, ())
+            found |= union(_member(flow, cls, member, receiver) for member in members)
+            found |= flow.remembered((cls, name), lambda cls=cls: _stored_on_self(flow, cls, name))  # type: ignore[misc]
+            if any(isinstance(member, FUNCTIONS) for member in members):
+                return found
+        elif not found and (
+            flow.library.has_member(cls, name) or (flow.library.owns(cls) and name.startswith("model_"))
+        ):
+            if isinstance(receiver, Object):
+                return _of_outside_object(flow, receiver, cls, name, site)
+            return one(Symbol(f"{cls}.{name}"))
+    if not informative(found) and lineage:
+        found |= _stored_from_outside(flow, name, lineage[0])
+    return found or (one(Method(receiver, name)) if name.startswith("model_") else UNKNOWN)
+
+
+def _member(flow: Flow, cls: ast.ClassDef, member: ast.AST, receiver: Value) -> Values:
+    if isinstance(member, FUNCTIONS):
+        decorators = decorator_names(member)
+        if decorators & {"property", "cached_property"}:
+            return calls.returned(flow, member)
+        bound = takes_self(member) and (isinstance(receiver, Object) or "classmethod" in decorators)
+        return NOTHING if decorators & {"setter", "deleter"} else one(Function(member, bound))
+    if isinstance(field := parent(member), ast.AnnAssign) and isinstance(member, ast.Name):
+        default = field.value
+        return flow.declared_or(
+            field.annotation,
+            lambda: parameters.field_arguments(flow, cls, member.id) | (flow.values(default) if default else NOTHING),
+        )
+    return flow.values(member)
+
+
+def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
+    stores = (each for each in module_of(cls).attributes.get(name, ()) if not is_load(each) and is_within(each, cls))
+    return union(flow.assigned(each) for each in stores if _holds(flow, each, cls))
+
+
+def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Values:
+    def compute() -> Values:
+        stores = (each for each in flow.program.attributes(name) if not is_load(each))
+        return union(flow.assigned(each) for each in stores if _holds(flow, each, cls))
+
+    return flow.remembered((cls, name, "outside"), compute)
+
+
+def _holds(flow: Flow, store: ast.Attribute, cls: str | ast.ClassDef) -> bool:
+    return any(flow.program.is_a(each, cls) or each == Class(cls) for each in flow.values(store.value))  # type: ignore[arg-type]

@@ -1,0 +1,212 @@
+"""Evaluation: the values that an expression can have, found on demand and remembered."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import os
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+from mcp_migrate.model import attributes, calls, containers, hints, narrowing, parameters
+from mcp_migrate.model.module import Module, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, assigned_value
+from mcp_migrate.model.scopes import COMPREHENSIONS, reaching, variables
+from mcp_migrate.model.values import (
+    NOTHING,
+    UNKNOWN,
+    Class,
+    Collection,
+    Const,
+    Display,
+    Function,
+    Object,
+    Package,
+    Symbol,
+    Values,
+    informative,
+    one,
+    union,
+)
+
+if TYPE_CHECKING:
+    from mcp_migrate.model.program import Program
+
+MAX_DEPTH = 150
+
+
+class Flow:
+    """With `trace`, what really flows into a variable counts before its annotation, so objects keep their origin."""
+
+    def __init__(self, program: Program, trace: bool) -> None:
+        self.program, self.library, self.trace = program, program.library, trace
+        self._known: dict[Hashable, Values] = {}
+        self._open: dict[Hashable, int] = {}
+        self._provisional: dict[Hashable, tuple[Values, int]] = {}
+        self._cycle_depth = MAX_DEPTH
+
+    def remembered(self, key: Hashable, compute: Callable[[], Values]) -> Values:
+        """A question that leads back to itself gets nothing. Answers built on that last only until the cycle closes."""
+        if key in self._known:
+            return self._known[key]
+        if key in self._open or key in self._provisional:
+            partial, head = self._provisional.get(key) or (NOTHING, self._open[key])
+            self._cycle_depth = min(self._cycle_depth, head)
+            return partial
+        depth = len(self._open)
+        if depth >= MAX_DEPTH:
+            return UNKNOWN
+        outer_cycle, self._cycle_depth, self._open[key] = self._cycle_depth, MAX_DEPTH, depth
+        provisional_before = len(self._provisional)
+        try:
+            result = compute()
+        finally:
+            del self._open[key]
+        if self._cycle_depth < depth:
+            self._provisional[key] = result, self._cycle_depth
+            self._cycle_depth = min(outer_cycle, self._cycle_depth)
+        else:
+            while len(self._provisional) > provisional_before:
+                self._provisional.popitem()
+            self._known[key], self._cycle_depth = result, outer_cycle
+        return result
+
+    def values(self, node: ast.AST) -> Values:
+        if isinstance(node, ast.Constant):
+            return one(Const(node.value))
+        return self.remembered(node, lambda: narrowing.narrowed(self, node, self._evaluate(node)))
+
+    def _evaluate(self, node: ast.AST) -> Values:
+        if isinstance(node, ast.Name):
+            return self._name(node) if isinstance(node.ctx, ast.Load) else self.assigned(node)
+        if isinstance(node, ast.Attribute):
+            if calls.is_super(node.value):
+                return calls.super_attribute(self, node)
+            return self.attribute(self.values(node.value), node.attr, node)
+        if isinstance(node, ast.Call):
+            return calls.result(self, node)
+        if isinstance(node, ast.Await | ast.NamedExpr):
+            return self.values(node.value)
+        if isinstance(node, ast.IfExp):
+            return self.values(node.body) | self.values(node.orelse)
+        if isinstance(node, ast.BoolOp):
+            return self._boolean(node)
+        if isinstance(node, ast.Subscript):
+            return containers.indexed(self, node)
+        if isinstance(node, (ast.List, ast.Set, ast.Tuple, ast.Dict, *COMPREHENSIONS)):
+            return one(Display(node))
+        if isinstance(node, ast.BinOp):
+            return containers.combined(self, node)
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            numbers = [each.value for each in self.values(node.operand) if isinstance(each, Const)]
+            return frozenset(Const(-each) for each in numbers if isinstance(each, int | float)) or UNKNOWN
+        if isinstance(node, ast.JoinedStr | ast.Compare | ast.UnaryOp):
+            return one(Object("builtins.str" if isinstance(node, ast.JoinedStr) else "builtins.bool"))
+        return self._definition(node)
+
+    def _definition(self, node: ast.AST) -> Values:
+        if isinstance(node, (*FUNCTIONS, ast.Lambda)):
+            return one(Function(node))
+        if isinstance(node, ast.ClassDef):
+            return one(Class(node))
+        if isinstance(node, ast.alias):
+            return self._imported(node)
+        if isinstance(node, ast.arg):
+            return parameters.received(self, node)
+        if isinstance(node, ast.ExceptHandler):
+            return hints.instances(self, node.type) if node.type else UNKNOWN
+        return narrowing.matched(self, node) if isinstance(node, ast.pattern) else UNKNOWN
+
+    def _boolean(self, node: ast.BoolOp) -> Values:
+        if isinstance(node.op, ast.And):
+            return self.values(node.values[-1]) | (union(map(self.values, node.values[:-1])) & {Const(None)})
+        return (union(map(self.values, node.values[:-1])) - {Const(None)}) | self.values(node.values[-1])
+
+    def _name(self, node: ast.Name) -> Values:
+        if found := reaching(node):
+            return union(map(self.values, found))
+        if starred := self._from_star_imports(module_of(node), node.id):
+            return starred
+        return one(Symbol(f"builtins.{node.id}")) if hasattr(builtins, node.id) else UNKNOWN
+
+    def _imported(self, alias: ast.alias) -> Values:
+        statement, module = parent(alias), module_of(alias)
+        if isinstance(statement, ast.ImportFrom):
+            return self.attribute(self._import_source(module, statement), alias.name, alias)
+        if alias.asname:
+            return self.absolute(module, alias.name)
+        top, stem = alias.name.partition(".")[0], self.program.imports.top_level(module, alias.name)
+        return one(Package(stem) if stem else Symbol(top, top))
+
+    def absolute(self, importer: Module, dotted: str) -> Values:
+        stem = self.program.imports.resolve(importer, dotted)
+        return one(Package(stem) if stem else Symbol(dotted, dotted))
+
+    def _import_source(self, module: Module, statement: ast.ImportFrom) -> Values:
+        stem, dotted = self.program.imports.source_of(module, statement), statement.module or ""
+        if not stem and len(statement.names) == 1:
+            stem = self.program.imports.resolve(module, f"{dotted}.{statement.names[0].name}")
+            stem = stem and os.path.dirname(stem)
+        return one(Package(stem) if stem else Symbol(dotted, dotted))
+
+    def _from_star_imports(self, module: Module, name: str) -> Values:
+        found = NOTHING
+        for alias in module.definitions.get("*", ()):
+            statement = parent(alias)
+            assert isinstance(statement, ast.ImportFrom)
+            for source in self._import_source(module, statement):
+                if isinstance(source, Package) or (
+                    isinstance(source, Symbol) and self.library.export(source.name, name)
+                ):
+                    found |= informative(self.attribute(one(source), name, alias))
+        return found
+
+    def global_value(self, package: Package, name: str) -> Values:
+        def compute() -> Values:
+            module, found = self.program.imports.module(package.stem), NOTHING
+            if module:
+                own = variables(module, name).get(module.tree, ())
+                found = union(map(self.values, own)) if own else self._from_star_imports(module, name)
+            below = os.path.join(package.stem, name)
+            return found or (one(Package(below)) if self.program.imports.exists(below) else UNKNOWN)
+
+        return self.remembered((package, name), compute)
+
+    def attribute(self, receivers: Values, name: str, site: ast.AST) -> Values:
+        return union(attributes.read(self, receiver, name, site) for receiver in receivers)
+
+    def declared_or(self, annotation: ast.expr | None, actual: Callable[[], Values]) -> Values:
+        """What an annotation says, unless it says too little or origins are being traced."""
+        declared = hints.instances(self, annotation) if annotation else UNKNOWN
+        if not self.trace and hints.is_precise(self, declared):
+            return declared
+        found = actual()
+        if not informative(declared):
+            return found or UNKNOWN
+        if not informative(found):
+            return declared | (found - UNKNOWN)
+        return found if self.trace else found | frozenset(each for each in declared if isinstance(each, Collection))
+
+    def assigned(self, target: ast.AST) -> Values:
+        """What is stored into a name, attribute or item that stands as a target."""
+        holder = parent(target)
+        if isinstance(holder, ast.AnnAssign):
+            value = holder.value
+            if value and hints.is_alias(holder):
+                return self.values(value)
+            return self.declared_or(holder.annotation, lambda: self.values(value) if value else NOTHING)
+        if value := assigned_value(target):
+            return self.values(value)
+        if isinstance(holder, ast.AugAssign):
+            return containers.augmented(self, holder)
+        if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+            return containers.iterated(self, self.values(holder.iter))
+        if isinstance(holder, ast.withitem):
+            return calls.entered(self, self.values(holder.context_expr), holder.context_expr)
+        if isinstance(holder, ast.Starred):
+            return one(Collection("list", containers.iterated(self, self.assigned(parent(holder) or holder))))
+        if isinstance(holder, ast.Tuple | ast.List) and isinstance(target, ast.expr):
+            position = holder.elts.index(target)
+            after_star = any(isinstance(each, ast.Starred) for each in holder.elts[:position])
+            return containers.item(self, self.assigned(holder), position - len(holder.elts) * after_star)
+        return NOTHING

@@ -1,0 +1,128 @@
+"""What the model knows of an outside library, read from generated facts."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, TypedDict
+
+from mcp_migrate.model.values import NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
+
+Type = Any
+"""A canonical name, a list of a head and its arguments, or None for any type."""
+
+MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping", "defaultdict", "DefaultDict", "OrderedDict"}
+
+
+class Signature(TypedDict):
+    parameters: dict[str, Type]
+    positional: int
+    required: list[str]
+    returns: Type
+
+
+class Library:
+    """One or more releases of a package. The first that knows a name answers for it."""
+
+    def __init__(self, package: str, *releases: dict[str, Any]) -> None:
+        self.package, self.releases = package, releases
+        self.decorators: dict[tuple[str, str], list[Type]] = {}
+        """By class and method: what the functions registered through that decorator are called with."""
+
+    def _lookup(self, section: str, name: str) -> Iterator[Any]:
+        return (release[section][name] for release in self.releases if name in release[section])
+
+    def owns(self, name: str) -> bool:
+        return name.partition(".")[0] == self.package
+
+    def is_module(self, name: str) -> bool:
+        return any(name in release["modules"] for release in self.releases)
+
+    def is_class(self, name: str) -> bool:
+        return any(self._lookup("classes", name))
+
+    def export(self, module: str, name: str) -> str | None:
+        """The canonical name of `module.name`."""
+        found = next((names[name] for names in self._lookup("modules", module) if name in names), None)
+        return found or (f"{module}.{name}" if self.is_module(f"{module}.{name}") else None)
+
+    @cached_property
+    def _renamed(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for names in (names for release in self.releases for names in release["modules"].values()):
+            for name, home in names.items():
+                if not home.endswith(name):
+                    found.setdefault(home, set()).add(name)
+        return found
+
+    def spellings(self, canonical: str) -> list[str]:
+        """The names under which any release exports it."""
+        return [canonical.rpartition(".")[2], *sorted(self._renamed.get(canonical, ()))]
+
+    def lineage(self, cls: str) -> list[str]:
+        return [cls, *next((each["bases"] for each in self._lookup("classes", cls)), ())]
+
+    def fields(self, cls: str) -> list[str]:
+        return next((each.get("fields", []) for each in self._lookup("classes", cls)), [])
+
+    def _members(self, cls: str, name: str) -> Iterator[Type | Signature]:
+        for release in self.releases:
+            classes = release["classes"]
+            for base in [cls, *classes.get(cls, {}).get("bases", ())]:
+                if name in classes.get(base, {}).get("members", ()):
+                    yield classes[base]["members"][name]
+
+    def has_member(self, cls: str, name: str) -> bool:
+        return any(True for _ in self._members(cls, name))
+
+    def member(self, cls: str, name: str) -> Type | Signature:
+        return next(self._members(cls, name), None)
+
+    def signature(self, name: str, method: str | None = None) -> Signature | None:
+        """Of a function, a class's constructor, or a method."""
+        found: Any = None if method else next(self._lookup("functions", name), None)
+        found = found or self.member(name, method or "__init__")
+        return found if isinstance(found, dict) else None  # type: ignore[return-value]
+
+    def alias(self, name: str) -> Type:
+        return next(self._lookup("aliases", name), None)
+
+    def variable(self, name: str) -> Type:
+        return next(self._lookup("variables", name), None)
+
+    def callback_parameters(self, declared: Type) -> list[Type]:
+        """What a function is called with, if it is passed where this type is declared."""
+        if isinstance(declared, str):
+            call = self.signature(declared, "__call__")
+            return list(call["parameters"].values()) if call else []
+        if declared and declared[0] == "union":
+            return next(filter(None, map(self.callback_parameters, declared[1:])), [])
+        return declared[1:] if declared and declared[0] == "callable" else []
+
+    def instances(self, declared: Type, site: ast.AST | None) -> Values:
+        if declared is None:
+            return UNKNOWN
+        if isinstance(declared, str):
+            return NONE if declared == "None" else one(Object(declared, site))
+        head, *arguments = declared
+        if head == "type":
+            return one(Symbol(arguments[0])) if arguments[0] else UNKNOWN
+        if head in (None, "callable"):
+            return UNKNOWN
+        if self.owns(head):
+            return one(Object(head, site))
+        inner = [None if each == "..." else self.instances(each, site) for each in arguments]
+        return union(filter(None, inner)) if head == "union" else generic(head.rpartition(".")[2], inner, site)
+
+
+def generic(head: str, arguments: list[Values | None], site: ast.AST | None) -> Values:
+    """The values of a standard generic type such as `dict[K, V]`. None stands for `...`."""
+    known = [each for each in arguments if each is not None] or [UNKNOWN]
+    if head in ("Awaitable", "Coroutine", "Task", "Future"):
+        return known[-1]
+    if head in ("tuple", "Tuple") and arguments and None not in arguments:
+        return one(Row(tuple(known), site))
+    if head in MAPPINGS:
+        return one(Collection("dict", known[-1], known[0]))
+    return one(Collection(head.lower(), known[0]))

@@ -1,0 +1,224 @@
+"""One Python file: its tree, an index of its nodes, and where each node stands in the text."""
+
+from __future__ import annotations
+
+import ast
+import re
+import string
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mcp_migrate import syntax
+from mcp_migrate.source import BadInput, SourceFile, Span
+
+NodeT = TypeVar("NodeT", bound=ast.AST)
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+
+TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
+WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
+WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
+LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "type_ignores", "module", "level"}
+CHILD_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), str: (), type(None): ()}
+
+
+class Module:
+    def __init__(self, file: SourceFile, root: Path) -> None:
+        self.file, self.path, self.root = file, file.path, root
+        self.is_test = bool(TEST_PATH.search(file.path.as_posix()[len(root.as_posix()) :]))
+        self.failure: BadInput | None = None
+        self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
+        self._parsed_text = file.text
+        self._placed: dict[ast.AST, tuple[int, int]] = {}
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        """Every identifier-like word. It lets a query skip the file without parsing it."""
+        return frozenset(self.file.text.encode("utf-8", "replace").translate(WORD_BREAKS).split())
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """An empty tree, with `failure` set, if the file does not parse."""
+        try:
+            tree, self._parsed_text = syntax.parse(self.path, self.file.text)
+        except BadInput as failure:
+            tree, self.failure = ast.Module([], []), failure
+        vars(tree).update(owner=self, parent=None)
+        return tree
+
+    @cached_property
+    def _nodes(self) -> dict[type, list[Any]]:
+        nodes: dict[type, list[Any]] = defaultdict(list)
+        _link(self.tree, nodes)
+        for holder in _annotations(nodes):
+            self._open_quoted(holder, nodes)
+        return nodes
+
+    def nodes(self, *kinds: type[NodeT]) -> list[NodeT]:
+        """All nodes of these exact types, in no fixed order, those of quoted annotations included."""
+        return [node for kind in kinds for node in self._nodes.get(kind, ())]
+
+    @cached_property
+    def names(self) -> dict[str, list[ast.Name]]:
+        return _grouped(self.nodes(ast.Name), lambda node: node.id)
+
+    @cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        return _grouped(self.nodes(ast.Attribute), lambda node: node.attr)
+
+    @cached_property
+    def strings(self) -> dict[str, list[ast.Constant]]:
+        return _grouped((node for node in self.nodes(ast.Constant) if type(node.value) is str), lambda n: str(n.value))
+
+    @cached_property
+    def definitions(self) -> dict[str, list[ast.AST]]:
+        """Everything but a plain name that binds a name."""
+        kinds: tuple[type[ast.AST], ...] = (ast.alias, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+        return _grouped(self.nodes(*kinds, ast.ExceptHandler, ast.MatchAs, ast.MatchStar), bound_name)
+
+    @cached_property
+    def masked(self) -> bool:
+        return bool(self.tree) and self._parsed_text != self.file.text
+
+    def span(self, node: ast.AST) -> Span:
+        if node not in self._placed and sys.version_info < (3, 12) and (text := outermost_fstring(node)):
+            self._place_fields(text)
+        return Span(self.file, *(self._placed.get(node) or self._offsets(node)))
+
+    def _offsets(self, node: Any) -> tuple[int, int]:
+        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
+
+    def _offset(self, line: int, byte_column: int) -> int:
+        start = self.file.line_starts[line - 1]
+        return start + _characters(self._parsed_text[start : start + byte_column], byte_column)
+
+    def _place(self, expression: ast.AST, parsed: ast.AST, text: str, start: int) -> None:
+        """Give the nodes of `expression` the positions that `parsed`, its twin, has in `text` at `start`."""
+        lines = f"({text})".splitlines(keepends=True)
+
+        def offset(line: int, column: int) -> int:
+            return start - 1 + sum(map(len, lines[: line - 1])) + _characters(lines[line - 1], column)
+
+        twin: Any
+        for node, twin in zip(ast.walk(expression), ast.walk(parsed), strict=True):
+            if hasattr(twin, "lineno"):
+                self._placed[node] = offset(twin.lineno, twin.col_offset), offset(twin.end_lineno, twin.end_col_offset)
+
+    def _place_fields(self, fstring: ast.JoinedStr) -> None:
+        """Before 3.12, `ast` misplaces expressions inside f-strings: find each again in the text."""
+        cursor, end = self._offsets(fstring)
+        text = self._parsed_text
+        for field in _fields(fstring):
+            wanted = ast.dump(field)
+            starts = (cursor + m.end() for m in re.finditer(r"\{\{|\{", text[cursor:end]) if m.group() == "{")
+            ranges = ((a, a + m.start()) for a in starts for m in re.finditer(r"[}!:=]", text[a:end]))
+            for first, last in ranges:
+                parsed = syntax.parse_expression(text[first:last])
+                if parsed and ast.dump(parsed) == wanted:
+                    self._place(field, parsed, text[first:last], first)
+                    cursor = last
+                    break
+
+    def _open_quoted(self, annotation: ast.AST, nodes: dict[type, list[Any]]) -> None:
+        """Parse the strings of an annotation, and index what they say as code."""
+        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+            written = self.span(annotation)
+            start, parsed = written.text.find(annotation.value), syntax.parse_expression(annotation.value)
+            if parsed and start > 0:
+                self._place(parsed, parsed, annotation.value, written.start + start)
+                vars(annotation)["quoted"], vars(parsed)["parent"] = parsed, annotation
+                _link(parsed, nodes)
+        elif isinstance(annotation, ast.Subscript) and (head := last_name(annotation.value)) != "Literal":
+            inner = annotation.slice
+            self._open_quoted(inner.elts[0] if head == "Annotated" and isinstance(inner, ast.Tuple) else inner, nodes)
+        elif isinstance(annotation, ast.Tuple | ast.List | ast.BinOp):
+            for child in ast.iter_child_nodes(annotation):
+                self._open_quoted(child, nodes)
+
+
+def _link(root: ast.AST, nodes: dict[type, list[Any]]) -> None:
+    """Set `parent` on every node below `root`, and file each under its type. The hottest loop we have."""
+    pending: list[Any] = [root]
+    for node in pending:
+        kind = type(node)
+        nodes[kind].append(node)
+        fields = CHILD_FIELDS.get(kind)
+        if fields is None:
+            fields = CHILD_FIELDS[kind] = tuple(name for name in kind._fields if name not in LEAF_FIELDS)
+        for name in fields:
+            child = getattr(node, name)
+            if type(child) is list:
+                for item in child:
+                    if item is not None and type(item) is not str:
+                        item.parent = node
+                        pending.append(item)
+            elif isinstance(child, ast.AST):
+                child.parent = node  # type: ignore[attr-defined]
+                pending.append(child)
+
+
+def _annotations(nodes: dict[type, list[Any]]) -> list[ast.AST]:
+    found = [node.annotation for kind in (ast.arg, ast.AnnAssign) for node in nodes[kind]]
+    found += [node.returns for kind in (ast.FunctionDef, ast.AsyncFunctionDef) for node in nodes[kind]]
+    found += [node.args[0] for node in nodes[ast.Call] if node.args and last_name(node.func) == "cast"]
+    found += [node.value for node in nodes[ast.AnnAssign] if last_name(node.annotation) == "TypeAlias"]
+    found += [node.value for node in nodes[ast.keyword] if node.arg == "bound"]
+    return [node for node in found if node and type(node) is not ast.Name]
+
+
+def _fields(fstring: ast.JoinedStr) -> Iterator[ast.expr]:
+    for part in fstring.values:
+        if isinstance(part, ast.FormattedValue):
+            yield part.value
+            if isinstance(part.format_spec, ast.JoinedStr):
+                yield from _fields(part.format_spec)
+
+
+def _characters(text: str, byte_count: int) -> int:
+    return byte_count if text.isascii() else len(text.encode()[:byte_count].decode(errors="ignore"))
+
+
+def _grouped(nodes: Iterable[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:
+    groups: dict[str, list[NodeT]] = {}
+    for node in nodes:
+        groups.setdefault(key(node), []).append(node)
+    return groups
+
+
+def bound_name(node: ast.AST) -> str:
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.arg):
+        return node.arg
+    return node.id if isinstance(node, ast.Name) else getattr(node, "name", None) or ""
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `a.b.c` or `c`."""
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def parent(node: Any) -> ast.AST | None:
+    return node.parent  # type: ignore[no-any-return]
+
+
+def ancestors(node: Any) -> Iterator[ast.AST]:
+    while node := node.parent:
+        yield node
+
+
+def module_of(node: Any) -> Module:
+    while node.parent:
+        node = node.parent
+    return node.owner  # type: ignore[no-any-return]
+
+
+def span(node: ast.AST) -> Span:
+    return module_of(node).span(node)
+
+
+def outermost_fstring(node: ast.AST) -> ast.JoinedStr | None:
+    return next((each for each in reversed(list(ancestors(node))) if isinstance(each, ast.JoinedStr)), None)

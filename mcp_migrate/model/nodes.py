@@ -1,0 +1,179 @@
+"""Small questions about syntax that need no other file."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, parent
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+Callable = FunctionNode | ast.Lambda
+
+
+def enclosing(node: ast.AST, kind: type[NodeT]) -> NodeT | None:
+    return next((each for each in ancestors(node) if isinstance(each, kind)), None)
+
+
+def statement_of(node: ast.AST) -> ast.stmt:
+    return next(each for each in (node, *ancestors(node)) if isinstance(each, ast.stmt))
+
+
+def function_of(node: ast.AST) -> FunctionNode | None:
+    """The function in whose body the node runs."""
+    for outer in ancestors(node):
+        if isinstance(outer, FUNCTIONS) and isinstance(node, ast.stmt):
+            return outer
+        node = outer
+    return None
+
+
+def block_of(statement: ast.AST) -> list[ast.stmt]:
+    holder = parent(statement)
+    blocks = (getattr(holder, name, ()) for name in ("body", "orelse", "finalbody"))
+    return next((block for block in blocks if isinstance(block, list) and statement in block), [])
+
+
+def is_within(node: ast.AST, outer: ast.AST | Sequence[ast.AST]) -> bool:
+    wanted = [outer] if isinstance(outer, ast.AST) else outer
+    return any(each in wanted for each in (node, *ancestors(node)))
+
+
+def starts_at(node: Any) -> tuple[int, int]:
+    return node.lineno, node.col_offset
+
+
+def own_nodes(function: Callable) -> Iterator[ast.AST]:
+    """The nodes of a function's body, without those of the functions and classes defined in it."""
+    pending: list[ast.AST] = list(function.body) if isinstance(function.body, list) else [function.body]
+    for node in pending:
+        yield node
+        if not isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def call_of(callee: ast.AST) -> ast.Call | None:
+    """The call that calls this expression."""
+    holder = parent(callee)
+    return holder if isinstance(holder, ast.Call) and holder.func is callee else None
+
+
+def call_taking(argument: ast.AST) -> ast.Call | None:
+    holder = parent(argument)
+    if isinstance(holder, ast.keyword):
+        argument, holder = holder, parent(holder)
+    return holder if isinstance(holder, ast.Call) and holder.func is not argument else None
+
+
+def keyword(call: ast.Call, name: str) -> ast.keyword | None:
+    return next((each for each in call.keywords if each.arg == name), None)
+
+
+def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
+    if named := keyword(call, name):
+        return named.value
+    if position is not None and position < len(call.args):
+        return None if any(isinstance(each, ast.Starred) for each in call.args[: position + 1]) else call.args[position]
+    return None
+
+
+def unpacked(call: ast.Call) -> list[ast.expr]:
+    """The `*args` and `**kwargs` of a call."""
+    return [each for each in call.args if isinstance(each, ast.Starred)] + [k.value for k in call.keywords if not k.arg]
+
+
+def item_of(value: ast.expr) -> ast.expr | ast.keyword:
+    """The whole argument, with its keyword if it has one."""
+    holder = parent(value)
+    return holder if isinstance(holder, ast.keyword) else value
+
+
+def parameters(function: Callable) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def default_of(function: Callable, parameter: ast.arg) -> ast.expr | None:
+    arguments = function.args
+    if parameter in arguments.kwonlyargs:
+        return arguments.kw_defaults[arguments.kwonlyargs.index(parameter)]
+    positional = [*arguments.posonlyargs, *arguments.args]
+    return dict(zip(reversed(positional), reversed(arguments.defaults), strict=False)).get(parameter)
+
+
+def decorator_names(function: ast.AST) -> set[str]:
+    decorators = getattr(function, "decorator_list", ())
+    return {last_name(each.func if isinstance(each, ast.Call) else each) for each in decorators}
+
+
+def takes_self(function: ast.AST) -> bool:
+    return isinstance(parent(function), ast.ClassDef) and "staticmethod" not in decorator_names(function)
+
+
+def string_of(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def is_none(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def is_load(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Load)
+
+
+def is_plain(node: ast.AST) -> bool:
+    """Whether evaluating this again, or not at all, changes nothing."""
+    if isinstance(node, ast.Attribute):
+        return is_plain(node.value)
+    if isinstance(node, ast.Subscript):
+        return is_plain(node.value) and is_plain(node.slice)
+    return isinstance(node, ast.Name | ast.Constant)
+
+
+def assigned_value(target: ast.AST) -> ast.expr | None:
+    """`value` for the target of `target = value`."""
+    holder = parent(target)
+    if isinstance(holder, ast.Assign | ast.AnnAssign | ast.NamedExpr) and holder.value is not target:
+        return holder.value
+    return None
+
+
+def assigned_targets(value: ast.AST) -> list[ast.expr]:
+    holder = parent(value)
+    if isinstance(holder, ast.Assign) and holder.value is value:
+        return holder.targets
+    return [holder.target] if isinstance(holder, ast.AnnAssign | ast.NamedExpr) and holder.value is value else []
+
+
+def alternatives(node: ast.expr | None) -> list[ast.expr]:
+    """The classes of an `except` clause or an `isinstance` test, or the members of a union."""
+    if isinstance(node, ast.Tuple):
+        return [each for element in node.elts for each in alternatives(element)]
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return [*alternatives(node.left), *alternatives(node.right)]
+    return [node] if node else []
+
+
+def handlers_around(node: ast.AST) -> Iterator[ast.ExceptHandler]:
+    """The `except` clauses that guard this node within its function, innermost first."""
+    for outer in ancestors(node):
+        if isinstance(outer, FUNCTIONS) and isinstance(node, ast.stmt):
+            return
+        if hasattr(outer, "handlers") and node in getattr(outer, "body", ()):
+            yield from outer.handlers
+        node = outer
+
+
+def is_type_only(node: ast.AST) -> bool:
+    """Whether the node stands under `if TYPE_CHECKING:`."""
+    tests = (each for each in ancestors(node) if isinstance(each, ast.If) and last_name(each.test) == "TYPE_CHECKING")
+    return any(is_within(node, test.body) for test in tests)
+
+
+def in_annotation(node: ast.AST) -> bool:
+    for outer in ancestors(node):
+        if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
+            return True
+        node = outer
+    return False

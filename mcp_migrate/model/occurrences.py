@@ -1,0 +1,72 @@
+"""Every place that spells a variable's name, across files and inside strings."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.model.imports import stem_of
+from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import call_taking, statement_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import bindings, scope_of, uses
+from mcp_migrate.model.values import Package
+
+TAKE_A_NAME = {"getattr", "hasattr", "setattr", "delattr", "object"}
+TAKE_A_PATH = {
+    *("patch", "setattr", "delattr", "import_module", "importorskip", "find_spec", "__import__", "getLogger"),
+    *("import_string", "resolve_name", "setitem", "delitem", "dict", "get", "pop", "setdefault", "at_level"),
+}
+
+
+def occurrences(program: Program, name: str, at: ast.AST) -> list[ast.AST]:
+    """The bindings and reads of the variable, and of the variables that import it under the same name."""
+    found: list[ast.AST] = [*bindings(name, at), *uses(name, at)]
+    if found and isinstance(scope_of(found[0]), ast.Module):
+        seen, modules = {module_of(at)}, [module_of(at)]
+        for module in modules:
+            for place in outside_uses(program, module, name):
+                found.append(place)
+                if isinstance(place, ast.alias) and not place.asname:
+                    found += [*bindings(name, place), *uses(name, place)]
+                    if module_of(place) not in seen and isinstance(scope_of(place), ast.Module):
+                        seen.add(module_of(place))
+                        modules.append(module_of(place))
+    return [each for each in dict.fromkeys(found) if getattr(each, "name", None) != "*"]
+
+
+def outside_uses(program: Program, module: Module, name: str) -> Iterator[ast.AST]:
+    """The places that reach a module's global other than by its plain name in that module."""
+    package = Package(stem_of(module.path))
+    for other in program.mentioning(name):
+        for alias in other.nodes(ast.alias):
+            statement = parent(alias)
+            imports_it = alias.name in (name, "*") and isinstance(statement, ast.ImportFrom)
+            if imports_it and program.imports.source_of(other, statement) == package.stem:  # type: ignore[arg-type]
+                yield alias
+        yield from (each for each in other.attributes.get(name, ()) if package in program.values(each.value))
+        for text in other.strings.get(name, ()):
+            holder = named_on(text)
+            if (holder and package in program.values(holder)) or (other is module and _in_all(text)):
+                yield text
+        for text in dotted_strings(program, other):
+            parts = str(text.value).split(".")
+            if name in parts[1:] and package in program.dotted(".".join(parts[: parts.index(name, 1)]), text):
+                yield text
+
+
+def named_on(text: ast.Constant) -> ast.expr | None:
+    """`x` if the string names an attribute of it, as in `getattr(x, "name")` or `patch.object(x, "name")`."""
+    call = call_taking(text)
+    return call.args[0] if call and last_name(call.func) in TAKE_A_NAME and call.args[1:2] == [text] else None
+
+
+def _in_all(text: ast.Constant) -> bool:
+    return any(last_name(each) == "__all__" for each in ast.walk(statement_of(text)))
+
+
+@remembered
+def dotted_strings(program: Program, module: Module) -> list[ast.Constant]:
+    """The string literals that are a dotted path, such as patch targets."""
+    paths = (text for text in module.strings if "." in text and text.replace(".", "_").isidentifier())
+    return [node for text in paths for node in module.strings[text]]

@@ -1,0 +1,184 @@
+"""What a parameter receives: from callers, from a library that calls back, from pytest."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from mcp_migrate.model import calls, containers
+from mcp_migrate.model.library import Signature
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import (
+    FUNCTIONS,
+    Callable,
+    argument,
+    call_of,
+    call_taking,
+    decorator_names,
+    default_of,
+    item_of,
+    parameters,
+    takes_self,
+    unpacked,
+)
+from mcp_migrate.model.values import (
+    NOTHING,
+    UNKNOWN,
+    Class,
+    Collection,
+    Method,
+    Object,
+    Symbol,
+    Value,
+    Values,
+    one,
+    union,
+)
+
+if TYPE_CHECKING:
+    from mcp_migrate.model.flow import Flow
+
+# These call their first argument with the rest of their own.
+FORWARDERS = {"partial", "run", "run_sync", "to_thread", "start_soon", "start", "submit", "call_soon", "call"}
+PER_ITEM = {"map", "filter", "sorted", "min", "max"}
+
+
+class Invocation(NamedTuple):
+    call: ast.Call
+    shift: int
+    """A parameter's position plus this is its argument's position."""
+
+    def argument_for(self, function: Callable, parameter: ast.arg) -> ast.expr | None:
+        positional = [*function.args.posonlyargs, *function.args.args]
+        position = positional.index(parameter) + self.shift if parameter in positional else -1
+        return argument(self.call, parameter.arg, position if position >= 0 else None)
+
+
+def invocations(flow: Flow, function: Callable) -> Iterator[Invocation]:
+    for reference, bound in flow.program.references(function):
+        taker = call_taking(reference)
+        if call := call_of(reference):
+            yield Invocation(call, -bound)
+        elif taker and taker.args[:1] == [reference] and last_name(taker.func) in FORWARDERS:
+            yield Invocation(taker, 1 - bound)
+
+
+def received(flow: Flow, parameter: ast.arg) -> Values:
+    function = parent(parent(parameter) or parameter)
+    assert isinstance(function, (*FUNCTIONS, ast.Lambda))
+    if parameter is function.args.vararg or parameter is function.args.kwarg:
+        return one(Collection("tuple" if parameter is function.args.vararg else "dict", UNKNOWN, UNKNOWN))
+    if (
+        takes_self(function)
+        and parameter is parameters(function)[0]
+        and isinstance(cls := parent(function), ast.ClassDef)
+    ):
+        on_class = "classmethod" in decorator_names(function) or getattr(function, "name", "") == "__new__"
+        return one(Class(cls) if on_class else Object(cls))
+    return flow.declared_or(parameter.annotation, lambda: _passed(flow, function, parameter))
+
+
+def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
+    default = default_of(function, parameter)
+    found = _from_pytest(flow, function, parameter) | _from_outside(flow, function, parameter)
+    for invocation in invocations(flow, function):
+        if given := invocation.argument_for(function, parameter):
+            found |= flow.values(given)
+        else:
+            found |= union(_from_unpacked(flow, each, parameter.arg) for each in unpacked(invocation.call))
+    return (found or UNKNOWN) | (flow.values(default) if default else NOTHING)
+
+
+def _from_unpacked(flow: Flow, given: ast.expr, name: str) -> Values:
+    if isinstance(given, ast.Starred):
+        return containers.iterated(flow, flow.values(given.value))
+    return containers.item(flow, flow.values(given), name)
+
+
+def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
+    """Arguments from code we only know by its signatures: callbacks, decorators, overridden methods."""
+    library, position = flow.library, parameters(function).index(parameter)
+    offered = [_decorator_arguments(flow, each) for each in getattr(function, "decorator_list", ())]
+    found = NOTHING
+    for reference, bound in flow.program.references(function):
+        if not (taker := call_taking(reference)):
+            continue
+        if last_name(taker.func) in PER_ITEM:
+            found |= union(containers.iterated(flow, flow.values(each)) for each in taker.args if each is not reference)
+        declared = [library.callback_parameters(each) for each in declared_types(flow, reference)]
+        offered += [[None] * bound + each for each in (*declared, _decorator_arguments(flow, taker.func)) if each]
+    if isinstance(cls := parent(function), ast.ClassDef) and isinstance(function, FUNCTIONS):
+        inherited = (
+            library.signature(base, function.name) for base in flow.program.lineage(cls) if isinstance(base, str)
+        )
+        offered += [[None, *signature["parameters"].values()] for signature in inherited if signature]
+    return found | union(library.instances(types[position], parameter) for types in offered if position < len(types))
+
+
+def _decorator_arguments(flow: Flow, decorator: ast.expr) -> list[object]:
+    if isinstance(decorator, ast.Call) and isinstance(decorator.func, ast.Attribute):
+        for (cls, method), types in flow.library.decorators.items():
+            if method == decorator.func.attr and any(
+                flow.program.is_a(v, cls) for v in flow.values(decorator.func.value)
+            ):
+                return types
+    return []
+
+
+def outside_signature(flow: Flow, callee: Value) -> Signature | None:
+    if isinstance(callee, Symbol):
+        return flow.library.signature(callee.name)
+    if isinstance(callee, Method):
+        owners = (cls for cls in flow.program.classes_of(callee.receiver) if isinstance(cls, str))
+        return next(filter(None, (flow.library.signature(cls, callee.name) for cls in owners)), None)
+    return None
+
+
+def declared_types(flow: Flow, given: ast.expr) -> Iterator[object]:
+    """The types that the library declares for the parameter that this argument fills."""
+    call, item = call_taking(given), item_of(given)
+    for callee in flow.values(call.func) if call else ():
+        if call and (signature := outside_signature(flow, callee)):
+            names = list(signature["parameters"])[: signature["positional"]]
+            name = item.arg if isinstance(item, ast.keyword) else dict(zip(call.args, names, strict=False)).get(given)
+            yield signature["parameters"].get(name or "")
+
+
+def _from_pytest(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
+    module = module_of(function)
+    if not module.is_test or not isinstance(function, FUNCTIONS):
+        return NOTHING
+    patches = [each for each in reversed(function.decorator_list) if isinstance(each, ast.Call) and _injects_mock(each)]
+    position = parameters(function).index(parameter) - takes_self(function)
+    if position < len(patches):
+        return flow.values(patches[position])
+    if not function.name.startswith("test") and "fixture" not in decorator_names(function):
+        return NOTHING
+    for source in flow.program.fixture_modules(module, parameter.arg):
+        named = source.definitions.get(parameter.arg, ())
+        fixtures = [
+            e for e in named if isinstance(e, FUNCTIONS) and e is not function and "fixture" in decorator_names(e)
+        ]
+        if fixtures:
+            given = union(calls.returned(flow, each) for each in fixtures)
+            yielded = {
+                each
+                for each in given
+                if isinstance(each, Collection) and ("generator" in each.kind or "iterator" in each.kind)
+            }
+            return (given - yielded) | union(each.items for each in yielded)
+    return NOTHING
+
+
+def _injects_mock(decorator: ast.Call) -> bool:
+    targets = {"patch": 1, "object": 2}.get(last_name(decorator.func))
+    return targets is not None and not argument(decorator, "new", targets)
+
+
+def field_arguments(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
+    """What constructor calls pass for a field of a dataclass or the like."""
+    fields = [last_name(each.target) for each in cls.body if isinstance(each, ast.AnnAssign)]
+    position = fields.index(name) if name in fields else None
+    given = (argument(call, name, position) for call in flow.program.constructions(cls))
+    return union(flow.values(each) for each in given if each)

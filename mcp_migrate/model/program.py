@@ -1,0 +1,296 @@
+"""The code under analysis, and the questions that rules ask about it."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable as AnyCallable
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from mcp_migrate.model import calls, parameters
+from mcp_migrate.model.flow import Flow
+from mcp_migrate.model.imports import ImportResolver
+from mcp_migrate.model.library import Library
+from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, string_of
+from mcp_migrate.model.scopes import reaching, variables
+from mcp_migrate.model.values import (
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Object,
+    Package,
+    Symbol,
+    Value,
+    Values,
+    informative,
+)
+
+if TYPE_CHECKING:
+    from mcp_migrate.projects import Project
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def remembered(question: AnyCallable[Concatenate[Program, P], T]) -> AnyCallable[Concatenate[Program, P], T]:
+    """Keep a function's answers for as long as the program lives."""
+
+    @wraps(question)
+    def ask(program: Program, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = question, *args, *kwargs.items()
+        if key not in program.answers:
+            program.answers[key] = question(program, *args, **kwargs)
+        return program.answers[key]  # type: ignore[no-any-return]
+
+    return ask
+
+
+class Program:
+    """One project, or several that have to migrate together. Files are parsed only when a question needs them."""
+
+    def __init__(
+        self, projects: list[Project], modules: list[Module], imports: ImportResolver, library: Library
+    ) -> None:
+        self.projects, self.modules, self.imports, self.library = projects, modules, imports, library
+        self.answers: dict[Hashable, Any] = {}
+        self.flow, self.tracing_flow = Flow(self, trace=False), Flow(self, trace=True)
+        self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
+
+    # What is this expression?
+
+    def values(self, node: ast.AST) -> Values:
+        return self.flow.values(node)
+
+    def origins(self, node: ast.AST) -> Values:
+        """Like `values`, but through annotations: each object's `site` is where it was really made."""
+        return self.tracing_flow.values(node)
+
+    def is_instance(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
+        """Whether the expression can be an instance of one of the classes."""
+        return any(self.is_a(each, *classes) for each in self.values(node))
+
+    def is_unknown(self, node: ast.AST) -> bool:
+        return not informative(self.values(node))
+
+    def symbols(self, node: ast.AST) -> set[str]:
+        return {each.name for each in self.values(node) if isinstance(each, Symbol)}
+
+    def constants(self, node: ast.AST) -> set[object] | None:
+        """The constants that the expression can be, or None if it can be anything else."""
+        found = self.origins(node)
+        known = {each.value for each in found if isinstance(each, Const)}
+        return known if known and len(known) == len(found) else None
+
+    def functions(self, node: ast.AST) -> list[Callable]:
+        return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
+
+    def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
+        return any(cls in classes for cls in self.classes_of(value))
+
+    def classes_of(self, value: Value) -> list[str | ast.ClassDef]:
+        return self.lineage(value.cls) if isinstance(value, Object) else []
+
+    def lineage(self, cls: str | ast.ClassDef) -> list[str | ast.ClassDef]:
+        """The class and its bases, nearest first."""
+        if isinstance(cls, str):
+            return [*self.library.lineage(cls)]
+        if cls not in self._lineages:
+            self._lineages[cls] = [cls]
+            bases = [value for base in cls.bases for value in self.values(base) if isinstance(value, Class | Symbol)]
+            lines = (self.lineage(base.node if isinstance(base, Class) else base.name) for base in bases)
+            self._lineages[cls] = list(dict.fromkeys([cls, *(each for line in lines for each in line)]))
+        return self._lineages[cls]
+
+    def definitions(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> list[ast.AST]:
+        """The bindings that a name or a module's attribute leads to, through the project's own imports."""
+        if node in seen:
+            return []
+        if isinstance(node, ast.Name) and is_load(node):
+            found = reaching(node)
+        elif isinstance(node, ast.Attribute):
+            stems = [each.stem for each in self.values(node.value) if isinstance(each, Package)]
+            found = [binding for stem in stems for binding in self._globals(stem, node.attr)]
+        elif isinstance(node, ast.alias) and isinstance(statement := parent(node), ast.ImportFrom):
+            stem = self.imports.source_of(module_of(node), statement)
+            if not (found := self._globals(stem, node.name) if stem else []):
+                return [node]
+        else:
+            return [node]
+        return [each for binding in found for each in self.definitions(binding, seen | {node})]
+
+    def _globals(self, stem: str, name: str) -> list[ast.AST]:
+        module = self.imports.module(stem)
+        return variables(module, name).get(module.tree, []) if module else []
+
+    def dotted(self, text: str, at: ast.AST, flow: Flow | None = None) -> Values:
+        """What a dotted path in a string, such as a patch target, refers to."""
+        flow, parts, module = flow or self.flow, text.split("."), module_of(at)
+        if not all(part.isidentifier() for part in parts):
+            return UNKNOWN
+        prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+        head = next((each for each in prefixes if self.imports.resolve(module, each)), parts[0])
+        found = flow.absolute(module, head)
+        for part in parts[head.count(".") + 1 :]:
+            found = flow.attribute(found, part, at)
+        return found
+
+    def patched(self, call: ast.Call, flow: Flow | None = None) -> Values | None:
+        """What a `patch(...)` or `patch.object(...)` call replaces; None for any other call."""
+        flow, name = flow or self.flow, last_name(call.func)
+        if name == "patch" and call.args and "." in (text := string_of(call.args[0]) or "") and "/" not in text:
+            return informative(self.dotted(text, call, flow))
+        if name == "object" and len(call.args) > 1 and (attribute := string_of(call.args[1])):
+            return informative(flow.attribute(flow.values(call.args[0]), attribute, call))
+        return None
+
+    # Where is this used?
+
+    @cached_property
+    def _by_word(self) -> dict[bytes, list[Module]]:
+        index = defaultdict(list)
+        for module in self.modules:
+            for word in module.words:
+                index[word].append(module)
+        return index
+
+    def mentioning(self, word: str) -> list[Module]:
+        return self._by_word.get(word.encode(), [])
+
+    def nodes(self, word: str, *kinds: type[NodeT]) -> list[NodeT]:
+        """The nodes of these types in the files that contain the word."""
+        return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
+
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        return [node for module in self.mentioning(name) for node in module.attributes.get(name, ())]
+
+    def strings(self, word: str) -> list[ast.Constant]:
+        """The string literals that are exactly this word."""
+        return [node for module in self.mentioning(word) for node in module.strings.get(word, ())]
+
+    def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
+        def place(node: Any) -> tuple[str, int, int]:
+            return str(module_of(node).path), node.lineno, node.col_offset
+
+        return sorted(set(nodes), key=place)
+
+    @remembered
+    def mentions(self, name: str) -> list[ast.expr]:
+        """The expressions that may mean something called `name`, under that name or an alias of it."""
+        found: list[ast.expr] = []
+        names = [name]
+        for spelling in names:
+            for module in self.mentioning(spelling):
+                reads = [
+                    e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
+                ]
+                found += reads
+                aliases = [each.asname for each in module.nodes(ast.alias) if each.name == spelling]
+                aliases += [last_name(target) for each in reads for target in assigned_targets(_unwrapped(each))]
+                names += [each for each in dict.fromkeys(aliases) if each and each not in names]
+        return found
+
+    def uses_of(self, symbol: str) -> list[ast.expr]:
+        """The expressions that mean an outside class or function."""
+        names = self.library.spellings(symbol)
+        return self.in_order(each for name in names for each in self.mentions(name) if symbol in self.symbols(each))
+
+    def calls_to(self, symbol: str) -> list[ast.Call]:
+        callees = (_unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
+        return [call for each in callees if (call := call_of(each))]
+
+    def members(self, cls: str, name: str) -> list[ast.Attribute]:
+        """The accesses of an outside class's own attribute on its instances, not of a subclass's override."""
+        return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
+
+    def is_member(self, node: ast.Attribute, cls: str) -> bool:
+        if calls.is_super(node.value):
+            owner = enclosing(node, ast.ClassDef)
+            lines = [self.lineage(owner)[1:]] if owner else []
+        else:
+            lines = [self.classes_of(each) for each in self.values(node.value)]
+        return any(cls in line and not self.defines(line, node.attr) for line in lines)
+
+    def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:
+        """Whether one of the project's classes among these has the name in its body."""
+        return any(isinstance(cls, ast.ClassDef) and cls in variables(module_of(cls), name) for cls in lineage)
+
+    def method_calls(self, cls: str, name: str) -> list[ast.Call]:
+        return [call for each in self.members(cls, name) if (call := call_of(each))]
+
+    @remembered
+    def subclasses(self, base: str | ast.ClassDef) -> list[ast.ClassDef]:
+        found: list[ast.ClassDef] = []
+        names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
+        for name in names:
+            for mention in self.mentions(name):
+                cls = parent(_unwrapped(mention, only_generic=True))
+                if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
+                    found.append(cls)
+                    names.append(cls.name)
+        return self.in_order(found)
+
+    def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
+        """The calls that make an instance of exactly this class."""
+        candidates = [*self.mentions(cls.name), *module_of(cls).names.get("cls", ())]
+        return self.in_order(call for e in candidates if (call := call_of(e)) and Class(cls) in self.values(e))
+
+    def references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
+        """The expressions that mean this function, each with whether `self` is already bound."""
+        if isinstance(function, ast.Lambda):
+            yield function, False
+            names = [last_name(each) for each in assigned_targets(function)]
+        else:
+            names = [function.name]
+        owner = parent(function)
+        for mention in (each for name in names for each in self._candidates(function, name)):
+            found = [each for each in self.values(mention) if isinstance(each, Function) and each.node is function]
+            if found:
+                yield mention, found[0].bound
+            elif (
+                isinstance(owner, ast.ClassDef)
+                and isinstance(mention, ast.Attribute)
+                and self._overrides(owner, mention)
+            ):
+                yield mention, True
+        if names == ["__init__"] and isinstance(owner, ast.ClassDef):
+            for cls in [owner, *self.subclasses(owner)]:
+                if not self.defines(self.lineage(cls)[: self.lineage(cls).index(owner)], "__init__"):
+                    yield from ((call.func, True) for call in self.constructions(cls))
+
+    def _candidates(self, function: Callable, name: str) -> list[ast.expr]:
+        owner = parent(function)
+        if name == "__init__" and isinstance(owner, ast.ClassDef):
+            modules = dict.fromkeys(module_of(cls) for cls in self.subclasses(owner))
+            return [node for module in modules for node in module.attributes.get(name, ())]
+        return self.mentions(name)
+
+    def _overrides(self, cls: ast.ClassDef, access: ast.Attribute) -> bool:
+        """Whether a call on a base class of the project can land in this subclass."""
+        bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
+        return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in self.values(access.value))
+
+    def invocations(self, function: Callable) -> list[parameters.Invocation]:
+        return list(parameters.invocations(self.flow, function))
+
+    def fixture_modules(self, test: Module, name: str) -> list[Module]:
+        """Where pytest looks for a fixture, nearest first."""
+        others = [each for each in self.mentioning(name) if each.is_test and each is not test]
+        conftests = [
+            each for each in others if each.path.name == "conftest.py" and each.path.parent in test.path.parents
+        ]
+        plugins = [each for each in others if not each.path.name.startswith(("test_", "conftest"))]
+        return [test, *sorted(conftests, key=lambda each: -len(each.path.parts)), *plugins]
+
+
+def _unwrapped(node: ast.expr, only_generic: bool = False) -> ast.AST:
+    """Step out of `node[T]`, and out of `partial(node)` or `a if c else node`, which still stand for it."""
+    holder = parent(node)
+    if isinstance(holder, ast.Subscript) and holder.value is node:
+        return holder
+    chosen = isinstance(holder, ast.IfExp | ast.BoolOp)
+    partial = isinstance(holder, ast.Call) and last_name(holder.func) == "partial" and holder.func is not node
+    return holder if holder and not only_generic and (chosen or partial) else node

@@ -1,0 +1,201 @@
+"""What a function can end up running, and which of the project's exceptions can leave it."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterator
+
+from mcp_migrate.model.module import bound_name, last_name, module_of, parent
+from mcp_migrate.model.nodes import (
+    FUNCTIONS,
+    Callable,
+    alternatives,
+    decorator_names,
+    handlers_around,
+    is_load,
+    own_nodes,
+)
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import variables
+from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
+
+CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
+VALIDATORS = {"field_validator", "model_validator", "validator", "root_validator"}
+COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
+Failure = ast.Raise | ast.Assert
+
+
+@remembered
+def body_of(program: Program, function: Callable) -> list[ast.AST]:
+    return list(own_nodes(function))
+
+
+@remembered
+def _defined(program: Program, name: str) -> list[Callable]:
+    found = (
+        each for module in program.mentioning(name) if not module.is_test for each in module.definitions.get(name, ())
+    )
+    return [each for each in found if isinstance(each, FUNCTIONS)]
+
+
+@remembered
+def _properties(program: Program) -> set[str]:
+    modules = {*program.mentioning("property"), *program.mentioning("cached_property")}
+    functions = (each for module in modules for each in module.nodes(*FUNCTIONS))
+    return {bound_name(each) for each in functions if decorator_names(each) & {"property", "cached_property"}}
+
+
+def _hooks(program: Program, cls: ast.ClassDef) -> Iterator[Callable]:
+    for base in program.lineage(cls):
+        for member in base.body if isinstance(base, ast.ClassDef) else ():
+            if isinstance(member, FUNCTIONS) and (
+                member.name in CONSTRUCTOR_HOOKS or decorator_names(member) & VALIDATORS
+            ):
+                yield member
+
+
+def _run_by(program: Program, node: ast.expr, called: bool) -> Iterator[Callable]:
+    values = program.values(node)
+    for value in values:
+        if isinstance(value, Function):
+            yield value.node
+            if isinstance(owner := parent(value.node), ast.ClassDef) and isinstance(node, ast.Attribute):
+                overrides = (variables(module_of(cls), node.attr).get(cls, ()) for cls in program.subclasses(owner))
+                yield from (each for found in overrides for each in found if isinstance(each, FUNCTIONS))
+        elif called and isinstance(made := value.receiver if isinstance(value, Method) else value, Class):
+            yield from _hooks(program, made.node)
+    if called and not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS:
+        yield from _defined(program, node.attr)
+
+
+@remembered
+def callees(program: Program, node: ast.AST) -> list[Callable]:
+    """The project's functions that this call or property read may run. An unknown receiver matches by name."""
+    if isinstance(node, ast.Attribute):
+        is_property = node.attr in _properties(program) and is_load(node)
+        return [each for each in _defined(program, node.attr) if decorator_names(each)] if is_property else []
+    if not isinstance(node, ast.Call):
+        return []
+    passed = [*node.args, *(each.value for each in node.keywords)]
+    handed_over = [each for each in passed if isinstance(each, ast.Lambda) or _defined(program, last_name(each))]
+    found = [
+        *_run_by(program, node.func, called=True),
+        *(f for each in handed_over for f in _run_by(program, each, called=False)),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def wrappers(program: Program, function: Callable) -> list[Callable]:
+    """The inner functions of the project's own decorators on this function."""
+    decorators = (each.func if isinstance(each, ast.Call) else each for each in getattr(function, "decorator_list", ()))
+    own = [value.node for each in decorators for value in program.values(each) if isinstance(value, Function)]
+    return [inner for outer in own for inner in ast.walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
+
+
+@remembered
+def _next_steps(program: Program, function: Callable) -> list[Callable]:
+    return [
+        *wrappers(program, function),
+        *(each for node in body_of(program, function) for each in callees(program, node)),
+    ]
+
+
+def reach(program: Program, *functions: Callable) -> list[Callable]:
+    """These functions and all that they can run, nearest first."""
+    found = dict.fromkeys(functions)
+    pending = list(found)
+    for function in pending:
+        fresh = [each for each in dict.fromkeys(_next_steps(program, function)) if each not in found]
+        found.update(dict.fromkeys(fresh))
+        pending += fresh
+    return pending
+
+
+def raised_classes(program: Program, failure: Failure) -> list[str | ast.ClassDef]:
+    """The class of the exception with all its bases. Empty for a re-raise."""
+    if isinstance(failure, ast.Assert):
+        return _with_builtin_bases(["builtins.AssertionError"])
+    found: list[str | ast.ClassDef] = []
+    for value in program.values(failure.exc) if failure.exc else ():
+        if isinstance(value, Class | Symbol):
+            found += program.lineage(value.node if isinstance(value, Class) else value.name)
+        elif isinstance(value, Object) and isinstance(value.site, ast.Call):
+            found += program.lineage(value.cls)
+    return _with_builtin_bases(found)
+
+
+def _with_builtin_bases(classes: list[str | ast.ClassDef]) -> list[str | ast.ClassDef]:
+    real = (
+        getattr(builtins, each[9:], None) for each in classes if isinstance(each, str) and each.startswith("builtins.")
+    )
+    return [
+        *classes,
+        *(f"builtins.{base.__name__}" for each in real if isinstance(each, type) for base in each.__mro__),
+    ]
+
+
+def caught_classes(program: Program, handler: ast.ExceptHandler) -> set[str | ast.ClassDef]:
+    values = (value for each in alternatives(handler.type) for value in program.values(each))
+    named = {each.node if isinstance(each, Class) else each.name for each in values if isinstance(each, Class | Symbol)}
+    return named if handler.type else {"builtins.BaseException"}
+
+
+def catches_all(program: Program, handler: ast.ExceptHandler) -> bool:
+    return bool(caught_classes(program, handler) & {"builtins.Exception", "builtins.BaseException"})
+
+
+def reraises(handler: ast.ExceptHandler) -> bool:
+    raises = (each for each in ast.walk(handler) if isinstance(each, ast.Raise))
+    return any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises)
+
+
+def _swallowed(program: Program, at: ast.AST, classes: list[str | ast.ClassDef] | None) -> bool:
+    """Whether an exception of these classes ends in an `except` around `at`. With None: whether any exception does."""
+    passed_on_by = None
+    for handler in handlers_around(at):
+        matches = (
+            catches_all(program, handler) or classes is None or caught_classes(program, handler).intersection(classes)
+        )
+        if matches and parent(handler) is not passed_on_by:
+            if reraises(handler):
+                passed_on_by = parent(handler)
+            elif classes is not None or catches_all(program, handler):
+                return True
+    return False
+
+
+def _swallows_everything(program: Program, wrapper: Callable) -> bool:
+    forwarding = (
+        each
+        for each in body_of(program, wrapper)
+        if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
+    )
+    return any(_swallowed(program, each, None) for each in forwarding)
+
+
+def escaping(program: Program, *functions: Callable) -> list[Failure]:
+    """The project's own `raise` and `assert` statements whose exception can leave one of these functions."""
+    found: dict[Failure, None] = {}
+    pending: list[tuple[Callable, frozenset[ast.AST]]] = [(each, frozenset()) for each in functions]
+    guards_seen: dict[Callable, list[frozenset[ast.AST]]] = {}
+    for function, guards in pending:
+        # A path with no fewer guards than an earlier one lets nothing new out. Of many paths, the common guards count.
+        seen = guards_seen.setdefault(function, [])
+        if any(earlier <= guards for earlier in seen):
+            continue
+        seen.append(guards := guards.intersection(*seen[2:]))
+        around = wrappers(program, function)
+        pending += [(each, guards) for each in around]
+        if any(_swallows_everything(program, each) for each in around):
+            continue
+        for node in body_of(program, function):
+            if isinstance(node, ast.Raise | ast.Assert):
+                classes = raised_classes(program, node)
+                if classes and not any(_swallowed(program, each, classes) for each in (node, *guards)):
+                    found[node] = None
+            elif isinstance(node, ast.Call | ast.Attribute):
+                guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
+                if not (guarded and _swallowed(program, node, None)):
+                    pending += [(each, guards | {node} if guarded else guards) for each in callees(program, node)]
+    return list(found)

@@ -1,0 +1,127 @@
+"""Python's scoping: which bindings a name refers to, and which of them can reach a use."""
+
+from __future__ import annotations
+
+import ast
+
+from mcp_migrate.model.module import Module, ancestors, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, block_of, is_within, starts_at, statement_of
+
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+
+
+def scope_of(node: ast.AST) -> ast.AST:
+    """The function, class, comprehension or module in which the node is evaluated or bound."""
+    start, inner = node, node
+    escapes = isinstance(holder := parent(node), ast.NamedExpr) and holder.target is node
+    for outer in ancestors(node):
+        if isinstance(outer, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
+            in_body = isinstance(inner, ast.stmt) or inner is outer.body
+            if in_body or (isinstance(start, ast.arg) and inner is parent(start)):
+                return outer
+        elif isinstance(outer, COMPREHENSIONS) and not escapes and not is_within(start, outer.generators[0].iter):
+            return outer
+        inner = outer
+    return inner
+
+
+def variables(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
+    """The bindings of `name`, by the scope that owns the variable."""
+    if name not in module.scope_cache:
+        stores = [node for node in module.names.get(name, ()) if not isinstance(node.ctx, ast.Load)]
+        found: dict[ast.AST, list[ast.AST]] = {}
+        for binding in sorted([*stores, *module.definitions.get(name, ())], key=starts_at):
+            found.setdefault(scope_of(binding), []).append(binding)
+        declarations: list[ast.Global | ast.Nonlocal] = [*module.nodes(ast.Global), *module.nodes(ast.Nonlocal)]
+        for declaration in declarations:
+            if name in declaration.names and (moved := found.pop(scope := scope_of(declaration), None)):
+                owner = module.tree if isinstance(declaration, ast.Global) else _owner(found, scope_of(scope))
+                found.setdefault(owner, []).extend(moved)
+        module.scope_cache[name] = found
+    return module.scope_cache[name]
+
+
+def _owner(found: dict[ast.AST, list[ast.AST]], scope: ast.AST) -> ast.AST:
+    innermost = scope
+    while not isinstance(scope, ast.Module):
+        if scope in found and (scope is innermost or not isinstance(scope, ast.ClassDef)):
+            break
+        scope = scope_of(scope)
+    return scope
+
+
+def bindings(name: str, at: ast.AST) -> list[ast.AST]:
+    """Every binding of the variable that `name` means where `at` stands."""
+    found = variables(module_of(at), name)
+    return found.get(_owner(found, scope_of(at)), []) if found else []
+
+
+def uses(name: str, at: ast.AST) -> list[ast.Name]:
+    """Every read, in this file, of the variable that `name` means where `at` stands."""
+    wanted = bindings(name, at)
+    reads = (node for node in module_of(at).names.get(name, ()) if isinstance(node.ctx, ast.Load))
+    return sorted((node for node in reads if bindings(name, node) == wanted), key=starts_at)
+
+
+def reaching(use: ast.Name) -> list[ast.AST]:
+    """The bindings whose value the use can see."""
+    candidates = bindings(use.id, use)
+    if len(candidates) < 2:
+        return candidates
+    scope = scope_of(use)
+    while isinstance(scope, COMPREHENSIONS) and scope is not scope_of(candidates[0]):
+        scope = scope_of(scope)
+    local = [each for each in candidates if scope_of(each) is scope]
+    if not local or isinstance(scope, COMPREHENSIONS):
+        return candidates
+    earlier = [each for each in local if _precedes(each, use)]
+    last = next((each for each in reversed(earlier) if dominates(each, use)), None)
+    loops = [each for each in ancestors(use) if isinstance(each, LOOPS) and not (last and is_within(last, each))]
+    seen = [each for each in earlier[earlier.index(last) if last else 0 :] if not _in_other_branch(each, use)]
+    carried = [each for each in local if each not in seen and loops and is_within(each, loops)]
+    found = seen + carried + [each for each in candidates if each not in local]
+    if not found and isinstance(scope, ast.ClassDef):
+        return bindings(use.id, scope)
+    return found or candidates
+
+
+def _precedes(binding: ast.AST, use: ast.AST) -> bool:
+    if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.NamedExpr):
+        holder = statement_of(binding)
+        if holder is statement_of(use) and not isinstance(holder, ast.With | ast.AsyncWith):
+            return False
+    return starts_at(binding) < starts_at(use)
+
+
+def dominates(earlier: ast.AST, later: ast.AST) -> bool:
+    """Whether every path to `later` has passed `earlier`, which stands before it."""
+    if isinstance(earlier, ast.arg):
+        return True
+    if isinstance(earlier, ast.ExceptHandler):
+        return is_within(later, earlier)
+    if isinstance(earlier, ast.pattern):
+        return is_within(later, next(each for each in ancestors(earlier) if isinstance(each, ast.match_case)))
+    statement = statement_of(earlier)
+    if isinstance(statement, ast.AugAssign) or (isinstance(statement, ast.AnnAssign) and not statement.value):
+        return False
+    if isinstance(statement, ast.For | ast.AsyncFor):
+        return is_within(later, statement.body)
+    while isinstance(holder := parent(statement), ast.With | ast.AsyncWith):
+        statement = holder
+    return is_within(later, block_of(statement))
+
+
+def _in_other_branch(binding: ast.AST, use: ast.AST) -> bool:
+    branches = (each for each in ancestors(use) if isinstance(each, ast.If))
+    return any(is_within(binding, each.body) and is_within(use, each.orelse) for each in branches)
+
+
+def fresh_name(wanted: str, at: ast.AST) -> str:
+    """A name for a new variable near `at` that hides nothing and is not hidden."""
+    module, scope = module_of(at), scope_of(at)
+    name, number = wanted, 1
+    while bindings(name, at) or any(is_within(each, scope) for each in module.names.get(name, ())):
+        number += 1
+        name = f"{wanted}_{number}"
+    return name

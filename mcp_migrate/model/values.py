@@ -1,0 +1,122 @@
+"""What an expression can be. The model answers with a set of these."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mcp_migrate.model.nodes import Callable
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Something the model cannot follow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    value: object
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """A module, class, function or constant from outside the project."""
+
+    name: str
+    """Its canonical dotted name, the same under every re-export."""
+    path: str = ""
+    """The dotted name by which the project reached it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """A module or package of the project, by its path without a suffix."""
+
+    stem: str
+
+
+@dataclass(frozen=True, slots=True)
+class Class:
+    node: ast.ClassDef
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    node: Callable
+    bound: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    """An instance of a class, or the result of an outside function about which nothing more is known."""
+
+    cls: str | ast.ClassDef
+    site: ast.AST | None = None
+    """The expression or parameter that produced it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """An outside class's method, or a container's, bound to its receiver."""
+
+    receiver: Value
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Display:
+    """A list, set, tuple, dict or comprehension written in the project. Its items are looked up on demand."""
+
+    node: ast.expr
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    """Anything that holds or yields items: a container, a generator, a context manager, a queue."""
+
+    kind: str
+    items: Values
+    keys: Values = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A tuple of known length."""
+
+    columns: tuple[Values, ...]
+    site: ast.AST | None = None
+
+
+Value = Unknown | Const | Symbol | Package | Class | Function | Object | Method | Display | Collection | Row
+Values = frozenset[Value]
+
+NOTHING: Values = frozenset()
+UNKNOWN: Values = frozenset({Unknown()})
+NONE: Values = frozenset({Const(None)})
+MOCK = "unittest.mock.Mock"
+
+
+def one(value: Value) -> Values:
+    return frozenset((value,))
+
+
+def union(parts: Iterable[Values]) -> Values:
+    return NOTHING.union(*parts)
+
+
+def is_mock(value: Value) -> bool:
+    return isinstance(value, Object) and value.cls == MOCK
+
+
+def is_vague(value: Value) -> bool:
+    """Whether the value could be anything, such as what a third party's function returned."""
+    if isinstance(value, Object) and isinstance(value.cls, str):
+        from_stdlib = value.cls.partition(".")[0] in sys.stdlib_module_names
+        return value.cls == MOCK or not (from_stdlib or value.cls.rpartition(".")[2].lstrip("_")[:1].isupper())
+    return isinstance(value, Unknown)
+
+
+def informative(values: Values) -> Values:
+    return frozenset(value for value in values if not is_vague(value) and value != Const(None))

@@ -1,0 +1,78 @@
+"""Pieces of the code that edits carry.
+
+Code is a plain string, written with four spaces and double quotes. These functions return markers to put in
+it, which the rewriter replaces once it knows the file: its other edits, its imports and the names in use.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_migrate.model.module import span
+
+MARKER = re.compile(r"\0([a-z])([^\0]*)\0")
+ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.JoinedStr, ast.List, ast.Dict, ast.Set)
+
+
+class Helper(NamedTuple):
+    name: str
+    source: str
+    shared: bool
+
+    @classmethod
+    def decode(cls, payload: str) -> Helper:
+        return cls(*json.loads(bytes.fromhex(payload)))
+
+
+def copy(node: ast.AST) -> str:
+    """The node's source, from the file being edited, with every other edit inside it applied."""
+    _, start, end = span(node)
+    bare = isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom)
+    return f"(\0s{start}:{end}\0)" if bare else f"\0s{start}:{end}\0"
+
+
+def operand(node: ast.expr) -> str:
+    """Like `copy`, in parentheses unless it can stand before a dot as it is."""
+    return copy(node) if isinstance(node, ATOMS) else f"({copy(node)})"
+
+
+def imported(module: str, name: str = "") -> str:
+    """A name from a library, or the module itself, imported if the file lacks it."""
+    return f"\0i{module}:{name}\0"
+
+
+def from_project(path: Path, name: str) -> str:
+    """A global of one of the project's modules."""
+    return f"\0p{name}:{str(path).encode().hex()}\0"
+
+
+def helper(name: str, source: str, shared: bool = False) -> str:
+    """A definition that is written into the project once. `shared` marks state, which must never be copied."""
+    return f"\0h{json.dumps([name, block(source), shared]).encode().hex()}\0"
+
+
+def block(source: str) -> str:
+    return textwrap.dedent(source).strip("\n").rstrip()
+
+
+def indented(source: str, levels: int = 1) -> str:
+    return textwrap.indent(source, "    " * levels)
+
+
+def literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+
+
+def markers(code: str, kind: str) -> list[str]:
+    return [payload for found, payload in MARKER.findall(code) if found == kind]
+
+
+def libraries_in(code: str) -> set[str]:
+    """The top-level modules that the code and its helpers import."""
+    direct = {re.split(r"[.:]", payload)[0] for payload in markers(code, "i")}
+    return direct.union(*(libraries_in(Helper.decode(payload).source) for payload in markers(code, "h")))

@@ -1,0 +1,113 @@
+"""The edits that a finding can carry."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcp_migrate.model.module import module_of, span
+from mcp_migrate.source import Span
+
+
+@dataclass(frozen=True)
+class Replace:
+    """An expression or a statement."""
+
+    node: ast.AST
+    code: str
+
+
+@dataclass(frozen=True)
+class Rename:
+    """The identifier of a name, attribute, keyword, parameter, import or definition, or a word in a string.
+
+    It gives way to a `Replace` of the same node.
+    """
+
+    node: ast.AST
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class AddItem:
+    """To the arguments of a call, the parameters of a function, a display, an import or a `with`."""
+
+    node: ast.AST
+    code: str
+    before: ast.AST | None = None
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class RemoveItem:
+    """An argument, element or imported name. For a dict entry, give its value."""
+
+    node: ast.AST
+    comment_moved: bool = False
+
+
+@dataclass(frozen=True)
+class InsertBefore:
+    node: ast.stmt
+    code: str
+
+
+@dataclass(frozen=True)
+class InsertAfter:
+    node: ast.stmt
+    code: str
+
+
+@dataclass(frozen=True)
+class Remove:
+    """A statement or a decorator."""
+
+    node: ast.AST
+
+
+@dataclass(frozen=True)
+class MoveImport:
+    """Import this from elsewhere. With `keep_name`, the variable keeps its name through `as`."""
+
+    node: ast.alias
+    module: str
+    name: str
+    keep_name: bool = False
+
+
+@dataclass(frozen=True)
+class ExtendHelper:
+    """Add a member to a helper class, which several rules can build together."""
+
+    node: ast.AST
+    helper: str
+    code: str
+
+
+@dataclass(frozen=True)
+class ReplaceText:
+    """Exact text, in any kind of file."""
+
+    span: Span
+    text: str
+
+
+NodeEdit = Replace | Rename | AddItem | RemoveItem | InsertBefore | InsertAfter | Remove | MoveImport | ExtendHelper
+Edit = NodeEdit | ReplaceText
+
+
+def path_of(edit: Edit) -> Path:
+    return edit.span.file.path if isinstance(edit, ReplaceText) else module_of(edit.node).path
+
+
+def code_of(edit: Edit) -> str:
+    return edit.helper + edit.code if isinstance(edit, ExtendHelper) else getattr(edit, "code", "")
+
+
+def trailing_comment(item: ast.AST) -> str:
+    """The comment after a list item that has its line to itself."""
+    file, start, end = span(item)
+    rest = file.text[end : file.line_end(end)].lstrip(" \t,")
+    return rest.rstrip() if rest.startswith("#") and not file.text[file.line_start(start) : start].strip() else ""

@@ -1,0 +1,46 @@
+"""From the edits of a program to the new text of its files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mcp_migrate.model.module import Module, module_of
+from mcp_migrate.model.program import Program
+from mcp_migrate.rewrite.edits import Edit, NodeEdit, ReplaceText
+from mcp_migrate.rewrite.helpers import HelperPlan
+from mcp_migrate.rewrite.python import FileRewriter
+from mcp_migrate.rewrite.splice import Patch, Splicer, fixed
+from mcp_migrate.rewrite.style import Style
+from mcp_migrate.source import SourceFile
+
+
+class Rewritten(NamedTuple):
+    file: SourceFile
+    text: str
+
+
+def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
+    """Equal edits count once, so two findings may ask for the same thing."""
+    unique = list(dict.fromkeys(edits))
+    on_nodes = [each for each in unique if not isinstance(each, ReplaceText)]
+    helpers = HelperPlan(program, on_nodes)
+    by_module: dict[Module, list[NodeEdit]] = {}
+    for edit in [*on_nodes, *helpers.edits()]:
+        by_module.setdefault(module_of(edit.node), []).append(edit)
+    on_text: dict[SourceFile, list[Patch]] = {}
+    for each in unique:
+        if isinstance(each, ReplaceText):
+            file = next((module.file for module in by_module if module.path == each.span.file.path), each.span.file)
+            on_text.setdefault(file, []).append(fixed(each.span.start, each.span.end, each.text))
+    line_lengths = {project.root: project.line_length for project in program.projects}
+    results = []
+    for module, own in by_module.items():
+        style = Style(helpers.created.get(module, module), line_lengths.get(module.root))
+        text = FileRewriter(program, module, helpers, style).apply(own, on_text.pop(module.file, []))
+        results.append(Rewritten(module.file, text))
+    for file, patches in on_text.items():
+        splicer = Splicer(file)
+        splicer.add(patches)
+        results.append(Rewritten(file, splicer.whole()))
+    return [each for each in results if each.text != each.file.text]

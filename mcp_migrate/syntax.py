@@ -1,0 +1,48 @@
+"""Parsing Python, including syntax newer than the interpreter that runs us."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from pathlib import Path
+
+from mcp_migrate.source import LINE_END, BadInput
+
+# Only these can be valid code that `ast` refuses, so other errors need not wait for libcst to load.
+NEWER_SYNTAX = re.compile(r"""(?i:\br?[ft]r?)["']|\btype\s+\w|\b(def|class)\s+\w+\s*\[|\bexcept\b.*[*,]|[\[,:]\s*\*""")
+
+
+def parse(path: Path, text: str) -> tuple[ast.Module, str]:
+    """The tree, and the text that its columns refer to: `text`, or a mask of it with the same offsets."""
+    try:
+        try:
+            return parse_native(text), text
+        except SyntaxError:
+            if not NEWER_SYNTAX.search(text):
+                raise
+            from mcp_migrate.masking import mask_newer_syntax
+
+            masked = mask_newer_syntax(text)
+            return parse_native(masked), masked
+    except SyntaxError as error:
+        raise BadInput(path, f"invalid Python: {error.msg}", error.lineno) from error
+    except ValueError as error:
+        raise BadInput(path, f"invalid Python: {error}") from error
+    except (RecursionError, MemoryError) as error:
+        raise BadInput(path, "nested too deeply for Python to parse") from error
+
+
+def parse_native(text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(LINE_END.sub("\n", text) if "\r" in text else text)
+
+
+def parse_expression(text: str) -> ast.expr | None:
+    """The expression, parsed inside one pair of parentheses, or None."""
+    try:
+        (statement,) = parse_native(f"({text})").body
+    except (SyntaxError, ValueError):
+        return None
+    return statement.value if isinstance(statement, ast.Expr) else None

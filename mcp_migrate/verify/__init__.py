@@ -1,0 +1,1 @@
+"""`mcp-migrate verify`: run the server before and after, and compare."""

@@ -1,0 +1,1 @@
+"""Everything we know about the SDK. The engine finds the rules by walking this package."""

@@ -1,0 +1,1 @@
+"""Clients, their transports and their authentication."""

@@ -1,0 +1,1 @@
+"""Modules and names that moved, were renamed or are gone."""

@@ -1,0 +1,1 @@
+"""The protocol types of `mcp.types`, and errors."""

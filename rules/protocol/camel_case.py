@@ -1,0 +1,206 @@
+"""Fields of the protocol types went from camelCase to snake_case."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import call_taking, enclosing, function_of, is_load, statement_of, string_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.values import Class, Display, is_mock
+from mcp_migrate.registry import rule
+from mcp_migrate.rewrite.edits import Rename
+
+from .. import sdk
+from ..evidence import Access, Evidence, all_accesses, is_double
+
+SDK_ALONE = {
+    *("inputSchema", "outputSchema", "structuredContent", "isError", "serverInfo", "uriTemplate", "resourceTemplates"),
+    *("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "listChanged", "requestedSchema"),
+    *("modelPreferences", "includeContext", "costPriority", "speedPriority", "intelligencePriority", "elicitationId"),
+    *("progressToken", "taskSupport"),
+}
+"""Other libraries have the rest of the names too, such as `mimeType` and `requestId`."""
+META = "mcp.types.RequestParams.Meta"
+
+
+@remembered
+def _accesses(program: Program, name: str) -> list[Access]:
+    classes = [cls for cls in sdk.renamed_fields()[name] if cls != META]
+    found = all_accesses(program, name, classes, exclusive=name in SDK_ALONE)
+    return [each for each in found if not _reads_meta(program, each.receiver) and not _tries_both(each, name)]
+
+
+def _reads_meta(program: Program, receiver: ast.expr) -> bool:
+    return program.is_instance(receiver, META) or (last_name(receiver) == "meta" and program.is_unknown(receiver))
+
+
+def _tries_both(access: Access, name: str) -> bool:
+    """Code that looks for either spelling works on both majors as it is."""
+    new, region = sdk.snake_case(name), function_of(access.node) or statement_of(access.node)
+    if new.encode() not in module_of(region).words:
+        return False
+    probes = [
+        each
+        for each in ast.walk(region)
+        if isinstance(each, ast.Call) and last_name(each.func) in ("getattr", "hasattr")
+    ]
+    probed = {
+        string_of(each.args[1])
+        for each in probes
+        if len(each.args) > 1 and ast.dump(each.args[0]) == ast.dump(access.receiver)
+    }
+    read = any(
+        isinstance(each, ast.Attribute) and each.attr == new and ast.dump(each.value) == ast.dump(access.receiver)
+        for each in ast.walk(region)
+    )
+    return new in probed or (read and (name in probed or bool(enclosing(access.node, ast.Try))))
+
+
+def _on_double(program: Program, access: Access) -> bool:
+    values = program.values(access.receiver)
+    return (
+        access.evidence is not Evidence.MIXED
+        and bool(values)
+        and all(is_mock(each) or is_double(each) for each in values)
+        and module_of(access.node).is_test
+    )
+
+
+def _findings(program: Program, kind: type[ast.AST], effect: str) -> Iterator[Finding]:
+    for name in sdk.renamed_fields():
+        new = sdk.snake_case(name)
+        for access in _accesses(program, name) if program.mentioning(name) else ():
+            if (
+                isinstance(access.node, kind)
+                and access.evidence is not Evidence.OTHER
+                and not _on_double(program, access)
+            ):
+                likely = name in SDK_ALONE or b"ClientSession" in module_of(access.node).words
+                if access.evidence is Evidence.GUESS and not likely and not _handles_sdk_objects(program, access):
+                    continue
+                edits = [Rename(access.node, name, new)]
+                yield access.finding(
+                    f"`{name}` is `{new}` on v2{effect}.",
+                    f"Write `{new}`.",
+                    edits,
+                    None if likely else Severity.WARNING,
+                )
+
+
+def _handles_sdk_objects(program: Program, access: Access) -> bool:
+    return bool(program.mentioning("ClientSession")) or b"mcp" in module_of(access.node).words
+
+
+@rule(
+    "camel-attribute",
+    before="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.inputSchema",
+    after="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.input_schema",
+)
+def camel_attribute(program: Program) -> Iterator[Finding]:
+    """Fields of the protocol types are snake_case.
+
+    The receiver decides: values are followed through assignments, calls, containers and other modules. The
+    project's own classes, dict keys and constructor keywords stay. Test doubles follow the code they stand in for.
+    """
+    yield from _findings(program, ast.Attribute, "")
+    for name, classes in sdk.renamed_fields().items():
+        new = sdk.snake_case(name)
+        places: list[ast.AST] = [
+            *(
+                each
+                for each in program.nodes(name, ast.MatchClass)
+                if name in each.kwd_attrs and program.is_instance(each, *classes)
+            ),
+            *(
+                each
+                for each in _fields_named(program, name)
+                if set(classes).intersection(_lineage_around(program, each))
+            ),
+        ]
+        for place in places:
+            yield Finding(place, f"`{name}` is `{new}` on v2.", f"Write `{new}`.", [Rename(place, name, new)])
+        yield from _doubles(program, name)
+
+
+def _fields_named(program: Program, name: str) -> list[ast.Name]:
+    stores = (each for module in program.mentioning(name) for each in module.names.get(name, ()) if not is_load(each))
+    return [each for each in stores if isinstance(parent(statement_of(each)), ast.ClassDef)]
+
+
+def _lineage_around(program: Program, field: ast.AST) -> list[str | ast.ClassDef]:
+    cls = enclosing(field, ast.ClassDef)
+    return program.lineage(cls) if cls else []
+
+
+def _doubles(program: Program, name: str) -> Iterator[Finding]:
+    tests = [module for module in program.mentioning(name) if module.is_test]
+    if not tests:
+        return
+    real = [each for each in _accesses(program, name) if not _on_double(program, each)]
+    reads = {each.evidence for each in real if is_load(each.node) or isinstance(each.node, ast.Constant)}
+    if Evidence.SDK not in reads:
+        return
+    fields = [each for each in _fields_named(program, name) if module_of(each).is_test]
+    places: list[ast.AST] = [*fields, *(each.node for each in _accesses(program, name) if _on_double(program, each))]
+    holders = {Class(cls) for each in fields if (cls := enclosing(each, ast.ClassDef))}
+    for given in (each for module in tests for each in module.nodes(ast.keyword) if each.arg == name):
+        call = call_taking(given.value)
+        made = program.values(call) if call else ()
+        records = any(is_mock(each) or getattr(each, "cls", "") == "types.SimpleNamespace" for each in made)
+        if call and (
+            (records and not last_name(call.func).startswith("assert")) or holders & program.values(call.func)
+        ):
+            places.append(given)
+    new = sdk.snake_case(name)
+    for place in places:
+        message = f"This test double has `{name}`, but the code it stands in for reads `{new}` on v2."
+        certain = reads == {Evidence.SDK} or b"mcp" in module_of(place).words
+        yield Finding(
+            place,
+            message,
+            f"Write `{new}`.",
+            [Rename(place, name, new)],
+            certain,
+            None if certain else Severity.WARNING,
+        )
+
+
+@rule(
+    "camel-string",
+    before='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "isError", False)',
+    after='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "is_error", False)',
+)
+def camel_string(program: Program) -> Iterator[Finding]:
+    """A camelCase field that is named in a string is silently not found.
+
+    `getattr` returns its default, `hasattr` is false, and `model_copy(update=...)`, `include=` and `exclude=`
+    ignore the key.
+    """
+    yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
+    for method in ("model_copy", "model_dump", "model_dump_json"):
+        for call in (parent(each) for each in program.attributes(method)):
+            if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+                for given in (each.value for each in call.keywords if each.arg in ("update", "include", "exclude")):
+                    yield from _keys(program, call.func.value, given)
+
+
+def _keys(program: Program, model: ast.expr, given: ast.expr) -> Iterator[Finding]:
+    displays = (each.node for each in program.values(given) if isinstance(each, Display))
+    for key in (node for display in displays for node in _own_keys(display)):
+        name = key.arg if isinstance(key, ast.keyword) else string_of(key)
+        if name in sdk.renamed_fields() and (
+            program.is_instance(model, *sdk.renamed_fields()[name]) or (name in SDK_ALONE and program.is_unknown(model))
+        ):
+            new = sdk.snake_case(name)
+            yield Finding(
+                key, f"`{name}` is `{new}` on v2, so this key is ignored.", f"Write `{new}`.", [Rename(key, name, new)]
+            )
+
+
+def _own_keys(display: ast.expr) -> list[ast.AST]:
+    if isinstance(display, ast.Dict):
+        return [key for key in display.keys if key]
+    return [*getattr(display, "elts", ()), *getattr(display, "keywords", ())]

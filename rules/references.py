@@ -1,0 +1,99 @@
+"""Every place where a project names a module of the SDK or something in one."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_migrate.model.module import Module, bound_name, parent
+from mcp_migrate.model.nodes import is_load
+from mcp_migrate.model.occurrences import dotted_strings, occurrences
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import bindings
+from mcp_migrate.model.values import Symbol
+
+from . import sdk
+
+
+class Reference(NamedTuple):
+    node: ast.alias | ast.Attribute | ast.Name | ast.Constant
+    """An import, an attribute of a module, a name from a star import, or a dotted string."""
+    path: str
+    """As the project spells it: a module, or a module and one name."""
+
+
+@remembered
+def references(program: Program) -> list[Reference]:
+    return [each for module in program.mentioning(sdk.PACKAGE) for each in _in_module(program, module)]
+
+
+def _in_module(program: Program, module: Module) -> Iterator[Reference]:
+    for alias in module.nodes(ast.alias):
+        statement = parent(alias)
+        source = "." * statement.level + (statement.module or "") if isinstance(statement, ast.ImportFrom) else ""
+        path = source if alias.name == "*" else f"{source}.{alias.name}" if source else alias.name
+        if program.library.owns(path):
+            yield Reference(alias, path)
+            if alias.name == "*":
+                yield from _starred(program, module, source)
+            elif program.library.is_module(path):
+                for use in occurrences(program, bound_name(alias), alias):
+                    yield from _attributes_on(program, use)
+    for text in dotted_strings(program, module):
+        if program.library.owns(str(text.value)):
+            yield Reference(text, _module_and_name(program, str(text.value)))
+    for name in ("import_module", "importorskip") if {b"import_module", b"importorskip"} & module.words else ():
+        for call in (parent(each) for each in (*module.names.get(name, ()), *module.attributes.get(name, ()))):
+            targets = getattr(parent(call), "targets", ()) if call else ()
+            held = [
+                use for each in targets if isinstance(each, ast.Name) for use in occurrences(program, each.id, each)
+            ]
+            yield from (each for use in (call, *held) if use for each in _attributes_on(program, use))
+
+
+def _attributes_on(program: Program, node: ast.AST) -> Iterator[Reference]:
+    while isinstance(access := parent(node), ast.Attribute):
+        modules = [
+            each.name for each in program.values(node) if isinstance(each, Symbol) and program.library.owns(each.name)
+        ]
+        if not modules or not (program.library.is_module(modules[0]) or modules[0].islower()):
+            return
+        yield Reference(access, f"{modules[0]}.{access.attr}")
+        if not program.library.is_module(f"{modules[0]}.{access.attr}"):
+            return
+        node = access
+
+
+def _starred(program: Program, module: Module, source: str) -> Iterator[Reference]:
+    for name, nodes in module.names.items():
+        if program.library.export(source, name):
+            yield from (
+                Reference(each, f"{source}.{name}") for each in nodes if is_load(each) and not bindings(name, each)
+            )
+
+
+def _module_and_name(program: Program, dotted: str) -> str:
+    parts = dotted.split(".")
+    length = max(count for count in range(1, len(parts) + 1) if program.library.is_module(".".join(parts[:count])))
+    return ".".join(parts[: length + 1])
+
+
+@remembered
+def imports_module(program: Program, top: str) -> bool:
+    """Whether any file imports that outside package."""
+    return bool(imports_of(program, top))
+
+
+def imports_of(program: Program, top: str) -> list[ast.alias]:
+    found = (each for module in program.mentioning(top) for each in module.nodes(ast.alias))
+    outside = ((alias, value) for alias in found for value in program.values(alias) if isinstance(value, Symbol))
+    return program.in_order(
+        alias for alias, value in outside if value.path.partition(".")[0] == top and _names_it(alias, top)
+    )
+
+
+def _names_it(alias: ast.alias, top: str) -> bool:
+    statement = parent(alias)
+    written = (statement.module or "") if isinstance(statement, ast.ImportFrom) else alias.name
+    return written.partition(".")[0] == top

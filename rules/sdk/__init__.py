@@ -1,0 +1,91 @@
+"""The generated facts about both majors, and the canonical names that rules use.
+
+A canonical name is that of the v1 definition, also for v2's twin: `SERVER` is both `FastMCP` and `MCPServer`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mcp_migrate.model.library import Library
+
+PACKAGE = "mcp"
+
+SERVER = "mcp.server.fastmcp.server.FastMCP"
+SETTINGS = "mcp.server.fastmcp.server.Settings"
+CONTEXT = "mcp.server.fastmcp.server.Context"
+TOOL_ERROR = "mcp.server.fastmcp.exceptions.ToolError"
+RESOURCE_ERROR = "mcp.server.fastmcp.exceptions.ResourceError"
+TOOL_MANAGER = "mcp.server.fastmcp.tools.tool_manager.ToolManager"
+LOWLEVEL = "mcp.server.lowlevel.server.Server"
+REQUEST_CONTEXT = "mcp.shared.context.RequestContext"
+SERVER_SESSION = "mcp.server.session.ServerSession"
+CLIENT_SESSION = "mcp.client.session.ClientSession"
+MCP_ERROR = "mcp.shared.exceptions.McpError"
+ERROR_DATA = "mcp.types.ErrorData"
+URL = "pydantic.AnyUrl"
+
+DECORATOR_ARGUMENTS: dict[str, list[Any]] = {
+    "read_resource": [URL],
+    "subscribe_resource": [URL],
+    "unsubscribe_resource": [URL],
+    "call_tool": ["builtins.str", ["builtins.dict", "builtins.str", None]],
+    "completion": [
+        ["union", "mcp.types.PromptReference", "mcp.types.ResourceTemplateReference"],
+        "mcp.types.CompletionArgument",
+        ["union", "mcp.types.CompletionContext", "None"],
+    ],
+}
+
+
+@cache
+def facts(major: str) -> dict[str, Any]:
+    found: dict[str, Any] = json.loads(Path(__file__).with_name(f"{major}.json").read_bytes())
+    return found
+
+
+@cache
+def v1() -> Library:
+    return Library(PACKAGE, facts("v1"))
+
+
+@cache
+def v2() -> Library:
+    return Library(PACKAGE, facts("v2"))
+
+
+@cache
+def library() -> Library:
+    both = Library(PACKAGE, facts("v1"), facts("v2"))
+    both.decorators = {(LOWLEVEL, name): types for name, types in DECORATOR_ARGUMENTS.items()}
+    both.decorators[SERVER, "completion"] = DECORATOR_ARGUMENTS["completion"]
+    return both
+
+
+def exists(release: Library, path: str) -> bool:
+    """Whether `path`, a module or a name in one, can be imported."""
+    module, _, name = path.rpartition(".")
+    return release.is_module(path) or release.export(module, name) is not None
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+@cache
+def renamed_fields() -> dict[str, list[str]]:
+    """Each camelCase field, with the classes that have it in snake_case on v2."""
+    found: dict[str, list[str]] = {}
+    for cls, description in facts("v1")["classes"].items():
+        for field in description.get("fields", ()):
+            if not field.islower() and v2().has_member(cls, snake_case(field)):
+                found.setdefault(field, []).append(cls)
+    return found
+
+
+def is_protocol_type(cls: object) -> bool:
+    return isinstance(cls, str) and cls.startswith("mcp.types.")

@@ -1,0 +1,105 @@
+"""The high-level servers that a project builds, and the one subclass that rules extend where v2 needs one."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from mcp_migrate.model import calls
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, call_of, enclosing, is_within
+from mcp_migrate.model.occurrences import occurrences
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import variables
+from mcp_migrate.model.values import Object
+from mcp_migrate.rewrite.code import helper, imported
+from mcp_migrate.rewrite.edits import Edit, ExtendHelper, Replace
+
+from .. import sdk
+
+ANY = imported("typing", "Any")
+CONTEXT = imported("mcp.server.mcpserver", "Context")
+SUBCLASS_NAME = "AppServer"
+SUBCLASS = helper(
+    SUBCLASS_NAME,
+    f'''
+    class {SUBCLASS_NAME}({imported("mcp.server.mcpserver", "MCPServer")}[{ANY}]):
+        """The SDK's server, with the behaviour that this project relies on."""
+    ''',
+)
+
+
+@dataclass(eq=False)
+class Server:
+    """One call of the SDK's class, or one of the project's direct subclasses with all its descendants."""
+
+    site: ast.Call | ast.ClassDef
+    base: ast.expr
+    """The expression that names the SDK's class."""
+    constructions: list[ast.Call] = field(default_factory=list)
+    """The calls whose arguments reach the SDK's constructor."""
+    classes: list[ast.ClassDef] = field(default_factory=list)
+
+    def overrides(self, name: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+        members = (each for cls in self.classes for each in variables(module_of(cls), name).get(cls, ()))
+        return [each for each in members if isinstance(each, FUNCTIONS)]
+
+
+@remembered
+def servers(program: Program) -> list[Server]:
+    found = [Server(call, call.func, [call]) for call in program.calls_to(sdk.SERVER)]
+    for cls in program.subclasses(sdk.SERVER):
+        if base := next((each for each in cls.bases if sdk.SERVER in program.symbols(each)), None):
+            server = Server(cls, base, classes=[cls, *program.subclasses(cls)])
+            server.constructions = _constructions(program, server)
+            found.append(server)
+    return found
+
+
+def _constructions(program: Program, server: Server) -> list[ast.Call]:
+    found = []
+    for cls in server.classes:
+        if _passes_through(program, program.lineage(cls)):
+            found += program.constructions(cls)
+        for access in module_of(cls).attributes.get("__init__", ()):
+            call = call_of(access)
+            if call and calls.is_super(access.value) and enclosing(call, ast.ClassDef) is cls:
+                found += [call] * _passes_through(program, program.lineage(cls)[1:])
+    return found
+
+
+def _passes_through(program: Program, lineage: list[str | ast.ClassDef]) -> bool:
+    """Whether every `__init__` of the project among these takes just `*args, **kwargs`."""
+    inits = (
+        each
+        for cls in lineage
+        if isinstance(cls, ast.ClassDef)
+        for each in variables(module_of(cls), "__init__").get(cls, ())
+    )
+    return all(isinstance(each, FUNCTIONS) and len(each.args.args) == 1 and each.args.vararg for each in inits)
+
+
+def servers_of(program: Program, receiver: ast.expr) -> list[Server]:
+    """The servers that the expression can be. If only its type is known, every server that it could be."""
+    if calls.is_super(receiver):
+        return [server for server in servers(program) if is_within(receiver, server.classes)]
+    made = [each for each in program.origins(receiver) if isinstance(each, Object)]
+    traced = [
+        server
+        for server in servers(program)
+        if any(each.site is server.site or each.cls in server.classes for each in made)
+    ]
+    in_test = module_of(receiver).is_test
+    return traced or [each for each in servers(program) if in_test or not module_of(each.site).is_test]
+
+
+def extend(program: Program, server: Server, *members: str) -> list[Edit]:
+    """Make the server an instance of the helper subclass, which gains these members."""
+    base = server.base.value if isinstance(server.base, ast.Subscript) else server.base
+    edits: list[Edit] = [Replace(server.base, SUBCLASS), *(ExtendHelper(base, SUBCLASS, each) for each in members)]
+    if isinstance(base, ast.Name) and isinstance(server.site, ast.Call):
+        for place in occurrences(program, base.id, base):
+            if isinstance(place, ast.Constant) and isinstance(parent(place), ast.Call):
+                patched = ".".join([*str(place.value).split(".")[:-1], SUBCLASS_NAME])
+                edits += [Replace(place, f'"{patched}"')] * (str(place.value).rpartition(".")[2] == last_name(base))
+    return edits
