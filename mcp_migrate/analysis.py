@@ -118,7 +118,7 @@ def _file_in(error: Exception) -> Path | None:
 
 
 def _judge(program: Program, rule: Rule, finding: Finding, project: Project, place: Span) -> Verdict | None:
-    if project.settings.target is Major.V1 and not rule.guards_v1:
+    if project.target is Major.V1 and not rule.guards_v1:
         return None
     if isinstance(finding.at, ast.AST) and knowledge().is_shim(program, finding.at):
         return None
@@ -131,6 +131,8 @@ def _judge(program: Program, rule: Rule, finding: Finding, project: Project, pla
         _soften(verdict)
     elif project.origin is Origin.BOTH and isinstance(finding.at, ast.AST):
         _soften(verdict)
+    if place.file.advisory and verdict.severity is Severity.ERROR:
+        verdict.severity = Severity.WARNING
     return verdict
 
 

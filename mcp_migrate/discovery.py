@@ -52,8 +52,7 @@ def walk(top: Path, problems: list[BadInput]) -> Iterator[Path]:
                 if name not in NEVER_SOURCE and not built and not _is_ignored(f"{entry.path}/", ignores):
                     pending.append((folder / name, ignores))
             elif os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
-                if not _is_ignored(entry.path, ignores):
-                    yield folder / name
+                yield from () if _is_ignored(entry.path, ignores) else [folder / name]
 
 
 def _is_package(folder: str) -> bool:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate import manifests
 from mcp_migrate.analysis import Analysis, Verdict, analyse
 from mcp_migrate.findings import Diagnostic, Severity
 from mcp_migrate.projects import Origin, Project
 from mcp_migrate.rewrite.edits import Edit
+from mcp_migrate.settings import Major
 from mcp_migrate.source import BadInput
 from mcp_migrate.todos import todo_for
 
@@ -81,8 +81,9 @@ def fix(projects: list[Project]) -> Outcome:
             originals.setdefault(change.path, change.before)
         new = [change.path for change in changes if change.before is None]
         projects = [each.reloaded(path for path in new if tree.roots[path] == each.root) for each in projects]
-        ported = {each.project.root for each in applying if each.project.origin is Origin.V1}
-        analysis = analyse(projects, {root: Origin.V2 for root in ported if not _stays_v1(analysis, root)})
+        moving = (each.project for each in applying if each.project.target is Major.V2)
+        ported = {each.root for each in moving if each.origin is Origin.V1}
+        analysis = analyse(projects, dict.fromkeys(ported, Origin.V2))
     else:
         stuck = next((each for each in analysis.verdicts if each.applies), None)
         analysis.bugs += [f"rule {stuck.rule.id} does not settle on {stuck.place.file.path}"] if stuck else []
@@ -93,12 +94,6 @@ def fix(projects: list[Project]) -> Outcome:
     if analysis is not first:
         outcome.diagnostics += _still_true(first, outcome)
     return outcome
-
-
-def _stays_v1(analysis: Analysis, root: Path) -> bool:
-    """Whether this run leaves part of the port to a later one, which will judge the project afresh."""
-    own = (each for each in analysis.verdicts if each.project.root == root)
-    return any(each.project.settings.target == "v1" for each in own)
 
 
 def _apply(analysis: Analysis, applying: list[Verdict]) -> list[Change]:
@@ -128,10 +123,7 @@ def _rewritten(analysis: Analysis, edits: list[Edit], keep: bool = True) -> list
         tree.change(
             path, data, max((each.root for each in projects if each.root in path.parents), key=lambda r: len(r.parts))
         )
-        if manifests.is_manifest(path):
-            manifests.read(path, data)
-        if path.suffix == ".py" and (module := tree.module(path)) and module.tree and module.failure:
-            raise module.failure
+        tree.verify(path)
     return changes
 
 

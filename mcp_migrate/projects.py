@@ -13,7 +13,7 @@ from mcp_migrate import manifests
 from mcp_migrate.discovery import repository_root, walk
 from mcp_migrate.manifests import Manifest
 from mcp_migrate.model.module import Module
-from mcp_migrate.settings import Settings
+from mcp_migrate.settings import Major, Settings
 from mcp_migrate.source import BadInput
 from mcp_migrate.tree import PYTHON_SUFFIXES, Tree
 
@@ -60,6 +60,11 @@ class Project:
     @cached_property
     def mentions_library(self) -> bool:
         return any(map(self.tree.mentions_library, [*self.python_paths, *filter(manifests.is_manifest, self.paths)]))
+
+    @property
+    def target(self) -> Major:
+        """The SDK that the project is to end up on."""
+        return self.settings.target or Major.V2
 
     @property
     def line_length(self) -> int | None:

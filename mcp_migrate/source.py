@@ -22,6 +22,9 @@ class BadInput(Exception):
 
 
 class SourceFile:
+    advisory = False
+    """True for code that nothing runs, such as a block in Markdown: its findings are at most warnings."""
+
     def __init__(self, path: Path, text: str, encoding: str = "utf-8") -> None:
         self.path, self.text, self.encoding = path, text, encoding
 

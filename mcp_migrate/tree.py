@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from mcp_migrate import manifests
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.module import Module
 from mcp_migrate.source import BadInput, SourceFile, read_bytes
@@ -55,6 +56,13 @@ class Tree:
             self.imports.add(path)
         self._data[path] = data
         self._modules.pop(path, None)
+
+    def verify(self, path: Path) -> None:
+        """Raise BadInput unless the file, as it now stands here, can be parsed."""
+        if manifests.is_manifest(path):
+            manifests.read(path, self.read(path))
+        if path.name.endswith(PYTHON_SUFFIXES) and (module := self.module(path)) and module.tree and module.failure:
+            raise module.failure
 
     def release(self, paths: Iterable[Path]) -> None:
         """Free the memory of a project that is done, and drop its pending changes."""

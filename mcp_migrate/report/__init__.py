@@ -1,0 +1,1 @@
+"""`mcp-migrate report`: inventory and advice."""
