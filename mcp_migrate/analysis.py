@@ -1,69 +1,33 @@
-"""Running the rules over a group of projects, and deciding what each finding means there."""
+"""Running the rules over a group of projects, and deciding which findings and fixes stand."""
 
 from __future__ import annotations
 
 import ast
-import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcp_migrate.findings import Diagnostic, Finding, Fix, Severity
+from mcp_migrate.findings import Finding, Fix, Severity
 from mcp_migrate.model.module import module_of, span
 from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import History, Rule, all_rules, knowledge
-from mcp_migrate.rewrite.edits import path_of
+from mcp_migrate.registry import ANNOUNCED, Rule, all_rules, knowledge
+from mcp_migrate.rewrite.edits import Edit, ReplaceText, path_of
+from mcp_migrate.selection import Selection
 from mcp_migrate.settings import Major
 from mcp_migrate.source import Span
+from mcp_migrate.suppressions import UNUSED_RULE, suppressions
+from mcp_migrate.todos import TODO_RULE, rule_named_by, todos_at
+from mcp_migrate.verdicts import Verdict
 
 NO_EVIDENCE = "nothing shows which SDK this project is written for; pass --from v1 or --from v2"
 
 
-@dataclass
-class Verdict:
-    """A finding in its project."""
-
-    rule: Rule
-    finding: Finding
-    project: Project
-    place: Span
-    severity: Severity
-    fix: Fix
-    withheld_because: str = ""
-    undecided: bool = False
-    """An error if the project is written for v1, which nothing shows."""
-
-    @property
-    def shown(self) -> bool:
-        return self.project.settings.covers(self.place.file.path)
-
-    @property
-    def applies(self) -> bool:
-        return self.shown and (self.fix is Fix.SAFE or (self.fix is Fix.UNSAFE and self.project.settings.unsafe_fixes))
-
-    @property
-    def rests_on_v1(self) -> bool:
-        """Whether it can no longer be found once the project is written for v2."""
-        return self.rule.history is not History.ANY and self.project.origin is Origin.V1
-
-    def withhold(self, reason: str) -> None:
-        if self.fix in (Fix.SAFE, Fix.UNSAFE):
-            self.fix, self.withheld_because = Fix.WITHHELD, reason
-
-    def diagnostic(self) -> Diagnostic:
-        file, start, end = self.place
-        finding = self.finding
-        return Diagnostic(
-            *(self.rule.id, self.severity, file.path, *file.position(start), *file.position(end), file.line_at(start)),
-            *(finding.message, finding.advice, self.fix, self.withheld_because, finding.next_step),
-        )
-
-
-@dataclass
 class Analysis:
-    program: Program
-    verdicts: list[Verdict] = field(default_factory=list)
-    bugs: list[str] = field(default_factory=list)
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.verdicts: list[Verdict] = []
+        self.bugs: list[str] = []
+        self.halted_because = ""
+        """Why nothing at all may be written in this group."""
 
 
 def program_for(projects: list[Project]) -> Program:
@@ -79,18 +43,24 @@ def analyse(projects: list[Project], origins: dict[Path, Origin] | None = None) 
         project.origin = (origins or {}).get(project.root) or (
             Origin(stated.value) if stated else knowledge().judge_origin(program, project)
         )
-    by_root = {project.root: project for project in projects}
-    for rule in all_rules().values():
+    owners = {project.root: (project, Selection(project)) for project in projects}
+    staying = all(project.target is Major.V1 for project in projects)
+    # Which suppressions are unused is known only once every other rule has run.
+    for rule in sorted(all_rules().values(), key=lambda each: each.id == UNUSED_RULE):
         try:
-            for finding in rule.check(program):
+            for finding in rule.check(program) if rule.guards_v1 or not staying else ():
                 place = _place_of(finding.at)
-                owner = by_root.get(projects[0].tree.roots[place.file.path])
-                if owner and (verdict := _judge(program, rule, finding, owner, place)):
+                owner = owners.get(projects[0].tree.roots[place.file.path])
+                if owner and (verdict := _judge(program, rule, finding, *owner, place)):
                     analysis.verdicts.append(verdict)
         except Exception as error:
             analysis.bugs.append(f"rule {rule.id} failed on {_file_in(error) or projects[0].root}: {error!r}")
-    analysis.verdicts = _distinct(analysis.verdicts)
-    _withhold_what_cannot_land(analysis.verdicts)
+    analysis.verdicts = _without_echoes(_distinct(analysis.verdicts))
+    analysis.halted_because = _reason_to_halt(analysis.verdicts)
+    for verdict in analysis.verdicts:
+        obstacles = (_obstacle(program, verdict, edit) for edit in verdict.finding.edits)
+        if reason := next(filter(None, obstacles), analysis.halted_because):
+            verdict.withhold(reason)
     return analysis
 
 
@@ -117,28 +87,23 @@ def _file_in(error: Exception) -> Path | None:
     return found
 
 
-def _judge(program: Program, rule: Rule, finding: Finding, project: Project, place: Span) -> Verdict | None:
+def _judge(
+    program: Program, rule: Rule, finding: Finding, project: Project, selection: Selection, place: Span
+) -> Verdict | None:
+    path = place.file.path
+    names = [rule.id, rule_named_by(place)] if rule.id == TODO_RULE else [rule.id]
+    if suppressions(program).silence(rule.id, finding.at, place.file):
+        return None
+    if selection.excludes(path) or any(selection.ignores(name, path) for name in names):
+        return None
     if project.target is Major.V1 and not rule.guards_v1:
         return None
     if isinstance(finding.at, ast.AST) and knowledge().is_shim(program, finding.at):
         return None
     fix = Fix.NONE if not finding.edits else Fix.SAFE if finding.safe else Fix.UNSAFE
-    verdict = Verdict(rule, finding, project, place, finding.severity or rule.severity, fix)
-    if rule.history is not History.ANY and project.origin is not Origin.V1:
-        if project.origin is Origin.BOTH or (project.origin is Origin.V2 and rule.history is History.FROM_V1):
-            return None
-        verdict.undecided = project.origin is Origin.UNKNOWN and verdict.severity is Severity.ERROR
-        _soften(verdict)
-    elif project.origin is Origin.BOTH and isinstance(finding.at, ast.AST):
-        _soften(verdict)
-    if place.file.advisory and verdict.severity is Severity.ERROR:
-        verdict.severity = Severity.WARNING
-    return verdict
-
-
-def _soften(verdict: Verdict) -> None:
-    verdict.severity = Severity.WARNING if verdict.severity is Severity.ERROR else verdict.severity
-    verdict.fix = Fix.UNSAFE if verdict.fix is Fix.SAFE else verdict.fix
+    severity, selected = finding.severity or rule.severity, any(map(selection.selects, names))
+    verdict = Verdict(rule, finding, project, selection, place, severity, fix, selected)
+    return verdict if verdict.weigh_history() else None
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
@@ -147,30 +112,44 @@ def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
     for each in sorted(
         verdicts, key=lambda each: (each.place.file.path, each.place.start, -each.place.end, each.rule.id)
     ):
-        where = each.project.root if each.severity is Severity.NOTE and not each.finding.edits else each.place
+        general = each.severity is Severity.NOTE and not each.finding.edits and each.rule.id not in ANNOUNCED
+        where = (each.project.root, each.covered) if general else (each.place.file.path, *each.place[1:])
         first = found.setdefault((each.rule.id, where, each.finding.message), each)
         if first is not each:
             first.finding.edits = [*first.finding.edits, *each.finding.edits]
     return list(found.values())
 
 
-def _withhold_what_cannot_land(verdicts: list[Verdict]) -> None:
-    for verdict in verdicts:
-        settings, root = verdict.project.settings, verdict.project.root
-        for path in {path_of(edit) for edit in verdict.finding.edits}:
-            if not settings.covers(path):
-                verdict.withhold(f"it also has to change {path.name}, which is outside the paths given")
-            elif path.is_symlink() and not path.resolve().is_relative_to(root):
-                verdict.withhold(f"{path.name} is a link that leaves the project")
-    blocker = next((each for each in verdicts if each.finding.blocks and not each.project.settings.force), None)
-    unseen = (each for each in verdicts if each.rests_on_v1 and each.severity is Severity.ERROR and not each.shown)
-    if blocker:
-        reason = re.sub(r"\.$", "", blocker.finding.message)
-    elif any(each.undecided for each in verdicts):
-        reason = NO_EVIDENCE
-    elif stranded := next(unseen, None):
-        reason = f"it would hide that {stranded.place.file.path.name}, outside the paths given, was written for v1"
-    else:
-        return
-    for verdict in verdicts:
-        verdict.withhold(reason)
+def _without_echoes(verdicts: list[Verdict]) -> list[Verdict]:
+    """A todo comment is no finding of its own while the error that it marks is still reported."""
+    marked = {each.place.file.path for each in verdicts if each.rule.id == TODO_RULE}
+    errors = (each for each in verdicts if each.is_error and each.shown and each.place.file.path in marked)
+    echoes = {(todo.file.path, todo.start) for each in errors for todo in todos_at(each.rule.id, each.finding.at)}
+    return [
+        each for each in verdicts if each.rule.id != TODO_RULE or (each.place.file.path, each.place.start) not in echoes
+    ]
+
+
+def _obstacle(program: Program, verdict: Verdict, edit: Edit) -> str:
+    """Why this part of the verdict's fix may not be written, if it may not."""
+    path, rule = path_of(edit), verdict.rule.id
+    at, file = (edit.span, edit.span.file) if isinstance(edit, ReplaceText) else (edit.node, module_of(edit.node).file)
+    if not verdict.project.settings.covers(path):
+        return f"it also has to change {path.name}, which is outside the paths given"
+    if verdict.selection.excludes(path):
+        return f"it also has to change {path.name}, which is excluded"
+    if verdict.selection.ignores(rule, path) or suppressions(program).silence(rule, at, file):
+        return f"it also has to change a place in {path.name} where this rule is ignored"
+    if path.is_symlink() and not path.resolve().is_relative_to(verdict.project.root):
+        return f"{path.name} is a link that leaves the project"
+    return ""
+
+
+def _reason_to_halt(verdicts: list[Verdict]) -> str:
+    if blocker := next((each for each in verdicts if each.blocks), None):
+        return blocker.finding.message.removesuffix(".")
+    if any(each.undecided for each in verdicts):
+        return NO_EVIDENCE
+    if stranded := next((each for each in verdicts if each.rests_on_v1 and each.is_error and not each.covered), None):
+        return f"it would hide that {stranded.place.file.path.name}, outside the paths given, was written for v1"
+    return ""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 from mcp_migrate.rewrite.edits import Edit
 from mcp_migrate.source import Span
@@ -44,6 +45,16 @@ class Finding:
     """A command that settles this after `fix`, which prints it instead of counting the finding."""
 
 
+class TextEdit(NamedTuple):
+    """Positions are (line, column), counted from 1 in characters. The end is exclusive."""
+
+    path: Path
+    start: tuple[int, int]
+    end: tuple[int, int]
+    content: str
+    creates_file: bool = False
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     """A finding as plain data, with the project's history and the user's settings taken into account."""
@@ -61,6 +72,14 @@ class Diagnostic:
     fix: Fix
     withheld_because: str = ""
     next_step: str = ""
+    project: Path = Path()
+    blocks: bool = False
+    edits: tuple[TextEdit, ...] = ()
+    """Only if the settings ask for them."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
 
     @property
     def order(self) -> tuple[Path, int, int, str, str]:

@@ -2,58 +2,55 @@
 
 from __future__ import annotations
 
-import ast
-import difflib
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from mcp_migrate.analysis import Analysis, Verdict, analyse
-from mcp_migrate.findings import Diagnostic, Severity
+from mcp_migrate.analysis import Analysis, analyse
+from mcp_migrate.findings import Diagnostic, Fix
+from mcp_migrate.outcome import Change, Outcome, moved
 from mcp_migrate.projects import Origin, Project
-from mcp_migrate.rewrite.edits import Edit
+from mcp_migrate.selection import in_scope, is_asked_for
 from mcp_migrate.settings import Major
 from mcp_migrate.source import BadInput
-from mcp_migrate.todos import todo_for
+from mcp_migrate.verdicts import Verdict
+
+__all__ = ["Change", "Outcome", "check", "fix", "fix_analysed", "with_analysis"]
 
 MAX_PASSES = 4
 
 
-class Change(NamedTuple):
-    path: Path
-    before: bytes | None
-    """None for a new file."""
-    after: bytes
-
-
-@dataclass
-class Outcome:
-    """What became of a group of projects. Plain data, so that it can come from another process."""
-
-    origins: dict[Path, Origin]
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    """After `fix`: what is left, at its place in the new text."""
-    fixed: list[Diagnostic] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    failures: list[BadInput] = field(default_factory=list)
-    """Files that mention the SDK and could not be used."""
-    skipped: list[BadInput] = field(default_factory=list)
-    """Other files that could not be used."""
-    bugs: list[str] = field(default_factory=list)
-
-
-class BrokenFix(Exception):
-    """Our edits clash or do not parse."""
-
-
 def check(projects: list[Project]) -> Outcome:
-    return _outcome(analyse(projects))
+    return with_analysis(projects, lambda analysis: _with_edits(analysis, _outcome(analysis)))
+
+
+def fix(projects: list[Project]) -> Outcome:
+    return with_analysis(projects, fix_analysed)
+
+
+def with_analysis(projects: list[Project], job: Callable[[Analysis], Outcome]) -> Outcome:
+    """Do the job, unless the group is out of scope or its configuration cannot be used."""
+    try:
+        projects = in_scope(projects)
+    except BadInput as failure:
+        return Outcome({}, failures=[failure])
+    return job(analyse(projects)) if projects else Outcome({})
 
 
 def _outcome(analysis: Analysis) -> Outcome:
-    projects = analysis.program.projects
-    outcome = Outcome({project.root: project.origin for project in projects}, bugs=analysis.bugs)
-    outcome.diagnostics = [each.diagnostic() for each in analysis.verdicts if each.shown]
+    projects, verdicts = analysis.program.projects, analysis.verdicts
+    asked_for = list(filter(is_asked_for, projects))
+    found = [each.diagnostic() for each in verdicts if each.shown]
+    outcome = Outcome(
+        {project.root: project.origin for project in asked_for},
+        diagnostics=found,
+        found=list(found),
+        bugs=analysis.bugs,
+        targets={project.root: project.target for project in asked_for},
+        undecided=sorted({each.project.root for each in verdicts if each.undecided}),
+        unselected=sum(each.is_error and each.covered and not each.selected for each in verdicts),
+        settings=projects[0].settings,
+    )
     for project in projects:
         tree = project.tree
         unparsed = [module.failure for module in project.modules if module.failure]
@@ -62,107 +59,95 @@ def _outcome(analysis: Analysis) -> Outcome:
     return outcome
 
 
-def fix(projects: list[Project]) -> Outcome:
-    """Fix, and analyse the result again until nothing more applies. So a second run has nothing to do."""
-    first = analysis = analyse(projects)
-    untouched = _outcome(first)
-    tree, originals, fixed = projects[0].tree, dict[Path, bytes | None](), list[Diagnostic]()
-    for _ in range(MAX_PASSES):
-        applying = [each for each in analysis.verdicts if each.applies]
-        if not applying or analysis.bugs:
-            break
+def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
+    if not outcome.settings.with_edits:
+        return outcome
+    from mcp_migrate.fixes import EditRenderer
+
+    renderer = EditRenderer(analysis)
+    for index, verdict in enumerate(each for each in analysis.verdicts if each.shown):
         try:
-            changes = _apply(analysis, applying)
-        except BrokenFix as error:
-            analysis.bugs.append(str(error))
-            break
-        fixed += [each.diagnostic() for each in applying]
-        for change in changes:
-            originals.setdefault(change.path, change.before)
-        new = [change.path for change in changes if change.before is None]
-        projects = [each.reloaded(path for path in new if tree.roots[path] == each.root) for each in projects]
-        moving = (each.project for each in applying if each.project.target is Major.V2)
-        ported = {each.root for each in moving if each.origin is Origin.V1}
-        analysis = analyse(projects, dict.fromkeys(ported, Origin.V2))
-    else:
-        stuck = next((each for each in analysis.verdicts if each.applies), None)
-        analysis.bugs += [f"rule {stuck.rule.id} does not settle on {stuck.place.file.path}"] if stuck else []
-    if analysis.bugs:
-        return replace(untouched, bugs=analysis.bugs)
-    outcome = replace(_outcome(analysis), origins=untouched.origins, fixed=fixed)
-    outcome.changes = [Change(path, before, tree.read(path)) for path, before in sorted(originals.items())]
-    if analysis is not first:
-        outcome.diagnostics += _still_true(first, outcome)
+            if verdict.fix in (Fix.SAFE, Fix.UNSAFE):
+                outcome.diagnostics[index] = replace(outcome.diagnostics[index], edits=tuple(renderer.edits(verdict)))
+        except Exception as error:
+            outcome.bugs.append(f"rule {verdict.rule.id} on {verdict.place.file.path} gave a broken fix: {error!r}")
     return outcome
 
 
-def _apply(analysis: Analysis, applying: list[Verdict]) -> list[Change]:
-    edits = [edit for each in applying for edit in each.finding.edits]
-    for each in analysis.verdicts:
-        undone = each.rests_on_v1 and each.severity is Severity.ERROR and not each.applies
-        if undone and isinstance(each.finding.at, ast.AST) and not each.place.file.path.is_symlink():
-            edits += todo_for(each.rule.id, f"{each.finding.message} {each.finding.advice}", each.finding.at)
-    try:
-        return _rewritten(analysis, edits)
-    except Exception as error:
-        raise BrokenFix(f"{_culprit(analysis, applying)} gave a broken fix: {error!r}") from error
+def fix_analysed(first: Analysis) -> Outcome:
+    """Fix, and analyse the result again until nothing more applies. So a second run has nothing to do."""
+    untouched, passes = _outcome(first), _Passes(first)
+    if untouched.settings.todo or any(each.applies for each in first.verdicts):
+        passes.run()
+    last = passes.analysis
+    if last.bugs:
+        return replace(untouched, bugs=last.bugs)
+    if last is first:
+        return _with_edits(first, untouched)
+    outcome = replace(
+        _with_edits(last, _outcome(last)),
+        origins=untouched.origins,
+        targets=untouched.targets,
+        found=untouched.found,
+        fixed=passes.fixed,
+        changes=passes.changes(),
+    )
+    outcome.diagnostics += moved(_still_true(first, outcome), outcome.changes)
+    return outcome
 
 
-def _rewritten(analysis: Analysis, edits: list[Edit], keep: bool = True) -> list[Change]:
-    from mcp_migrate import syntax
-    from mcp_migrate.rewrite.rewriter import rewrite
+class _Passes:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.tree = analysis, analysis.program.projects[0].tree
+        self.fixed: list[Diagnostic] = []
+        self._originals: dict[Path, bytes | None] = {}
+        self._ported: dict[Path, Origin] = {}
 
-    projects = analysis.program.projects
-    tree, changes = projects[0].tree, []
-    for file, text in rewrite(analysis.program, edits):
-        path, data = file.path, file.encode(text)
-        changes.append(Change(path, tree.read(path) if path in tree.roots else None, data))
-        if not keep:
-            syntax.parse(path, text) if path.suffix == ".py" else None
-    for path, _, data in changes if keep else ():
-        tree.change(
-            path, data, max((each.root for each in projects if each.root in path.parents), key=lambda r: len(r.parts))
-        )
-        tree.verify(path)
-    return changes
+    def run(self) -> None:
+        for done in range(MAX_PASSES + 1):
+            verdicts = self.analysis.verdicts
+            fixing = [each for each in verdicts if each.applies]
+            if not fixing or self.analysis.bugs:
+                break
+            if done == MAX_PASSES:
+                self.analysis.bugs.append(f"rule {fixing[0].rule.id} does not settle on {fixing[0].place.file.path}")
+            else:
+                self._step(fixing, [each for each in verdicts if each.rests_on_v1 and not each.applies])
+        marking = [
+            each for each in self.analysis.verdicts if each.project.settings.todo and each.shown and each.takes_todo
+        ]
+        if marking and not self.analysis.bugs and not self.analysis.halted_because:
+            self._step([], marking)
 
+    def _step(self, fixing: list[Verdict], marking: list[Verdict]) -> None:
+        from mcp_migrate.fixes import BrokenFix, apply
 
-def _culprit(analysis: Analysis, applying: list[Verdict]) -> str:
-    """The first rule whose fixes fail on their own."""
-    for rule in dict.fromkeys(each.rule.id for each in applying):
-        own = [each for each in applying if each.rule.id == rule]
         try:
-            _rewritten(analysis, [edit for each in own for edit in each.finding.edits], keep=False)
-        except Exception as error:
-            return f"rule {rule} on {getattr(error, 'path', own[0].place.file.path)}"
-    return f"a combination of rules on {applying[0].project.root}"
+            changes = apply(self.analysis, fixing, marking)
+        except BrokenFix as error:
+            self.analysis.bugs.append(str(error))
+            return
+        self.fixed += [each.diagnostic() for each in fixing]
+        for change in changes:
+            self._originals.setdefault(change.path, change.before)
+        moving = (each.project for each in fixing if each.project.target is Major.V2)
+        self._ported.update({each.root: Origin.V2 for each in moving if each.origin is Origin.V1})
+        new = [change.path for change in changes if change.before is None]
+        projects = [
+            each.reloaded(path for path in new if self.tree.roots[path] == each.root)
+            for each in self.analysis.program.projects
+        ]
+        self.analysis = analyse(projects, self._ported)
+
+    def changes(self) -> list[Change]:
+        changes = (Change(path, before, self.tree.read(path)) for path, before in sorted(self._originals.items()))
+        return [each for each in changes if each.before != each.after]
 
 
 def _still_true(first: Analysis, outcome: Outcome) -> list[Diagnostic]:
-    """The warnings and notes that only v1 code gives rise to, moved to their new lines."""
+    """What only v1 code gives rise to, and no todo comment keeps alive."""
     said = {(each.rule, each.path) for each in outcome.diagnostics}
-    changes = {change.path: change for change in outcome.changes}
-    found = []
-    for verdict in first.verdicts:
-        if verdict.shown and verdict.rests_on_v1 and not verdict.applies and verdict.severity is not Severity.ERROR:
-            diagnostic = verdict.diagnostic()
-            if (diagnostic.rule, diagnostic.path) not in said:
-                found.append(_moved(diagnostic, changes.get(diagnostic.path), verdict.place.file.encoding))
-    return found
-
-
-def _moved(diagnostic: Diagnostic, change: Change | None, encoding: str) -> Diagnostic:
-    if not change or change.before is None:
-        return diagnostic
-    old, new = change.before.splitlines(), change.after.splitlines()
-    blocks = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    _, old_start, _, new_start, new_end = next(each for each in blocks if each[2] >= diagnostic.line)
-    line = max(min(new_start + diagnostic.line - old_start, new_end), 1)
-    source = new[line - 1].decode(encoding, "replace")
-    moved = replace(diagnostic, line=line, end_line=diagnostic.end_line + line - diagnostic.line, source=source)
-    indent = len(source) - len(source.lstrip())
-    return (
-        moved
-        if source == diagnostic.source
-        else replace(moved, column=indent + 1, end_line=line, end_column=len(source) + 1)
-    )
+    undone = (each for each in first.verdicts if each.shown and each.rests_on_v1 and not each.applies)
+    return [
+        each.diagnostic() for each in undone if not each.takes_todo and (each.rule.id, each.place.file.path) not in said
+    ]

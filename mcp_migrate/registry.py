@@ -8,6 +8,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Iterable
 from enum import Enum
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin, Project
 
 Check = Callable[[Program], Iterable[Finding]]
+ANNOUNCED = {"library-error-text"}
+"""The notes that `fix` prints unasked, at each of their places."""
 
 
 class History(Enum):
@@ -90,3 +93,22 @@ def all_rules() -> dict[str, Rule]:
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
     return dict(sorted(_RULES.items()))
+
+
+def names_rule(patterns: Iterable[str], id: str) -> bool:
+    return any(fnmatchcase(id, each) for each in patterns)
+
+
+def unknown_rule(pattern: str) -> str:
+    """The complaint about an id, or a pattern such as `camel-*`, that names no rule. Otherwise empty."""
+    if any(fnmatchcase(id, pattern) for id in all_rules()):
+        return ""
+    return f"There is no rule `{pattern}`. " + (
+        did_you_mean(pattern, all_rules()) or "`mcp-migrate explain` lists them."
+    )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return next((f"Did you mean `{each}`?" for each in get_close_matches(word.lower(), list(known), 1)), "")

@@ -1,4 +1,4 @@
-"""What the user asked for, from flags and configuration."""
+"""What the user asked for, on the command line."""
 
 from __future__ import annotations
 
@@ -24,8 +24,16 @@ class Settings:
     written_for: Major | None = None
     target: Major | None = None
     force: bool = False
-    unsafe_fixes: bool = False
+    unsafe_fixes: bool | None = None
+    """None leaves it to each project's configuration."""
     keep_error_text: ErrorText = ErrorText.DELIBERATE
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    todo: bool = False
+    """Whether `fix` marks every error that it leaves."""
+    with_edits: bool = False
+    """Whether diagnostics carry their fix as text, which takes the rewriter."""
 
     def covers(self, path: Path) -> bool:
         return any(path == each or each in path.parents for each in self.paths)

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Annotated
 
 import typer
 
-from mcp_migrate.cli import app
+from mcp_migrate.cli import app, examples
+from mcp_migrate.cli.options import complete_rule
 
 
-@app.command()
+@app.command(epilog=examples(("explain", "all rules"), ("explain ctor-transport", "one of them")))
 def explain(
-    rule: Annotated[str | None, typer.Argument(help="A rule id. Without one, all rules are listed.")] = None,
+    rule: Annotated[
+        str | None,
+        typer.Argument(
+            autocompletion=complete_rule, show_default=False, help="A rule id. Without one, all rules are listed."
+        ),
+    ] = None,
 ) -> None:
     """Show what a rule finds, with code before and after."""
-    from mcp_migrate.registry import all_rules
+    from mcp_migrate.output import rule_docs
+    from mcp_migrate.output.stream import Stream
+    from mcp_migrate.registry import all_rules, names_rule, unknown_rule
 
-    rules = all_rules()
+    out = Stream(sys.stdout)
     if rule is None:
-        typer.echo("\n".join(f"{each.id:28} {each.severity.value:8} {each.summary}" for each in rules.values()))
-    elif found := rules.get(rule):
-        typer.echo(f"{found.explanation}\n\nBefore:\n{found.before}\n\nAfter:\n{found.after}")
-    else:
-        typer.echo(f"There is no rule {rule}.", err=True)
-        raise typer.Exit(2)
+        out.lines(rule_docs.index(out))
+        return
+    if complaint := unknown_rule(rule):
+        raise typer.BadParameter(complaint, param_hint="RULE")
+    named = (each for each in all_rules().values() if names_rule([rule], each.id))
+    out.lines(["\n\n".join("\n".join(rule_docs.as_text(each, out)) for each in named)])

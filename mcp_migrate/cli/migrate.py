@@ -4,85 +4,149 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from mcp_migrate import migration
-from mcp_migrate.cli import app
-from mcp_migrate.findings import Severity
-from mcp_migrate.output import text
-from mcp_migrate.run import Run
-from mcp_migrate.settings import ErrorText, Major, Settings
-from mcp_migrate.source import BadInput
+from mcp_migrate.cli import app, examples
+from mcp_migrate.cli.options import (
+    Exclude,
+    ExitZero,
+    FailOn,
+    Force,
+    Format,
+    Ignore,
+    KeepErrorText,
+    OutputFormat,
+    Paths,
+    Select,
+    Statistics,
+    Target,
+    Threshold,
+    Todo,
+    Unsafe,
+    Verbose,
+    WrittenFor,
+    absolute,
+    split,
+)
+from mcp_migrate.cli.running import Display, finish, start, write_changes
+from mcp_migrate.output.places import shown
+from mcp_migrate.output.result import Result
+from mcp_migrate.output.stream import Stream
+from mcp_migrate.output.summary import problems, summary
+from mcp_migrate.settings import ErrorText, Settings
 
-Paths = Annotated[list[Path] | None, typer.Argument(exists=True, help="Files or folders. Default: this folder.")]
-WrittenFor = Annotated[Major | None, typer.Option("--from", help="Which SDK the code is written for.")]
-Target = Annotated[Major | None, typer.Option(help="The SDK to end up on. v1 only guards the caps.")]
-Force = Annotated[bool, typer.Option("--force", help="Migrate even if another dependency holds mcp below 2.")]
-Unsafe = Annotated[bool, typer.Option("--unsafe-fixes", help="Also apply fixes that rest on a guess.")]
-KeepErrorText = Annotated[ErrorText, typer.Option(help="Which exceptions' text still reaches the client.")]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Also show notes.")]
-
-
-def absolute(paths: list[Path] | None) -> tuple[Path, ...]:
-    return tuple(each.resolve() if each.is_dir() else each.parent.resolve() / each.name for each in paths or [Path()])
-
-
-def finish(run: Run, verbose: bool, fixing: bool) -> None:
-    for each in run.diagnostics:
-        if verbose or each.severity is not Severity.NOTE:
-            typer.echo(text.finding(each))
-    typer.echo("\n".join([*text.problems(run), text.summary(run, fixing)]), err=True)
-    raise typer.Exit(2 if run.failed else int(any(not (fixing and each.next_step) for each in run.errors)))
-
-
-def write_changes(run: Run) -> None:
-    from mcp_migrate.writing import write
-
-    for outcome in run.outcomes:
-        try:
-            write(outcome.changes)
-        except BadInput as failure:
-            outcome.failures.append(failure)
-            outcome.changes, outcome.fixed = [], []
-
-
-@app.command()
-def check(paths: Paths = None, written_for: WrittenFor = None, target: Target = None, verbose: Verbose = False) -> None:
-    """List what breaks on v2. Writes nothing."""
-    finish(Run.of(migration.check, Settings(absolute(paths), written_for, target)), verbose, fixing=False)
+__all__ = [
+    "Force",
+    "KeepErrorText",
+    "Paths",
+    "Target",
+    "Unsafe",
+    "Verbose",
+    "WrittenFor",
+    "absolute",
+    "finish",
+    "write_changes",
+]
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        ("check", "this folder"),
+        ("check src --statistics", "counts by rule"),
+        ("check --output-format github", "annotate a pull request"),
+    )
+)
+def check(
+    paths: Paths = None,
+    written_for: WrittenFor = None,
+    target: Target = None,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    output_format: OutputFormat = Format.FULL,
+    statistics: Statistics = False,
+    fail_on: FailOn = Threshold.ERROR,
+    exit_zero: ExitZero = False,
+    verbose: Verbose = False,
+) -> None:
+    """List what breaks on v2. Writes nothing.
+
+    Exits with 0 if there are no errors, 1 if there are, and 2 if the job could not be done.
+    """
+    settings = Settings(
+        absolute(paths), written_for, target, select=split(select), ignore=split(ignore), exclude=split(exclude)
+    )
+    display = Display(output_format, fail_on, exit_zero, statistics)
+    finish(start(migration.check, settings, display), verbose, fixing=False, display=display)
+
+
+@app.command(
+    epilog=examples(
+        ("fix", "migrate this folder"),
+        ("fix --todo", "and mark what is left in the code"),
+        ("fix --exclude vendor/", "leave a folder out"),
+    )
+)
 def fix(
     paths: Paths = None,
     written_for: WrittenFor = None,
     target: Target = None,
     force: Force = False,
-    unsafe_fixes: Unsafe = False,
+    unsafe_fixes: Unsafe = None,
     keep_error_text: KeepErrorText = ErrorText.DELIBERATE,
+    todo: Todo = False,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    output_format: OutputFormat = Format.FULL,
+    statistics: Statistics = False,
+    fail_on: FailOn = Threshold.ERROR,
+    exit_zero: ExitZero = False,
     verbose: Verbose = False,
 ) -> None:
-    """Apply the fixes, then list what is left."""
-    run = Run.of(migration.fix, Settings(absolute(paths), written_for, target, force, unsafe_fixes, keep_error_text))
+    """Apply the fixes, then list what is left.
+
+    Files are changed in place, so commit first. Exits with 0 if no error is left, 1 if some are, and 2 if the job
+    could not be done.
+    """
+    choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
+    display = Display(output_format, fail_on, exit_zero, statistics)
+    run = start(migration.fix, Settings(absolute(paths), written_for, target, *choices), display)
     write_changes(run)
-    finish(run, verbose, fixing=True)
+    finish(run, verbose, fixing=True, display=display)
 
 
-@app.command()
+@app.command(epilog=examples(("diff", "read it"), ("diff > v2.patch", "keep it for `git apply`")))
 def diff(
     paths: Paths = None,
     written_for: WrittenFor = None,
     target: Target = None,
     force: Force = False,
-    unsafe_fixes: Unsafe = False,
+    unsafe_fixes: Unsafe = None,
     keep_error_text: KeepErrorText = ErrorText.DELIBERATE,
+    todo: Todo = False,
+    select: Select = None,
+    ignore: Ignore = None,
+    exclude: Exclude = None,
+    exit_zero: ExitZero = False,
 ) -> None:
-    """Print the patch that fix would apply."""
-    from mcp_migrate.output.patch import patch
+    """Print the patch that fix would apply.
 
-    run = Run.of(migration.fix, Settings(absolute(paths), written_for, target, force, unsafe_fixes, keep_error_text))
-    sys.stdout.buffer.write(patch(run.changes, Path.cwd()))
-    typer.echo("\n".join(text.problems(run)), err=True)
-    raise typer.Exit(2 if run.failed else int(bool(run.changes)))
+    Exits with 0 if it is empty, 1 if it is not, and 2 if the job could not be done.
+    """
+    from mcp_migrate.output.patch import base_for, for_reading, patch
+
+    choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
+    run = start(migration.fix, Settings(absolute(paths), written_for, target, *choices))
+    result, out, err = Result(run, fixing=True), Stream(sys.stdout), Stream(sys.stderr)
+    data = patch(run.changes, base := base_for(run.changes))
+    if sys.stdout.isatty():
+        out.lines(for_reading(data, out))
+    else:
+        out.write(data)
+    elsewhere = [err.prose(f"Its paths start at {shown(base)}.")] * (base != Path.cwd())
+    opening, *rest = summary(result, err, previewing=True)
+    err.lines([*problems(result, err), opening, *elsewhere, *rest])
+    raise typer.Exit(2 if run.failed else int(bool(run.changes) and not exit_zero))

@@ -1,0 +1,81 @@
+"""Running a job for a command, and ending it with output and an exit code."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple, NoReturn
+
+import typer
+
+from mcp_migrate.cli.options import Format, Threshold
+from mcp_migrate.outcome import Outcome
+from mcp_migrate.output import text
+from mcp_migrate.output.places import place_of
+from mcp_migrate.output.progress import progress_bar
+from mcp_migrate.output.result import Result
+from mcp_migrate.output.stream import Stream
+from mcp_migrate.output.summary import complaint, problems, summary
+from mcp_migrate.projects import Project
+from mcp_migrate.run import Run
+from mcp_migrate.settings import Settings
+from mcp_migrate.source import BadInput
+
+RENDERERS = {Format.JSON: "json_format", Format.GITHUB: "github", Format.GITLAB: "gitlab", Format.SARIF: "sarif"}
+
+
+class Display(NamedTuple):
+    format: Format = Format.FULL
+    fail_on: Threshold = Threshold.ERROR
+    exit_zero: bool = False
+    statistics: bool = False
+
+
+PLAIN = Display()
+
+
+def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: Display = PLAIN) -> Run:
+    if display.statistics and display.format in RENDERERS:
+        raise typer.BadParameter(
+            f"it cannot be combined with the format {display.format.value}.", param_hint="--statistics"
+        )
+    with progress_bar() as progress:
+        return Run.of(job, replace(settings, with_edits=display.format is Format.JSON), progress)
+
+
+def write_changes(run: Run) -> None:
+    from mcp_migrate.writing import write
+
+    for outcome in run.outcomes:
+        try:
+            write(outcome.changes)
+        except BadInput as failure:
+            outcome.failures.append(failure)
+            outcome.changes, outcome.fixed, outcome.diagnostics = [], [], outcome.found
+
+
+def finish(run: Run, verbose: bool, fixing: bool, display: Display = PLAIN) -> NoReturn:
+    result, out, err = Result(run, verbose, fixing), Stream(sys.stdout), Stream(sys.stderr)
+    if display.format in RENDERERS:
+        out.write(importlib.import_module(f"mcp_migrate.output.{RENDERERS[display.format]}").render(result).encode())
+    else:
+        lines = text.statistics if display.statistics else text.full if display.format is Format.FULL else text.concise
+        out.lines(lines(result, out))
+    err.lines([*problems(result, err), *summary(result, err)])
+    failing = result.errors or (display.fail_on is Threshold.WARNING and result.warnings)
+    raise typer.Exit(2 if run.failed else int(bool(failing) and not display.exit_zero))
+
+
+def refuse(error: Exception) -> NoReturn:
+    """End a run that could not go on."""
+    if isinstance(error, BadInput):
+        message = f"{place_of(error)}: {error.cause}"
+    elif isinstance(error, OSError):
+        message = ": ".join(str(each) for each in (error.filename, error.strerror or error) if each)
+    else:
+        message = f"This is a bug in mcp-migrate: {error!r}. Set MCP_MIGRATE_DEBUG=1 for the traceback."
+    err = Stream(sys.stderr)
+    err.lines([complaint(message, err)])
+    sys.exit(2)

@@ -1,0 +1,105 @@
+"""Reading `[tool.mcp-migrate]`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcp_migrate.discovery import repository_root
+from mcp_migrate.registry import did_you_mean, unknown_rule
+from mcp_migrate.settings import Major
+from mcp_migrate.source import BadInput, SourceFile
+
+TABLE = "mcp-migrate"
+MISSPELT_TABLES = ("mcp_migrate", "mcp-sdk-migrate")
+KEYS = ("select", "ignore", "exclude", "per-file-ignores", "unsafe-fixes", "target")
+
+
+class Config(NamedTuple):
+    folder: Path
+    """What its path patterns are relative to."""
+    select: list[str]
+    ignore: list[str]
+    exclude: list[str]
+    per_file_ignores: dict[str, list[str]]
+    unsafe_fixes: bool | None
+
+
+def configs_for(root: Path) -> Iterator[Config]:
+    """Those of the project and of the folders around it in its repository, nearest first."""
+    limit = repository_root(root)
+    for folder in (root, *root.parents):
+        path = folder / "pyproject.toml"
+        try:
+            data = path.read_bytes() if path.is_file() else b""
+        except OSError:  # The project's own is named when its requirements are read.
+            data = b""
+        if any(name.encode() in data for name in (TABLE, *MISSPELT_TABLES)):
+            yield _parsed(path, data)
+        if folder == limit:
+            return
+
+
+@cache
+def _parsed(path: Path, data: bytes) -> Config:
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    file = SourceFile.decode(path, data, "utf-8-sig")
+    try:
+        tools = tomlkit.parse(file.text).unwrap().get("tool")
+    except TOMLKitError as error:
+        raise BadInput(path, f"invalid TOML: {error}", getattr(error, "line", None)) from error
+    return _Reader(file).config(tools if isinstance(tools, dict) else {})
+
+
+class _Reader:
+    def __init__(self, file: SourceFile) -> None:
+        self.file = file
+
+    def config(self, tools: dict[str, Any]) -> Config:
+        for name in tools.keys() & MISSPELT_TABLES:
+            raise self.refusal(f"tool.{name}", f"There is no table `tool.{name}`. Did you mean `tool.{TABLE}`?")
+        table = self.table(TABLE, tools)
+        for key in sorted(table.keys() - KEYS):
+            hint = did_you_mean(key, KEYS) or f"The keys are {', '.join(KEYS)}."
+            raise self.refusal(key, f"There is no key `{key}`. {hint}")
+        if not isinstance(table.get("unsafe-fixes", False), bool):
+            raise self.refusal("unsafe-fixes", "`unsafe-fixes` must be true or false.")
+        if table.get("target", "v2") not in [each.value for each in Major]:
+            raise self.refusal("target", '`target` must be "v1" or "v2".')
+        per_file = self.table("per-file-ignores", table)
+        return Config(
+            self.file.path.parent,
+            select=self.rules("select", table),
+            ignore=self.rules("ignore", table),
+            exclude=self.strings("exclude", table),
+            per_file_ignores={pattern: self.rules(pattern, per_file) for pattern in per_file},
+            unsafe_fixes=table.get("unsafe-fixes"),
+        )
+
+    def table(self, key: str, holder: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(found := holder.get(key, {}), dict):
+            raise self.refusal(key, f"`{key}` must be a table.")
+        return found
+
+    def strings(self, key: str, holder: dict[str, Any]) -> list[str]:
+        if not isinstance(found := holder.get(key, []), list) or not all(isinstance(each, str) for each in found):
+            raise self.refusal(key, f"`{key}` must be a list of strings.")
+        return found
+
+    def rules(self, key: str, holder: dict[str, Any]) -> list[str]:
+        for each in (found := self.strings(key, holder)):
+            if complaint := unknown_rule(each):
+                raise self.refusal(each, complaint)
+        return found
+
+    def refusal(self, word: str, complaint: str) -> BadInput:
+        """Placed at the word's first mention from the table on, since the parser keeps no positions."""
+        start = max(self.file.text.find(f"tool.{TABLE}"), 0)
+        mention = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])").search(self.file.text, start)
+        line = self.file.position(mention.start() if mention else start)[0]
+        return BadInput(self.file.path, f"in [tool.{TABLE}]: {complaint}", line)

@@ -1,0 +1,26 @@
+"""The format `gitlab`: a Code Quality report."""
+
+from __future__ import annotations
+
+from mcp_migrate.output.json_format import dumps
+from mcp_migrate.output.places import checkout, fingerprints, relative
+from mcp_migrate.output.result import Result, in_full
+from mcp_migrate.output.stream import visible
+
+SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
+
+
+def render(result: Result) -> str:
+    base = checkout()
+    return dumps(
+        [
+            {
+                "check_name": each.rule,
+                "description": visible(in_full(each)),
+                "severity": SEVERITIES[each.severity.value],
+                "fingerprint": fingerprint,
+                "location": {"path": relative(each.path, base), "lines": {"begin": each.line, "end": each.end_line}},
+            }
+            for each, fingerprint in zip(result.findings, fingerprints(result.findings), strict=True)
+        ]
+    )

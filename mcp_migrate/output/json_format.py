@@ -1,0 +1,87 @@
+"""The format `json`, for editors and agents. docs/output.md describes its fields."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from mcp_migrate import __version__
+from mcp_migrate.findings import Diagnostic, Fix, TextEdit
+from mcp_migrate.output.places import fingerprints, shown
+from mcp_migrate.output.result import Result
+
+SCHEMA = 1
+
+
+def dumps(document: object) -> str:
+    """All ASCII, so that it reads the same in every locale. `#` is escaped where it would start a workflow command."""
+    return json.dumps(document, indent=2).replace("##[", "#\\u0023[") + "\n"
+
+
+def render(result: Result) -> str:
+    findings = result.findings
+    return dumps(
+        {
+            **header(),
+            "findings": [finding(*pair) for pair in zip(findings, fingerprints(findings), strict=True)],
+            "projects": [
+                {"root": shown(root), "written_for": origin.value, "target": result.targets[root].value}
+                for root, origin in sorted(result.origins.items())
+            ],
+            "problems": problems(result),
+            "changed_files": sorted(shown(each.path) for each in result.run.changes),
+            "next_steps": [{"command": command, "folder": shown(folder)} for command, folder in result.next_steps],
+            "summary": {
+                "errors": len(result.errors),
+                "warnings": len(result.warnings),
+                "fixable": sum(each.fix is Fix.SAFE for each in findings),
+                "fixed": len(result.fixed),
+                "complete": not result.run.failed,
+            },
+        }
+    )
+
+
+def header() -> dict[str, Any]:
+    return {"schema": SCHEMA, "version": __version__}
+
+
+def problems(result: Result) -> list[dict[str, Any]]:
+    files = [*(("unusable", each) for each in result.failures), *(("skipped", each) for each in result.skipped)]
+    return [
+        *({"kind": kind, "path": shown(each.path), "line": each.line, "message": each.cause} for kind, each in files),
+        *({"kind": "bug", "path": None, "line": None, "message": bug} for bug in result.bugs),
+    ]
+
+
+def finding(each: Diagnostic, fingerprint: str) -> dict[str, Any]:
+    return {
+        "rule": each.rule,
+        "severity": each.severity.value,
+        "project": shown(each.project),
+        "path": shown(each.path),
+        "start": _position(each.line, each.column),
+        "end": _position(each.end_line, each.end_column),
+        "source": each.source,
+        "message": each.message,
+        "advice": each.advice,
+        "fix": each.fix.value,
+        "withheld_because": each.withheld_because or None,
+        "next_step": each.next_step or None,
+        "edits": [_edit(edit) for edit in each.edits],
+        "fingerprint": fingerprint,
+    }
+
+
+def _edit(edit: TextEdit) -> dict[str, Any]:
+    return {
+        "path": shown(edit.path),
+        "start": _position(*edit.start),
+        "end": _position(*edit.end),
+        "content": edit.content,
+        "creates_file": edit.creates_file,
+    }
+
+
+def _position(line: int, column: int) -> dict[str, int]:
+    return {"line": line, "column": column}

@@ -1,0 +1,89 @@
+"""The format `sarif`: SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from mcp_migrate import __version__
+from mcp_migrate.findings import Diagnostic
+from mcp_migrate.output.json_format import dumps
+from mcp_migrate.output.places import checkout, fingerprints, relative
+from mcp_migrate.output.result import Result, in_full
+from mcp_migrate.output.rule_docs import as_markdown
+from mcp_migrate.output.stream import visible
+from mcp_migrate.registry import Rule, all_rules
+
+SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def render(result: Result) -> str:
+    base, findings = checkout(), result.findings
+    ids = sorted({each.rule for each in findings})
+    notifications = [
+        {
+            "level": level,
+            "message": _message(each.cause),
+            "locations": [_location(each.path, base, {"startLine": each.line or 1})],
+        }
+        for level, problems in (("error", result.failures), ("warning", result.skipped))
+        for each in problems
+    ]
+    notifications += ({"level": "error", "message": _message(bug)} for bug in result.bugs)
+    run = {
+        "tool": {
+            "driver": {
+                "name": "mcp-migrate",
+                "version": __version__,
+                "rules": [_rule(all_rules()[each]) for each in ids],
+            }
+        },
+        "invocations": [{"executionSuccessful": not result.run.failed, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        "results": [
+            _result(each, ids.index(each.rule), fingerprint, base)
+            for each, fingerprint in zip(findings, fingerprints(findings), strict=True)
+        ],
+    }
+    return dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(rule.explanation.split())},
+        "help": {"text": rule.explanation, "markdown": as_markdown(rule)},
+        "defaultConfiguration": {"level": rule.severity.value},
+    }
+
+
+def _result(each: Diagnostic, rule_index: int, fingerprint: str, base: Path) -> dict[str, Any]:
+    region = {
+        "startLine": each.line,
+        "startColumn": each.column,
+        "endLine": each.end_line,
+        "endColumn": each.end_column,
+    }
+    return {
+        "ruleId": each.rule,
+        "ruleIndex": rule_index,
+        "level": each.severity.value,
+        "message": _message(in_full(each)),
+        "locations": [_location(each.path, base, region)],
+        "partialFingerprints": {"mcpMigrate/v1": fingerprint},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message `{0}` is a placeholder, and `[text](target)` a link."""
+    unlinked = re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text)) if "](" in text else visible(text)
+    return {"text": re.sub("[{}]", r"\g<0>\g<0>", unlinked)}
+
+
+def _location(path: Path, base: Path, region: dict[str, int]) -> dict[str, Any]:
+    artifact = {"uri": quote(os.fsencode(relative(path, base))), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}

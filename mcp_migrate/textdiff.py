@@ -1,0 +1,72 @@
+"""Where two texts differ. The cost follows the size of the change, not of the file."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+CHUNK = 2048
+
+
+class Hunk(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def hunks(old: str, new: str) -> Iterator[Hunk]:
+    """Replacements in `old` that give `new`, in order and without overlap."""
+    at_old = at_new = 0
+    while True:
+        same = _shared_length(old, at_old, new, at_new)
+        if at_old + same == len(old) and at_new + same == len(new):
+            return
+        same = max(old.rfind("\n", at_old, at_old + same) + 1 - at_old, 0)
+        at_old, at_new = at_old + same, at_new + same
+        removed, added = _until_alike(old, at_old, new, at_new)
+        yield _trimmed(at_old, removed, added)
+        at_old, at_new = at_old + len(removed), at_new + len(added)
+
+
+def _shared_start(left: str, right: str) -> int:
+    return bisect_left(range(min(len(left), len(right))), True, key=lambda last: left[: last + 1] != right[: last + 1])
+
+
+def _shared_length(old: str, at_old: int, new: str, at_new: int) -> int:
+    length = 0
+    while True:
+        left, right = (text[at + length : at + length + CHUNK] for text, at in ((old, at_old), (new, at_new)))
+        if left != right or not left:
+            return length + _shared_start(left, right)
+        length += len(left)
+
+
+def _until_alike(old: str, at_old: int, new: str, at_new: int) -> tuple[str, str]:
+    """The text of each side up to the next line that they share, looked for in a growing window."""
+    window = CHUNK
+    while at_old + window // 4 < len(old) or at_new + window // 4 < len(new) or window == CHUNK:
+        left, right = (text[at : at + window].splitlines(keepends=True) for text, at in ((old, at_old), (new, at_new)))
+        for i, j, size in SequenceMatcher(None, left, right).get_matching_blocks():
+            if (i or j) and "".join(left[i : i + size]).strip():
+                return "".join(left[:i]), "".join(right[:j])
+        window *= 4
+    return old[at_old:], new[at_new:]
+
+
+def _trimmed(start: int, removed: str, added: str) -> Hunk:
+    """Without what both sides begin and end with. A CRLF stays in one piece."""
+    head = len(removed[: _shared_start(removed, added)].removesuffix("\r"))
+    tail = _shared_start(removed[head:][::-1], added[head:][::-1])
+    if tail and removed[-tail] == "\n" and "\r" in (removed[-tail - 1 : -tail], added[-tail - 1 : -tail]):
+        tail -= 1
+    return Hunk(start + head, start + len(removed) - tail, added[head : len(added) - tail])
+
+
+def line_map(old: list[bytes], new: list[bytes]) -> list[int]:
+    """For each old line, the index of the new line that took its place."""
+    found: list[int] = []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        found += (max(min(new_start + step, new_end - 1), 0) for step in range(end - start))
+    return found

@@ -1,0 +1,91 @@
+"""What a finding means in its project."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcp_migrate.findings import Diagnostic, Finding, Fix, Severity
+from mcp_migrate.projects import Origin, Project
+from mcp_migrate.registry import History, Rule
+from mcp_migrate.selection import Selection
+from mcp_migrate.source import Span
+from mcp_migrate.todos import TODO_RULE, can_mark
+
+
+@dataclass(eq=False)
+class Verdict:
+    rule: Rule
+    finding: Finding
+    project: Project
+    selection: Selection
+    place: Span
+    severity: Severity
+    fix: Fix
+    selected: bool = True
+    """If not, it is neither shown nor fixed, but still holds the project back or gets its todo comment."""
+    withheld_because: str = ""
+    undecided: bool = False
+    """An error if the project is written for v1, which nothing shows."""
+
+    @cached_property
+    def covered(self) -> bool:
+        return self.project.settings.covers(self.place.file.path)
+
+    @property
+    def shown(self) -> bool:
+        return self.selected and self.covered
+
+    @property
+    def applies(self) -> bool:
+        return self.shown and (self.fix is Fix.SAFE or (self.fix is Fix.UNSAFE and self.selection.unsafe_fixes))
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    @property
+    def blocks(self) -> bool:
+        return self.finding.blocks and not self.project.settings.force
+
+    @property
+    def rests_on_v1(self) -> bool:
+        """Whether it can no longer be found once the project is written for v2."""
+        return self.rule.history is not History.ANY and self.project.origin is Origin.V1
+
+    @property
+    def takes_todo(self) -> bool:
+        return self.is_error and self.rule.id != TODO_RULE and not self.finding.next_step and can_mark(self.finding.at)
+
+    def weigh_history(self) -> bool:
+        """Soften it as far as the project's history demands. False if it is no finding there at all."""
+        origin, history = self.project.origin, self.rule.history
+        if history is not History.ANY and origin is not Origin.V1:
+            if origin is Origin.BOTH or (origin is Origin.V2 and history is History.FROM_V1):
+                return False
+            self.undecided = origin is Origin.UNKNOWN and self.is_error
+            self._soften()
+        elif origin is Origin.BOTH and isinstance(self.finding.at, ast.AST):
+            self._soften()
+        if self.place.file.advisory and self.is_error:
+            self.severity = Severity.WARNING
+        return True
+
+    def _soften(self) -> None:
+        self.severity = Severity.WARNING if self.is_error else self.severity
+        self.fix = Fix.UNSAFE if self.fix is Fix.SAFE else self.fix
+
+    def withhold(self, reason: str) -> None:
+        if self.fix in (Fix.SAFE, Fix.UNSAFE):
+            self.fix, self.withheld_because = Fix.WITHHELD, reason
+
+    def diagnostic(self) -> Diagnostic:
+        file, start, end = self.place
+        finding = self.finding
+        return Diagnostic(
+            *(self.rule.id, self.severity, file.path, *file.position(start), *file.position(end), file.line_at(start)),
+            *(finding.message, finding.advice, self.fix, self.withheld_because, finding.next_step),
+            project=self.project.root,
+            blocks=self.blocks,
+        )

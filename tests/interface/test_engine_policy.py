@@ -1,0 +1,81 @@
+"""How the engine treats kinds of findings, shown with rules made up for the purpose."""
+
+import subprocess
+import sys
+
+import pytest
+from interface_samples import SERVER, V1
+
+PRELUDE = """
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.registry import History, all_rules, Rule
+from mcp_migrate.rewrite.edits import Replace
+from mcp_migrate.source import Span
+
+def add(id, make, severity=Severity.ERROR, history=History.ANY):
+    def check(program):
+        "Made up."
+        return [make(each) for module in program.modules for each in module.names.get("MARK", ())]
+    all_rules()[id] = Rule(id, check, severity, history, "", "", False)
+"""
+
+
+def run_with(project, rule, *arguments):
+    script = f"{PRELUDE}\n{rule}\nimport mcp_migrate.__main__"
+    return subprocess.run([sys.executable, "-c", script, *arguments], cwd=project.root, capture_output=True, text=True)
+
+
+@pytest.fixture
+def marked(project):
+    return project.write(V1 | {"server.py": SERVER + "print(MARK)\nprint(MARK)\n"})
+
+
+def test_a_next_step_is_an_error_in_check_and_only_printed_by_fix(marked):
+    rule = 'add("lock", lambda at: Finding(at, "Stale.", "Refresh it.", next_step="uv lock"))'
+    done = run_with(marked, rule, "fix", "--todo")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert done.stderr.count("`uv lock`") == 1
+    assert "todo" not in marked.read("server.py")
+    assert run_with(marked, rule, "check").returncode == 1
+
+
+def test_fix_announces_the_note_on_library_errors_at_each_place(marked):
+    rule = 'add("library-error-text", lambda at: Finding(at, "Hidden.", "Opt in."), Severity.NOTE, History.FROM_V1)'
+    assert "library-error-text" not in run_with(marked, rule, "check").stdout
+    done = run_with(marked, rule, "fix")
+    assert (done.returncode, done.stdout.count("note [library-error-text]")) == (0, 2)
+
+
+def test_a_blocker_holds_the_project_back_even_if_not_selected(marked):
+    rule = 'add("dependency-blocker", lambda at: Finding(at, "x holds mcp below 2.", "Wait.", blocks=True))'
+    before = marked.snapshot()
+    assert "Next: `mcp-migrate pin`" in run_with(marked, rule, "fix", "--todo").stderr
+    assert "x holds mcp below 2" in run_with(marked, rule, "fix", "--select", "fastmcp-*").stdout
+    assert marked.snapshot() == before
+    run_with(marked, rule, "fix", "--force")
+    assert "MCPServer" in marked.read("server.py")
+
+
+@pytest.mark.parametrize(
+    "finding",
+    ["1 / 0", 'Finding(at, "m", "a", [Replace(at, "(")])', 'Finding(at, "m", "a", [Replace(at, "[MARK]")])'],
+    ids=["crashes", "does-not-parse", "never-settles"],
+)
+def test_a_faulty_rule_loses_only_its_project(marked, finding):
+    marked.write({f"other/{name}": text for name, text in V1.items()})
+    done = run_with(marked, f'add("faulty", lambda at: {finding})', "fix")
+    assert done.returncode == 2
+    assert "rule faulty" in done.stderr
+    assert "server.py" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert marked.read("server.py").startswith(SERVER)
+    assert "MCPServer" in marked.read("other/server.py")
+
+
+def test_todo_marks_a_manifest(marked):
+    place = "Span(file := program.projects[0].manifests[0].file, at := file.text.index('\"mcp'), at + 1)"
+    rule = f'all_rules()["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], Severity.ERROR, History.ANY, "", "", False)'
+    for _ in range(2):
+        assert run_with(marked, rule, "fix", "--todo").returncode == 1
+        assert '[\n    # mcp-migrate: todo[x] m a\n    "mcp>=2.3,<3",' in marked.read("pyproject.toml")
+    assert [each.rule for each in marked.check()] == ["todo"]
