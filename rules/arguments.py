@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.model import containers
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import FUNCTIONS, call_taking, is_none, parameters, string_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import reaching, uses
+from mcp_migrate.model import calls, containers
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, call_of, call_taking, enclosing, is_none, parameters, string_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import reaching, uses, variables
 from mcp_migrate.model.values import Const, Display, Object
 from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import Edit, Replace
@@ -23,6 +23,31 @@ Keywords = dict[str | None, list[ast.AST]]
 def v1_positions(name: str, method: str | None = None) -> list[str]:
     signature = sdk.v1().signature(name, method)
     return list(signature["parameters"])[: signature["positional"]] if signature else []
+
+
+@remembered
+def constructor_calls(program: Program, cls: str) -> list[ast.Call]:
+    """The calls whose arguments reach an SDK class's constructor: direct, through a subclass, or by `super()`."""
+    return [*program.calls_to(cls), *through_subclasses(program, program.subclasses(cls))]
+
+
+def through_subclasses(program: Program, subclasses: list[ast.ClassDef]) -> list[ast.Call]:
+    found = []
+    for cls in subclasses:
+        if _passes_through(program.lineage(cls)):
+            found += program.constructions(cls)
+        for access in module_of(cls).attributes.get("__init__", ()):
+            call = call_of(access)
+            if call and calls.is_super(access.value) and enclosing(call, ast.ClassDef) is cls:
+                found += [call] * _passes_through(program.lineage(cls)[1:])
+    return found
+
+
+def _passes_through(lineage: list[str | ast.ClassDef]) -> bool:
+    """Whether every `__init__` of the project among these takes just `*args, **kwargs`."""
+    own = (cls for cls in lineage if isinstance(cls, ast.ClassDef))
+    inits = (each for cls in own for each in variables(module_of(cls), "__init__").get(cls, ()))
+    return all(isinstance(each, FUNCTIONS) and len(each.args.args) == 1 and each.args.vararg for each in inits)
 
 
 def bind(call: ast.Call, name: str, method: str | None = None) -> dict[str, ast.expr]:

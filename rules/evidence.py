@@ -14,6 +14,7 @@ from mcp_migrate.model.nodes import call_taking, is_load
 from mcp_migrate.model.occurrences import named_on
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Class, Collection, Const, Display, Object, Row, Symbol, Value, is_vague
+from mcp_migrate.projects import Origin
 from mcp_migrate.rewrite.edits import Edit, Rename
 
 from . import sdk
@@ -41,6 +42,11 @@ class Access(NamedTuple):
                 self.node, message, f"If this value is the SDK's: {advice[0].lower()}{advice[1:]}", edits, False, doubt
             )
         return Finding(self.node, message, advice, edits)
+
+
+def is_from_v1(program: Program, node: ast.AST) -> bool:
+    """Whether the node's project is known to be written for v1."""
+    return any(each.root == module_of(node).root and each.origin is Origin.V1 for each in program.projects)
 
 
 def is_double(value: Value) -> bool:

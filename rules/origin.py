@@ -38,7 +38,7 @@ def judge(program: Program, project: Project) -> Origin:
         return Origin.V2
     if any(map(own, _shims(program))):
         return Origin.BOTH
-    findings = (each for name in V1_SHAPES if name in all_rules() for each in all_rules()[name].check(program))
+    findings = (each for name in V1_SHAPES for each in all_rules()[name].check(program))
     if any(own(each.at) and each.safe and each.severity in (None, Severity.ERROR) for each in findings):
         return Origin.V1
     fields = ((sdk.snake_case(name), classes) for name, classes in sdk.renamed_fields().items())
@@ -48,7 +48,11 @@ def judge(program: Program, project: Project) -> Origin:
         for each in program.attributes(name)
     ):
         return Origin.V2
-    return declared_origin(project)
+    declared = declared_origin(project)
+    expects_httpx = declared is Origin.UNKNOWN and any(
+        own(each.at) for each in all_rules()["httpx-except"].check(program)
+    )
+    return Origin.V1 if expects_httpx else declared
 
 
 @remembered

@@ -96,7 +96,7 @@ def type_of(hint: Any, scope: dict[str, Any], depth: int = 0) -> Any:
         return type_of(type(arguments[0]), scope)
     if origin is collections.abc.Callable:
         taken = arguments[0] if arguments and isinstance(arguments[0], list) else []
-        return ["callable", *(type_of(each, scope, depth + 1) for each in taken)]
+        return ["callable", *(type_of(each, scope, depth + 1) for each in (*taken, *arguments[1:]))]
     if origin:
         head = "union" if origin in (typing.Union, types.UnionType) else type_of(origin, scope)
         return [head, *("..." if each is ... else type_of(each, scope, depth + 1) for each in arguments)]

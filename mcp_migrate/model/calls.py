@@ -66,6 +66,10 @@ def _result(flow: Flow, callee: Value, call: ast.Call) -> Values:
         return _of_symbol(flow, callee.name, call)
     if isinstance(callee, Method):
         return _of_method(flow, callee, call)
+    if isinstance(callee, Collection) and callee.kind == "callable":
+        return callee.items
+    if isinstance(callee, Object) and isinstance(callee.cls, str) and flow.library.has_member(callee.cls, "__call__"):
+        return _of_method(flow, Method(callee, "__call__"), call)
     if isinstance(callee, Object) and isinstance(callee.cls, ast.ClassDef):
         methods = flow.attribute(one(callee), "__call__", call)
         return union(returned(flow, each.node) for each in methods if isinstance(each, Function)) or UNKNOWN

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from mcp_migrate.model.values import NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
 
 Type = Any
-"""A canonical name, a list of a head and its arguments, or None for any type."""
+"""A canonical name, a list of a head and its arguments, or None for any type. A callable ends in its result."""
 
 MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping", "defaultdict", "DefaultDict", "OrderedDict"}
 
@@ -98,7 +98,7 @@ class Library:
             return list(call["parameters"].values()) if call else []
         if declared and declared[0] == "union":
             return next(filter(None, map(self.callback_parameters, declared[1:])), [])
-        return declared[1:] if declared and declared[0] == "callable" else []
+        return declared[1:-1] if declared and declared[0] == "callable" else []
 
     def instances(self, declared: Type, site: ast.AST | None) -> Values:
         if declared is None:
@@ -108,8 +108,10 @@ class Library:
         head, *arguments = declared
         if head == "type":
             return one(Symbol(arguments[0])) if arguments[0] else UNKNOWN
-        if head in (None, "callable"):
+        if head is None or not arguments:
             return UNKNOWN
+        if head == "callable":
+            return one(Collection("callable", self.instances(arguments[-1], site)))
         if self.owns(head):
             return one(Object(head, site))
         inner = [None if each == "..." else self.instances(each, site) for each in arguments]

@@ -78,7 +78,7 @@ def reaching(use: ast.Name) -> list[ast.AST]:
     earlier = [each for each in local if _precedes(each, use)]
     last = next((each for each in reversed(earlier) if dominates(each, use)), None)
     loops = [each for each in ancestors(use) if isinstance(each, LOOPS) and not (last and is_within(last, each))]
-    seen = [each for each in earlier[earlier.index(last) if last else 0 :] if not _in_other_branch(each, use)]
+    seen = [each for each in earlier[earlier.index(last) if last else 0 :] if not excludes(each, use)]
     carried = [each for each in local if each not in seen and loops and is_within(each, loops)]
     found = seen + carried + [each for each in candidates if each not in local]
     if not found and isinstance(scope, ast.ClassDef):
@@ -112,9 +112,19 @@ def dominates(earlier: ast.AST, later: ast.AST) -> bool:
     return is_within(later, block_of(statement))
 
 
-def _in_other_branch(binding: ast.AST, use: ast.AST) -> bool:
-    branches = (each for each in ancestors(use) if isinstance(each, ast.If))
-    return any(is_within(binding, each.body) and is_within(use, each.orelse) for each in branches)
+def excludes(first: ast.AST, second: ast.AST) -> bool:
+    """Whether the two stand in different branches of one `if` or `match`."""
+    for choice in ancestors(first):
+        branches = (
+            [choice.body, choice.orelse]
+            if isinstance(choice, ast.If)
+            else [case.body for case in getattr(choice, "cases", ())]
+        )
+        if any(is_within(first, each) for each in branches) and any(
+            is_within(second, each) and not is_within(first, each) for each in branches
+        ):
+            return True
+    return False
 
 
 def fresh_name(wanted: str, at: ast.AST) -> str:

@@ -12,10 +12,11 @@ from mcp_migrate.source import Span
 
 @dataclass(frozen=True)
 class Replace:
-    """An expression or a statement."""
+    """An expression or a statement. Two of one node must nest, through `copy`, unless one `overrides` the other."""
 
     node: ast.AST
     code: str
+    overrides: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from mcp_migrate.model.imports import stem_of
@@ -14,7 +13,7 @@ from mcp_migrate.model.nodes import block_of, starts_at, statement_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.rewrite.code import Helper, indented, markers
-from mcp_migrate.rewrite.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, code_of
+from mcp_migrate.rewrite.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, code_of
 from mcp_migrate.rewrite.imports import SHARED_MODULE, Statement, anchor_for, as_written, import_run
 from mcp_migrate.source import SourceFile
 
@@ -22,12 +21,13 @@ SHARED_DOCSTRING = '"""What this project needs on top of version 2 of the MCP SD
 
 
 class HelperPlan:
-    def __init__(self, program: Program, edits: Iterable[NodeEdit]) -> None:
+    def __init__(self, program: Program, edits: list[NodeEdit]) -> None:
         self.program = program
         self.created: dict[Module, Module] = {}
         """New modules, each with the module whose style it follows."""
         self._members: dict[Helper, list[str]] = {}
         self._uses: dict[Module, dict[Helper, list[ast.AST]]] = {}
+        self._removed = {each.node for each in edits if isinstance(each, RemoveItem)}
         for edit in edits:
             if isinstance(edit, ExtendHelper):
                 members = self._members.setdefault(Helper.decode(markers(edit.helper, "h")[0]), [])
@@ -98,9 +98,14 @@ class HelperPlan:
             for required in self._required(helper):
                 self._settle(home, required, home)
             name = helper.name
-            while name in contents.values() or variables(home, name) or name in home.names:
+            while name in contents.values() or self._is_taken(home, name):
                 name += "_"
             contents[helper] = name
+
+    def _is_taken(self, home: Module, name: str) -> bool:
+        """A helper may take over the name of an import that it replaces."""
+        bound = [binding for found in variables(home, name).values() for binding in found]
+        return not self._removed.issuperset(bound) if bound else name in home.names
 
     def _common_home(self, users: list[Module]) -> Module | None:
         """None if each user gets its own copy, because no module could be imported by all of them."""

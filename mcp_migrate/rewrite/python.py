@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from mcp_migrate import syntax
@@ -82,7 +83,10 @@ class FileRewriter:
             elif isinstance(edit, Rename):
                 yield self._rename(edit)
             elif isinstance(edit, Replace):
-                yield Patch(*self.module.span(edit.node)[1:], lambda edit=edit: self._replacement(edit))  # type: ignore[misc]
+                _, start, end = self.module.span(edit.node)
+                yield Patch(
+                    start, end, partial(self._replacement, edit), Rank.OVERRIDE if edit.overrides else Rank.REPLACE
+                )
             elif isinstance(edit, Remove):
                 block = block_of(edit.node)
                 emptied = block[-1:] == [edit.node] and gone.issuperset(block) and parent(edit.node) not in filled
@@ -103,7 +107,10 @@ class FileRewriter:
         def resolve(marker: re.Match[str]) -> str:
             kind, payload = marker.groups()
             if kind == "s":
-                return self.splicer.render(*map(int, payload.split(":")))
+                start, end = map(int, payload.split(":"))
+                line = re.split(r"[\r\n]", marker.string[: marker.start()])
+                here = re.sub(r"\S.*", "", line[-1].replace(NEW, "")) if len(line) > 1 else indent
+                return _reindented(self.splicer.render(start, end), self.file.indent_at(start), here)
             if kind == "i":
                 return self.imports.name_for(Import(*payload.split(":")), at)
             if kind == "h":
@@ -216,3 +223,10 @@ def _is_enclosed(text: str) -> bool:
         and isinstance(call := syntax.parse_expression(f"f{text}"), ast.Call)
         and isinstance(call.func, ast.Name)
     )
+
+
+def _reindented(text: str, old: str, new: str) -> str:
+    """Shift the continuation lines of moved code, unless some of them may be inside a string."""
+    if old == new or re.search(r"\"\"\"|'''|\\\r?\n", text):
+        return text
+    return re.sub(rf"(?<=\n){re.escape(old)}(?=[^\r\n])", new, text)

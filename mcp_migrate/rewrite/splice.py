@@ -17,6 +17,7 @@ class Clash(Exception):
 class Rank(IntEnum):
     """Of patches on the same text, the lowest is outermost."""
 
+    OVERRIDE = -1
     REPLACE = 0
     LIST = 1
     RENAME = 2
@@ -59,7 +60,7 @@ class Splicer:
             if patch.end > end or patch in self._active or patch.start == patch.end == start:
                 continue
             if last and patch.start < cursor:
-                rival = patch[:2] == last[:2] and patch.rank == Rank.REPLACE and patch not in self._made
+                rival = patch[:2] == last[:2] and patch.rank == last.rank == Rank.REPLACE and patch not in self._made
                 if patch.end > cursor or (rival and patch.make() != self._made[last]):
                     raise Clash(f"two edits overlap at line {self.file.position(patch.start)[0]}")
                 continue

@@ -9,7 +9,7 @@ from functools import cached_property
 from mcp_migrate.model.module import Module, outermost_fstring
 
 STRING = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\''''
-TOKEN = re.compile(rf"{STRING}|#.*|\bfor\b|\blambda\b|[][(){{}},]")
+TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if)\b|[][(){{}},]")
 NEW = "\x01"
 """Marks a line that we wrote or lengthened, until `wrap` has looked at it."""
 USUAL_LIMITS = (88, 100, 120)
@@ -81,7 +81,10 @@ class Style:
         body = line[start + 1 : end].strip()
         items = _items(body)
         fits = len((inner + body).expandtabs(4)) <= self.limit and (line[start] == "(" and not body.endswith(","))
-        middle = [inner + body] if fits or len(items) < 2 else [f"{inner}{item}," for item in items]
+        if len(items) > 1 and not fits:
+            middle = [f"{inner}{item}," for item in items]
+        else:
+            middle = [inner + part for part in ([body] if len(inner + body) <= self.limit else _clauses(body))]
         return [line[: start + 1], *(part for each in middle for part in self._split(each)), indent + line[end:]]
 
 
@@ -103,11 +106,21 @@ def _bracket_pairs(line: str) -> list[tuple[int, int]] | None:
     return None if opened or line.endswith("\\") or re.search("[\"']", TOKEN.sub("", line)) else pairs
 
 
+def _clauses(body: str) -> list[str]:
+    """A comprehension, cut before each `for` and `if`. Anything else stays whole."""
+    cuts, depth = [0], 0
+    for token in TOKEN.finditer(body):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if not depth and (token[0].endswith("for") or (token[0] == "if" and len(cuts) > 1)):
+            cuts.append(token.start())
+    return [body[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(body)], strict=True)]
+
+
 def _items(body: str) -> list[str]:
     items, depth, start = [], 0, 0
     for token in TOKEN.finditer(body):
         depth += (token[0] in "([{") - (token[0] in ")]}")
-        if not depth and token[0] in ("for", "lambda"):
+        if not depth and token[0] in ("for", "async for", "lambda"):
             return [body]
         if not depth and token[0] == ",":
             items.append(body[start : token.start()].strip())

@@ -10,7 +10,7 @@ from mcp_migrate.model.module import bound_name, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, is_load
 from mcp_migrate.model.occurrences import TAKE_A_PATH, occurrences
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import variables
+from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.model.values import Symbol
 from mcp_migrate.rewrite.code import MARKER, imported
 from mcp_migrate.rewrite.edits import Edit, MoveImport, RemoveItem, Rename, Replace
@@ -134,3 +134,14 @@ def replace_uses(
         else:
             return []
     return edits
+
+
+def adopt_helper(program: Program, reference: Reference, helper: str) -> list[Edit]:
+    """Let a helper of the same name stand in, so that code which imports or patches it here keeps working."""
+    node = reference.node
+    local = uses(bound_name(node), node) if isinstance(node, ast.alias) and not node.asname else []
+    return (
+        [RemoveItem(node), *(Replace(each, helper) for each in local)]
+        if local
+        else replace_uses(program, reference, helper)
+    )

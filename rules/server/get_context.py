@@ -20,7 +20,7 @@ from ..current_request import REQUEST_CTX, TRACK_REQUEST
 from ..evidence import accesses
 from .constructor import IMPORT
 from .handlers import context_parameter, only_the_server_calls, registrations_of
-from .servers import ANY, CONTEXT, extend, servers_of
+from .servers import ANY, CONTEXT, Server, extend, servers_of
 
 GET_CONTEXT = helper(
     "get_context",
@@ -77,15 +77,25 @@ def get_context(program: Program) -> Iterator[Finding]:
             edits = [
                 Replace(call, f"{GET_CONTEXT}({'self' if calls.is_super(access.receiver) else copy(access.receiver)})")
             ]
-            edits += [_track(each) for server in owners for each in server.constructions if _reaches_sdk(program, each)]
+            edits += tracking(program, owners)
         else:
             edits = [edit for server in owners for edit in extend(program, server, AS_METHOD)]
-            edits += [_track(each) for server in owners for each in server.constructions if _reaches_sdk(program, each)]
+            edits += tracking(program, owners)
         yield access.finding(
             "`get_context()` does not exist on v2.",
             "Take a `ctx: Context` parameter in the handler, and pass it on.",
             edits,
         )
+
+
+def tracking(program: Program, owners: list[Server]) -> list[Edit]:
+    """Install the middleware that remembers the current request."""
+    return [
+        _track(each)
+        for server in owners
+        for each in server.constructions
+        if _reaches_sdk(program, each) and "track_request" not in ast.dump(each)
+    ]
 
 
 def _reaches_sdk(program: Program, construction: ast.Call) -> bool:

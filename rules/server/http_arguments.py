@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
 
 from mcp_migrate.model.module import last_name, module_of, parent, span
 from mcp_migrate.model.nodes import (
@@ -21,7 +20,7 @@ from mcp_migrate.model.nodes import (
     statement_of,
 )
 from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import bindings, dominates, fresh_name, scope_of
+from mcp_migrate.model.scopes import bindings, dominates, excludes, fresh_name, scope_of
 from mcp_migrate.model.values import Object
 from mcp_migrate.rewrite.code import copy, from_project, imported
 from mcp_migrate.rewrite.edits import AddItem, Edit, InsertBefore, Remove, RemoveItem, Replace, trailing_comment
@@ -179,7 +178,7 @@ class _Move:
                 raise NotMovable
             if starts_at(write) < starts_at(at) and dominates(write, at):
                 found = statement.value
-            elif not _excludes(write, at):
+            elif not excludes(write, at):
                 raise NotMovable
         return found
 
@@ -291,19 +290,3 @@ def _is_text(value: object) -> bool:
     return isinstance(getattr(value, "value", None), str) or (
         isinstance(value, Object) and value.cls in (*ENVIRONMENT_READS, "builtins.str")
     )
-
-
-def _excludes(first: ast.AST, second: ast.AST) -> bool:
-    """Whether the two stand in different branches of one choice."""
-    return any(_branches_apart(choice, first, second) for choice in _choices(first))
-
-
-def _choices(node: ast.AST) -> Iterator[ast.If | ast.Match]:
-    while holder := parent(node):
-        if isinstance(node := holder, ast.If | ast.Match):
-            yield node
-
-
-def _branches_apart(choice: ast.If | ast.Match, first: ast.AST, second: ast.AST) -> bool:
-    branches = [choice.body, choice.orelse] if isinstance(choice, ast.If) else [case.body for case in choice.cases]
-    return any(is_within(second, each) and not is_within(first, each) for each in branches)

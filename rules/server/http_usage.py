@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcp_migrate.model import calls
-from mcp_migrate.model.module import module_of, parent
+from mcp_migrate.model.module import parent
 from mcp_migrate.model.nodes import argument, call_of, is_load
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object
@@ -15,7 +15,7 @@ from mcp_migrate.rewrite.code import imported
 
 from .. import sdk
 from ..arguments import bind, unpacked_keywords
-from ..evidence import Access, accesses
+from ..evidence import Access, accesses, is_from_v1
 from .servers import ANY, Server, servers, servers_of
 
 SECURITY = imported("mcp.server.transport_security", "TransportSecuritySettings")
@@ -116,7 +116,7 @@ def http_usages(program: Program) -> list[HttpUsage]:
                 if name in SETTINGS:
                     usage.given.setdefault(name, []).append(value)
             for key, places in unpacked_keywords(program, call).items():
-                if key in SETTINGS or (key is None and _is_v1(program, call)):
+                if key in SETTINGS or (key is None and is_from_v1(program, call)):
                     usage.unpacked.setdefault(key, []).extend(places)
     for name in SETTINGS if usages and program.mentioning("settings") else ():
         for access in accesses(program, name, sdk.SETTINGS):
@@ -133,10 +133,6 @@ def http_usages(program: Program) -> list[HttpUsage]:
         if server in configured:
             configured[server].servings.append(serving)
     return list(configured.values())
-
-
-def _is_v1(program: Program, node: ast.AST) -> bool:
-    return any(each.root == module_of(node).root and each.origin.value == "v1" for each in program.projects)
 
 
 @remembered

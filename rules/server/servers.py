@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from mcp_migrate.model import calls
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, call_of, enclosing, is_within
+from mcp_migrate.model.nodes import FUNCTIONS, is_within
 from mcp_migrate.model.occurrences import occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import variables
@@ -16,6 +16,7 @@ from mcp_migrate.rewrite.code import helper, imported
 from mcp_migrate.rewrite.edits import Edit, ExtendHelper, Replace
 
 from .. import sdk
+from ..arguments import through_subclasses
 
 ANY = imported("typing", "Any")
 CONTEXT = imported("mcp.server.mcpserver", "Context")
@@ -51,32 +52,9 @@ def servers(program: Program) -> list[Server]:
     for cls in program.subclasses(sdk.SERVER):
         if base := next((each for each in cls.bases if sdk.SERVER in program.symbols(each)), None):
             server = Server(cls, base, classes=[cls, *program.subclasses(cls)])
-            server.constructions = _constructions(program, server)
+            server.constructions = through_subclasses(program, server.classes)
             found.append(server)
     return found
-
-
-def _constructions(program: Program, server: Server) -> list[ast.Call]:
-    found = []
-    for cls in server.classes:
-        if _passes_through(program, program.lineage(cls)):
-            found += program.constructions(cls)
-        for access in module_of(cls).attributes.get("__init__", ()):
-            call = call_of(access)
-            if call and calls.is_super(access.value) and enclosing(call, ast.ClassDef) is cls:
-                found += [call] * _passes_through(program, program.lineage(cls)[1:])
-    return found
-
-
-def _passes_through(program: Program, lineage: list[str | ast.ClassDef]) -> bool:
-    """Whether every `__init__` of the project among these takes just `*args, **kwargs`."""
-    inits = (
-        each
-        for cls in lineage
-        if isinstance(cls, ast.ClassDef)
-        for each in variables(module_of(cls), "__init__").get(cls, ())
-    )
-    return all(isinstance(each, FUNCTIONS) and len(each.args.args) == 1 and each.args.vararg for each in inits)
 
 
 def servers_of(program: Program, receiver: ast.expr) -> list[Server]:

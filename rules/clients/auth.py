@@ -1,0 +1,253 @@
+"""OAuth, for clients and servers."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model import calls
+from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import argument, call_taking, is_none, item_of, own_nodes, string_of
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.values import Display, Row, is_vague
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, helper, imported
+from mcp_migrate.rewrite.edits import Edit, RemoveItem, Replace
+
+from ..arguments import bind, constructor_calls
+from ..evidence import accesses, is_from_v1, renamed_keyword
+from ..names.moving import findings
+from ..server.servers import ANY
+
+PROVIDER = "mcp.client.auth.oauth2.OAuthClientProvider"
+MACHINE_PROVIDERS = [
+    f"mcp.client.auth.extensions.client_credentials.{name}OAuthProvider"
+    for name in ("ClientCredentials", "PrivateKeyJWT")
+]
+CODE_RESULT = imported("mcp.client.auth", "AuthorizationCodeResult")
+CALLABLE = imported("collections.abc", "Callable")
+CODE_AND_STATE = helper(
+    "from_code_and_state",
+    f'''
+    def from_code_and_state(callback: {CALLABLE}[[], {ANY}] | None) -> {ANY}:
+        """Make a callback handler of a function that returns `(code, state)`."""
+        if callback is None:
+            return None
+
+        async def handle() -> {CODE_RESULT}:
+            code, state = await callback()
+            return {CODE_RESULT}(code=code, state=state)
+
+        return handle
+    ''',
+)
+IMPORT = "from mcp.client.auth import OAuthClientProvider\n\n"
+
+
+@rule(
+    "oauth-callback",
+    before=IMPORT
+    + "async def wait():\n    return code, state\n\nOAuthClientProvider(url, metadata, storage, callback_handler=wait)",
+    after="async def wait():\n    return AuthorizationCodeResult(code=code, state=state)",
+)
+def oauth_callback(program: Program) -> Iterator[Finding]:
+    """The OAuth `callback_handler` returns an `AuthorizationCodeResult`, not `(code, state)`.
+
+    The old value fails in the middle of a login. If the authorization server sends `iss` with the code, pass
+    that on too.
+    """
+    for call in constructor_calls(program, PROVIDER):
+        callback = bind(call, PROVIDER).get("callback_handler")
+        if not callback or is_none(callback):
+            continue
+        functions = program.functions(callback)
+        returned = [value for each in functions for value in calls.returned(program.tracing_flow, each)]
+        wrapped = isinstance(callback, ast.Call) and last_name(callback.func).startswith("from_code_and_state")
+        unknown = (not functions or any(map(is_vague, returned))) and is_from_v1(program, call) and not wrapped
+        if unknown or any(isinstance(each, Display | Row) for each in returned):
+            edits = _return_result(program, callback) or [Replace(callback, f"{CODE_AND_STATE}({copy(callback)})")]
+            yield Finding(
+                callback,
+                "On v2 this handler has to return an `AuthorizationCodeResult`.",
+                "Return `AuthorizationCodeResult(code=..., state=...)`.",
+                edits,
+            )
+
+
+def _return_result(program: Program, callback: ast.expr) -> list[Edit]:
+    """Change the handler itself, if nothing else calls it and it writes its pairs out."""
+    edits: list[Edit] = []
+    for function in program.functions(callback):
+        pairs = [each.value for each in own_nodes(function) if isinstance(each, ast.Return)]
+        if program.invocations(function) and any(
+            each.call is not call_taking(callback) for each in program.invocations(function)
+        ):
+            return []
+        for pair in pairs or [None]:
+            if not isinstance(pair, ast.Tuple) or len(pair.elts) != 2:
+                return []
+            edits.append(Replace(pair, f"{CODE_RESULT}(code={copy(pair.elts[0])}, state={copy(pair.elts[1])})"))
+        edits += [Replace(annotation, CODE_RESULT)] if (annotation := getattr(function, "returns", None)) else []
+    return edits
+
+
+@rule(
+    "oauth-timeout",
+    before=IMPORT + "OAuthClientProvider(url, metadata, storage, timeout=60)",
+    after="OAuthClientProvider(url, metadata, storage)",
+)
+def oauth_timeout(program: Program) -> Iterator[Finding]:
+    """`OAuthClientProvider` no longer takes `timeout`, which it never used."""
+    for call in constructor_calls(program, PROVIDER):
+        given = bind(call, PROVIDER)
+        timeout, url = given.get("timeout"), given.get("client_metadata_url")
+        if timeout and not any(isinstance(getattr(each, "value", None), str) for each in program.values(timeout)):
+            edits: list[Edit] = [Replace(url, f"client_metadata_url={copy(url)}")] if url in call.args and url else []
+            yield Finding(
+                timeout, "On v2 the provider has no `timeout`.", "Remove it.", [RemoveItem(item_of(timeout)), *edits]
+            )
+
+
+@rule(
+    "oauth-scopes",
+    before='from mcp.client.auth.extensions.client_credentials import ClientCredentialsOAuthProvider\n\nClientCredentialsOAuthProvider(url, storage, "id", "secret", scopes="read")',
+    after='ClientCredentialsOAuthProvider(url, storage, "id", "secret", scope="read")',
+)
+def oauth_scopes(program: Program) -> Iterator[Finding]:
+    """The client-credentials providers take `scope=` in place of `scopes=`."""
+    return renamed_keyword(
+        [call for cls in MACHINE_PROVIDERS for call in constructor_calls(program, cls)], "scopes", "scope"
+    )
+
+
+@rule(
+    "oauth-trailing-slash",
+    before='from mcp.server.auth.settings import AuthSettings\n\nAuthSettings(issuer_url="https://login.example", resource_server_url=None)',
+    after='AuthSettings(issuer_url="https://login.example/", resource_server_url=None)',
+    history=History.FROM_V1,
+)
+def oauth_trailing_slash(program: Program) -> Iterator[Finding]:
+    """v1 added a `/` to an OAuth URL without a path; v2 keeps it as it is written.
+
+    Served metadata and stored registrations then differ. The fix writes the slash out. Issuers now have to
+    match exactly, so check which form yours uses.
+    """
+    takers = {
+        "mcp.server.auth.settings.AuthSettings": ("issuer_url", "resource_server_url"),
+        "mcp.shared.auth.OAuthClientMetadata": ("redirect_uris",),
+    }
+    for given in (
+        argument(call, name) for cls, names in takers.items() for call in program.calls_to(cls) for name in names
+    ):
+        for url in getattr(given, "elts", [given]) if given else ():
+            if any(
+                isinstance(each, str) and re.fullmatch(r"https?://[^/?#]+", each)
+                for each in program.constants(url) or ()
+            ):
+                edits = (
+                    [Replace(url, f'"{text}/"')]
+                    if (text := string_of(url))
+                    else [Replace(url, f"{imported('pydantic', 'AnyHttpUrl')}({copy(url)})")]
+                )
+                yield Finding(
+                    url,
+                    "v1 added a `/` to this URL; v2 does not.",
+                    "Add it, unless the other side expects none.",
+                    edits,
+                )
+
+
+@rule(
+    "oauth-client-info",
+    before="from mcp.shared.auth import OAuthClientInformationFull\n\nOAuthClientInformationFull(redirect_uris=uris)",
+    after='OAuthClientInformationFull(client_id="id", redirect_uris=uris)',
+)
+def oauth_client_info(program: Program) -> Iterator[Finding]:
+    """`OAuthClientInformationFull` requires a `client_id`, and is no longer an `OAuthClientMetadata`."""
+    for call in program.calls_to("mcp.shared.auth.OAuthClientInformationFull"):
+        if all(each.arg not in (None, "client_id") for each in call.keywords):
+            yield Finding(call, "On v2 this needs a `client_id`.", "Pass one, or use `OAuthClientMetadata`.")
+    for test in map(call_taking, program.uses_of("mcp.shared.auth.OAuthClientMetadata")):
+        if (
+            test
+            and last_name(test.func) == "isinstance"
+            and program.is_instance(test.args[0], "mcp.shared.auth.OAuthClientInformationFull")
+        ):
+            yield Finding(
+                test, "On v2 registered client information is not an `OAuthClientMetadata`.", "Test for both classes."
+            )
+
+
+@rule(
+    "oauth-client-flow",
+    before=IMPORT + "OAuthClientProvider(url, metadata, storage)",
+    after="# Log in once against your authorization server.",
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def oauth_client_flow(program: Program) -> Iterator[Finding]:
+    """v2's OAuth client may ask for `offline_access` and consent, registers as a native application, and matches the issuer exactly."""
+    for call in constructor_calls(program, PROVIDER):
+        yield Finding(
+            call,
+            "v2 may add `offline_access` and `prompt=consent`, registers as `native`, and matches the issuer exactly.",
+            "Try a login against your authorization server.",
+        )
+
+
+@rule(
+    "token-storage",
+    before="from mcp.shared.auth import OAuthToken\n\nclass Storage:\n    async def set_tokens(self, tokens: OAuthToken):\n        save(tokens.access_token, tokens.refresh_token)",
+    after="async def set_tokens(self, tokens: OAuthToken):\n    save(tokens.model_dump_json())",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def token_storage(program: Program) -> Iterator[Finding]:
+    """A token storage that saves chosen fields loses the ones that bind a token to its issuer, which restricts refresh."""
+    for method in program.nodes("set_tokens", ast.AsyncFunctionDef):
+        read = {each.attr for each in ast.walk(method) if isinstance(each, ast.Attribute)}
+        if (
+            method.name == "set_tokens"
+            and "refresh_token" in read
+            and not any(name.startswith("model_dump") for name in read)
+        ):
+            yield Finding(
+                method,
+                "From 2.4, tokens have `bound_issuer` and `bound_client_id`, which this does not save.",
+                "Store the whole model.",
+            )
+
+
+@rule(
+    "token-client-auth",
+    before='import mcp.server.auth.provider\n\nassert reply["error"] == "unauthorized_client"',
+    after='assert reply["error"] == "invalid_client"',
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def token_client_auth(program: Program) -> Iterator[Finding]:
+    """The token endpoint answers a failed client authentication with `invalid_client`, not `unauthorized_client`."""
+    for text in program.strings("unauthorized_client"):
+        if isinstance(parent(text), ast.Compare):
+            yield Finding(
+                text, "v2 answers a failed client authentication with `invalid_client`.", "Compare with that too."
+            )
+
+
+@rule(
+    "auth-handler-models",
+    before="from mcp.server.auth.handlers.authorize import AnyUrlModel",
+    after="from pydantic import AnyUrl, TypeAdapter",
+)
+def auth_handler_models(program: Program) -> Iterator[Finding]:
+    """The wrapper models of the authorization handlers are gone, and with them `.root`."""
+    yield from findings(program, "auth-handler-models")
+    classes = (
+        "mcp.server.auth.handlers.register.RegistrationRequest",
+        "mcp.server.auth.handlers.token.TokenSuccessResponse",
+        "mcp.server.auth.handlers.token.TokenRequest",
+    )
+    for access in accesses(program, "root", *classes) if program.mentioning("handlers") else ():
+        yield access.finding("On v2 this model has no `.root`.", "Use the model that it wrapped.")

@@ -1,0 +1,207 @@
+"""The SDK now runs on httpx2, whose classes are unrelated to httpx's."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import last_name, module_of, parent, span
+from mcp_migrate.model.nodes import call_of, call_taking, enclosing, in_annotation, statement_of
+from mcp_migrate.model.occurrences import dotted_strings
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.reach import body_of, callees, reach
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, imported
+from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, Rename, Replace
+
+from .. import sdk
+from .httpx_usage import TRANSPORTS, conversion, httpx_names, is_exception
+
+HTTPX2 = imported("httpx2")
+SSE = "import httpx\nfrom mcp.client.sse import sse_client\n\n"
+
+
+@remembered
+def _connections(program: Program) -> set[ast.AST]:
+    return {each for name in TRANSPORTS for each in program.uses_of(name)}
+
+
+def _stays_in_use(program: Program, name: str | None = None) -> bool:
+    """Whether code outside the tests still makes requests with httpx itself, or still uses that name of it."""
+    left = (
+        each
+        for node, each in httpx_names(program).items()
+        if node not in conversion(program).converted and not module_of(node).is_test and not in_annotation(node)
+    )
+    return any(each == name if name else not is_exception(each) for each in left)
+
+
+@rule(
+    "httpx-objects",
+    before=SSE + 'sse_client(url, auth=httpx.BasicAuth("me", "secret"))',
+    after='sse_client(url, auth=httpx2.BasicAuth("me", "secret"))',
+)
+def httpx_objects(program: Program) -> Iterator[Finding]:
+    """Clients, auth objects, timeouts and factories that are given to the SDK have to be httpx2's.
+
+    What they are built from follows, and so does any other client that shares them. The rest of the
+    project's httpx code stays.
+    """
+    if not program.mentioning("httpx") and not _connections(program):
+        return
+    found = conversion(program)
+    nodes = program.in_order(found.converted)
+    edits: list[Edit] = [Replace(each, f"{HTTPX2}.{found.names[each]}") for each in nodes]
+    for name in {found.names[each] for each in nodes if not _stays_in_use(program, found.names[each])}:
+        patched = (each for module in program.mentioning("httpx") for each in dotted_strings(program, module))
+        edits += [Rename(each, "httpx", "httpx2") for each in patched if f".httpx.{name}." in f".{each.value}."]
+    for module in dict.fromkeys(map(module_of, nodes)):
+        first = next(each for each in nodes if module_of(each) is module)
+        yield Finding(
+            first, "This httpx object meets the SDK, which uses httpx2 on v2.", "Use the same class of `httpx2`.", edits
+        )
+    for call in found.foreign:
+        yield Finding(
+            call,
+            "If this is an `httpx.Auth`, the SDK's httpx2 client refuses it.",
+            "Use an auth class that derives from `httpx2.Auth`.",
+        )
+
+
+def _guarded_code(node: ast.expr) -> list[ast.stmt] | None:
+    """The block whose exceptions this class is there to catch."""
+    handler, taker = enclosing(node, ast.ExceptHandler), call_taking(node) or call_taking(parent(node) or node)
+    if handler and handler.type and (node is handler.type or parent(node) is handler.type):
+        return getattr(parent(handler), "body", None)
+    if (
+        taker
+        and last_name(taker.func) in ("raises", "assertRaises", "suppress")
+        and isinstance(item := parent(taker), ast.withitem)
+    ):
+        return getattr(parent(item), "body", None)
+    return None
+
+
+def _can_raise_httpx2(program: Program, block: list[ast.stmt]) -> bool:
+    here = [each for statement in block for each in ast.walk(statement)]
+    reached = reach(program, *(function for each in here for function in callees(program, each)))
+    for node in (*here, *(each for function in reached for each in body_of(program, function))):
+        if node in _connections(program) or node in conversion(program).converted:
+            return True
+        if (
+            isinstance(node, ast.Attribute)
+            and call_of(node)
+            and (
+                program.is_instance(node.value, sdk.CLIENT_SESSION)
+                or (conversion(program).converted and conversion(program).is_converted(program.origins(node.value)))
+            )
+        ):
+            return True
+    return False
+
+
+@remembered
+def _caught_from_sdk(program: Program) -> list[ast.expr]:
+    """The httpx exception classes that are meant to match what the SDK, or a converted client, raises."""
+    found = []
+    for node, name in httpx_names(program).items() if _connections(program) else ():
+        if not is_exception(name) or node in conversion(program).converted or _has_twin(program, node, name):
+            continue
+        block, taker = _guarded_code(node), call_taking(node) or call_taking(parent(node) or node)
+        if block:
+            found += [node] * _can_raise_httpx2(program, block)
+        elif not call_of(node) and not in_annotation(node) and not module_of(node).is_test:
+            is_test_of_type = taker and last_name(taker.func) in (
+                "isinstance",
+                "retry_if_exception_type",
+                "subgroup",
+                "split",
+            )
+            found += [node] * bool(is_test_of_type or isinstance(parent(node), ast.Tuple))
+    return program.in_order(found)
+
+
+def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
+    holder = parent(node)
+    group = getattr(parent(holder), "handlers", None) if isinstance(holder, ast.ExceptHandler) else None
+    return any(
+        f"httpx2.{name}" in program.symbols(each)
+        for part in group or [holder]
+        if part
+        for each in ast.walk(part)
+        if isinstance(each, ast.Name | ast.Attribute)
+    )
+
+
+@rule(
+    "httpx-except",
+    before=SSE
+    + "async def use():\n    try:\n        async with sse_client(url): ...\n    except httpx.ConnectError: ...",
+    after="except httpx2.ConnectError: ...",
+    history=History.SUSPECT,
+)
+def httpx_except(program: Program) -> Iterator[Finding]:
+    """The SDK's connection errors are httpx2's, so `except httpx.ConnectError` silently stops matching.
+
+    If the project also makes requests with httpx, both classes are caught.
+    """
+    mocked = any(
+        module_of(node).is_test and is_exception(name) and call_of(node) for node, name in httpx_names(program).items()
+    )
+    for node in _caught_from_sdk(program):
+        twin, holder = f"{HTTPX2}.{httpx_names(program)[node]}", parent(node)
+        if not _stays_in_use(program) and not mocked:
+            edit: Edit = Replace(node, twin)
+        else:
+            edit = AddItem(holder, twin) if isinstance(holder, ast.Tuple) else Replace(node, f"({copy(node)}, {twin})")
+        yield Finding(
+            node,
+            "On v2 the SDK raises httpx2's exceptions, which this does not match.",
+            "Match the `httpx2` class.",
+            [edit],
+        )
+
+
+@rule(
+    "http-status-errors",
+    before="import httpx\nfrom mcp.client.streamable_http import streamable_http_client\n\nasync def use():\n    try:\n        async with streamable_http_client(url): ...\n    except httpx.HTTPStatusError: ...",
+    after="try:\n    await session.initialize()\nexcept MCPError: ...",
+    history=History.FROM_V1,
+)
+def http_status_errors(program: Program) -> Iterator[Finding]:
+    """Over Streamable HTTP, a status such as 401 or 500 now arrives as an `MCPError` from the call that met it.
+
+    It no longer ends the connection with `HTTPStatusError`, and the status itself is lost.
+    """
+    uses_streamable = any(program.uses_of(name) for name in TRANSPORTS[1:])
+    for node in _caught_from_sdk(program) if uses_streamable else ():
+        if httpx_names(program)[node] == "HTTPStatusError" and (_guarded_code(node) or b"mcp" in module_of(node).words):
+            yield Finding(
+                node,
+                "On v2 a failed HTTP status arrives as `MCPError`, without the status.",
+                "Catch `MCPError` around the call; for the status, add a response hook to the client.",
+            )
+
+
+@rule(
+    "httpx-logger",
+    before=SSE + 'sse_client(url)\nlogging.getLogger("httpx").setLevel("WARNING")',
+    after='logging.getLogger("httpx").setLevel("WARNING")\nlogging.getLogger("httpx2").setLevel("WARNING")',
+    history=History.FROM_V1,
+    severity=Severity.WARNING,
+)
+def httpx_logger(program: Program) -> Iterator[Finding]:
+    """The SDK's requests are now logged under `httpx2` and `httpcore2`.
+
+    A statement that configures the old logger is repeated for the new one.
+    """
+    for name in ("httpx", "httpcore") if _connections(program) else ():
+        for text in program.strings(name):
+            call, statement = call_taking(text), statement_of(text)
+            if call and last_name(call.func) == "getLogger" and f"{name}2" not in module_of(text).strings:
+                written = span(statement).text.replace(span(text).text, f'"{name}2"')
+                edits = [InsertAfter(statement, written)] * (isinstance(statement, ast.Expr) and "\n" not in written)
+                yield Finding(
+                    text, f"On v2 the SDK's requests are logged under `{name}2`.", "Configure that logger too.", edits
+                )

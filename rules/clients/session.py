@@ -1,0 +1,157 @@
+"""Methods of `ClientSession` and `ClientSessionGroup`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import argument, call_of, in_annotation, is_none, item_of
+from mcp_migrate.model.program import Program
+from mcp_migrate.registry import rule
+from mcp_migrate.rewrite.code import copy, imported
+from mcp_migrate.rewrite.edits import Edit, InsertBefore, RemoveItem, Replace
+
+from .. import sdk
+from ..evidence import Access, Evidence, accesses, all_accesses, renamed_keyword
+from ..names.moving import broken_references, replace_uses
+
+CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
+
+
+def session_calls(program: Program, name: str) -> Iterator[tuple[Access, ast.Call]]:
+    """In a project that has a client, a receiver of unknown type counts as a guess."""
+    has_client = bool(program.uses_of(sdk.CLIENT_SESSION))
+    for access in all_accesses(program, name, [sdk.CLIENT_SESSION], exclusive=False):
+        guessed = access.evidence is Evidence.GUESS and has_client and "session" in last_name(access.receiver).lower()
+        if (call := call_of(access.node)) and (guessed or access.evidence in (Evidence.SDK, Evidence.MIXED)):
+            yield access._replace(evidence=Evidence.SDK) if guessed else access, call
+
+
+@rule(
+    "list-cursor",
+    before=CLIENT + "await session.list_tools(cursor)",
+    after="await session.list_tools(params=PaginatedRequestParams(cursor=cursor))",
+)
+def list_cursor(program: Program) -> Iterator[Finding]:
+    """The listing methods take `params=` in place of a cursor."""
+    for name in ("list_tools", "list_resources", "list_resource_templates", "list_prompts"):
+        for access, call in session_calls(program, name):
+            if cursor := argument(call, "cursor", 0):
+                params = f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
+                edits = [
+                    RemoveItem(item_of(cursor)) if is_none(cursor) else Replace(item_of(cursor), params),
+                    *_fakes(program, name),
+                ]
+                yield access.finding(
+                    f"On v2 `{name}` takes no cursor.", "Pass `params=PaginatedRequestParams(cursor=...)`.", edits
+                )
+
+
+def _fakes(program: Program, name: str) -> Iterator[Edit]:
+    """Tests' fake sessions and assertions have to take the cursor as the real one now does."""
+    for module in (each for each in program.mentioning(name) if each.is_test):
+        for method in module.definitions.get(name, ()):
+            if isinstance(method, ast.AsyncFunctionDef) and [each.arg for each in method.args.args[1:]] == ["cursor"]:
+                yield Replace(method.args.args[1], "params")
+                yield InsertBefore(
+                    method.body[int(ast.get_docstring(method) is not None) % len(method.body)],
+                    "cursor = params.cursor if params else None",
+                )
+        for check in map(parent, module.attributes.get(name, ())):
+            call = (
+                call_of(check)
+                if (isinstance(check, ast.Attribute) and check.attr.startswith("assert_") and "with" in check.attr)
+                or "any" in last_name(check)
+                else None
+            )  # type: ignore[arg-type]
+            if call and (cursor := argument(call, "cursor", 0)):
+                yield Replace(
+                    item_of(cursor), f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
+                )
+
+
+@rule(
+    "server-capabilities",
+    before=CLIENT + "return session.get_server_capabilities()",
+    after="return session.server_capabilities",
+)
+def server_capabilities(program: Program) -> Iterator[Finding]:
+    """`get_server_capabilities()` is now the property `server_capabilities`."""
+    for access in accesses(program, "get_server_capabilities", sdk.CLIENT_SESSION, exclusive=True):
+        holder = parent(access.node)
+        whole = call_of(access.node) or (holder if last_name(holder) == "return_value" else None)
+        edits = [Replace(whole, f"{copy(access.receiver)}.server_capabilities")] if whole else []
+        yield access.finding("`get_server_capabilities()` does not exist on v2.", "Read `server_capabilities`.", edits)
+
+
+@rule(
+    "group-args",
+    before='from mcp import ClientSessionGroup\n\nasync def use(group: ClientSessionGroup):\n    await group.call_tool("a", args={})',
+    after='await group.call_tool("a", arguments={})',
+)
+def group_args(program: Program) -> Iterator[Finding]:
+    """`ClientSessionGroup.call_tool` takes `arguments=` in place of `args=`."""
+    calls = (
+        program.method_calls("mcp.client.session_group.ClientSessionGroup", "call_tool")
+        if program.mentioning("ClientSessionGroup")
+        else []
+    )
+    return renamed_keyword(calls, "args", "arguments")
+
+
+@rule(
+    "client-send-hints",
+    before=CLIENT + "await session.send_notification(note, related_request_id=1)",
+    after="await session.send_notification(note)",
+)
+def client_send_hints(program: Program) -> Iterator[Finding]:
+    """A client's `send_notification` no longer takes `related_request_id`, which its transports ignored."""
+    for access, call in session_calls(program, "send_notification"):
+        if given := argument(call, "related_request_id", 1):
+            yield access.finding(
+                "On v2 a client passes no `related_request_id`.", "Remove it.", [RemoveItem(item_of(given))]
+            )
+
+
+@rule(
+    "message-handler",
+    before="from mcp.shared.session import RequestResponder\nfrom mcp.types import ServerNotification\n\nasync def watch(message: RequestResponder | ServerNotification | Exception): ...",
+    after="from mcp.client import IncomingMessage\n\nasync def watch(message: IncomingMessage): ...",
+)
+def message_handler(program: Program) -> Iterator[Finding]:
+    """A message handler gets notifications and exceptions, never requests, and `RequestResponder` is gone.
+
+    Annotations become `IncomingMessage`. A branch that answers requests has to move to the session's callbacks.
+    """
+    for reference in broken_references(program, "message-handler"):
+        advice = "Annotate with `mcp.client.IncomingMessage`, and answer requests in the session's callbacks."
+        yield Finding(
+            reference.node,
+            "`RequestResponder` does not exist on v2.",
+            advice,
+            replace_uses(program, reference, _as_incoming_message),
+        )
+
+
+def _as_incoming_message(use: ast.expr) -> list[Edit] | None:
+    union: ast.AST = use
+    while (
+        isinstance(holder := parent(union), ast.Subscript | ast.BinOp | ast.Tuple)
+        and last_name(getattr(holder, "value", use)) in ("Union", last_name(use))
+        and (not isinstance(holder, ast.Tuple) or last_name(getattr(parent(holder), "value", None)) == "Union")
+    ):
+        union = holder
+    if in_annotation(use) or (union is not use and isinstance(parent(union), ast.Assign | ast.AnnAssign)):
+        return [Replace(union, imported("mcp.client", "IncomingMessage"))]
+    test = parent(use)
+    branch = test and parent(test)
+    if (
+        isinstance(test, ast.Call)
+        and last_name(test.func) == "isinstance"
+        and branch
+        and "respond" not in ast.dump(branch).replace("RequestResponder", "")
+    ):
+        return [Replace(test, "False")]
+    return None

@@ -1,0 +1,174 @@
+"""Timeouts are seconds, and a timeout has a new error code."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from datetime import timedelta
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import assigned_value
+from mcp_migrate.model.onward import onward
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.values import Const, Display, Object, is_vague
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, helper, imported, operand
+from mcp_migrate.rewrite.edits import Replace
+
+from .. import sdk
+from ..arguments import bind, constructor_calls, unpacked_keywords
+from ..evidence import is_from_v1
+from .session import CLIENT, session_calls
+
+TIMEDELTA = imported("datetime", "timedelta")
+SECONDS = helper(
+    "seconds",
+    f"""
+    def seconds(timeout: {TIMEDELTA} | float | None) -> float | None:
+        return timeout.total_seconds() if isinstance(timeout, {TIMEDELTA}) else timeout
+    """,
+)
+GROUP = "mcp.client.session_group"
+CONNECTED = "mcp.shared.memory.create_connected_server_and_client_session"
+OLD_CODES: dict[object, str] = {408: "REQUEST_TIMEOUT", 32600: "INVALID_REQUEST"}
+
+
+def in_seconds(program: Program, timeout: ast.expr, unknown_too: bool) -> str | None:
+    """Code for the timeout as a number, or None if it is one already."""
+    values = program.origins(timeout)
+    durations = {each for each in values if isinstance(each, Object) and each.cls == "datetime.timedelta"}
+    if not durations and not (unknown_too and any(map(is_vague, values))):
+        return None
+    if isinstance(timeout, ast.Call) and "datetime.timedelta" in program.symbols(timeout.func) and not timeout.args:
+        parts = {each.arg or "": each.value for each in timeout.keywords}
+        if list(parts) == ["seconds"]:
+            return copy(parts["seconds"])
+        if all(isinstance(each, ast.Constant) for each in parts.values()) and "" not in parts:
+            return (
+                f"{timedelta(**{name: ast.literal_eval(value) for name, value in parts.items()}).total_seconds():.12g}"
+            )
+    declared = program.values(timeout)
+    if values == durations and all(getattr(each, "cls", None) == "datetime.timedelta" for each in declared):
+        return f"{operand(timeout)}.total_seconds()"
+    return f"{SECONDS}({copy(timeout)})"
+
+
+def _timeouts(program: Program) -> Iterator[ast.expr]:
+    takers: list[tuple[str, str | None, list[ast.Call]]] = [
+        (sdk.CLIENT_SESSION, None, constructor_calls(program, sdk.CLIENT_SESSION)),
+        *(
+            (sdk.CLIENT_SESSION, name, [call for _, call in session_calls(program, name)])
+            for name in ("call_tool", "send_request")
+        ),
+        *(
+            (name, None, program.calls_to(name))
+            for name in (CONNECTED, f"{GROUP}.ClientSessionParameters", f"{GROUP}.StreamableHttpParameters")
+        ),
+        (f"{GROUP}.ClientSessionGroup", "call_tool", program.method_calls(f"{GROUP}.ClientSessionGroup", "call_tool")),
+        (sdk.SERVER_SESSION, "send_request", program.method_calls(sdk.SERVER_SESSION, "send_request")),
+    ]
+    for owner, method, calls in takers:
+        for call in calls:
+            given: list[tuple[str | None, ast.expr | None]] = [*bind(call, owner, method).items()]
+            given += [(name, value_for(key)) for name, keys in unpacked_keywords(program, call).items() for key in keys]
+            yield from (value for name, value in given if value and name and "timeout" in name)
+
+
+def value_for(key: ast.AST) -> ast.expr | None:
+    holder = parent(key)
+    if isinstance(holder, ast.Dict) and key in holder.keys:
+        return holder.values[holder.keys.index(key)]  # type: ignore[arg-type]
+    return key.value if isinstance(key, ast.keyword) else assigned_value(holder) if holder else None
+
+
+@rule(
+    "timeout-seconds",
+    before="from datetime import timedelta\n"
+    + CLIENT
+    + 'await session.call_tool("a", read_timeout_seconds=timedelta(minutes=1))',
+    after='await session.call_tool("a", read_timeout_seconds=60)',
+)
+def timeout_seconds(program: Program) -> Iterator[Finding]:
+    """Timeouts are numbers of seconds. A `timedelta` raises TypeError at the first request."""
+    for timeout in _timeouts(program):
+        if code := in_seconds(program, timeout, unknown_too=is_from_v1(program, timeout)):
+            yield Finding(
+                timeout,
+                "On v2 this timeout has to be a number of seconds.",
+                "Pass `.total_seconds()`.",
+                [Replace(timeout, code)],
+            )
+
+
+@rule(
+    "timeout-code",
+    before="from mcp import McpError\n\ndef timed_out(error: McpError):\n    return error.error.code == 408",
+    after="return error.error.code == REQUEST_TIMEOUT",
+    history=History.SUSPECT,
+)
+def timeout_code(program: Program) -> Iterator[Finding]:
+    """A timeout's error code is now -32001, not 408, and a lost session's is -32600, not 32600.
+
+    The old comparisons are silently false. So is a search for the old text of a timeout.
+    """
+    codes = [
+        each
+        for each in program.attributes("code")
+        if program.is_instance(each.value, sdk.ERROR_DATA)
+        or (last_name(each.value) == "error" and program.is_unknown(each.value) and program.uses_of(sdk.MCP_ERROR))
+    ]
+    for number in (each for use in onward(program, *codes) for each in _compared_with(program, use)):
+        values = program.values(number)
+        old = (
+            408
+            if last_name(number) == "REQUEST_TIMEOUT"
+            and not any(name.startswith("mcp.") for name in program.symbols(number))
+            else next((each.value for each in values if isinstance(each, Const)), None)
+        )
+        if old in OLD_CODES and not _raised_by_project(program, old):
+            name = f"types.{OLD_CODES[old]}" if isinstance(parent(number), ast.MatchValue) else OLD_CODES[old]
+            code = f"{imported('mcp', 'types')}.{OLD_CODES[old]}" if "." in name else imported("mcp.types", name)
+            yield Finding(
+                number,
+                f"v2 never reports the code {old}.",
+                f"Compare with `mcp.types.{OLD_CODES[old]}`.",
+                [Replace(number, code)],
+            )
+    for module in program.mentioning("Timed") if program.uses_of(sdk.CLIENT_SESSION) else ():
+        for text in (
+            node for value, nodes in module.strings.items() if "Timed out while waiting" in value for node in nodes
+        ):
+            if (
+                not module.is_test
+                or getattr(parent(text), "arg", "") == "match"
+                or isinstance(parent(text), ast.Compare)
+            ):
+                yield Finding(
+                    text,
+                    "v2 words a timeout differently.",
+                    "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`.",
+                )
+
+
+def _raised_by_project(program: Program, code: object) -> bool:
+    given = (
+        each.value
+        for call in program.calls_to(sdk.ERROR_DATA)
+        if not module_of(call).is_test
+        for each in call.keywords
+        if each.arg == "code"
+    )
+    return any(Const(code) in program.values(each) for each in given)
+
+
+def _compared_with(program: Program, code: ast.expr) -> Iterator[ast.expr]:
+    holder = parent(code)
+    if isinstance(holder, ast.Match):
+        yield from (
+            each.value for case in holder.cases for each in ast.walk(case.pattern) if isinstance(each, ast.MatchValue)
+        )
+    elif isinstance(holder, ast.Compare):
+        for other in (each for each in (holder.left, *holder.comparators) if each is not code):
+            listed = [each.node for each in program.values(other) if isinstance(each, Display)]
+            yield from [each for display in listed for each in getattr(display, "elts", ())] or [other]

@@ -1,0 +1,214 @@
+"""Whatever else v1's classes and functions had and v2's lack. The generated facts say what that is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import module_of
+from mcp_migrate.model.occurrences import dotted_strings
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.scopes import variables
+from mcp_migrate.registry import rule
+
+from .. import sdk
+from ..arguments import bind, constructor_calls
+from ..clients.auth import MACHINE_PROVIDERS, PROVIDER
+from ..evidence import accesses
+from ..lowlevel.registrations import METHODS
+from ..server.http_usage import SETTINGS
+from .moving import findings
+
+TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
+HAVE_OWN_RULE = {
+    sdk.SERVER: {
+        "get_context",
+        "_mcp_server",
+        "_session_manager",
+        "_event_store",
+        "_retry_interval",
+        "mount_path",
+        *SETTINGS,
+    },
+    sdk.SETTINGS: {"mount_path", *SETTINGS},
+    sdk.CONTEXT: {"fastmcp", "_fastmcp", "client_id", "message"},
+    sdk.LOWLEVEL: {
+        "request_context",
+        "request_handlers",
+        "notification_handlers",
+        "experimental",
+        "stateless",
+        *METHODS,
+    },
+    sdk.CLIENT_SESSION: {"get_server_capabilities", "experimental", "cursor", "related_request_id"},
+    sdk.SERVER_SESSION: {"experimental", "requestedSchema"},
+    sdk.REQUEST_CONTEXT: {"experimental"},
+    sdk.MCP_ERROR: {"error"},
+    "mcp.shared.exceptions.UrlElicitationRequiredError": {"error"},
+    "mcp.client.session_group.ClientSessionGroup": {"args"},
+    "mcp.server.fastmcp.resources.types.FileResource": {"is_binary"},
+    PROVIDER: {"timeout"},
+    **{cls: {"scopes"} for cls in MACHINE_PROVIDERS},
+}
+"""The members and parameters that other rules deal with."""
+RULE_FOR = {
+    TRANSPORT: "transport-class",
+    sdk.LOWLEVEL: "server-internals",
+    sdk.SERVER_SESSION: "server-internals",
+    sdk.SERVER: "server-internals",
+}
+ADVICE = {
+    "transport-class": "Configure an `httpx2.AsyncClient`, and pass it to `streamable_http_client`.",
+    "server-internals": "Use the server's `middleware`, or `add_request_handler`.",
+    "removed-member": "It has no twin: use the public API, or code of your own.",
+}
+
+
+def _all_members(cls: str) -> set[str]:
+    classes = sdk.facts("v1")["classes"]
+    return {name for base in sdk.v1().lineage(cls) for name in classes.get(base, {}).get("members", ())}
+
+
+@cache
+def removed_members() -> list[tuple[str, str]]:
+    """Of the classes that v2 still has, less what other rules deal with."""
+    surviving = (
+        cls for cls in sdk.facts("v1")["classes"] if sdk.v2().is_class(cls) and "root" not in sdk.v1().fields(cls)
+    )
+    gone = (
+        (cls, name) for cls in surviving for name in sorted(_all_members(cls)) if not sdk.v2().has_member(cls, name)
+    )
+    return [
+        (cls, name)
+        for cls, name in gone
+        if name not in sdk.renamed_fields() and name not in ("Meta", "__init__", *HAVE_OWN_RULE.get(cls, ()))
+    ]
+
+
+@cache
+def removed_parameters() -> list[tuple[str, str | None, list[str]]]:
+    """Each function, or class and method, with the parameters that it lost."""
+    methods = (
+        (cls, name)
+        for cls, description in sdk.facts("v1")["classes"].items()
+        for name, member in description["members"].items()
+        if isinstance(member, dict)
+    )
+    found = []
+    for owner, method in [*methods, *((name, None) for name in sdk.facts("v1")["functions"])]:
+        old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)
+        if (
+            old
+            and new
+            and (
+                lost := [
+                    each
+                    for each in old["parameters"]
+                    if each not in new["parameters"] and each[0] != "*" and each not in HAVE_OWN_RULE.get(owner, ())
+                ]
+            )
+        ):
+            found.append((owner, None if method == "__init__" else method, lost))
+    return found
+
+
+def _findings(program: Program, rule: str) -> Iterator[Finding]:
+    for cls, name in removed_members():
+        if RULE_FOR.get(cls, "removed-member") == rule and program.mentioning(name) and _is_in_play(program, cls):
+            message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
+            yield from (each.finding(f"{message}.", ADVICE[rule]) for each in accesses(program, name, cls))
+            overrides = (
+                each for sub in program.subclasses(cls) for each in variables(module_of(sub), name).get(sub, ())
+            )
+            called = any(
+                not program.is_member(each, cls) and program.is_instance(each.value, cls)
+                for each in program.attributes(name)
+            )
+            yield from (
+                Finding(each, f"{message}, so nothing calls this override.", ADVICE[rule])
+                for each in overrides
+                if not called
+            )
+            for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
+                owner, _, last = str(text.value).rpartition(".")
+                if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
+                    yield Finding(text, f"{message}.", ADVICE[rule])
+    for owner, method, lost in removed_parameters():
+        if RULE_FOR.get(owner, "removed-member") == rule and _is_in_play(program, owner):
+            for call in program.method_calls(owner, method) if method else constructor_calls(program, owner):
+                if name := next((each for each in bind(call, owner, method) if each in lost), ""):
+                    yield Finding(call, f"On v2 this no longer takes `{name}`.", ADVICE[rule])
+
+
+def _is_in_play(program: Program, owner: str) -> bool:
+    """Sessions, servers and requests reach code that never names their class. Anything else has to be named."""
+    reachable = (
+        sdk.SERVER,
+        sdk.LOWLEVEL,
+        sdk.SERVER_SESSION,
+        sdk.CLIENT_SESSION,
+        "mcp.client.auth.oauth2.OAuthContext",
+    )
+    return (
+        owner in reachable
+        or sdk.is_protocol_type(owner)
+        or any(map(program.mentioning, program.library.spellings(owner)))
+    )
+
+
+@rule(
+    "server-internals",
+    before="from mcp.server import Server\n\nclass Logged(Server):\n    async def _handle_request(self, *args): ...",
+    after="async def logged(ctx, call_next):\n    return await call_next(ctx)\n\nserver.middleware.append(logged)",
+)
+def server_internals(program: Program) -> Iterator[Finding]:
+    """The servers' and the server session's internals were rebuilt.
+
+    An override of one is silently never called. Middleware is the supported way to wrap requests.
+    """
+    return _findings(program, "server-internals")
+
+
+@rule(
+    "transport-class",
+    before="from mcp.client.streamable_http import StreamableHTTPTransport\n\nStreamableHTTPTransport(url, headers)",
+    after="streamable_http_client(url, http_client=httpx2.AsyncClient(headers=headers))",
+)
+def transport_class(program: Program) -> Iterator[Finding]:
+    """`StreamableHTTPTransport` lost its options, `get_session_id()` and `protocol_version`."""
+    return _findings(program, "transport-class")
+
+
+@rule(
+    "removed-member",
+    before="from mcp import ClientSession\n\ndef use(session: ClientSession):\n    session.add_response_router(router)",
+    after="# No twin.",
+)
+def removed_member(program: Program) -> Iterator[Finding]:
+    """An attribute, method or parameter that v1 had and v2 lacks, and that no other rule knows."""
+    yield from _findings(program, "removed-member")
+    for cls, name in (
+        (PROVIDER, "initialize"),
+        (PROVIDER, "ensure_token"),
+        ("mcp.server.auth.middleware.client_auth.ClientAuthenticator", "authenticate"),
+    ):
+        for access in accesses(program, name, cls) if _is_in_play(program, cls) else ():
+            yield access.finding(f"`{name}` was removed during 1.x.", ADVICE["removed-member"])
+
+
+@rule(
+    "process-tree",
+    before="from mcp.os.win32.utilities import terminate_windows_process",
+    after="from mcp.os.win32.utilities import terminate_windows_process_tree",
+)
+def process_tree(program: Program) -> Iterator[Finding]:
+    """The helpers that end a child process changed. The POSIX one now needs a process that leads its group."""
+    yield from findings(program, "process-tree")
+    for call in program.calls_to("mcp.os.posix.utilities.terminate_posix_process_tree"):
+        yield Finding(
+            call,
+            "On v2 this only works on a process that leads its group.",
+            "Start it with `start_new_session=True`.",
+            severity=Severity.WARNING,
+        )

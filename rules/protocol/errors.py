@@ -1,0 +1,142 @@
+"""`MCPError` takes the parts of an error, where `McpError` took an `ErrorData`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model import calls
+from mcp_migrate.model.module import parent
+from mcp_migrate.model.nodes import (
+    argument,
+    assigned_value,
+    function_of,
+    is_load,
+    is_plain,
+    is_within,
+    item_of,
+)
+from mcp_migrate.model.program import Program
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, operand
+from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, InsertBefore, Remove, RemoveItem, Replace
+
+from .. import sdk
+from ..arguments import constructor_calls
+
+IMPORTS = "from mcp import McpError\nfrom mcp.types import ErrorData\n\n"
+PARTS = ("code", "message", "data")
+
+
+def _given_data(program: Program, call: ast.Call) -> ast.expr | None:
+    data = argument(call, "error", 0)
+    if not data or len(call.args) + len(call.keywords) != 1:
+        return None
+    return data if program.is_instance(data, sdk.ERROR_DATA) or program.is_unknown(data) else None
+
+
+@rule(
+    "mcp-error-ctor",
+    before=IMPORTS + 'raise McpError(ErrorData(code=1, message="No"))',
+    after='raise MCPError(code=1, message="No")',
+)
+def mcp_error_ctor(program: Program) -> Iterator[Finding]:
+    """`MCPError` takes `code`, `message` and `data`.
+
+    The old call raises TypeError, but only when that error path runs.
+    """
+    for call in constructor_calls(program, sdk.MCP_ERROR):
+        if data := _given_data(program, call):
+            yield Finding(
+                call,
+                "On v2 this raises TypeError instead of the error.",
+                "Pass `code=`, `message=` and `data=`.",
+                _unwrap(program, call, data),
+            )
+
+
+def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
+    if (
+        isinstance(data, ast.Call)
+        and sdk.ERROR_DATA in program.symbols(data.func)
+        and all(each.arg in PARTS for each in data.keywords)
+    ):
+        return [Replace(call, copy(data)), Replace(data.func, copy(call.func))]
+    if not calls.is_super(getattr(call.func, "value", call)):
+        return [Replace(call, f"{copy(call.func)}.from_error_data({copy(data)})")]
+    return [RemoveItem(item_of(data)), *(AddItem(call, f"{operand(data)}.{part}") for part in PARTS)] * is_plain(data)
+
+
+@rule(
+    "mcp-error-subclass",
+    before=IMPORTS
+    + "class Denied(McpError):\n    def __init__(self, code):\n        super().__init__(ErrorData(code=code, message='Denied'))\n        self.code = code",
+    after="class Denied(MCPError):\n    def __init__(self, code):\n        super().__init__(code=code, message='Denied')",
+)
+def mcp_error_subclass(program: Program) -> Iterator[Finding]:
+    """`code`, `message` and `data` are now read-only properties of `MCPError`.
+
+    An assignment that repeats what the error holds anyway is removed. For any other, the subclass declares the
+    attribute, which makes it writable again.
+    """
+    for cls in program.subclasses(sdk.MCP_ERROR):
+        stores = (
+            each
+            for each in ast.walk(cls)
+            if isinstance(each, ast.Attribute) and each.attr in PARTS and not is_load(each)
+        )
+        for store in (each for each in stores if program.is_member(each, sdk.MCP_ERROR)):
+            statement = parent(store)
+            edits = (
+                [Remove(statement)]
+                if isinstance(statement, ast.Assign) and _repeats(program, store)
+                else _declare(program, cls, store.attr)
+            )
+            yield Finding(
+                store,
+                f"On v2 `{store.attr}` is a read-only property.",
+                "Drop the assignment, or use another name.",
+                edits,
+            )
+
+
+def _repeats(program: Program, store: ast.Attribute) -> bool:
+    """Whether the same value goes into the error's own constructor, and nothing reads the attribute first."""
+    value, method = assigned_value(store), function_of(store)
+    built = [each for each in program.calls_to(sdk.ERROR_DATA) if method and is_within(each, method)]
+    given = [argument(each, store.attr) for each in built]
+    return bool(value and given) and all(
+        each and value and is_plain(each) and ast.dump(each) == ast.dump(value) for each in given
+    )
+
+
+def _declare(program: Program, cls: ast.ClassDef, name: str) -> list[Edit]:
+    first = next(each for each in cls.body if not isinstance(each, ast.Expr))
+    edits: list[Edit] = [InsertBefore(first, f"{name} = None\n")]
+    if name == "message" and not program.defines(program.lineage(cls), "__str__"):
+        edits.append(InsertAfter(cls.body[-1], "\ndef __str__(self) -> str:\n    return self.error.message"))
+    return edits
+
+
+@rule(
+    "mcp-error-args",
+    before=IMPORTS + "def text(error: McpError):\n    return error.args[0]",
+    after="def text(error: MCPError):\n    return error.message",
+    history=History.FROM_V1,
+)
+def mcp_error_args(program: Program) -> Iterator[Finding]:
+    """The first of an `MCPError`'s `args` is now its code, not its message."""
+    for access in program.attributes("args") if program.uses_of(sdk.MCP_ERROR) else ():
+        index = parent(access)
+        if (
+            isinstance(index, ast.Subscript)
+            and program.constants(index.slice) == {0}
+            and program.is_instance(access.value, sdk.MCP_ERROR)
+        ):
+            yield Finding(
+                index,
+                "On v2 this is the error's code.",
+                "Use `.error.message`.",
+                [Replace(index, f"{operand(access.value)}.error.message")],
+            )

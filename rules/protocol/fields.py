@@ -1,0 +1,116 @@
+"""What the protocol types accept: unknown fields are now dropped, and schemas are checked."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model import containers
+from mcp_migrate.model.module import module_of
+from mcp_migrate.model.nodes import argument, string_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.values import Display
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.edits import AddItem
+
+from .. import sdk
+
+KEEP_EXTRAS = ("mcp.types.ClientCapabilities", "mcp.types.ServerCapabilities")
+TOOL = "from mcp.types import Tool\n\n"
+
+
+@remembered
+def _models(program: Program) -> list[str]:
+    models = (cls for cls in sdk.facts("v1")["classes"] if sdk.is_protocol_type(cls) and sdk.v2().fields(cls))
+    return [cls for cls in models if program.mentioning(cls.rpartition(".")[2])]
+
+
+def _unknown_keywords(program: Program) -> Iterator[tuple[ast.keyword, bool]]:
+    """Each keyword that was no field on v1, with whether it is one now."""
+    for cls in _models(program):
+        old = {*sdk.v1().fields(cls), "_meta", None} - {"meta"}
+        for given in (each for call in program.calls_to(cls) for each in call.keywords if each.arg not in old):
+            if (is_field := sdk.snake_case(given.arg or "") in sdk.v2().fields(cls)) or cls not in KEEP_EXTRAS:
+                yield given, is_field
+
+
+@rule(
+    "extra-fields",
+    before=TOOL + 'Tool(name="a", inputSchema={"type": "object"}, owner="ops")',
+    after='Tool(name="a", inputSchema={"type": "object"}, _meta={"owner": "ops"})',
+    history=History.SUSPECT,
+)
+def extra_fields(program: Program) -> Iterator[Finding]:
+    """The protocol types now drop fields that they do not know.
+
+    v1 kept them and sent them. `_meta` is the place for such data, but moving it there changes the wire, so
+    whoever reads it has to follow.
+    """
+    advice = "Move it into `_meta` and update its readers, or remove it."
+    for given, is_field in _unknown_keywords(program):
+        if not is_field:
+            yield Finding(given, f"v2 drops `{given.arg}`, which is not a field of this type.", advice)
+    for access in program.attributes("model_extra"):
+        if any(
+            sdk.is_protocol_type(cls) and cls not in KEEP_EXTRAS and not str(cls).endswith(".Meta")
+            for each in program.values(access.value)
+            for cls in program.classes_of(each)[:1]
+        ):
+            yield Finding(access, "On v2 this type keeps no extra fields.", advice)
+
+
+@rule(
+    "snake-kwargs-wake",
+    before="from mcp.types import CallToolResult\n\nCallToolResult(content=[], is_error=True)",
+    after="CallToolResult(content=[], is_error=True)  # now really marks the result as failed",
+    history=History.FROM_V1,
+)
+def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
+    """A snake_case keyword did nothing on v1, and sets the real field on v2.
+
+    That is probably what was meant, but clients will see something else than before.
+    """
+    for given, is_field in _unknown_keywords(program):
+        if is_field and not module_of(given).is_test and not _is_ours(given):
+            yield Finding(
+                given,
+                f"`{given.arg}=` had no effect on v1, and takes effect on v2.",
+                "Keep it if that is what you want, else remove it.",
+            )
+
+
+def _is_ours(given: ast.keyword) -> bool:
+    """In a file that already uses v2's handler registration, the keyword was written for v2."""
+    return b"add_request_handler" in module_of(given).words
+
+
+@rule(
+    "result-validation",
+    before=TOOL + 'Tool(name="a", inputSchema={})',
+    after='Tool(name="a", inputSchema={"type": "object"})',
+)
+def result_validation(program: Program) -> Iterator[Finding]:
+    """A tool schema without `"type": "object"` now fails the whole of `tools/list`."""
+    for call in program.calls_to("mcp.types.Tool") if program.uses_of(sdk.LOWLEVEL) else ():
+        for name in ("inputSchema", "input_schema", "outputSchema"):
+            given = argument(call, name)
+            for schema in (each.node for each in program.origins(given) if isinstance(each, Display)) if given else ():
+                if not isinstance(schema, ast.Dict) or None in schema.keys or _is_filled_later(program, schema):
+                    continue
+                kind = next(
+                    (value for key, value in zip(schema.keys, schema.values, strict=True) if string_of(key) == "type"),
+                    None,
+                )
+                if not kind or (string_of(kind) or "object") != "object":
+                    edits = [AddItem(schema, '"type": "object"', before=next(iter(schema.values), None))] * (not kind)
+                    yield Finding(
+                        schema,
+                        'v2 refuses to list tools if a schema is not of `"type": "object"`.',
+                        "Make it an object schema.",
+                        edits,
+                    )
+
+
+def _is_filled_later(program: Program, schema: ast.Dict) -> bool:
+    return any(containers.changes(program.tracing_flow, Display(schema)))

@@ -1,0 +1,141 @@
+"""`ServerResult`, `JSONRPCMessage` and their kin were wrappers with a `.root`. They are now plain unions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import alternatives, argument, call_of, call_taking, is_load, is_plain
+from mcp_migrate.model.occurrences import dotted_strings
+from mcp_migrate.model.onward import onward
+from mcp_migrate.model.program import Program
+from mcp_migrate.registry import rule
+from mcp_migrate.rewrite.code import copy, imported, operand
+from mcp_migrate.rewrite.edits import Edit, Rename, Replace
+
+from .. import sdk
+from ..evidence import Access, Evidence, all_accesses
+from ..names.destinations import UNIONS
+
+WRAPPERS = {f"mcp.types.{name}": f"{sdk.snake_case(name)}_adapter" for name in (*UNIONS, "JSONRPCMessage")}
+PARSERS = {
+    "model_validate": "validate_python",
+    "model_validate_json": "validate_json",
+    "parse_obj": "validate_python",
+    "model_json_schema": "json_schema",
+}
+NO_WRAPPER = "On v2 this type is a plain union: it cannot be called, and has no `.root`."
+
+
+@rule(
+    "root-model",
+    before="from mcp.types import JSONRPCMessage\n\nrequest = JSONRPCMessage.model_validate_json(line).root",
+    after="request = jsonrpc_message_adapter.validate_json(line)",
+)
+def root_model(program: Program) -> Iterator[Finding]:
+    """The message types that wrapped a union are now the union itself.
+
+    Wrapping and `.root` go away, and parsing moves to a `TypeAdapter` that the SDK exports.
+    """
+    for cls, adapter in WRAPPERS.items():
+        for use in program.uses_of(cls):
+            yield from _class_use(use, imported("mcp.types", adapter))
+        name = cls.rpartition(".")[2]
+        for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
+            owner, _, method = str(text.value).rpartition(".")
+            if method in PARSERS and owner.endswith(f".{name}"):
+                yield Finding(
+                    text,
+                    NO_WRAPPER,
+                    "Patch its adapter.",
+                    [Rename(text, str(text.value), f"mcp.types.{adapter}.{PARSERS[method]}")],
+                )
+    for access in (
+        all_accesses(program, "root", list(WRAPPERS), exclusive=False) if program.mentioning(sdk.PACKAGE) else ()
+    ):
+        if access.evidence is Evidence.GUESS and _is_message(program, access):
+            access = access._replace(evidence=Evidence.SDK)
+        if access.evidence in (Evidence.SDK, Evidence.MIXED) and (edits := _without_root(access)) is not None:
+            yield access.finding(NO_WRAPPER, "Use the message itself.", edits)
+
+
+def _class_use(use: ast.expr, adapter: str) -> Iterator[Finding]:
+    holder = parent(use)
+    if call := call_of(use):
+        inner = argument(call, "root", 0)
+        fields = ", ".join(map(copy, call.keywords))
+        yield Finding(
+            call,
+            NO_WRAPPER,
+            "Use the message itself.",
+            [Replace(call, copy(inner) if inner else f"{adapter}.validate_python(dict({fields}))")],
+        )
+    elif isinstance(holder, ast.Attribute) and holder.attr in PARSERS:
+        yield Finding(
+            holder, NO_WRAPPER, "Parse with its adapter.", [Replace(holder, f"{adapter}.{PARSERS[holder.attr]}")]
+        )
+    elif isinstance(holder, ast.MatchClass):
+        yield Finding(holder, NO_WRAPPER, "Match the message's own class.", _pattern(holder))
+    elif isinstance(holder, ast.ClassDef):
+        yield Finding(use, "On v2 this type is a union, and cannot be subclassed.", "Define a union of your own.")
+
+
+def _pattern(pattern: ast.MatchClass) -> list[Edit]:
+    inner = next(iter([*pattern.patterns, *pattern.kwd_patterns]), None)
+    if inner and not (isinstance(inner, ast.MatchAs) and not inner.pattern):
+        return [Replace(pattern, copy(inner))]
+    case = parent(pattern)
+    match = case and parent(case)
+    if not isinstance(case, ast.match_case) or not isinstance(match, ast.Match) or not is_plain(match.subject):
+        return []
+    test = f"isinstance({copy(match.subject)}, {copy(pattern.cls)})"
+    captured = copy(inner) if inner else "_"
+    if case.guard:
+        return [Replace(pattern, captured), Replace(case.guard, f"{test} and {operand(case.guard)}")]
+    return [Replace(pattern, f"{captured} if {test}")]
+
+
+def _is_message(program: Program, access: Access) -> bool:
+    """Whether the use of an unknown `.root` shows it to be the SDK's."""
+    if last_name(access.receiver) == "message" and b"mcp" in module_of(access.node).words:
+        return True
+    tested: list[ast.expr] = []
+    for use in onward(program, access.node) if isinstance(access.node, ast.Attribute) else ():
+        holder, test = parent(use), call_taking(use)
+        if test and last_name(test.func) == "isinstance":
+            tested += alternatives(test.args[-1])
+        elif isinstance(holder, ast.Match):
+            tested += [each.pattern.cls for each in holder.cases if isinstance(each.pattern, ast.MatchClass)]
+        elif (
+            isinstance(holder, ast.Attribute)
+            and holder.attr in ("isError", "structuredContent", "tools", "content")
+            and module_of(use).is_test
+        ):
+            return bool(program.mentioning("request_handlers"))
+    return any(sdk.is_protocol_type(name) for each in tested for name in program.symbols(each))
+
+
+def _without_root(access: Access) -> list[Edit] | None:
+    """None where the code falls back on the message itself, which is right on v2 too."""
+    node, message = access.node, copy(access.receiver)
+    if isinstance(node, ast.Attribute):
+        choice = parent(node)
+        if (
+            isinstance(choice, ast.IfExp)
+            and choice.body is node
+            and ast.dump(choice.orelse) == ast.dump(access.receiver)
+        ):
+            return None if "hasattr" in ast.dump(choice.test) else [Replace(choice, message)]
+        return [Replace(node, message)] * is_load(node)
+    probe = call_taking(node)
+    choice = probe and parent(probe)
+    fallback = choice.orelse if isinstance(choice, ast.IfExp) else probe.args[2] if probe and probe.args[2:] else None
+    if not probe or (fallback and ast.dump(fallback) == ast.dump(access.receiver)):
+        return None
+    is_message = f"not isinstance({message}, Exception)"
+    if last_name(probe.func) == "hasattr":
+        return [Replace(probe, is_message)]
+    code = f"{message} if {is_message} else {copy(fallback)}" if fallback else message
+    return [Replace(probe, code)] * (last_name(probe.func) == "getattr" and is_plain(access.receiver))

@@ -1,0 +1,217 @@
+"""Resource URIs were `AnyUrl` objects, and are now plain strings."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model import containers
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import argument, call_of, call_taking, string_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.values import Object, Value, Values
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, imported
+from mcp_migrate.rewrite.edits import Replace
+
+from .. import sdk
+from ..evidence import is_from_v1
+from ..lowlevel.registrations import registrations
+from ..server.handlers import handlers
+
+URL_PARTS = (
+    "scheme",
+    "host",
+    "port",
+    "path",
+    "query",
+    "fragment",
+    "username",
+    "password",
+    "query_params",
+    "unicode_string",
+    "unicode_host",
+    "encoded_string",
+)
+SESSION_METHODS = ("read_resource", "subscribe_resource", "unsubscribe_resource")
+ALREADY_NORMAL = re.compile(r"(?!(https?|wss?|ftp|file):)[a-z][a-z0-9+.-]*://[a-z0-9_-]+(/[\w-][\w.-]*)*", re.ASCII)
+
+
+def _is_url(value: Value) -> bool:
+    return (
+        isinstance(value, Object)
+        and isinstance(value.cls, str)
+        and bool(re.fullmatch(r"(pydantic|pydantic_core)\..*Url", value.cls))
+    )
+
+
+def _is_now_text(value: Value) -> bool:
+    """A URI that was read from one of the SDK's objects."""
+    read = isinstance(value, Object) and (
+        isinstance(value.site, ast.pattern)
+        or last_name(value.site) == "uri"
+        or (isinstance(value.site, ast.Call) and last_name(value.site.func) == "getattr")
+    )
+    return isinstance(value, Object) and value.cls == sdk.URL and read
+
+
+def _is_real_url(values: Values) -> bool:
+    return any(_is_url(each) and not _is_now_text(each) for each in values)
+
+
+@remembered
+def _uri_arguments(program: Program) -> list[ast.expr]:
+    """The arguments that fill a `uri` which is now a string."""
+    classes = (
+        cls
+        for cls in sdk.facts("v1")["classes"]
+        if "uri" in sdk.v1().fields(cls) and sdk.v2().member(cls, "uri") == "builtins.str"
+    )
+    built = [argument(call, "uri") for cls in classes for call in program.calls_to(cls)]
+    asked = [argument(call, "uri", 0) for name in SESSION_METHODS for call in _session_calls(program, name)]
+    return [each for each in (*built, *asked) if each]
+
+
+def _session_calls(program: Program, name: str) -> Iterator[ast.Call]:
+    for access in (
+        program.attributes(name)
+        if program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session")
+        else ()
+    ):
+        if (
+            (call := call_of(access))
+            and call.args + call.keywords
+            and (program.is_member(access, sdk.CLIENT_SESSION) or program.is_unknown(access.value))
+        ):
+            yield call
+
+
+@rule(
+    "uri-argument",
+    before='from mcp.types import Resource\nfrom pydantic import AnyUrl\n\nResource(name="a", uri=AnyUrl(f"notes://{name}"))',
+    after='Resource(name="a", uri=str(AnyUrl(f"notes://{name}")))',
+)
+def uri_argument(program: Program) -> Iterator[Finding]:
+    """Resource URIs have to be strings.
+
+    The fix keeps the `AnyUrl` inside `str()`, so that the URI is still normalised as it was.
+    """
+    expected = [
+        each
+        for name in SESSION_METHODS
+        for access in program.attributes(name)
+        if isinstance(check := parent(access), ast.Attribute)
+        and check.attr.startswith("assert_")
+        and (call := call_of(check))
+        for each in (*call.args, *(given.value for given in call.keywords))
+    ]
+    for given in (*_uri_arguments(program), *expected):
+        maybe = (
+            program.is_unknown(given)
+            and b"AnyUrl" in module_of(given).words
+            and is_from_v1(program, given)
+            and given not in expected
+        )
+        if _is_real_url(program.origins(given)) or maybe:
+            text = (
+                given.args[0]
+                if isinstance(given, ast.Call) and len(given.args) == 1 and program.symbols(given.func)
+                else None
+            )
+            code = copy(text) if text and ALREADY_NORMAL.fullmatch(string_of(text) or "") else f"str({copy(given)})"
+            yield Finding(given, "On v2 a URI must be a string.", "Wrap it in `str()`.", [Replace(given, code)])
+
+
+@rule(
+    "uri-value",
+    before="from mcp.types import Resource\n\ndef scheme(resource: Resource):\n    return resource.uri.scheme",
+    after="return AnyUrl(resource.uri).scheme",
+)
+def uri_value(program: Program) -> Iterator[Finding]:
+    """A URI that comes from the SDK is now a string.
+
+    Reading its parts raises AttributeError, and comparing it with an `AnyUrl` is silently false.
+    """
+    if not any(_is_now_text(each) for access in program.attributes("uri") for each in program.values(access)):
+        return
+    for use in _uses_as_url(program):
+        if any(map(_is_now_text, program.origins(use))):
+            yield Finding(
+                use,
+                "On v2 this URI is a string.",
+                "Wrap it in `AnyUrl()`.",
+                [Replace(use, f"{imported('pydantic', 'AnyUrl')}({copy(use)})")],
+            )
+
+
+def _uses_as_url(program: Program) -> Iterator[ast.expr]:
+    """The expressions that have to be URL objects where they stand."""
+    yield from (each.value for name in URL_PARTS for each in program.attributes(name))
+    flow = program.tracing_flow
+    for module in (
+        {*program.mentioning("uri"), *program.mentioning("AnyUrl")}
+        if any(map(program.mentioning, ("AnyUrl", "FileUrl", "HttpUrl"))) or registrations(program)
+        else ()
+    ):
+        for test in module.nodes(ast.Compare):
+            left, right = test.left, test.comparators[0]
+            if isinstance(test.ops[0], ast.In | ast.NotIn):
+                yield from [left] * _is_real_url(containers.iterated(flow, program.origins(right)))
+            elif isinstance(test.ops[0], ast.Eq | ast.NotEq):
+                yield from (
+                    one for one, other in ((left, right), (right, left)) if _is_real_url(program.origins(other))
+                )
+        yield from (each for each in module.attributes.get("uri", ()) if _is_looked_up(program, each))
+
+
+def _is_looked_up(program: Program, uri: ast.Attribute) -> bool:
+    """Whether it is a key of a mapping keyed by URLs, or what a handler's mock must have been called with."""
+    holder, call = parent(uri), call_taking(uri)
+    method = call.func if call and isinstance(call.func, ast.Attribute) else None
+    if method and method.attr.startswith("assert_") and last_name(method.value) not in SESSION_METHODS:
+        return any(each.kind in SESSION_METHODS and not each.functions for each in registrations(program))
+    mapping = (
+        holder.value
+        if isinstance(holder, ast.Subscript)
+        else method.value
+        if method and method.attr in ("get", "pop", "discard", "remove")
+        else None
+    )
+    return bool(mapping and _is_real_url(containers.iterated(program.tracing_flow, program.origins(mapping))))
+
+
+@rule(
+    "uri-normalisation",
+    before='from mcp.types import Resource\n\nResource(name="a", uri="https://Example.com")',
+    after='Resource(name="a", uri="https://example.com/")',
+    history=History.FROM_V1,
+)
+def uri_normalisation(program: Program) -> Iterator[Finding]:
+    """v1 normalised resource URIs; v2 lists and matches the exact string.
+
+    The fix writes the form that v1 listed, which is the one that clients ask for.
+    """
+    registered = (argument(each.registration, "uri", 0) for each in handlers(program) if each.kind == "resource")
+    for given in filter(None, (*_uri_arguments(program), *registered)):
+        text = string_of(given) or ""
+        if "{" not in text and (normal := _normalised(text)) != text:
+            yield Finding(
+                given,
+                f"v1 turned this into `{normal}`; v2 does not.",
+                "Write that form.",
+                [Replace(given, f'"{normal}"')],
+            )
+
+
+def _normalised(uri: str) -> str:
+    """As the URL standard has it, for the cases that people write."""
+    parts = re.fullmatch(r"([A-Za-z][\w+.-]*)://([^/?#]*)([^\"\\]*)", uri)
+    if not parts:
+        return uri
+    scheme, host, rest = parts[1].lower(), parts[2], quote(parts[3], safe="/%:@!$&'()*+,;=?#[]~|^")
+    if scheme in ("http", "https", "ws", "wss", "ftp", "file"):
+        host, rest = host.lower() if "@" not in host else host, rest if rest.startswith("/") else f"/{rest}"
+    return f"{scheme}://{host}{rest}"

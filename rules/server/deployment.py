@@ -1,0 +1,224 @@
+"""How a server behaves once it is deployed: lifespans, limits and defaults."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable, argument, call_of, function_of, keyword
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.reach import body_of, reach
+from mcp_migrate.model.scopes import excludes
+from mcp_migrate.model.values import Display
+from mcp_migrate.registry import History, rule
+
+from .. import sdk
+from ..arguments import constructor_calls
+from ..clients.httpx_usage import TRANSPORTS
+from ..dependencies.declared import declarations
+from .constructor import IMPORT, constructions
+from .error_text import SERVER
+from .http_usage import SETTINGS, servings
+
+SESSION_MANAGER = "mcp.server.streamable_http_manager.StreamableHTTPSessionManager"
+
+
+def _lifespans(program: Program) -> list[tuple[ast.keyword, list[Callable]]]:
+    given = (keyword(call, "lifespan") for call in (*constructions(program), *constructor_calls(program, sdk.LOWLEVEL)))
+    return [(each, program.functions(each.value)) for each in given if each and not module_of(each).is_test]
+
+
+def _http_servings(program: Program, method: str = "") -> list[ast.AST]:
+    found = (each.access for _, each in servings(program) if any(method in name for name in each.methods))
+    return [each for each in (*found, *program.calls_to(SESSION_MANAGER)) if not module_of(each).is_test]
+
+
+@rule(
+    "lifespan-once",
+    before=IMPORT + 'mcp = FastMCP("tides", lifespan=lifespan)\nmcp.run("streamable-http")',
+    after="# Keep per-client state under a key that the client sends.",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def lifespan_once(program: Program) -> Iterator[Finding]:
+    """Over Streamable HTTP the lifespan is entered once, not once per session.
+
+    What it yields is then shared by all clients.
+    """
+    for given, _ in _lifespans(program):
+        if _http_servings(program, "streamable_http"):
+            yield Finding(
+                given,
+                "Over Streamable HTTP, v2 runs this once for all clients, not once per session.",
+                "Check that what it yields can be shared.",
+            )
+
+
+@rule(
+    "lifespan-contextvar",
+    before="from contextvars import ContextVar\n"
+    + IMPORT
+    + 'db = ContextVar("db")\n\nasync def lifespan(server):\n    db.set(connect())\n    yield\n\nmcp = FastMCP("tides", lifespan=lifespan)',
+    after="async def lifespan(server):\n    yield connect()",
+    history=History.SUSPECT,
+)
+def lifespan_contextvar(program: Program) -> Iterator[Finding]:
+    """A context variable that is set in the lifespan is no longer visible in handlers."""
+    for _, functions in _lifespans(program) if program.mentioning("ContextVar") else ():
+        for node in (each for function in reach(program, *functions) for each in body_of(program, function)):
+            if isinstance(node, ast.Attribute) and node.attr == "set" and call_of(node):
+                made = (each.node for each in program.origins(node.value) if isinstance(each, Display))
+                if any("ContextVar" in ast.dump(getattr(each, "func", each)) for each in made):
+                    yield Finding(
+                        node,
+                        "On v2 handlers do not see a value that the lifespan sets.",
+                        "Yield it, and read `ctx.request_context.lifespan_context`.",
+                    )
+
+
+@rule(
+    "app-built-twice",
+    before=SERVER + "public = mcp.streamable_http_app()\nprivate = mcp.streamable_http_app()",
+    after="public = private = mcp.streamable_http_app()",
+    history=History.SUSPECT,
+)
+def app_built_twice(program: Program) -> Iterator[Finding]:
+    """Each call of `streamable_http_app()` now makes a new session manager, and only the last one gets started."""
+    seen: dict[object, ast.Attribute] = {}
+    for server, serving in servings(program) if program.mentioning("streamable_http_app") else ():
+        access = serving.access
+        if access.attr == "streamable_http_app" and serving.certain and serving.call and not module_of(access).is_test:
+            first = seen.setdefault((server, function_of(access) or module_of(access)), access)
+            if first is not access and not excludes(first, access):
+                yield Finding(
+                    access,
+                    "On v2 this app gets a session manager of its own.",
+                    "Build the app once, and mount it twice.",
+                )
+
+
+@rule(
+    "old-http-defaults",
+    before=SERVER + 'mcp.run("streamable-http")',
+    after='mcp.run("streamable-http", max_request_body_size=16 * 1024 * 1024)',
+    severity=Severity.NOTE,
+)
+def old_http_defaults(program: Program) -> Iterator[Finding]:
+    """An HTTP server has protective limits that early 1.x releases lacked.
+
+    It binds 127.0.0.1 (1.6 bound every interface), checks the Host header (since 1.23), refuses bodies over
+    4 MiB (1.29), and drops sessions after 30 idle minutes or beyond 10,000 (1.30).
+    """
+    for place in _http_servings(program):
+        yield Finding(
+            place,
+            "v2 checks the Host header, refuses bodies over 4 MiB, and expires idle sessions after 30 minutes.",
+            "If you ran a release before 1.30, check these against your traffic.",
+        )
+
+
+@rule(
+    "sse-event-cap",
+    before="from mcp.client.streamable_http import streamable_http_client\n\nstreamable_http_client(url)",
+    after="streamable_http_client(url, max_sse_event_size=16 * 1024 * 1024)",
+    severity=Severity.NOTE,
+)
+def sse_event_cap(program: Program) -> Iterator[Finding]:
+    """An HTTP client now fails on a server-sent event over 1 MiB. JSON replies are exempt."""
+    for call in (each for name in TRANSPORTS for each in program.calls_to(name)):
+        if not keyword(call, "max_sse_event_size") and not module_of(call).is_test:
+            yield Finding(
+                call,
+                "v2 refuses a message over 1 MiB that arrives as a server-sent event.",
+                "If results are that large, raise `max_sse_event_size`.",
+            )
+
+
+@rule(
+    "env-settings",
+    before=SERVER + 'os.environ["FASTMCP_PORT"] = "9000"',
+    after='mcp.run("sse", port=int(os.environ["PORT"]))',
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def env_settings(program: Program) -> Iterator[Finding]:
+    """`FASTMCP_PORT` and its kin are ignored. They worked up to 1.12.2.
+
+    It is a warning for a project whose requirement admits only those releases.
+    """
+    for project in program.projects:
+        allowed = [each.requirement.specifier for each in declarations(project)]
+        is_old = any(
+            not any(each.contains(version) for version in ("1.12.3", "1.13.0", "1.20.0", "1.30.0", "2.3.0"))
+            and re.search(r"(==|<|~=)=?\s*1\.(\d|1[0-2])\b", str(each))
+            for each in allowed
+        )
+        named = [
+            text
+            for name in SETTINGS
+            for text in program.strings(f"FASTMCP_{name.upper()}")
+            if isinstance(parent(text), ast.Subscript) or last_name(getattr(parent(text), "func", None)) == "setdefault"
+        ]
+        for place in named or (_http_servings(program)[:1] if is_old else []):
+            yield Finding(
+                place,
+                "v2 does not read `FASTMCP_*` variables.",
+                "Read them yourself, and pass them to `run()`.",
+                severity=Severity.WARNING if is_old else None,
+            )
+
+
+@rule(
+    "stdio-descriptors",
+    before="import os\n" + SERVER + "def watchdog():\n    os.read(0, 1)",
+    after="# Exit when run() returns: it does so when the client closes stdin.",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def stdio_descriptors(program: Program) -> Iterator[Finding]:
+    """While a stdio server runs, descriptor 0 is the null device and descriptor 1 goes to stderr."""
+    serves = constructions(program) or program.uses_of("mcp.server.stdio.stdio_server")
+    watchers = (
+        ("os.read", "os.fstat", "select.select")
+        if serves and (program.mentioning("stdin") or program.mentioning("os"))
+        else ()
+    )
+    for call in (
+        each for name in watchers if program.mentioning(name.partition(".")[0]) for each in program.calls_to(name)
+    ):
+        if (
+            call.args
+            and not module_of(call).is_test
+            and re.fullmatch(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?", ast.unparse(call.args[0]))
+        ):
+            yield Finding(
+                call,
+                "While v2 serves over stdio, this sees the null device, not the client.",
+                "Rely on `run()` returning when the client goes away.",
+            )
+
+
+@rule(
+    "deprecated-sdk",
+    before=IMPORT + 'mcp = FastMCP("tides", dependencies=["numpy"])',
+    after='mcp = MCPServer("tides")',
+    severity=Severity.NOTE,
+)
+def deprecated_sdk(program: Program) -> Iterator[Finding]:
+    """Some arguments still work on v2, with a warning, and are due to go in v3."""
+    places: list[tuple[ast.AST | None, str]] = [
+        (keyword(call, "dependencies"), "`dependencies=`") for call in constructions(program)
+    ]
+    places += [(each, "`call_fn_with_arg_validation`") for each in program.attributes("call_fn_with_arg_validation")]
+    settings = program.calls_to("mcp.server.auth.settings.AuthSettings")
+    places += [
+        (call, "`AuthSettings` without `validate_token_resource`")
+        for call in settings
+        if not argument(call, "validate_token_resource")
+    ]
+    for place, what in places:
+        if place:
+            yield Finding(place, f"{what} is deprecated, and v2 warns about it.", "Change it before v3.")

@@ -1,0 +1,256 @@
+"""Calling and overriding the server's own methods."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.model import calls
+from mcp_migrate.model.module import FunctionNode, last_name, parent
+from mcp_migrate.model.nodes import (
+    argument,
+    call_of,
+    call_taking,
+    function_of,
+    is_plain,
+    keyword,
+    own_nodes,
+    unpacked,
+)
+from mcp_migrate.model.onward import onward, resolved
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.reach import reach
+from mcp_migrate.model.scopes import fresh_name
+from mcp_migrate.model.values import Display
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, helper, imported, operand
+from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
+
+from .. import sdk
+from .error_text import SERVER
+from .get_context import GET_CONTEXT, tracking
+from .handlers import context_parameter, handlers
+from .http_usage import METHODS
+from .servers import ANY, CONTEXT, servers, servers_of
+
+TAKE_CONTEXT = {"call_tool": 2, "read_resource": 1, "get_prompt": 2}
+TOOL_OUTPUT = helper(
+    "tool_output",
+    f'''
+    def tool_output(result: {ANY}) -> {ANY}:
+        """The content of a tool's result, paired with its structured content if it has any."""
+        if result.structured_content is None:
+            return result.content
+        return result.content, result.structured_content
+    ''',
+)
+
+
+def _in_override(call: ast.Call) -> bool:
+    return getattr(function_of(call), "name", "") == last_name(call.func) and calls.is_super(
+        getattr(call.func, "value", call)
+    )
+
+
+def _expects_old_shape(program: Program, result: ast.expr) -> bool:
+    """Whether something takes the result apart as a list or a pair."""
+    for use in onward(program, result):
+        holder, taker = parent(use), call_taking(use)
+        if isinstance(holder, ast.Subscript | ast.For | ast.comprehension | ast.Starred | ast.BinOp | ast.Compare):
+            if not (isinstance(holder, ast.Compare) and isinstance(holder.ops[0], ast.Is | ast.IsNot)):
+                return True
+        elif (
+            (isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Tuple | ast.List))
+            or (
+                taker
+                and program.symbols(taker.func)
+                & {f"builtins.{name}" for name in ("len", "list", "tuple", "iter", "next", "enumerate", "map")}
+            )
+            or (
+                taker
+                and last_name(taker.func) == "isinstance"
+                and {"list", "tuple"} & {last_name(each) for each in ast.walk(taker)}
+            )
+        ):
+            return True
+        elif isinstance(holder, ast.Return) and any(
+            function_of(holder) in each.functions for each in handlers(program)
+        ):
+            return not any(isinstance(parent(each), ast.Attribute) for each in onward(program, result))
+    return False
+
+
+def _has_no_schema(program: Program, call: ast.Call) -> bool:
+    name = argument(call, "name", 0)
+    wanted = (program.constants(name) if name else None) or {None}
+    tools = [
+        function
+        for each in handlers(program)
+        for function in each.functions
+        if each.kind == "tool" and not keyword(each.registration, "name") and getattr(function, "name", "") in wanted
+    ]
+    return len(tools) == len(wanted) and not any(getattr(each, "returns", None) for each in tools)
+
+
+@rule(
+    "direct-call-tool",
+    before=SERVER
+    + '@mcp.tool()\ndef tide():\n    return "high"\n\nasync def first():\n    return (await mcp.call_tool("tide", {}))[0].text',
+    after='async def first():\n    return (await mcp.call_tool("tide", {})).content[0].text',
+    history=History.FROM_V1,
+)
+def direct_call_tool(program: Program) -> Iterator[Finding]:
+    """`await server.call_tool(...)` returns a `CallToolResult`.
+
+    It was a list of content, or a pair of content and structured content if the tool had an output schema.
+    """
+    made = [
+        call
+        for access in program.attributes("call_tool")
+        if (call := call_of(access))
+        and (program.is_instance(access.value, sdk.SERVER) or program.is_member(access, sdk.SERVER))
+    ]
+    converted = [
+        each
+        for cls, name in ((sdk.TOOL_MANAGER, "call_tool"), ("mcp.server.fastmcp.tools.base.Tool", "run"))
+        for each in (program.method_calls(cls, name) if program.mentioning("convert_result") else ())
+        if keyword(each, "convert_result")
+    ]
+    for call in (*made, *converted):
+        result = resolved(program, call)
+        taker = call_taking(result)
+        if (
+            result is call
+            or (taker and last_name(taker.func).startswith("tool_output"))
+            or not _expects_old_shape(program, result)
+        ):
+            continue
+        message = "On v2 this returns a `CallToolResult`, not a list or a pair."
+        code = f"{operand(result)}.content" if _has_no_schema(program, call) else f"{TOOL_OUTPUT}({copy(result)})"
+        yield Finding(
+            call,
+            message,
+            "Use its `.content` and `.structured_content`.",
+            [] if _in_override(call) else [Replace(result, code)],
+        )
+
+
+@rule(
+    "nested-call-context",
+    before="from mcp.server.fastmcp import Context\n"
+    + SERVER
+    + '@mcp.tool()\nasync def again(ctx: Context):\n    await mcp.call_tool("again", {})',
+    after='await mcp.call_tool("again", {}, context=ctx)',
+    history=History.FROM_V1,
+)
+def nested_call_context(program: Program) -> Iterator[Finding]:
+    """A handler that is called through the server, from another handler, no longer inherits the request.
+
+    Its `ctx` raises when it is used, unless the caller passes its own.
+    """
+    nested = [
+        call
+        for name, position in TAKE_CONTEXT.items()
+        for call in program.method_calls(sdk.SERVER, name)
+        if not argument(call, "context", position) and not unpacked(call) and not _in_override(call)
+    ]
+    functions = [function for each in handlers(program) for function in each.functions] if nested else []
+    if not any(context_parameter(program, each) for each in functions) and not program.members(
+        sdk.SERVER, "get_context"
+    ):
+        return
+    in_request = set(reach(program, *functions))
+    for call in nested:
+        if (function := function_of(call)) and function in in_request and isinstance(call.func, ast.Attribute):
+            own, server = context_parameter(program, function), call.func.value
+            edits: list[Edit] = [AddItem(call, f"context={own.arg}")] if own else []
+            if not own and is_plain(server):
+                edits = [
+                    AddItem(call, f"context={GET_CONTEXT}({copy(server)})"),
+                    *tracking(program, servers_of(program, server)),
+                ]
+            yield Finding(
+                call, "On v2 the handler that this runs gets a context without a request.", "Pass `context=ctx`.", edits
+            )
+
+
+@rule(
+    "manager-context",
+    before=SERVER + 'async def test():\n    await mcp._tool_manager.call_tool("tide", {})',
+    after='await mcp._tool_manager.call_tool("tide", {}, context=None)',
+)
+def manager_context(program: Program) -> Iterator[Finding]:
+    """The managers, tools, prompts and templates now require `context`, which used to default to None."""
+    for cls, description in (
+        sdk.facts("v1")["classes"].items() if program.uses_of(sdk.SERVER) or program.mentioning("from_function") else ()
+    ):
+        for name, old in description["members"].items() if ".fastmcp." in cls else ():
+            new = sdk.v2().signature(cls, name)
+            if new and "context" in new["required"] and "context" not in old["required"]:
+                for call in program.method_calls(cls, name):
+                    if not argument(call, "context", list(new["parameters"]).index("context")) and not unpacked(call):
+                        yield Finding(
+                            call,
+                            f"On v2 `{name}` requires `context`.",
+                            "Pass `context=None`.",
+                            [AddItem(call, "context=None")],
+                        )
+
+
+@rule(
+    "override-signature",
+    before="from mcp.server.fastmcp import FastMCP\n\nclass Audited(FastMCP):\n    async def call_tool(self, name, arguments):\n        return await super().call_tool(name, arguments)",
+    after="async def call_tool(self, name, arguments, context: Context | None = None):\n    return await super().call_tool(name, arguments, context=context)",
+)
+def override_signature(program: Program) -> Iterator[Finding]:
+    """v2 passes more arguments to methods that subclasses override.
+
+    `call_tool`, `read_resource` and `get_prompt` get the context, and the HTTP methods get their settings.
+    An override with the old signature fails every request.
+    """
+    for server in servers(program):
+        for name, position in TAKE_CONTEXT.items():
+            for method in server.overrides(name):
+                if len(method.args.args) <= position + 1 and not method.args.vararg:
+                    yield Finding(
+                        method,
+                        "v2 passes the context to this method too.",
+                        "Take `context=None`, and pass it on.",
+                        _with_context(program, method),
+                    )
+        for method in (each for name in METHODS for each in server.overrides(name)):
+            if not method.args.kwarg and not method.args.kwonlyargs:
+                options = fresh_name("options", method.body[0])
+                edits = [
+                    AddItem(method, f"**{options}: {ANY}"),
+                    *(AddItem(each, f"**{options}") for each in _super_calls(method)),
+                ]
+                yield Finding(
+                    method,
+                    "v2 passes the HTTP settings to this method.",
+                    "Take `**options`, and pass them on.",
+                    edits if _super_calls(method) else edits[:1],
+                )
+
+
+def _super_calls(method: FunctionNode) -> list[ast.Call]:
+    return [each for each in ast.walk(method) if isinstance(each, ast.Call) and _in_override(each)]
+
+
+def _with_context(program: Program, method: FunctionNode) -> list[Edit]:
+    name = fresh_name("context", method.body[0])
+    edits: list[Edit] = [AddItem(method, f"{name}: {CONTEXT} | None = None", before=method.args.kwarg)]
+    edits += [AddItem(each, f"context={name}") for each in _super_calls(method)]
+    returns = (each.value for each in own_nodes(method) if isinstance(each, ast.Return) and each.value)
+    for value in returns if method.name == "call_tool" else ():
+        if all(
+            isinstance(each, Display) and isinstance(each.node, ast.List | ast.ListComp)
+            for each in program.values(value)
+        ):
+            edits.append(Replace(value, f"{imported('mcp.types', 'CallToolResult')}(content={copy(value)})"))
+        elif not any(value in onward(program, each) for each in _super_calls(method)):
+            return []
+    if method.name == "call_tool" and method.returns:
+        edits.append(Replace(method.returns, ANY))
+    return [] if method.args.kwonlyargs else edits

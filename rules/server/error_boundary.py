@@ -1,0 +1,115 @@
+"""The overrides that let a server's deliberate error messages through, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mcp_migrate.rewrite.code import block, helper, imported, indented
+
+from .servers import ANY, CONTEXT
+
+EXCEPTIONS = "mcp.server.mcpserver.exceptions"
+TOOL_ERROR = imported(EXCEPTIONS, "ToolError")
+MCP_ERROR = imported("mcp.shared.exceptions", "MCPError")
+FINDER = "own_error"
+
+
+def finder(packages: Iterable[str] | None, validators: bool) -> str:
+    """The helper that picks the exception whose text may be shown. With None for `packages`, any may."""
+    if packages is None:
+        summary = "The exception behind the SDK's own, whose text the client is to see."
+        test = 'if not frame.f_globals["__name__"].startswith("mcp."):'
+    else:
+        summary = "The exception behind this one that our code raised on purpose. The text of any other stays hidden."
+        names = ", ".join(f'"{each}"' for each in sorted({*packages, "__main__"}))
+        test = block(f"""
+            package = frame.f_globals["__name__"].partition(".")[0]
+            is_ours = package in {{{names}}} or frame.f_globals is globals()
+            if is_ours and {imported("dis")}.opname[frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS":
+        """)
+    nested = block(f"""
+        if isinstance(error, {imported("pydantic", "ValidationError")}):
+            if any({FINDER}(each.get("ctx", {{}}).get("error")) for each in error.errors()):
+                return error
+    """)
+    lines = [
+        f"def {FINDER}(error: BaseException | None) -> BaseException | None:",
+        f'    """{summary}"""',
+        "    while error and (trace := error.__traceback__):",
+        "        while trace.tb_next:",
+        "            trace = trace.tb_next",
+        "        frame = trace.tb_frame",
+        indented(test, 2),
+        "            return error",
+        *([indented(nested, 2)] if validators and packages is not None else []),
+        "        error = error.__cause__",
+        "    return None",
+    ]
+    return helper(FINDER, "\n".join(lines))
+
+
+def for_tools(find: str | None, protocol_errors: bool) -> str:
+    code = block(f"""
+        async def call_tool(self, name: str, arguments: dict[str, {ANY}], context: {CONTEXT} | None = None) -> {ANY}:
+            try:
+                return await super().call_tool(name, arguments, context)
+    """)
+    own = block(f"""
+        except {imported(EXCEPTIONS, "UnexpectedToolError")} as error:
+            if cause := {find}(error):
+                raise {TOOL_ERROR}(f"{{error}}: {{cause}}") from cause
+            raise
+    """)
+    protocol = block(f"""
+        except {imported("mcp.shared.exceptions", "UrlElicitationRequiredError")}:
+            raise
+        except {MCP_ERROR} as error:
+            # As a failed result, which the model sees, rather than as a protocol error.
+            raise {TOOL_ERROR}(f"Error executing tool {{name}}: {{error}}") from error
+    """)
+    return "\n".join([code, *[indented(own)] * bool(find), *[indented(protocol)] * protocol_errors])
+
+
+def for_resources(find: str) -> str:
+    return block(f"""
+        async def read_resource(self, uri: {ANY}, context: {CONTEXT} | None = None) -> {ANY}:
+            try:
+                return await super().read_resource(uri, context)
+            except {imported(EXCEPTIONS, "UnexpectedResourceError")} as error:
+                if cause := {find}(error):
+                    raise {imported(EXCEPTIONS, "ResourceError")}(f"{{error}}: {{cause}}") from cause
+                raise
+    """)
+
+
+def for_prompts(find: str) -> str:
+    return block(f"""
+        async def get_prompt(self, name: str, arguments: dict[str, {ANY}] | None = None, context: {CONTEXT} | None = None) -> {ANY}:
+            try:
+                return await super().get_prompt(name, arguments, context)
+            except ValueError as error:
+                if cause := {find}(error):
+                    raise {MCP_ERROR}(0, f"Error rendering prompt {{name}}: {{cause}}") from cause
+                raise
+    """)
+
+
+def for_completions(find: str) -> str:
+    return block(f"""
+        def completion(self) -> {ANY}:
+            register = super().completion()
+
+            def decorator(function: {ANY}) -> {ANY}:
+                @register
+                async def _(*arguments: {ANY}) -> {ANY}:
+                    try:
+                        return await function(*arguments)
+                    except Exception as error:
+                        if {find}(error) and not isinstance(error, {MCP_ERROR}):
+                            raise {MCP_ERROR}(0, str(error)) from error
+                        raise
+
+                return function
+
+            return decorator
+    """)

@@ -1,0 +1,351 @@
+"""v2 hides the text of exceptions from clients. What the project raises on purpose must still arrive."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, decorator_names, function_of, handlers_around, keyword
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.reach import VALIDATORS, Failure, body_of, catches_all, escaping, raised_classes, reach
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy
+from mcp_migrate.rewrite.edits import Edit, Replace
+from mcp_migrate.settings import ErrorText
+
+from .. import sdk
+from . import error_boundary as boundary
+from .constructor import IMPORT
+from .handlers import KINDS, handlers, registrations_of
+from .servers import Server, extend, servers
+
+SHOWN_AS_THEY_ARE = {
+    "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},
+    "resource": {sdk.RESOURCE_ERROR, sdk.MCP_ERROR},
+    "prompt": {sdk.MCP_ERROR},
+    "completion": {sdk.MCP_ERROR},
+}
+OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
+PLAIN_EXCEPTIONS = {
+    "Exception",
+    "ValueError",
+    "RuntimeError",
+    "TypeError",
+    "LookupError",
+    "PermissionError",
+    "FileNotFoundError",
+    "NotImplementedError",
+}
+MAX_DIRECT_EDITS = 12
+"""Beyond this many raises, one boundary is the smaller change."""
+SERVER = IMPORT + 'mcp = FastMCP("tides")\n\n'
+
+
+class Loss(NamedTuple):
+    """The messages that one server's handlers of one kind would lose."""
+
+    server: Server
+    kind: str
+    failures: list[Failure]
+
+
+def _has_text(program: Program, failure: Failure) -> bool:
+    if isinstance(failure, ast.Assert):
+        return failure.msg is not None
+    own_class = any(isinstance(each, ast.ClassDef) for each in raised_classes(program, failure))
+    bare = (
+        not failure.exc.args and not failure.exc.keywords
+        if isinstance(failure.exc, ast.Call)
+        else bool(program.symbols(failure.exc or failure))
+    )
+    return (own_class or not bare) and "builtins.SystemExit" not in raised_classes(program, failure)
+
+
+def _has_boundary(server: Server, kind: str) -> bool:
+    overrides = server.overrides(OVERRIDDEN[kind])
+    raised = (
+        last_name(getattr(each.exc, "func", None))
+        for method in overrides
+        for each in ast.walk(method)
+        if isinstance(each, ast.Raise)
+    )
+    return any(name.endswith(("ToolError", "ResourceError", "MCPError")) for name in raised)
+
+
+def _entry_points(program: Program, server: Server, kind: str) -> list[Callable]:
+    """Where a registration cannot be followed, any function of the project could be the handler."""
+    own = [each for each in handlers(program) if each.kind == kind and server in each.servers]
+    found = [function for each in own for function in each.functions]
+    if any(not each.functions and not module_of(each.registration).is_test for each in own):
+        found += [
+            each
+            for each in program.nodes("raise", *FUNCTIONS)
+            if not module_of(each).is_test and getattr(each, "name", "") not in ("main", "__init__")
+        ]  # type: ignore[misc]
+    return found
+
+
+@remembered
+def _losses(program: Program) -> list[Loss]:
+    found = []
+    for server in servers(program) if program.mentioning("raise") or program.mentioning("assert") else ():
+        for kind in (each for each in KINDS if not _has_boundary(server, each)):
+            failures = [
+                each
+                for each in escaping(program, *_entry_points(program, server, kind))
+                if _has_text(program, each)
+                and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
+                and not (isinstance(each, ast.Assert) and module_of(each).is_test)
+            ]
+            found += [Loss(server, kind, program.in_order(failures))] * bool(failures)
+    return found
+
+
+def _is_protocol_error(program: Program, failure: Failure) -> bool:
+    return sdk.MCP_ERROR in raised_classes(program, failure)
+
+
+def _as_tool_error(program: Program, failure: Failure) -> Edit | None:
+    """The edit that raises ToolError instead, if nothing depends on the old type."""
+    call, function = getattr(failure, "exc", None), function_of(failure)
+    if not isinstance(call, ast.Call) or not function or not _only_tools_run(program, function, failure, ()):
+        return None
+    if b"mcp" not in module_of(failure).words or len(call.args) != 1 or call.keywords:
+        return None
+    if program.symbols(call.func) & {f"builtins.{name}" for name in PLAIN_EXCEPTIONS}:
+        return Replace(call.func, boundary.TOOL_ERROR)
+    data = call.args[0]
+    if (
+        sdk.MCP_ERROR in program.symbols(call.func)
+        and isinstance(data, ast.Call)
+        and (message := keyword(data, "message"))
+    ):
+        return Replace(call, f"{boundary.TOOL_ERROR}({copy(message.value)})", overrides=True)
+    return None
+
+
+def _only_tools_run(program: Program, function: Callable, at: ast.AST, seen: tuple[Callable, ...]) -> bool:
+    """Whether each way to `at` starts in a tool and passes no `except` that looks at the type."""
+    registered = registrations_of(program).get(function, [])
+    looks_at_type = any(
+        not catches_all(program, each) or "isinstance" in ast.dump(each) for each in handlers_around(at)
+    )
+    wrapped = any(each not in (h.registration for h in registered) for each in getattr(function, "decorator_list", ()))
+    if looks_at_type or wrapped or function in seen or any(each.kind != "tool" for each in registered):
+        return False
+    others = [each for each, _ in program.references(function) if each not in (handler.given for handler in registered)]
+    name = getattr(function, "name", "")
+    if any(
+        module.is_test and b"raises" in module.words
+        for module in program.mentioning(name)
+        if module is not module_of(function)
+    ):
+        return False
+    callers = [(function_of(each), each) for each in others]
+    return bool(registered or others) and all(
+        caller and call_of(each) and _only_tools_run(program, caller, each, (*seen, function))
+        for caller, each in callers
+    )
+
+
+def _import_names(program: Program, module: Module) -> set[str]:
+    """The top-level names that the module can have at run time."""
+    package = program.imports.top_package(module)
+    parts = (package or module.path.with_suffix("")).relative_to(module.root.parent).parts[1:]
+    names = {package.name if package else module.path.stem}
+    # A folder without __init__.py may be imported as a namespace; in a package, a script may import its neighbours.
+    names.update(each for each in parts[:-1] if each.isidentifier() and each != "src")
+    bare = (
+        any(
+            program.imports.top_level(other, module.path.stem)
+            and module.path.stem in (getattr(parent(a), "module", None), a.name)
+            and not getattr(parent(a), "level", 0)
+            for other in program.mentioning(module.path.stem)
+            for a in other.nodes(ast.alias)
+        )
+        if package
+        else False
+    )
+    return names | {module.path.stem} if bare else names
+
+
+def _keeps_all(program: Program) -> bool:
+    return program.projects[0].settings.keep_error_text is ErrorText.ALL
+
+
+@remembered
+def _finder(program: Program) -> str:
+    failures = [each for loss in _losses(program) for each in loss.failures]
+    packages = {name for module in {module_of(each) for each in failures} for name in _import_names(program, module)}
+    in_validator = any(decorator_names(function_of(each) or each) & VALIDATORS for each in failures)
+    return boundary.finder(None if _keeps_all(program) else packages, in_validator)
+
+
+@remembered
+def _session_calls(program: Program, server: Server) -> list[ast.AST]:
+    """Requests that tools make to other servers, whose failures arrive as MCPError."""
+    if not program.mentioning("ClientSession") or _has_boundary(server, "tool"):
+        return []
+    nodes = (
+        each
+        for function in reach(program, *_entry_points(program, server, "tool"))
+        for each in body_of(program, function)
+    )
+    requests = (
+        each
+        for each in nodes
+        if isinstance(each, ast.Attribute) and call_of(each) and program.is_instance(each.value, sdk.CLIENT_SESSION)
+    )
+    return [each for each in requests if not any(catches_all(program, handler) for handler in handlers_around(each))]
+
+
+@remembered
+def _direct_edits(program: Program) -> dict[Failure, Edit] | None:
+    """None if the project needs the boundary. Then that serves every tool, and no raise changes."""
+    failures = {each for loss in _losses(program) for each in loss.failures}
+    if _keeps_all(program) or len(failures) > MAX_DIRECT_EDITS or any(loss.kind != "tool" for loss in _losses(program)):
+        return None
+    edits = {each: edit for each in failures if (edit := _as_tool_error(program, each))}
+    return (
+        edits
+        if len(edits) == len(failures) and not any(_session_calls(program, each) for each in servers(program))
+        else None
+    )
+
+
+def _boundary(program: Program, server: Server, kind: str) -> list[Edit]:
+    if kind != "tool":
+        makers = {
+            "resource": boundary.for_resources,
+            "prompt": boundary.for_prompts,
+            "completion": boundary.for_completions,
+        }
+        return extend(program, server, makers[kind](_finder(program)))
+    is_protocol = [
+        _is_protocol_error(program, each) for loss in _losses(program) if loss.kind == kind for each in loss.failures
+    ]
+    passes_through = any(_session_calls(program, each) for each in servers(program))
+    find = _finder(program) if _keeps_all(program) or not all(is_protocol) else None
+    return extend(program, server, boundary.for_tools(find, any(is_protocol) or passes_through or _keeps_all(program)))
+
+
+def _findings(program: Program, kinds: tuple[str, ...], protocol: bool, message: str, advice: str) -> Iterator[Finding]:
+    for server, kind, failures in _losses(program):
+        own = [each for each in failures if kind in kinds and _is_protocol_error(program, each) == protocol]
+        if own and (direct := _direct_edits(program)) is not None:
+            yield from (Finding(each, message, advice, [direct[each]]) for each in own)
+        elif own:
+            more = f" The same goes for {len(own) - 1} more." * (len(own) > 1)
+            yield Finding(own[0], message + more, advice, _boundary(program, server, kind))
+
+
+@rule(
+    "tool-exception-text",
+    before=SERVER + '@mcp.tool()\ndef tide(port: str) -> str:\n    raise ValueError("Unknown port; call list_ports")',
+    after='@mcp.tool()\ndef tide(port: str) -> str:\n    raise ToolError("Unknown port; call list_ports")',
+    history=History.SUSPECT,
+)
+def tool_exception_text(program: Program) -> Iterator[Finding]:
+    """A tool's exception reaches the model only as "Error executing tool NAME", unless it is a `ToolError`.
+
+    A few plain raises that nothing else depends on become `ToolError`. Otherwise the exceptions keep their
+    types, and one override of `call_tool` shows the text of those that come from a `raise` in the project's own
+    code. The text of accidental exceptions stays hidden, as v2 intends.
+    """
+    message = 'On v2 the model gets only "Error executing tool", without this message.'
+    return _findings(
+        program, ("tool",), False, message, "Raise `ToolError`, or convert it where the server calls its tools."
+    )
+
+
+@rule(
+    "tool-mcp-error",
+    before="from mcp import McpError\nfrom mcp.types import ErrorData\n"
+    + SERVER
+    + '@mcp.tool()\ndef tide() -> str:\n    raise McpError(ErrorData(code=-32602, message="No such port"))',
+    after='@mcp.tool()\ndef tide() -> str:\n    raise ToolError("No such port")',
+    history=History.FROM_V1,
+)
+def tool_mcp_error(program: Program) -> Iterator[Finding]:
+    """An `McpError` that leaves a tool was a failed result, and is now a protocol error.
+
+    Clients raise on a protocol error instead of showing it to the model.
+    """
+    message, advice = (
+        "On v2 an `MCPError` from here fails the request, and the model does not see it.",
+        "Raise `ToolError`.",
+    )
+    yield from _findings(program, ("tool",), True, message, advice)
+    for server in servers(program):
+        for call in _session_calls(program, server)[:1]:
+            yield Finding(call, message, advice, _boundary(program, server, "tool"))
+
+
+@rule(
+    "resource-exception-text",
+    before=SERVER + '@mcp.resource("tide://{port}")\ndef tide(port: str) -> str:\n    raise ValueError("Unknown port")',
+    after='@mcp.resource("tide://{port}")\ndef tide(port: str) -> str:\n    raise ResourceError("Unknown port")',
+    history=History.SUSPECT,
+)
+def resource_exception_text(program: Program) -> Iterator[Finding]:
+    """The text of a resource's exception is hidden, unless it is a `ResourceError`.
+
+    The fix is one override of `read_resource`, as for tools.
+    """
+    return _findings(
+        program,
+        ("resource",),
+        False,
+        "On v2 a client that reads the resource does not get this message.",
+        "Raise `ResourceError`.",
+    )
+
+
+@rule(
+    "prompt-exception-text",
+    before=SERVER + '@mcp.prompt()\ndef plan(port: str) -> str:\n    raise ValueError("Unknown port")',
+    after='@mcp.prompt()\ndef plan(port: str) -> str:\n    raise MCPError(0, "Unknown port")',
+    history=History.SUSPECT,
+)
+def prompt_exception_text(program: Program) -> Iterator[Finding]:
+    """The text of an exception in a prompt or a completion is hidden, unless it is an `MCPError`.
+
+    The fix is one override of `get_prompt` or `completion`, as for tools.
+    """
+    message = "On v2 a client that asks for the prompt or completion does not get this message."
+    return _findings(program, ("prompt", "completion"), False, message, "Raise `MCPError`.")
+
+
+@rule(
+    "library-error-text",
+    before=SERVER + "@mcp.tool()\ndef tide(port: str) -> str:\n    return open(port).read()",
+    after="# mcp-migrate fix --keep-error-text all",
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def library_error_text(program: Program) -> Iterator[Finding]:
+    """Errors from libraries, such as "Connection refused", no longer reach the model.
+
+    v2 hides them on purpose, since they can hold paths, addresses and secrets. `--keep-error-text all` brings
+    v1's text back for every exception.
+    """
+    for server in servers(program):
+        kinds = [
+            kind for kind in KINDS if any(each.kind == kind and server in each.servers for each in handlers(program))
+        ]
+        if kinds and _keeps_all(program):
+            edits = [
+                edit for kind in kinds if not _has_boundary(server, kind) for edit in _boundary(program, server, kind)
+            ]
+            message = "On v2 the text of this server's exceptions is hidden."
+            yield from [
+                Finding(
+                    server.site, message, "Convert them where it calls its handlers.", edits, severity=Severity.ERROR
+                )
+            ] * bool(edits)
+        elif kinds and not module_of(server.site).is_test:
+            message = f'Library errors ("Connection refused") from the server in {module_of(server.site).path.name} no longer reach the model.'
+            yield Finding(server.site, message, "To keep them, migrate with `--keep-error-text all`.")

@@ -1,0 +1,218 @@
+"""What the SDK now makes of a handler's return value, and tests that pinned the old form."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import enclosing, function_of, keyword, string_of
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.registry import History, rule
+
+from .error_text import SERVER
+from .handlers import handlers
+
+CONTENT_BLOCKS = {
+    f"mcp.types.{name}"
+    for name in ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink", "ContentBlock")
+}
+TEST = "# test_server.py\n"
+
+
+def _return_annotations(program: Program) -> Iterator[ast.expr]:
+    for handler in handlers(program):
+        unstructured = (
+            getattr(getattr(keyword(handler.registration, "structured_output"), "value", None), "value", True) is False
+        )
+        for function in handler.functions if handler.kind == "tool" and not unstructured else ():
+            yield from filter(None, [getattr(function, "returns", None)])
+
+
+@remembered
+def _unwrapping_reads(program: Program) -> list[ast.AST]:
+    """Where the project takes `["result"]` out of structured content."""
+    reads = (
+        (parent(each) for each in program.strings("result"))
+        if any(map(program.mentioning, ("structuredContent", "structured_content")))
+        else ()
+    )
+    return [each for each in reads if each and "structured" in ast.dump(each).lower()]
+
+
+@rule(
+    "typing-dict-output",
+    before="from typing import Dict\n" + SERVER + "@mcp.tool()\ndef tide() -> Dict[str, int]: ...",
+    after='height = result.structured_content["height"]',
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def typing_dict_output(program: Program) -> Iterator[Finding]:
+    """From 2.4, a tool annotated `typing.Dict[str, X]` loses the `{"result": ...}` wrapper of its structured content.
+
+    It is a warning if the project reads that key itself.
+    """
+    for annotation in _return_annotations(program):
+        if isinstance(annotation, ast.Subscript) and "typing.Dict" in program.symbols(annotation.value):
+            message = 'From 2.4 the structured content of tools that return `typing.Dict` is not wrapped in `{"result": ...}`.'
+            yield Finding(
+                annotation,
+                message,
+                'Update clients that read `["result"]`.',
+                severity=Severity.WARNING if _unwrapping_reads(program) else None,
+            )
+            return
+
+
+@rule(
+    "content-output",
+    before="from mcp.types import TextContent\n" + SERVER + "@mcp.tool()\ndef tide() -> list[TextContent]: ...",
+    after="text = result.content[0].text",
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def content_output(program: Program) -> Iterator[Finding]:
+    """A tool that is annotated with content blocks no longer has an output schema or structured content."""
+    for annotation in _return_annotations(program):
+        if any(
+            program.symbols(each) & CONTENT_BLOCKS
+            for each in ast.walk(annotation)
+            if isinstance(each, ast.Name | ast.Attribute)
+        ):
+            yield Finding(
+                annotation,
+                "On v2 tools that return content blocks have no structured content.",
+                "Have clients read `content`, which is the same.",
+            )
+            return
+
+
+def _expected_texts(program: Program, *words: str) -> Iterator[tuple[ast.Constant, str]]:
+    """The strings that tests assert on, in the test files that have one of the words."""
+    for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
+        for text, nodes in module.strings.items():
+            for node in nodes:
+                call = enclosing(node, ast.Call)
+                if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
+                    yield node, text
+
+
+def _through_server(program: Program, *patterns: str) -> Iterator[ast.Constant]:
+    for node, text in (
+        _expected_texts(program, "call_tool", "read_resource", "get_prompt", "list_tools") if handlers(program) else ()
+    ):
+        used = (
+            {last_name(each) for each in ast.walk(function_of(node) or node)}
+            if any(re.search(each, text) for each in patterns)
+            else set()
+        )
+        if used & {"call_tool", "read_resource", "get_prompt", "list_tools"}:
+            yield node
+
+
+@rule(
+    "json-text",
+    before=SERVER + TEST + "assert '\"height\": 3' in result.content[0].text",
+    after='assert json.loads(result.content[0].text)["height"] == 3',
+    history=History.FROM_V1,
+)
+def json_text(program: Program) -> Iterator[Finding]:
+    """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
+    dumps_itself = any(not each.is_test for each in program.mentioning("dumps"))
+    for node in _through_server(program, r'"\w+": \S'):
+        if isinstance(parent(node), ast.Compare):
+            yield Finding(
+                node,
+                "From 2.4 the SDK writes JSON without spaces.",
+                "Parse the text, and compare the data.",
+                severity=Severity.WARNING if dumps_itself else None,
+            )
+
+
+@rule(
+    "schema-titles",
+    before=SERVER + TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
+    after='assert "port" in tool.input_schema["properties"]',
+    history=History.FROM_V1,
+)
+def schema_titles(program: Program) -> Iterator[Finding]:
+    """From 2.4, tool schemas have no generated titles. A test that expects them fails."""
+    for node in _through_server(program, r"^title$"):
+        holder = parent(node)
+        in_schema = isinstance(holder, ast.Dict) and {"type", "properties"} & set(map(string_of, holder.keys))
+        statement = enclosing(node, ast.Assert)
+        if (
+            (in_schema or isinstance(holder, ast.Subscript))
+            and statement
+            and re.search(r"(?i)schema|parameters", ast.unparse(statement))
+            and not re.search(r"properties.\]\[.title.\]", ast.unparse(statement))
+        ):
+            yield Finding(
+                node,
+                "From 2.4 the SDK leaves generated titles out of schemas.",
+                "Compare the schema without its titles.",
+            )
+
+
+@rule(
+    "small-conversions",
+    before=SERVER + TEST + 'assert block.mimeType == "image/jpg"',
+    after='assert block.mime_type == "image/jpeg"',
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def small_conversions(program: Program) -> Iterator[Finding]:
+    """From 2.4 some details of the output differ, which only tests notice.
+
+    `image/jpg` and `audio/mp3` became `image/jpeg` and `audio/mpeg`, and argument errors omit `input_value`.
+    """
+    for node in _through_server(program, r"^(image/jpg|audio/mp3)$", r"input_value="):
+        yield Finding(
+            node,
+            "From 2.4 the SDK no longer produces this text.",
+            "Expect `image/jpeg`, `audio/mpeg`, or an error without the value.",
+        )
+
+
+@rule(
+    "bearer-challenge",
+    before=TEST + 'assert \'error="invalid_token"\' in reply.headers["WWW-Authenticate"]',
+    after="assert reply.status_code == 401",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def bearer_challenge(program: Program) -> Iterator[Finding]:
+    """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""
+    for node, text in (
+        _expected_texts(program, "invalid_token") if program.uses_of("mcp.server.auth.settings.AuthSettings") else ()
+    ):
+        if "invalid_token" in text and "Bearer " not in ast.dump(function_of(node) or node):
+            yield Finding(
+                node, "From 2.4 a request without a token is not told `invalid_token`.", "Expect the 401 alone."
+            )
+
+
+@rule(
+    "requirement-in-test",
+    before=TEST + 'assert "mcp>=1.2,<2" in project["dependencies"]',
+    after='assert "mcp>=2.3,<3" in project["dependencies"]',
+    history=History.FROM_V1,
+)
+def requirement_in_test(program: Program) -> Iterator[Finding]:
+    """A test that guards the old requirement on `mcp` fails once that changes.
+
+    Whether the guard should now hold the project below 3, or go, is the maintainer's choice.
+    """
+    reported = set()
+    for node, text in _expected_texts(program, "pyproject", "requirements", "requires"):
+        function = function_of(node)
+        about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
+        if (
+            about_sdk
+            and function not in reported
+            and re.search(r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\.", text)
+        ):
+            reported.add(function)
+            yield Finding(node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.")

@@ -1,0 +1,179 @@
+"""Resources and their URI templates."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.module import last_name
+from mcp_migrate.model.nodes import argument, handlers_around, is_plain, keyword
+from mcp_migrate.model.program import Program
+from mcp_migrate.model.reach import body_of, catches_all, caught_classes
+from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import copy, imported, operand
+from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
+
+from .. import sdk
+from .error_text import SERVER
+from .handlers import context_parameter, handlers
+
+TYPES = "mcp.server.fastmcp.resources.types"
+KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")
+PATH_LIKE = re.compile(r"path|file|dir|folder|url|uri|query", re.IGNORECASE)
+FILE = "from mcp.server.fastmcp.resources import FileResource\n\n"
+
+
+@rule(
+    "resource-kwargs",
+    before='from mcp.server.fastmcp.resources import TextResource\n\nTextResource(uri="a://b", text="c", mimeType="text/csv")',
+    after='TextResource(uri="a://b", text="c")',
+)
+def resource_kwargs(program: Program) -> Iterator[Finding]:
+    """Resource classes now refuse unknown keywords, which v1 ignored."""
+    for cls in (f"{TYPES}.{kind}Resource" for kind in KINDS):
+        known = {*sdk.v1().fields(cls), *sdk.v2().fields(cls), None}
+        for given in (each for call in program.calls_to(cls) for each in call.keywords if each.arg not in known):
+            yield Finding(given, f"v2 refuses `{given.arg}=`, which v1 ignored.", "Remove it.", [RemoveItem(given)])
+
+
+@rule(
+    "file-resource",
+    before=FILE + 'FileResource(uri="a://b", path=path, mime_type="application/json")',
+    after='FileResource(uri="a://b", path=path, mime_type="application/json", encoding=None)',
+    history=History.FROM_V1,
+)
+def file_resource(program: Program) -> Iterator[Finding]:
+    """`FileResource` takes `encoding=` in place of `is_binary=`, and serves JSON and XML as text.
+
+    On v1 every type but `text/*` was a blob.
+    """
+    for call in program.calls_to(f"{TYPES}.FileResource"):
+        flag, kind = keyword(call, "is_binary"), argument(call, "mime_type")
+        flags = program.constants(flag.value) if flag else {False}
+        kinds = program.constants(kind) if kind else {"text/plain"}
+        is_text = {str(each).startswith("text/") for each in kinds} if kinds else {True, False}
+        tests = [operand(flag.value)] if flag and (not flags or len(flags) > 1) else []
+        tests += [f'not {operand(kind)}.startswith("text/")'] if kind and len(is_text) > 1 else []
+        encoding = (
+            "None"
+            if flags == {True} or is_text == {False}
+            else f'None if {" or ".join(tests)} else "utf-8"'
+            if tests
+            else ""
+        )
+        if not keyword(call, "encoding") and (flag or encoding):
+            edits: list[Edit] = [RemoveItem(flag)] if flag else []
+            edits += [AddItem(call, f"encoding={encoding}")] * bool(encoding)
+            repeatable = not kind or len(is_text) == 1 or is_plain(kind)
+            yield Finding(
+                flag or call,
+                "On v2 `encoding=` decides between text and blob.",
+                "Pass `encoding=None` for a blob.",
+                edits * repeatable,
+            )
+
+
+@rule(
+    "template-invalid",
+    before=SERVER + '@mcp.resource("seat://{row}{letter}")\ndef seat(row: str, letter: str) -> str: ...',
+    after='@mcp.resource("seat://{row}/{letter}")\ndef seat(row: str, letter: str) -> str: ...',
+)
+def template_invalid(program: Program) -> Iterator[Finding]:
+    """v2 refuses some resource URIs when they are registered.
+
+    Two variables need a literal between them, and a URI without variables cannot take a `Context`.
+    """
+    for handler in handlers(program):
+        for uri in handler.uri(program):
+            if re.search(r"\}\{\w", uri):
+                yield Finding(
+                    handler.registration,
+                    "v2 refuses a template with nothing between two variables.",
+                    "Separate them, and tell your clients.",
+                )
+            elif "{" not in uri and any(context_parameter(program, each) for each in handler.functions):
+                yield Finding(
+                    handler.registration,
+                    "v2 refuses a `Context` parameter on a URI without variables.",
+                    "Add a variable, or drop the parameter.",
+                )
+
+
+@rule(
+    "template-matching",
+    before=SERVER + '@mcp.resource("notes://{path}")\ndef note(path: str) -> str: ...',
+    after='@mcp.resource("notes://{+path}", security=ResourceSecurity(exempt_params={"path"}))\ndef note(path: str) -> str: ...',
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def template_matching(program: Program) -> Iterator[Finding]:
+    """Template values are now percent-decoded, and those that look like path traversal are refused.
+
+    A handler that decodes them itself now does so twice; the fix removes its `unquote`. A value with `,`, `&`,
+    `?` or a drive-like `a:b` no longer matches.
+    """
+    for handler in handlers(program):
+        variables = {name for uri in handler.uri(program) for name in re.findall(r"\{(\w+)\}", uri)}
+        calls = (
+            (
+                each
+                for function in handler.functions
+                for each in body_of(program, function)
+                if isinstance(each, ast.Call)
+            )
+            if variables
+            else ()
+        )
+        decodes = [
+            each
+            for each in calls
+            if "urllib.parse.unquote" in program.symbols(each.func)
+            and each.args
+            and last_name(each.args[0]) in variables
+        ]
+        for call in decodes:
+            edits = [Replace(call, copy(call.args[0]))]
+            yield Finding(
+                call, "v2 has decoded this value already.", "Remove the `unquote`.", edits, severity=Severity.ERROR
+            )
+        if name := next((each for each in sorted(variables) if PATH_LIKE.search(each)), None):
+            message = f"v2 percent-decodes `{name}`, and refuses values that are absolute paths or hold `..`, `,`, `&` or `?`."
+            yield Finding(
+                handler.registration,
+                message,
+                f"If clients send those, write `{{+{name}}}` and exempt it with `ResourceSecurity`.",
+            )
+
+
+@rule(
+    "resource-not-found",
+    before=SERVER
+    + "async def read(uri):\n    try:\n        return await mcp.read_resource(uri)\n    except ValueError:\n        return None",
+    after="except (ValueError, ResourceError):\n    return None",
+    history=History.FROM_V1,
+)
+def resource_not_found(program: Program) -> Iterator[Finding]:
+    """An unknown resource raises `ResourceNotFoundError`, which is not a `ValueError`."""
+    for call in (each for cls in (sdk.SERVER, sdk.CONTEXT) for each in program.method_calls(cls, "read_resource")):
+        around = list(handlers_around(call))
+        if not any(sdk.RESOURCE_ERROR in caught_classes(program, each) for each in around):
+            for handler in around:
+                if (
+                    handler.type
+                    and "builtins.ValueError" in caught_classes(program, handler)
+                    and not catches_all(program, handler)
+                ):
+                    added = imported("mcp.server.mcpserver.exceptions", "ResourceError")
+                    edit = (
+                        AddItem(handler.type, added)
+                        if isinstance(handler.type, ast.Tuple)
+                        else Replace(handler.type, f"({copy(handler.type)}, {added})")
+                    )
+                    yield Finding(
+                        handler.type,
+                        "On v2 this no longer catches an unknown resource.",
+                        "Catch `ResourceError` too.",
+                        [edit],
+                    )
