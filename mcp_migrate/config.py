@@ -26,6 +26,7 @@ class Config(NamedTuple):
     exclude: list[str]
     per_file_ignores: dict[str, list[str]]
     unsafe_fixes: bool | None
+    target: Major | None
 
 
 def configs_for(root: Path) -> Iterator[Config]:
@@ -79,6 +80,7 @@ class _Reader:
             exclude=self.strings("exclude", table),
             per_file_ignores={pattern: self.rules(pattern, per_file) for pattern in per_file},
             unsafe_fixes=table.get("unsafe-fixes"),
+            target=Major(table["target"]) if "target" in table else None,
         )
 
     def table(self, key: str, holder: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin, Project
 
 Check = Callable[[Program], Iterable[Finding]]
+INVENTORY_MODULE = "mcp_migrate.rules.inventory"
+"""It declares no rule, and only `report` loads it."""
 ANNOUNCED = {"library-error-text"}
 """The notes that `fix` prints unasked, at each of their places."""
 
@@ -91,7 +93,8 @@ def rule(
 def all_rules() -> dict[str, Rule]:
     package = importlib.import_module("mcp_migrate.rules")
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
+        if module.name != INVENTORY_MODULE:
+            importlib.import_module(module.name)
     return dict(sorted(_RULES.items()))
 
 

@@ -45,14 +45,16 @@ def _shared_length(old: str, at_old: int, new: str, at_new: int) -> int:
 
 def _until_alike(old: str, at_old: int, new: str, at_new: int) -> tuple[str, str]:
     """The text of each side up to the next line that they share, looked for in a growing window."""
-    window = CHUNK
-    while at_old + window // 4 < len(old) or at_new + window // 4 < len(new) or window == CHUNK:
+    window = CHUNK // 4
+    while True:
         left, right = (text[at : at + window].splitlines(keepends=True) for text, at in ((old, at_old), (new, at_new)))
-        for i, j, size in SequenceMatcher(None, left, right).get_matching_blocks():
-            if (i or j) and "".join(left[i : i + size]).strip():
-                return "".join(left[:i]), "".join(right[:j])
+        first = {line: j for j, line in reversed(list(enumerate(right))) if line.strip()}
+        shared = [(i + first[line], i, first[line]) for i, line in enumerate(left) if line in first]
+        if nearest := min((each for each in shared if each[0]), default=None):
+            return "".join(left[: nearest[1]]), "".join(right[: nearest[2]])
+        if at_old + window >= len(old) and at_new + window >= len(new):
+            return old[at_old:], new[at_new:]
         window *= 4
-    return old[at_old:], new[at_new:]
 
 
 def _trimmed(start: int, removed: str, added: str) -> Hunk:

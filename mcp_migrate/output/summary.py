@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_migrate.discovery import repository_root
 from mcp_migrate.findings import Diagnostic, Fix
+from mcp_migrate.output.commands import command_line
 from mcp_migrate.output.places import place_of, project_name, shown
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import SEVERITY_STYLES, Stream, counted, listed
 from mcp_migrate.projects import Origin
-from mcp_migrate.settings import ErrorText, Major
+from mcp_migrate.settings import Major, Settings
 
 WRITTEN_FOR = {
     Origin.V1: "written for v1",
@@ -23,6 +23,11 @@ WRITTEN_FOR = {
 
 
 def problems(result: Result, err: Stream) -> Iterator[str]:
+    for severity, text in problem_texts(result):
+        yield complaint(text, err, severity)
+
+
+def problem_texts(result: Result) -> list[tuple[str, str]]:
     said = [("error", f"{place_of(each)}: {each.cause}") for each in result.failures]
     said += [
         ("warning", f"{place_of(each)}: {each.cause}; skipped, as it does not mention the SDK")
@@ -31,8 +36,7 @@ def problems(result: Result, err: Stream) -> Iterator[str]:
     said += [
         ("error", f"This is a bug in mcp-migrate, and that project was left as it was: {bug}") for bug in result.bugs
     ]
-    for severity, text in said:
-        yield complaint(text, err, severity)
+    return said
 
 
 def complaint(text: str, err: Stream, severity: str = "error") -> str:
@@ -60,7 +64,7 @@ class _Checked:
     def __init__(self, result: Result) -> None:
         self.result = result
         outcomes = [each for each in result.run.outcomes if each.origins]
-        self.settings = outcomes[0].settings if outcomes else None
+        self.settings = outcomes[0].settings if outcomes else Settings(())
         self.undecided = [root for each in outcomes for root in each.undecided]
         self.unselected = sum(each.unselected for each in outcomes)
         self.blocked = [each for each in result.findings if each.blocks]
@@ -68,23 +72,7 @@ class _Checked:
         self.tally = _tally(len(result.errors), len(result.warnings))
 
     def command(self, name: str, *flags: str) -> str:
-        """With the paths and options of this run, so that it does what was just shown."""
-        settings = self.settings
-        words = [shown(each) for each in settings.paths] if settings and settings.paths != (Path.cwd(),) else []
-        words = [f"./{each}" if each.startswith("-") else each for each in words]
-        if settings and name != "pin":
-            words += ["--from", settings.written_for.value] if settings.written_for else []
-            words += ["--target", settings.target.value] if settings.target else []
-            words += ["--select", ",".join(settings.select)] if settings.select else []
-            words += ["--ignore", ",".join(settings.ignore)] if settings.ignore else []
-            words += [word for each in settings.exclude for word in ("--exclude", each)]
-        if settings and name in ("fix", "diff"):
-            words += ["--unsafe-fixes"] * bool(settings.unsafe_fixes) + ["--no-unsafe-fixes"] * (
-                settings.unsafe_fixes is False
-            )
-            words += ["--force"] * settings.force + ["--todo"] * settings.todo
-            words += ["--keep-error-text", "all"] * (settings.keep_error_text is ErrorText.ALL)
-        return f"`{shlex.join(['mcp-migrate', name, *words, *flags])}`"
+        return f"`{command_line(name, self.settings, *flags)}`"
 
     def opening(self) -> str:
         result = self.result

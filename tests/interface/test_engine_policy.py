@@ -79,3 +79,11 @@ def test_todo_marks_a_manifest(marked):
         assert run_with(marked, rule, "fix", "--todo").returncode == 1
         assert '[\n    # mcp-migrate: todo[x] m a\n    "mcp>=2.3,<3",' in marked.read("pyproject.toml")
     assert [each.rule for each in marked.check()] == ["todo"]
+
+
+def test_report_advises_a_blocked_project_to_pin(marked):
+    rule = 'add("dependency-blocker", lambda at: Finding(at, "x holds mcp below 2.", "Wait.", blocks=True))'
+    said = run_with(marked, rule, "report").stdout
+    assert "Recommendation: pin and wait" in said
+    assert "x holds mcp below 2" in said
+    assert "Left for a person" not in said

@@ -1,0 +1,137 @@
+"""From a survey to a verdict on each project: does it break today, and what should its team do."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import replace
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+
+from mcp_migrate.findings import Diagnostic, Fix, Severity
+from mcp_migrate.output.commands import command_line
+from mcp_migrate.output.places import project_name, shown
+from mcp_migrate.output.stream import counted
+from mcp_migrate.projects import Origin
+from mcp_migrate.report.survey import Survey
+from mcp_migrate.run import Run
+
+
+class Advice(Enum):
+    MIGRATE = "migrate now"
+    STEPS = "migrate with manual steps"
+    PIN = "pin and wait"
+    FINISH = "finish the port"
+    DONE = "nothing to do"
+    UNCLEAR = "cannot tell yet"
+
+
+def code(text: str) -> str:
+    """Users' text as a code span, which it cannot end."""
+    return "`{}`".format(text.replace("`", "\\x60"))
+
+
+def assess(run: Run) -> list[Assessment]:
+    surveys = (each for each in run.outcomes if isinstance(each, Survey))
+    return sorted((Assessment(each, root) for each in surveys for root in each.origins), key=lambda each: each.root)
+
+
+class Assessment:
+    def __init__(self, survey: Survey, root: Path) -> None:
+        self.survey, self.root, self.name = survey, root, project_name(root)
+        self.origin, self.inventory, self.pinned = survey.origins[root], survey.inventories[root], root in survey.pinned
+        left = sorted((each for each in survey.diagnostics if each.project == root), key=lambda each: each.order)
+        self.blockers = [each for each in survey.diagnostics if each.blocks]
+        """Also those of the projects that it has to move with."""
+        waiting = [each for each in left if each.fix is Fix.WITHHELD and self.blockers]
+        self.automatic = [*(each for each in survey.fixed if each.project == root), *waiting]
+        left = [each for each in left if not each.blocks and not (each.fix is Fix.WITHHELD and self.blockers)]
+        self.commands = list(dict.fromkeys(each.next_step for each in left if each.next_step))
+        self.manual, self.warnings, self.notes = (
+            [each for each in left if each.severity is severity and not each.next_step] for severity in Severity
+        )
+
+    @property
+    def automatic_by_rule(self) -> dict[str, int]:
+        return dict(sorted(Counter(each.rule for each in self.automatic).items()))
+
+    @cached_property
+    def fresh_install(self) -> tuple[bool | None, str]:
+        """Whether an install from the requirements, without a lock file, breaks it today, and why."""
+        requirements = self.inventory.requirements
+        if self.origin is Origin.BOTH:
+            return False, "the code supports both majors."
+        if self.blockers and self.origin is not Origin.V2:
+            return False, "another dependency holds `mcp` below 2."
+        if not requirements:
+            return None, "nothing here declares `mcp`."
+        wrong = [each for each in requirements if each.installs is not self.origin]
+        first = (wrong or requirements)[0]
+        installs = f"{code(first.text)} in {code(shown(first.path))} installs {first.installs.value}"
+        if self.origin is Origin.UNKNOWN:
+            return None, f"{installs}, and nothing shows which SDK the code needs."
+        if wrong and len(wrong) < len(requirements):
+            return None, f"{installs} unless it is installed together with one of the other requirements on `mcp`."
+        if wrong:
+            return True, f"{installs}, and the code is written for {self.origin.value}."
+        declaring = {each.path for each in requirements}
+        errors = [each for each in self.survey.found if each.project == self.root and _is_fault(each, declaring)]
+        if errors and self.origin is Origin.V2:
+            return True, f"{installs}, where the code has {counted(len(errors), 'error')}."
+        return False, f"{installs}."
+
+    @cached_property
+    def advice(self) -> Advice:
+        if self.survey.failures or self.survey.bugs:
+            return Advice.UNCLEAR
+        if self.blockers:
+            return Advice.PIN
+        if self.survey.undecided:
+            return Advice.UNCLEAR
+        if not (self.automatic or self.manual or self.commands):
+            return Advice.DONE
+        if self.origin is Origin.V2:
+            return Advice.FINISH
+        return Advice.STEPS if self.manual else Advice.MIGRATE
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        fix, pin = self._command("fix", *["--target", "v2"] * self.pinned), self._command("pin")
+        if self.survey.failures or self.survey.bugs:
+            return ["Part of it could not be analysed; see the problems."]
+        if self.advice is Advice.UNCLEAR:
+            return ["Nothing shows which SDK it is written for. Run this again with `--from v1` or `--from v2`."]
+        if self.advice is Advice.PIN:
+            return [
+                "v2 cannot be installed until the blockers allow it.",
+                "It is pinned already." if self.pinned else f"{pin} caps every requirement below 2.",
+            ]
+        found = ["No error was found."] if self.advice is Advice.DONE else []
+        if self.automatic:
+            found.append(
+                f"{fix} makes {counted(len(self.automatic), 'fix', 'fixes')}"
+                + ("." if self.manual else " and leaves no error.")
+            )
+        if self.manual:
+            found.append(f"It works on v2 only once a person has dealt with {counted(len(self.manual), 'error')}.")
+        found += (f"Then run {code(each)}." for each in self.commands)
+        if self.warnings:
+            found.append(f"Read {counted(len(self.warnings), 'warning')} before you deploy.")
+        if self.advice is Advice.STEPS and self.fresh_install[0]:
+            found.append(f"A fresh install is broken today: run {pin} first if those steps have to wait.")
+        return found
+
+    def _command(self, name: str, *flags: str) -> str:
+        return code(command_line(name, replace(self.survey.settings, paths=self._paths, target=None), *flags))
+
+    @property
+    def _paths(self) -> tuple[Path, ...]:
+        """Projects that move together are fixed together."""
+        settings, shared = self.survey.settings, Path(os.path.commonpath(list(self.survey.origins)))
+        return (shared,) if settings.covers(shared) else settings.paths
+
+
+def _is_fault(diagnostic: Diagnostic, declaring: set[Path]) -> bool:
+    """An error that the newest release meets, unlike a loose requirement or a stale lock."""
+    return diagnostic.is_error and not diagnostic.next_step and diagnostic.path not in declaring

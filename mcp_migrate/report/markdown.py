@@ -1,0 +1,47 @@
+"""The report for a pull request or a job summary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.output.result import Result
+from mcp_migrate.output.stream import visible
+from mcp_migrate.output.summary import problem_texts
+from mcp_migrate.report import outline
+from mcp_migrate.report.assessment import Assessment, code
+
+CODE_SPAN = "((?<!`)`[^`]+`(?!`))"
+
+
+def render(assessments: list[Assessment], result: Result) -> Iterator[str]:
+    yield "# Moving to v2 of the MCP Python SDK"
+    if len(assessments) > 1:
+        yield from ("", _row(outline.COLUMNS), _row(("---",) * len(outline.COLUMNS)))
+        yield from (_row((code(name), *cells)) for name, *cells in map(outline.row, assessments))
+    if problems := problem_texts(result):
+        yield from _list("## Problems", [code(text) for _, text in problems])
+    elif not assessments:
+        yield from ("", "Nothing here uses the MCP SDK.")
+    for each in assessments:
+        yield from ("", f"## {_inert(code(each.name))}", "")
+        yield from (f"- **{label}:** {_inert(text)}" for label, text in outline.facts(each))
+        for title, items in [(f"Recommendation: {each.advice.value}", each.reasons), *outline.sections(each)]:
+            yield from _list(f"### {title}", items)
+
+
+def _list(heading: str, items: list[str]) -> Iterator[str]:
+    yield from ("", heading, "")
+    yield from (f"- {_inert(each)}" for each in items)
+
+
+def _row(cells: tuple[str, ...]) -> str:
+    return "| {} |".format(" | ".join(_inert(each).replace("|", "\\|") for each in cells))
+
+
+def _inert(text: str) -> str:
+    """Code spans stay, and nothing else is markup."""
+    parts = re.split(CODE_SPAN, visible(text))
+    return "".join(
+        each if index % 2 else re.sub(r"[\\`*_\[\]<>&~$#@]", r"\\\g<0>", each) for index, each in enumerate(parts)
+    )

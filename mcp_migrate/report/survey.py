@@ -1,0 +1,52 @@
+"""The job behind `report`: take stock, then try `fix` in memory to learn what it would leave."""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcp_migrate import migration
+from mcp_migrate.analysis import Analysis
+from mcp_migrate.config import configs_for
+from mcp_migrate.findings import Diagnostic, Fix
+from mcp_migrate.outcome import Change, Outcome, moved
+from mcp_migrate.projects import Project
+from mcp_migrate.registry import INVENTORY_MODULE
+from mcp_migrate.report.inventory import Inventory
+from mcp_migrate.settings import Major
+from mcp_migrate.todos import TODO_RULE
+
+
+@dataclass
+class Survey(Outcome):
+    """Its diagnostics are what `fix` would leave, but at their places in the files as they are now."""
+
+    inventories: dict[Path, Inventory] = field(default_factory=dict)
+    pinned: list[Path] = field(default_factory=list)
+    """The projects that are configured to stay on v1."""
+
+
+def survey(projects: list[Project]) -> Outcome:
+    return migration.with_analysis(projects, _survey)
+
+
+def _survey(analysis: Analysis) -> Survey:
+    program, take_inventory = analysis.program, importlib.import_module(INVENTORY_MODULE).take_inventory
+    inventories = {project.root: take_inventory(program, project) for project in program.projects}
+    undone = [each.diagnostic() for each in analysis.verdicts if each.shown and not each.applies]
+    outcome = migration.fix_analysed(analysis)
+    outcome.diagnostics, outcome.changes = [*undone, *_uncovered(outcome, undone)], []
+    return Survey(**vars(outcome), inventories=inventories, pinned=list(filter(_is_pinned, inventories)))
+
+
+def _uncovered(outcome: Outcome, known: list[Diagnostic]) -> list[Diagnostic]:
+    """What only shows once the fixes are made."""
+    said = {(each.rule, each.path) for each in known}
+    left = (each for each in outcome.diagnostics if each.fix is not Fix.SAFE and each.rule != TODO_RULE)
+    backwards = [Change(path, after, before) for path, before, after in outcome.changes if before]
+    return list(moved([each for each in left if (each.rule, each.path) not in said], backwards))
+
+
+def _is_pinned(root: Path) -> bool:
+    return next((each.target for each in configs_for(root) if each.target), None) is Major.V1
