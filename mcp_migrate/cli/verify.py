@@ -1,0 +1,163 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+import gc
+import importlib.metadata
+import re
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperCommand
+
+from mcp_migrate.cli import app, examples
+from mcp_migrate.cli.options import KeepErrorText, absolute
+from mcp_migrate.settings import ErrorText
+
+EXIT_CODES = {"same": 0, "differs": 1, "failed": 2}
+NEEDS_EXTRA = (
+    "`verify` needs uv and v2 of mcp, which come with this tool's `verify` extra. In a clone of this tool, run "
+    "`pipx install --force '.[verify]'`, or use `'mcp-sdk-migrate[verify] @ git+URL'` with the URL of its repository. "
+    "Keep it out of your project's own environment, where it would upgrade mcp."
+)
+
+
+class Format(str, Enum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+class WithServerCommand(TyperCommand):
+    """Keeps what follows `--` apart, which the parser would take for PATH."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+@app.command(
+    cls=WithServerCommand,
+    epilog=examples(
+        ("verify", "compare what the servers list"),
+        ("verify --calls calls.json", "and what these calls return"),
+        ("verify --base main -- python app.py", "name the old side and the command"),
+    ),
+)
+def verify(
+    context: typer.Context,
+    path: Annotated[
+        Path, typer.Argument(exists=True, show_default=False, help="A project or a script. Default: this folder.")
+    ] = Path(),
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="The old side. Default: the newest first-parent commit that is v1."),
+    ] = None,
+    calls: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Make the calls in this JSON file, on both sides.")
+    ] = None,
+    call_read_only: Annotated[
+        bool, typer.Option("--call-read-only", help="Call the tools marked readOnlyHint, with made-up arguments.")
+    ] = False,
+    ignore_text: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX", help="Text that may differ, such as a time. Can be repeated.")
+    ] = None,
+    http_path: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where the HTTP endpoint is. Default: read from the code.")
+    ] = None,
+    header: Annotated[
+        list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this with HTTP requests. Can be repeated.")
+    ] = None,
+    extra: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Install this extra of the project. Can be repeated.")
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="An installed Python, by version or path, for both sides.")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, help="For a server to start, and for each answer.")
+    ] = 30,
+    install_timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, help="For each step of installing a side.")
+    ] = 300,
+    keep_error_text: KeepErrorText = ErrorText.DELIBERATE,
+    output_format: Annotated[Format, typer.Option(help="How the report is written.")] = Format.TEXT,
+) -> None:
+    """Run the server before and after, and compare.
+
+    The old side comes from git and the new side from the working tree. If that is still v1, the new side is a migrated
+    copy. Both run from temporary copies, and no tool is called unless you ask. Exits with 0 if they answer the same, 1
+    if they differ, and 2 if the job could not be done.
+    """
+    if not _has_extra():
+        _stop(NEEDS_EXTRA)
+    gc.enable()
+    from mcp_migrate.output.stream import Stream
+    from mcp_migrate.verify import formats, verification, wording
+    from mcp_migrate.verify.options import CannotVerify, Options
+
+    options = Options(
+        path=absolute([path])[0],
+        command=context.meta["command"],
+        base=base,
+        calls=calls and calls.absolute(),
+        call_read_only=call_read_only,
+        ignore_text=[*map(_pattern, ignore_text or ())],
+        http_path=http_path and "/" + http_path.lstrip("/"),
+        headers=dict(map(_header, header or ())),
+        extras=extra or [],
+        python=python,
+        timeout=timeout,
+        install_timeout=install_timeout,
+        keep_error_text=keep_error_text,
+    )
+    out, err = Stream(sys.stdout), Stream(sys.stderr)
+    try:
+        report = wording.redacted(*verification.verify(options, lambda step: err.lines([err.prose(step, style="dim")])))
+    except CannotVerify as error:
+        _stop(str(error))
+    if output_format is Format.JSON:
+        out.write(formats.as_json(report).encode())
+    else:
+        out.lines(formats.as_markdown(report) if output_format is Format.MARKDOWN else formats.as_text(report, out))
+    raise typer.Exit(EXIT_CODES[report.verdict.value])
+
+
+def _has_extra() -> bool:
+    from packaging.version import Version
+
+    try:
+        return bool(importlib.metadata.version("uv")) and Version(importlib.metadata.version("mcp")).release >= (2, 3)
+    except importlib.metadata.PackageNotFoundError:
+        return False
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise typer.BadParameter(
+            f"{text!r} is not a regular expression: {error}.", param_hint="--ignore-text"
+        ) from error
+
+
+def _header(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"([\w-]+): *([ -~]*?) *", text, re.ASCII)):
+        raise typer.BadParameter("write it as 'NAME: VALUE', in ASCII.", param_hint="--header")
+    return match[1], match[2]
+
+
+def _stop(message: str) -> NoReturn:
+    from mcp_migrate.output.stream import Stream
+    from mcp_migrate.output.summary import complaint
+
+    err = Stream(sys.stderr)
+    err.lines([complaint(message, err)])
+    raise typer.Exit(2)

@@ -1,0 +1,133 @@
+"""The requests that run the project's own handlers. None is made unless the user asks."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcp_migrate.source import BadInput, SourceFile, read_bytes
+from mcp_migrate.verify.records import Answers, Json, Subject
+
+KINDS = {"tool": "call", "prompt": "get", "resource": "read"}
+SHAPE = 'one of "tool", "prompt" or "resource" with a name, and for the first two maybe "arguments"'
+FORMATS = {
+    "date": "2025-01-01",
+    "date-time": "2025-01-01T00:00:00Z",
+    "time": "00:00:00",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+    "uri": "example:example",
+    "email": "example@example.invalid",
+}
+DEEPEST = 6
+
+
+class Call(NamedTuple):
+    kind: str
+    """A key of KINDS."""
+    name: str
+    arguments: dict[str, Any]
+    is_guess: bool = False
+    """Made up by us, and so made only if the side at hand marks the tool read-only."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {json.dumps(self.arguments, ensure_ascii=False)}" if self.kind != "resource" else self.name
+
+
+def subjects_of(calls: list[Call]) -> list[Subject]:
+    """A call that is made again has a number, since its answer may well be another."""
+    plain = [Subject(KINDS[each.kind], str(each)) for each in calls]
+    earlier = (plain[:index].count(each) for index, each in enumerate(plain))
+    return [each._replace(name=f"{each.name} #{n + 1}") if n else each for each, n in zip(plain, earlier, strict=True)]
+
+
+def read_calls(path: Path) -> list[Call]:
+    try:
+        entries = json.loads(SourceFile.decode(path, read_bytes(path), "utf-8-sig").text)
+    except json.JSONDecodeError as error:
+        raise BadInput(path, f"invalid JSON: {error.msg}", error.lineno) from error
+    if not isinstance(entries, list):
+        raise BadInput(path, 'must hold a list, such as [{"tool": "add", "arguments": {"a": 1}}]')
+    return [_call(path, number, entry) for number, entry in enumerate(entries, 1)]
+
+
+def _call(path: Path, number: int, entry: Json) -> Call:
+    keys = [*entry.keys() - {"arguments"}] if isinstance(entry, dict) else []
+    if len(keys) != 1 or keys[0] not in KINDS or not isinstance(entry[keys[0]], str):
+        raise BadInput(path, f"entry {number} must have {SHAPE}")
+    kind, arguments = keys[0], entry.get("arguments", {})
+    if not isinstance(arguments, dict) or (arguments and kind == "resource"):
+        raise BadInput(path, f'entry {number}: "arguments" must be an object, and a resource takes none')
+    if kind == "prompt" and not all(isinstance(each, str) for each in arguments.values()):
+        raise BadInput(path, f"entry {number}: the arguments of a prompt must be strings")
+    return Call(kind, entry[kind], arguments)
+
+
+def is_read_only(answers: Answers, tool: str) -> bool:
+    annotations = answers.get(Subject("tool", tool), {}).get("annotations")
+    return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
+
+
+def read_only_calls(answers: Answers) -> Iterator[Call]:
+    """For each read-only tool, a call that fits its schema and up to two that do not."""
+    for subject, tool in answers.items():
+        if subject.kind == "tool" and is_read_only(answers, subject.name):
+            schema = _mapping(tool.get("inputSchema"))
+            fitting = _mapping(_sample({**schema, "type": "object"}, schema, 0))
+            attempts = [fitting, *([{}] if fitting else [])]
+            for name, field in _mapping(schema.get("properties")).items():
+                if (kind := _resolved(field, schema).get("type")) and isinstance(kind, str):
+                    attempts.append({**fitting, name: 0 if kind in ("array", "object") else []})
+                    break
+            yield from (Call("tool", subject.name, each, is_guess=True) for each in attempts)
+
+
+def _mapping(value: Json) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Json) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _resolved(schema: Json, root: dict[str, Any]) -> dict[str, Any]:
+    """With a local reference followed, and the first of its alternatives chosen."""
+    found = _mapping(schema)
+    for key in ("anyOf", "oneOf", "allOf"):
+        found = {**found, **_mapping(next(iter(_list(found.get(key))), None))}
+    if not str(found.get("$ref")).startswith("#/"):
+        return found
+    target = root
+    for part in found["$ref"].split("/")[1:]:
+        target = _mapping(target.get(part))
+    return {**target, **found}
+
+
+def _sample(field: Json, root: dict[str, Any], depth: int) -> Json:
+    schema = _resolved(field, root)
+    stated = [schema[key] for key in ("const", "default") if schema.get(key) is not None]
+    if offered := [*stated, *_list(schema.get("examples")), *_list(schema.get("enum"))]:
+        return offered[0]
+
+    def bound(key: str, default: float) -> float:
+        return float(schema[key]) if isinstance(schema.get(key), int | float) else default
+
+    kind = next(iter(_list(schema.get("type"))), schema.get("type"))
+    if kind == "null" or depth > DEEPEST:
+        return None
+    if kind == "object":
+        properties = _mapping(schema.get("properties"))
+        return {
+            str(name): _sample(properties.get(str(name)), root, depth + 1) for name in _list(schema.get("required"))
+        }
+    if kind == "array":
+        return [_sample(schema.get("items"), root, depth + 1)] * int(min(max(bound("minItems", 1), 1), 100))
+    if kind in ("integer", "number"):
+        low = max(1, bound("minimum", 1), bound("exclusiveMinimum", 0) + 1)
+        return math.floor(min(low, bound("maximum", low), bound("exclusiveMaximum", low + 1) - 1))
+    if kind == "boolean":
+        return False
+    text = "example".ljust(int(min(bound("minLength", 0), 1000)), "x")[: int(bound("maxLength", 1000))]
+    return FORMATS.get(str(schema.get("format")), text)

@@ -1,0 +1,178 @@
+"""The two versions of a project, each as a copy that may be built and run."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcp_migrate import manifests, migration, writing
+from mcp_migrate.discovery import ENVIRONMENT_MARKS, NEVER_SOURCE, repository_root, walk
+from mcp_migrate.output.places import place_of, shown
+from mcp_migrate.output.stream import counted
+from mcp_migrate.projects import Project
+from mcp_migrate.run import Run
+from mcp_migrate.settings import Major, Settings
+from mcp_migrate.verify.git import Repository
+from mcp_migrate.verify.options import CannotVerify, Options
+from mcp_migrate.verify.survey import Survey, group_at, survey_of
+
+MAX_VERSIONS = 200
+DOTENV = ".env"
+
+
+@dataclass
+class Side:
+    name: str
+    """`old` or `new`."""
+    source: str
+    """Where it came from, in words."""
+    home: Path
+    """Holds the copy, its environment and nothing else."""
+    target: Path
+    """The copy of the path that the user gave."""
+    project: Project
+    survey: Survey
+
+    @property
+    def tree(self) -> Path:
+        return self.home / "tree"
+
+    @property
+    def environment(self) -> Path:
+        return self.home / "env"
+
+    @property
+    def programs(self) -> Path:
+        return self.environment / ("Scripts" if os.name == "nt" else "bin")
+
+
+class Original:
+    """The user's own tree, which is only ever read."""
+
+    def __init__(self, options: Options, scratch: Path) -> None:
+        self.options, self.scratch = options, scratch
+        if not (found := group_at(options.path)):
+            raise CannotVerify(
+                f"{shown(options.path)} is not one project that uses the MCP SDK. Name the folder or the script of one server."
+            )
+        group, project = found
+        self.root, self.is_v1 = project.root, survey_of(group, project).is_v1
+        checkout = repository_root(self.root)
+        self.repository = Repository(checkout) if checkout else None
+        around = [each for each in self.root.parents if manifests.is_workspace_of(each, self.root)]
+        self.top = checkout or Path(os.path.commonpath([*around, *(each.root for each in group)]))
+        self.is_lone_script = project.paths == [options.path]
+        self.notes: list[str] = []
+
+    def sides(self, say: Callable[[str], None]) -> tuple[Side, Side]:
+        old = self._old(say)
+        self._copy_working_tree("new")
+        if self.is_v1:
+            self._migrate_copy()
+        return old, self._side("new", "a migrated copy of the working tree" if self.is_v1 else "the working tree")
+
+    def _old(self, say: Callable[[str], None]) -> Side:
+        base, repository = self.options.base, self.repository
+        if self.is_v1 and not base:
+            self._copy_working_tree("old")
+            head = repository.commit("HEAD") if repository and repository.is_clean(self._inner(self.root)) else ""
+            same_as = f", as in {repository.describe(head)}" if repository and head else ""
+            return self._side("old", f"the working tree{same_as}")
+        if not repository:
+            why = (
+                "--base names a commit"
+                if base
+                else "Its code is not written for v1, so the old side has to come from git"
+            )
+            raise CannotVerify(f"{shown(self.root)} is not in a git repository. {why}.")
+        if not (commit := repository.commit(base) if base else self._newest_v1(repository, say)):
+            raise CannotVerify(f"--base: the repository has no commit `{base}`.")
+        repository.export(commit, self._tree("old"))
+        return self._side("old", repository.describe(commit))
+
+    def _newest_v1(self, repository: Repository, say: Callable[[str], None]) -> str:
+        say("Looking for the newest commit that is written for v1")
+        inner, trial = self._inner(self.root), self._tree("trial")
+        for commit in repository.versions_of(inner, MAX_VERSIONS):
+            repository.export(commit, trial, inner)
+            found = self._read("trial")
+            is_v1 = found and survey_of(*found).is_v1
+            shutil.rmtree(trial)
+            if is_v1:
+                return commit
+        advice = (
+            "This clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0`."
+            if repository.is_shallow()
+            else "Name the old side with `--base REF`."
+        )
+        raise CannotVerify(f"No recent first-parent commit has {shown(self.root)} written for v1. {advice}")
+
+    def _inner(self, path: Path) -> Path:
+        return path.relative_to(self.top)
+
+    def _tree(self, name: str) -> Path:
+        return self.scratch / name / "tree"
+
+    def _target(self, name: str) -> Path:
+        return self._tree(name) / self._inner(self.options.path if self.options.path.is_file() else self.root)
+
+    def _read(self, name: str) -> tuple[list[Project], Project] | None:
+        # The search for a project's root stops here, and so never leaves the copy.
+        (fence := self.scratch / name / ".git").mkdir(exist_ok=True)
+        try:
+            return group_at(self._target(name)) if self._target(name).exists() else None
+        finally:
+            fence.rmdir()
+
+    def _side(self, name: str, source: str) -> Side:
+        if not (found := self._read(name)):
+            raise CannotVerify(f"There is no project that uses the MCP SDK at {shown(self.options.path)} in {source}.")
+        # Git usually ignores these, and a server seldom starts without them.
+        settings = {self.top / DOTENV, self.root / DOTENV}
+        self._copy([each for each in settings if not (self._tree(name) / self._inner(each)).exists()], name)
+        return Side(name, source, self.scratch / name, self._target(name), found[1], survey_of(*found))
+
+    def _copy_working_tree(self, name: str) -> None:
+        if self.is_lone_script:
+            files = [self.options.path, *self.root.glob("*.py")]
+        else:
+            files = list(walk(self.root if self.repository else self.top, []))
+        if self.repository:
+            listed = self.repository.files()
+            environments = {each.parent for each in listed if each.name in ENVIRONMENT_MARKS}
+            files += [each for each in listed if environments.isdisjoint(each.parents)]
+        self._copy((each for each in dict.fromkeys(files) if NEVER_SOURCE.isdisjoint(self._inner(each).parts)), name)
+
+    def _copy(self, files: Iterable[Path], name: str) -> None:
+        for path in files:
+            copy = self._tree(name) / self._inner(path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_symlink() and path.resolve().is_relative_to(self.top):
+                # An absolute link would lead from the copy back into the user's tree.
+                copy.unlink(missing_ok=True)
+                copy.symlink_to(os.path.relpath(path.resolve(), path.parent))
+            elif path.is_file():
+                shutil.copy(path, copy)
+            elif path.is_dir() and not path.is_symlink():
+                self._copy(walk(path, []), name)
+
+    def _migrate_copy(self) -> None:
+        found = self._read("new")
+        paths = tuple(each.root for each in found[0]) if found else ()
+        settings = Settings(paths, target=Major.V2, keep_error_text=self.options.keep_error_text)
+        run = Run.of(
+            migration.fix, replace(settings, paths=(self._target("new"),)) if self.is_lone_script else settings
+        )
+        for outcome in run.outcomes:
+            if causes := [*outcome.bugs, *(f"{place_of(each)}: {each.cause}" for each in outcome.failures)]:
+                cause = causes[0].replace(str(self._tree("new")), shown(self.top))
+                raise CannotVerify(f"The copy could not be migrated: {cause}")
+        writing.write(run.changes)
+        if run.errors:
+            places = counted(len(run.errors), "place")
+            self.notes.append(
+                f"`fix` leaves {places} to a person, and the copy has none of those edits. See `mcp-migrate check`."
+            )
