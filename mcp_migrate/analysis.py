@@ -121,13 +121,14 @@ def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
 
 
 def _without_echoes(verdicts: list[Verdict]) -> list[Verdict]:
-    """A todo comment is no finding of its own while the error that it marks is still reported."""
-    marked = {each.place.file.path for each in verdicts if each.rule.id == TODO_RULE}
-    errors = (each for each in verdicts if each.is_error and each.shown and each.place.file.path in marked)
-    echoes = {(todo.file.path, todo.start) for each in errors for todo in todos_at(each.rule.id, each.finding.at)}
-    return [
-        each for each in verdicts if each.rule.id != TODO_RULE or (each.place.file.path, each.place.start) not in echoes
-    ]
+    """A finding and the todo comment that marks it count once: as the finding while it is an error, else as the comment."""
+    todos = {(each.place.file.path, each.place.start): each for each in verdicts if each.rule.id == TODO_RULE}
+    marked, echoes = {path for path, _ in todos}, set()
+    for each in (each for each in verdicts if each.shown and each.place.file.path in marked):
+        for comment in todos_at(each.rule.id, each.finding.at):
+            if (todo := todos.get((comment.file.path, comment.start))) and (each.is_error or each.fix is Fix.NONE):
+                echoes.add(todo if each.is_error else each)
+    return [each for each in verdicts if each not in echoes]
 
 
 def _obstacle(program: Program, verdict: Verdict, edit: Edit) -> str:

@@ -49,6 +49,7 @@ def _outcome(analysis: Analysis) -> Outcome:
         targets={project.root: project.target for project in asked_for},
         undecided=sorted({each.project.root for each in verdicts if each.undecided}),
         unselected=sum(each.is_error and each.covered and not each.selected for each in verdicts),
+        outside=sum(each.is_error and not each.covered for each in verdicts),
         settings=projects[0].settings,
     )
     for project in projects:

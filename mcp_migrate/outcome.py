@@ -40,6 +40,8 @@ class Outcome:
     """The projects whose fixes wait for `--from`."""
     unselected: int = 0
     """How many errors belong to rules that were not selected."""
+    outside: int = 0
+    """How many errors lie in these projects but outside the paths given."""
     settings: Settings = field(default_factory=lambda: Settings(()))
 
 

@@ -87,9 +87,6 @@ MODERN_CLIENTS = Checkpoint(
     "requests to the client",
     "Eliciting, sampling and listing roots raise `NoBackChannelError` for clients of the 2026 protocol, which v2 accepts.",
 )
-EVENT_SIZE = Checkpoint(
-    "message size", "A v2 client refuses an SSE message over 1 MiB; v1 had no cap. See `max_sse_event_size=`."
-)
 
 
 def take_inventory(program: Program, project: Project) -> Inventory:
@@ -147,7 +144,6 @@ class _Survey:
             LIFESPAN: serves & {HTTP, AT_RUN_TIME} and any(keyword(each, "lifespan") for each in self.constructions),
             MOUNTED: self.lowlevel_apps or any(each.access.attr == "streamable_http_app" for each in apps),
             MODERN_CLIENTS: any(counts[label] for label in BACK_CHANNEL),
-            EVENT_SIZE: connects & {SSE, HTTP},
         }
         return Inventory(
             counts,

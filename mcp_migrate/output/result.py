@@ -12,6 +12,8 @@ from mcp_migrate.run import Run
 from mcp_migrate.settings import Major
 from mcp_migrate.source import BadInput
 
+UNFIXABLE = {Severity.ERROR: "needs a person", Severity.WARNING: "no automatic fix", Severity.NOTE: "for information"}
+
 
 class Result:
     def __init__(self, run: Run, verbose: bool = False, fixing: bool = False) -> None:
@@ -73,7 +75,7 @@ def remedy(diagnostic: Diagnostic) -> str:
         return "fixable" if diagnostic.fix is Fix.SAFE else "fixable with --unsafe-fixes"
     if diagnostic.next_step:
         return "settled by a command"
-    return "needs a person" if diagnostic.is_error else "no automatic fix"
+    return UNFIXABLE[diagnostic.severity]
 
 
 def in_full(diagnostic: Diagnostic) -> str:

@@ -13,6 +13,7 @@ from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import SEVERITY_STYLES, Stream, counted, listed
 from mcp_migrate.projects import Origin
 from mcp_migrate.settings import Major, Settings
+from mcp_migrate.todos import TODO_RULE
 
 WRITTEN_FOR = {
     Origin.V1: "written for v1",
@@ -67,6 +68,8 @@ class _Checked:
         self.settings = outcomes[0].settings if outcomes else Settings(())
         self.undecided = [root for each in outcomes for root in each.undecided]
         self.unselected = sum(each.unselected for each in outcomes)
+        self.outside = sum(each.outside for each in outcomes)
+        self.hidden = self.unselected + self.outside
         self.blocked = [each for each in result.findings if each.blocks]
         self.fixable = sum(each.fix is Fix.SAFE for each in result.findings)
         self.tally = _tally(len(result.errors), len(result.warnings))
@@ -83,8 +86,8 @@ class _Checked:
             return "The job is not complete."
         if not result.origins:
             return "Nothing here uses the MCP SDK."
-        if self.unselected:
-            return "The selected rules find nothing."
+        if self.hidden:
+            return "Found nothing in what was selected."
         return "Every requirement stays below v2." if result.stays_on_v1 else "Found nothing that breaks on v2."
 
     def projects(self) -> Iterator[str]:
@@ -117,6 +120,8 @@ class _Checked:
             yield f"Nothing shows which SDK {listed([project_name(each) for each in self.undecided])} is written for."
         if self.unselected:
             yield f"Not shown: {counted(self.unselected, 'error')} of rules that are not selected."
+        if self.outside:
+            yield f"Not shown: {counted(self.outside, 'error')} outside the paths given."
         if result.failures:
             yield f"{counted(len({each.path for each in result.failures}), 'file')} could not be used."
 
@@ -146,11 +151,12 @@ class _Checked:
     def by_hand(self) -> str:
         result = self.result
         if manual := [each for each in result.errors if not each.next_step]:
-            return f"edit the places above, then run {self.command('check')}. `mcp-migrate explain {manual[0].rule}` shows how."
+            hints = (f" `mcp-migrate explain {each.rule}` tells more." for each in manual if each.rule != TODO_RULE)
+            return f"edit the places above, then run {self.command('check')}.{next(hints, '')}"
         if result.errors:
             return f"run {listed([_in_folder(each.next_step, each.path.parent) for each in result.errors])}."
-        if self.unselected:
-            return "run this again with all rules."
+        if self.hidden:
+            return f"run this again {'with all rules' if self.unselected else 'on the whole project'}."
         if result.warnings:
             return "read the warnings; `# mcp-migrate: ignore[rule-id]` silences one that does not apply."
         if not result.origins:
@@ -183,7 +189,7 @@ class _Fixed(_Checked):
             which = f"these {places} places are" if places > 1 else "this place is"
             fate = "is not held on v1" if self.result.stays_on_v1 else "will not work on v2"
             return f"This {fate} until {which} edited."
-        return self.work() if self.changes else f"Nothing to fix. {super().opening()}"
+        return self.work() if self.changes else f"{self.work()} {super().opening()}"
 
     def state(self, root: Path, origin: Origin) -> str:
         return "changed" if root in self.changed else f"{WRITTEN_FOR[origin]}, unchanged"
@@ -194,7 +200,7 @@ class _Fixed(_Checked):
             yield self.work()
         if self.changes and result.warnings:
             yield f"Left: {self.tally}."
-        if self.changes and result.stays_on_v1 and not (result.errors or result.run.failed or self.unselected):
+        if self.changes and result.stays_on_v1 and not (result.errors or result.run.failed or self.hidden):
             yield "Every requirement now stays below v2."
         if result.errors and not result.stays_on_v1 and not self.blocked and Origin.V1 in result.origins.values():
             yield f"To stay on v1 instead, {self.way_back()}run {self.command('pin')}."
@@ -212,7 +218,7 @@ class _Fixed(_Checked):
         commands = listed([_in_folder(*each) for each in result.next_steps])
         if first := self.obstacle():
             return first
-        if result.errors or self.unselected:
+        if result.errors or self.hidden:
             return self.by_hand() + f" Also run {commands}." * bool(commands)
         if not self.changes and not commands:
             return self.by_hand()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mcp_migrate.findings import Diagnostic, Fix, Severity
 from mcp_migrate.output.commands import command_line
-from mcp_migrate.output.places import project_name, shown
+from mcp_migrate.output.places import project_name, relative
 from mcp_migrate.output.stream import counted
 from mcp_migrate.projects import Origin
 from mcp_migrate.report.survey import Survey
@@ -68,7 +68,7 @@ class Assessment:
             return None, "nothing here declares `mcp`."
         wrong = [each for each in requirements if each.installs is not self.origin]
         first = (wrong or requirements)[0]
-        installs = f"{code(first.text)} in {code(shown(first.path))} installs {first.installs.value}"
+        installs = f"{code(first.text)} in {code(relative(first.path, self.root))} installs {first.installs.value}"
         if self.origin is Origin.UNKNOWN:
             return None, f"{installs}, and nothing shows which SDK the code needs."
         if wrong and len(wrong) < len(requirements):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
 
 from mcp_migrate.findings import Diagnostic
-from mcp_migrate.output.places import shown
+from mcp_migrate.output.places import relative
 from mcp_migrate.output.stream import counted
 from mcp_migrate.output.summary import WRITTEN_FOR
 from mcp_migrate.report.assessment import Assessment, code
@@ -37,24 +39,28 @@ def facts(each: Assessment) -> list[tuple[str, str]]:
 def sections(each: Assessment) -> list[Section]:
     automatic = ", ".join(f"{code(rule)} ({count})" for rule, count in each.automatic_by_rule.items())
     found = [
-        ("Blockers", list(_steps(each.blockers))),
+        ("Blockers", list(_steps(each.blockers, each.root))),
         ("Fixed automatically" + ", once unblocked" * bool(each.blockers), [automatic] * bool(automatic)),
-        ("Left for a person", list(_steps(each.manual))),
-        ("Warnings", list(_steps(each.warnings))),
-        ("Notes", list(_steps(each.notes))),
+        ("Left for a person", list(_steps(each.manual, each.root))),
+        ("Warnings", list(_steps(each.warnings, each.root))),
+        ("Notes", list(_steps(each.notes, each.root))),
         ("Check in deployment", [f"{_title(topic)}: {text}" for topic, text in each.inventory.checkpoints]),
     ]
     return [(title, items) for title, items in found if items]
 
 
-def _steps(diagnostics: list[Diagnostic]) -> Iterator[str]:
+def _steps(diagnostics: list[Diagnostic], root: Path) -> Iterator[str]:
     """Those that say the same thing make one step."""
-    alike: dict[tuple[str, str, str], list[str]] = {}
+    alike: dict[tuple[str, str, str], list[Diagnostic]] = {}
     for each in diagnostics:
-        alike.setdefault((each.rule, each.message, each.advice), []).append(code(f"{shown(each.path)}:{each.line}"))
-    for (rule, message, advice), places in alike.items():
-        more = f" and {len(places) - PLACES_PER_STEP} more" * (len(places) > PLACES_PER_STEP)
-        yield f"{', '.join(places[:PLACES_PER_STEP])}{more}: {message} {advice} ({code(rule)})"
+        alike.setdefault((each.rule, each.message, each.advice), []).append(each)
+    for (rule, message, advice), same in alike.items():
+        by_file = groupby(same[:PLACES_PER_STEP], key=lambda each: each.path)
+        places = (
+            code(f"{relative(path, root)}:{','.join(str(each.line) for each in group)}") for path, group in by_file
+        )
+        more = f" and {len(same) - PLACES_PER_STEP} more" * (len(same) > PLACES_PER_STEP)
+        yield f"{', '.join(places)}{more}: {message} {advice} ({code(rule)})"
 
 
 def _words(key: str) -> str:

@@ -35,7 +35,7 @@ def test_the_next_step_repeats_paths_and_options(project):
 def test_a_run_with_nothing_to_do_says_so(project):
     assert "Nothing here uses the MCP SDK" in project.run("check").stderr
     project.write(V1).fix()
-    for command, said in ("check", "nothing that breaks"), ("fix", "Nothing to fix"), ("diff", "patch is empty"):
+    for command, said in ("check", "nothing that breaks"), ("fix", "Nothing was changed"), ("diff", "patch is empty"):
         done = project.run(command)
         assert (done.returncode, done.stdout) == (0, "")
         assert said in done.stderr
@@ -52,6 +52,12 @@ def test_errors_left_by_fix_open_the_summary_and_the_way_back_works(project):
     assert "`git stash`, and run `mcp-migrate pin`" in done.stderr
     git(project.root, "stash", check=True)
     assert project.snapshot() == before
+
+
+def test_errors_outside_the_paths_given_are_counted(project):
+    done = project.write(HAND_PORTED | {"a.py": CAMEL, "b.py": CAMEL}).run("fix", "a.py")
+    assert (done.returncode, project.read("b.py")) == (0, CAMEL)
+    assert "Not shown: 1 error outside the paths given" in done.stderr
 
 
 def test_notes_need_verbose(project):

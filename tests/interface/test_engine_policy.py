@@ -72,6 +72,11 @@ def test_a_faulty_rule_loses_only_its_project(marked, finding):
     assert "MCPServer" in marked.read("other/server.py")
 
 
+def test_an_undone_v1_error_is_reported_once_as_its_todo(marked):
+    done = run_with(marked, 'add("x", lambda at: Finding(at, "m", "a"), history=History.SUSPECT)', "fix")
+    assert (done.returncode, done.stdout.count("error [todo]"), done.stdout.count("warning [x]")) == (1, 2, 0)
+
+
 def test_todo_marks_a_manifest(marked):
     place = "Span(file := program.projects[0].manifests[0].file, at := file.text.index('\"mcp'), at + 1)"
     rule = f'all_rules()["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], Severity.ERROR, History.ANY, "", "", False)'

@@ -94,7 +94,7 @@ def test_inventory_of_a_lowlevel_server_and_a_client(project):
         "server_transports": ["stdio"],
         "client_transports": ["SSE"],
     }
-    assert topics(report) == {"requests to the client", "message size"}
+    assert topics(report) == {"requests to the client"}
 
 
 def test_a_stateless_server_needs_no_sticky_routing(project):
