@@ -71,7 +71,7 @@ def evidence_for(program: Program, receiver: ast.expr, name: str, classes: Seque
     values = program.values(receiver)
     ours = {each for each in values if _has_sdk_member(program, each, name, classes)}
     rest = [each for each in values - ours if not is_vague(each) and not is_double(each)]
-    rivals = [each for each in rest if _could_have(program, each, name)]
+    rivals = [each for each in rest if _could_have(program, each, name, exclusive and bool(ours))]
     if ours:
         return Evidence.MIXED if rivals else Evidence.SDK
     unknown = not values or any(is_vague(each) or is_double(each) or each == Const(None) for each in values)
@@ -88,11 +88,11 @@ def _has_sdk_member(program: Program, value: Value, name: str, classes: Sequence
     return any(cls in classes for cls in lineage) and (is_field or not program.defines(lineage, name))
 
 
-def _could_have(program: Program, value: Value, name: str) -> bool:
+def _could_have(program: Program, value: Value, name: str, exclusive: bool) -> bool:
     if isinstance(value, Object) and isinstance(value.cls, str):
         if program.library.owns(value.cls):
             return program.library.has_member(value.cls, name)
-        return not value.cls.startswith("builtins.")
+        return not exclusive and not value.cls.startswith("builtins.")
     if isinstance(value, Object):
         own = [cls for cls in program.classes_of(value) if isinstance(cls, ast.ClassDef)]
         return any(name.encode() in module_of(cls).words for cls in own)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcp_migrate.model.module import Module, bound_name, parent
-from mcp_migrate.model.nodes import is_load
-from mcp_migrate.model.occurrences import dotted_strings, occurrences
+from mcp_migrate.model.nodes import is_load, string_of
+from mcp_migrate.model.occurrences import dotted_strings, named_on, occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import bindings
 from mcp_migrate.model.values import Symbol
@@ -53,11 +53,15 @@ def _in_module(program: Program, module: Module) -> Iterator[Reference]:
 
 
 def _attributes_on(program: Program, node: ast.AST) -> Iterator[Reference]:
-    while isinstance(access := parent(node), ast.Attribute):
+    while isinstance(access := parent(node), ast.Attribute | ast.Call):
         modules = [
             each.name for each in program.values(node) if isinstance(each, Symbol) and program.library.owns(each.name)
         ]
         if not modules or not (program.library.is_module(modules[0]) or modules[0].islower()):
+            return
+        if isinstance(access, ast.Call):
+            named = (each for each in access.args[1:2] if isinstance(each, ast.Constant) and named_on(each) is node)
+            yield from (Reference(each, f"{modules[0]}.{string_of(each)}") for each in named)
             return
         yield Reference(access, f"{modules[0]}.{access.attr}")
         if not program.library.is_module(f"{modules[0]}.{access.attr}"):

@@ -62,6 +62,8 @@ def _of_symbol(flow: Flow, symbol: Symbol, name: str, site: ast.AST) -> Values:
 def _of_outside_object(flow: Flow, receiver: Object, cls: str, name: str, site: ast.AST) -> Values:
     if is_mock(receiver):
         return one(receiver)
+    if keyword := flow.library.yielded_by.get((cls, name)):
+        return flow.remembered((cls, name), lambda: _yielded_by(flow, keyword, site))
     if flow.library.has_member(cls, name):
         member = flow.library.member(cls, name)
         return one(Method(receiver, name)) if isinstance(member, dict) else flow.library.instances(member, site)
@@ -72,6 +74,12 @@ def _of_outside_object(flow: Flow, receiver: Object, cls: str, name: str, site: 
     if cls == "argparse.ArgumentParser.parse_args":
         return UNKNOWN
     return _stored_from_outside(flow, name, cls) or UNKNOWN
+
+
+def _yielded_by(flow: Flow, keyword: str, site: ast.AST) -> Values:
+    given = union(flow.values(each.value) for each in flow.program.nodes(keyword, ast.keyword) if each.arg == keyword)
+    managers = union(calls.returned(flow, each.node) for each in given if isinstance(each, Function))
+    return calls.entered(flow, managers, site) or UNKNOWN
 
 
 def of_own_class(flow: Flow, receiver: Value, lineage: list[str | ast.ClassDef], name: str, site: ast.AST) -> Values:

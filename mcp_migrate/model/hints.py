@@ -62,7 +62,7 @@ def _instance(flow: Flow, cls: Value, site: ast.AST) -> Values:
         return UNKNOWN
     if name in BARE_CONTAINERS:
         return generic(name, [], None)
-    if alias := flow.library.alias(cls.name):
+    if not flow.library.is_class(cls.name) and (alias := flow.library.alias(cls.name)):
         return flow.library.instances(alias, site)
     return UNKNOWN if cls.name.startswith(TYPING) else one(Object(cls.name, site))
 
@@ -92,7 +92,6 @@ def is_precise(flow: Flow, declared: Values) -> bool:
             return False
         if isinstance(value, Row) and not all(is_precise(flow, column) for column in value.columns):
             return False
-        own_class = isinstance(value, Object) and isinstance(value.cls, ast.ClassDef)
-        if own_class and flow.program.is_a(value, "typing.Protocol", "typing_extensions.Protocol"):
+        if flow.program.is_protocol(value):
             return False
     return bool(declared)

@@ -27,6 +27,8 @@ class Library:
 
     def __init__(self, package: str, *releases: dict[str, Any]) -> None:
         self.package, self.releases = package, releases
+        self.yielded_by: dict[tuple[str, str], str] = {}
+        """By class and attribute: the keyword whose context manager supplies that attribute's value."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
 

@@ -14,7 +14,7 @@ from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, string_of
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, call_taking, enclosing, is_load, string_of
 from mcp_migrate.model.scopes import reaching, variables
 from mcp_migrate.model.values import (
     UNKNOWN,
@@ -90,6 +90,9 @@ class Program:
 
     def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
         return any(cls in classes for cls in self.classes_of(value))
+
+    def is_protocol(self, value: Value) -> bool:
+        return self.is_a(value, "typing.Protocol", "typing_extensions.Protocol")
 
     def classes_of(self, value: Value) -> list[str | ast.ClassDef]:
         return self.lineage(value.cls) if isinstance(value, Object) else []
@@ -184,9 +187,15 @@ class Program:
         names = [name]
         for spelling in names:
             for module in self.mentioning(spelling):
-                reads = [
+                reads: list[ast.expr] = [
                     e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
                 ]
+                lookups = (
+                    filter(None, map(call_taking, module.strings.get(spelling, ())))
+                    if b"getattr" in module.words
+                    else ()
+                )
+                reads += [each for each in lookups if last_name(each.func) == "getattr"]
                 found += reads
                 aliases = [each.asname for each in module.nodes(ast.alias) if each.name == spelling]
                 aliases += [last_name(target) for each in reads for target in assigned_targets(_unwrapped(each))]

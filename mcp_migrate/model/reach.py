@@ -65,8 +65,18 @@ def _run_by(program: Program, node: ast.expr, called: bool) -> Iterator[Callable
                 yield from (each for found in overrides for each in found if isinstance(each, FUNCTIONS))
         elif called and isinstance(made := value.receiver if isinstance(value, Method) else value, Class):
             yield from _hooks(program, made.node)
-    if called and not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS:
+    if (not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS) or (
+        called and isinstance(node, ast.Attribute) and any(map(program.is_protocol, program.values(node.value)))
+    ):
         yield from _defined(program, node.attr)
+
+
+def is_dynamic(program: Program, node: ast.AST) -> bool:
+    """Whether this calls something that the model cannot name, such as a function from a registry."""
+    if not isinstance(node, ast.Call) or isinstance(node.func, ast.Attribute) or not program.is_unknown(node.func):
+        return False
+    forwards = any(isinstance(each, ast.Starred) for each in node.args) and any(not each.arg for each in node.keywords)
+    return not forwards and last_name(node.func) != "super" and not _swallowed(program, node, None)
 
 
 @remembered
@@ -116,12 +126,16 @@ def raised_classes(program: Program, failure: Failure) -> list[str | ast.ClassDe
     """The class of the exception with all its bases. Empty for a re-raise."""
     if isinstance(failure, ast.Assert):
         return _with_builtin_bases(["builtins.AssertionError"])
+    if not failure.exc or any(isinstance(each, ast.ExceptHandler) for each in program.definitions(failure.exc)):
+        return []
     found: list[str | ast.ClassDef] = []
-    for value in program.values(failure.exc) if failure.exc else ():
+    for value in program.values(failure.exc):
         if isinstance(value, Class | Symbol):
             found += program.lineage(value.node if isinstance(value, Class) else value.name)
-        elif isinstance(value, Object) and isinstance(value.site, ast.Call):
+        elif isinstance(value, Object) and not isinstance(value.site, ast.Name | ast.Attribute):
             found += program.lineage(value.cls)
+        elif isinstance(failure.exc, ast.Call):
+            found.append("builtins.Exception")
     return _with_builtin_bases(found)
 
 
@@ -174,28 +188,41 @@ def _swallows_everything(program: Program, wrapper: Callable) -> bool:
     return any(_swallowed(program, each, None) for each in forwarding)
 
 
-def escaping(program: Program, *functions: Callable) -> list[Failure]:
-    """The project's own `raise` and `assert` statements whose exception can leave one of these functions."""
-    found: dict[Failure, None] = {}
+@remembered
+def _ways_in(program: Program, *functions: Callable) -> dict[Callable, list[frozenset[ast.AST]]]:
+    """The functions from which an exception can get out, each with the guarded calls on the ways that lead to it."""
     pending: list[tuple[Callable, frozenset[ast.AST]]] = [(each, frozenset()) for each in functions]
-    guards_seen: dict[Callable, list[frozenset[ast.AST]]] = {}
+    ways: dict[Callable, list[frozenset[ast.AST]]] = {}
     for function, guards in pending:
-        # A path with no fewer guards than an earlier one lets nothing new out. Of many paths, the common guards count.
-        seen = guards_seen.setdefault(function, [])
-        if any(earlier <= guards for earlier in seen):
-            continue
-        seen.append(guards := guards.intersection(*seen[2:]))
         around = wrappers(program, function)
+        # A way with no fewer guards than an earlier one lets nothing new out. Of many ways, the common guards count.
+        if any(earlier <= guards for earlier in ways.get(function, ())):
+            continue
         pending += [(each, guards) for each in around]
         if any(_swallows_everything(program, each) for each in around):
             continue
+        seen = ways.setdefault(function, [])
+        seen.append(guards := guards.intersection(*seen[2:]))
         for node in body_of(program, function):
-            if isinstance(node, ast.Raise | ast.Assert):
-                classes = raised_classes(program, node)
-                if classes and not any(_swallowed(program, each, classes) for each in (node, *guards)):
-                    found[node] = None
-            elif isinstance(node, ast.Call | ast.Attribute):
+            if isinstance(node, ast.Call | ast.Attribute):
                 guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
                 if not (guarded and _swallowed(program, node, None)):
                     pending += [(each, guards | {node} if guarded else guards) for each in callees(program, node)]
-    return list(found)
+    return ways
+
+
+def unguarded_reach(program: Program, *functions: Callable) -> list[Callable]:
+    """Like `reach`, less what only runs inside an `except Exception` that ends the exception."""
+    return list(_ways_in(program, *functions))
+
+
+def escaping(program: Program, *functions: Callable) -> list[Failure]:
+    """The project's own `raise` and `assert` statements whose exception can leave one of these functions."""
+    found = []
+    for function, ways in _ways_in(program, *functions).items():
+        for node in body_of(program, function):
+            classes = raised_classes(program, node) if isinstance(node, ast.Raise | ast.Assert) else None
+            open_ways = (way for way in ways if not any(_swallowed(program, each, classes) for each in (node, *way)))
+            if classes and isinstance(node, ast.Raise | ast.Assert) and any(True for _ in open_ways):
+                found.append(node)
+    return found

@@ -87,7 +87,9 @@ class HelperPlan:
     def _reachable_home(self, user: Module, helper: Helper) -> Module | None:
         for home, helpers in self._contents.items():
             cheap = user.is_test and not home.is_test and (home in self.created or self._imports(user, home))
-            if helper in helpers and (helper.shared or cheap or (home is user)):
+            # pytest need not put a folder of loose test files on the path.
+            importable = not home.is_test or self.program.imports.top_package(home) or self._imports(user, home)
+            if helper in helpers and ((helper.shared and importable) or cheap or home is user):
                 return home
         return None
 

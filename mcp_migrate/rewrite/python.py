@@ -158,7 +158,8 @@ class FileRewriter:
         )
         tight = isinstance(holder, TIGHT_PLACES) or heads_a_chain
         broken = re.search(r"[\r\n]", text) and not isinstance(shape, ATOMS) and not _is_enclosed(text)
-        return f"({text})" if ((loose and tight) or broken) and not enclosed else text
+        in_field = outermost_fstring(edit.node) and (loose or text.startswith("{"))
+        return f"({text})" if ((loose and tight) or broken or in_field) and not enclosed else text
 
     def _rename(self, edit: Rename) -> Patch:
         _, start, end = self.module.span(edit.node)

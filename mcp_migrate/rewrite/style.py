@@ -72,6 +72,9 @@ class Style:
                 *(part for item in _items(body) for part in self._split(f"{inner}{item},")),
                 f"{indent}){tail}",
             ]
+        statement = re.fullmatch(r"(\s*(?:return |[\w.]+(?:: [^=]+)? = ))(.+)", line)
+        if statement and " else " in _outside_brackets(statement[2]) and "," not in _outside_brackets(statement[2]):
+            return [f"{statement[1]}(", *self._split(inner + statement[2]), f"{indent})"]
         if not pairs:
             return [line]
         fitting = [pair for pair in pairs if pair[0] < self.limit] or pairs
@@ -104,6 +107,12 @@ def _bracket_pairs(line: str) -> list[tuple[int, int]] | None:
         elif token[0] in ")]}" and line[(start := opened.pop()) + 1 : token.start()].strip() and not opened:
             pairs.append((start, token.start()))
     return None if opened or line.endswith("\\") or re.search("[\"']", TOKEN.sub("", line)) else pairs
+
+
+def _outside_brackets(code: str) -> str:
+    for start, end in reversed(_bracket_pairs(code) or []):
+        code = code[:start] + code[end + 1 :]
+    return re.sub(STRING, "", code)
 
 
 def _clauses(body: str) -> list[str]:

@@ -51,11 +51,16 @@ def httpx_objects(program: Program) -> Iterator[Finding]:
     if not program.mentioning("httpx") and not _connections(program):
         return
     found = conversion(program)
-    nodes = program.in_order(found.converted)
+    leftover = found.names if found.converted and not _stays_in_use(program) else {}
+    nodes = program.in_order(
+        [*found.converted, *(each for each in leftover if in_annotation(each) and not module_of(each).is_test)]
+    )
     edits: list[Edit] = [Replace(each, f"{HTTPX2}.{found.names[each]}") for each in nodes]
     for name in {found.names[each] for each in nodes if not _stays_in_use(program, found.names[each])}:
         patched = (each for module in program.mentioning("httpx") for each in dotted_strings(program, module))
-        edits += [Rename(each, "httpx", "httpx2") for each in patched if f".httpx.{name}." in f".{each.value}."]
+        edits += [
+            Rename(each, "httpx", "httpx2") for each in patched if {"httpx", name} <= {*str(each.value).split(".")}
+        ]
     for module in dict.fromkeys(map(module_of, nodes)):
         first = next(each for each in nodes if module_of(each) is module)
         yield Finding(

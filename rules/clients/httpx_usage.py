@@ -62,7 +62,7 @@ class Conversion:
             ]
             for name, value in given:
                 if value and name in SHARED_PARAMETERS:
-                    self._trace(program.origins(value), is_auth=name == "auth")
+                    self._trace(program.origins(value) | program.values(value), is_auth=name == "auth")
         has_provider = any(name.endswith("Provider") for each in program.mentioning("auth") for name in each.names)
         while (self.converted or has_provider) and (
             reached := [each for each in self.names if each not in self.converted and self._meets_converted(each)]

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, call_of, in_annotation, is_none, item_of
+from mcp_migrate.model.nodes import argument, block_of, call_of, in_annotation, is_none, item_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
-from mcp_migrate.rewrite.edits import Edit, InsertBefore, RemoveItem, Replace
+from mcp_migrate.rewrite.edits import Edit, InsertBefore, Remove, RemoveItem, Replace
 
 from .. import sdk
 from ..evidence import Access, Evidence, accesses, all_accesses, renamed_keyword
@@ -39,9 +39,8 @@ def list_cursor(program: Program) -> Iterator[Finding]:
     for name in ("list_tools", "list_resources", "list_resource_templates", "list_prompts"):
         for access, call in session_calls(program, name):
             if cursor := argument(call, "cursor", 0):
-                params = f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
                 edits = [
-                    RemoveItem(item_of(cursor)) if is_none(cursor) else Replace(item_of(cursor), params),
+                    RemoveItem(item_of(cursor)) if is_none(cursor) else Replace(item_of(cursor), _as_params(cursor)),
                     *_fakes(program, name),
                 ]
                 yield access.finding(
@@ -56,20 +55,17 @@ def _fakes(program: Program, name: str) -> Iterator[Edit]:
             if isinstance(method, ast.AsyncFunctionDef) and [each.arg for each in method.args.args[1:]] == ["cursor"]:
                 yield Replace(method.args.args[1], "params")
                 yield InsertBefore(
-                    method.body[int(ast.get_docstring(method) is not None) % len(method.body)],
+                    method.body[-1 if len(method.body) == 1 else int(ast.get_docstring(method) is not None)],
                     "cursor = params.cursor if params else None",
                 )
         for check in map(parent, module.attributes.get(name, ())):
-            call = (
-                call_of(check)
-                if (isinstance(check, ast.Attribute) and check.attr.startswith("assert_") and "with" in check.attr)
-                or "any" in last_name(check)
-                else None
-            )  # type: ignore[arg-type]
+            call = call_of(check) if check and last_name(check).startswith("assert_") else None
             if call and (cursor := argument(call, "cursor", 0)):
-                yield Replace(
-                    item_of(cursor), f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
-                )
+                yield Replace(item_of(cursor), _as_params(cursor))
+
+
+def _as_params(cursor: ast.expr) -> str:
+    return f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
 
 
 @rule(
@@ -153,5 +149,11 @@ def _as_incoming_message(use: ast.expr) -> list[Edit] | None:
         and branch
         and "respond" not in ast.dump(branch).replace("RequestResponder", "")
     ):
-        return [Replace(test, "False")]
+        return [
+            Remove(branch)
+            if isinstance(branch, ast.If)
+            and not branch.orelse
+            and block_of(branch)[0:1] != getattr(parent(branch), "orelse", None)
+            else Replace(test, "False")
+        ]
     return None

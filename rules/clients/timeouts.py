@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import assigned_value
+from mcp_migrate.model.nodes import argument, assigned_value, call_taking
 from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Const, Display, Object, is_vague
@@ -73,12 +73,16 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
             given: list[tuple[str | None, ast.expr | None]] = [*bind(call, owner, method).items()]
             given += [(name, value_for(key)) for name, keys in unpacked_keywords(program, call).items() for key in keys]
             yield from (value for name, value in given if value and name and "timeout" in name)
+    for given_to_mock in program.nodes("read_timeout_seconds", ast.keyword):
+        check = call_taking(given_to_mock.value)
+        if given_to_mock.arg == "read_timeout_seconds" and check and last_name(check.func).startswith("assert_"):
+            yield given_to_mock.value
 
 
 def value_for(key: ast.AST) -> ast.expr | None:
     holder = parent(key)
     if isinstance(holder, ast.Dict) and key in holder.keys:
-        return holder.values[holder.keys.index(key)]  # type: ignore[arg-type]
+        return holder.values[holder.keys.index(key)]
     return key.value if isinstance(key, ast.keyword) else assigned_value(holder) if holder else None
 
 
@@ -118,7 +122,9 @@ def timeout_code(program: Program) -> Iterator[Finding]:
         if program.is_instance(each.value, sdk.ERROR_DATA)
         or (last_name(each.value) == "error" and program.is_unknown(each.value) and program.uses_of(sdk.MCP_ERROR))
     ]
-    for number in (each for use in onward(program, *codes) for each in _compared_with(program, use)):
+    compared = [each for use in onward(program, *codes) for each in _compared_with(program, use)]
+    simulated = (argument(call, "code") for call in program.calls_to(sdk.ERROR_DATA) if module_of(call).is_test)
+    for number in (*compared, *(filter(None, simulated) if compared else ())):
         values = program.values(number)
         old = (
             408

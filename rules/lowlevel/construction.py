@@ -10,12 +10,35 @@ from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import argument, is_none, item_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import operand
-from mcp_migrate.rewrite.edits import AddItem, RemoveItem, Replace
+from mcp_migrate.rewrite.code import copy, helper, imported, operand
+from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
 
 from .. import sdk
 from ..arguments import bind, constructor_calls, may_be_none, positionals_to_keywords
+from ..server.servers import ANY
+from .adapters import SERVER
 
+RUN_SERVER = helper(
+    "run_server",
+    f'''
+    async def run_server(
+        server: {SERVER},
+        read_stream: {ANY},
+        write_stream: {ANY},
+        initialization_options: {imported("mcp.server", "InitializationOptions")},
+        raise_exceptions: bool = False,
+        stateless: bool = False,
+    ) -> None:
+        """Like `server.run`. If `stateless`, the connection takes requests without a handshake."""
+        if not stateless:
+            return await server.run(read_stream, write_stream, initialization_options, raise_exceptions)
+        dispatcher: {ANY} = {imported("mcp.shared.jsonrpc_dispatcher", "JSONRPCDispatcher")}(read_stream, write_stream, raise_handler_exceptions=raise_exceptions, inline_methods=frozenset({{"initialize"}}))
+        connection = {imported("mcp.server.connection", "Connection")}.for_loop(dispatcher)
+        connection.initialized.set()
+        async with server.lifespan(server) as state:
+            await {imported("mcp.server.runner", "serve_connection")}(server, dispatcher, connection=connection, lifespan_state=state, init_options=initialization_options)
+    ''',
+)
 IMPORT = "from mcp.server import Server\n\n"
 
 
@@ -53,14 +76,20 @@ def lowlevel_generics(program: Program) -> Iterator[Finding]:
     after="await server.run(read, write, options)",
 )
 def run_stateless(program: Program) -> Iterator[Finding]:
-    """`Server.run` no longer takes `stateless`."""
+    """`Server.run` no longer takes `stateless`.
+
+    A false one is dropped. Otherwise a helper serves the connection as one that needs no handshake.
+    """
     for call in (
         program.method_calls(sdk.LOWLEVEL, "run")
         if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server")
         else ()
     ):
         if given := argument(call, "stateless", 4):
-            edits = [RemoveItem(item_of(given))] * (program.constants(given) == {False})
+            edits: list[Edit] = [RemoveItem(item_of(given))]
+            if program.constants(given) != {False} and isinstance(call.func, ast.Attribute):
+                first = next(iter([*call.args, *call.keywords]))
+                edits = [Replace(call.func, RUN_SERVER), AddItem(call, copy(call.func.value), before=first)]
             yield Finding(
                 given,
                 "On v2 `run` has no `stateless`.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
@@ -193,7 +194,11 @@ def _in_client_callback(program: Program, use: ast.expr) -> bool:
     passed_as = (
         (getattr(parent(each), "arg", None) or "" for each, _ in program.references(function)) if function else ()
     )
-    has_no_server = not servers(program) and not program.uses_of(sdk.LOWLEVEL)
-    return any(name.endswith("_callback") for name in passed_as) or (
-        has_no_server and bool(program.mentioning("ClientSession"))
+    sites = [*(each.site for each in servers(program)), *program.uses_of(sdk.LOWLEVEL)]
+    has_no_server = all(module_of(each).is_test for each in sites)
+    asked_by_server = function and re.search("ElicitRequest|CreateMessageRequest|ListRootsResult", ast.dump(function))
+    return (
+        bool(asked_by_server)
+        or any(name.endswith("_callback") for name in passed_as)
+        or (has_no_server and bool(program.mentioning("ClientSession")))
     )

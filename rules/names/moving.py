@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import bound_name, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, is_load
-from mcp_migrate.model.occurrences import TAKE_A_PATH, occurrences
+from mcp_migrate.model.occurrences import TAKE_A_PATH, named_on, occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.model.values import Symbol
@@ -38,7 +38,7 @@ def _is_mere_text(node: ast.AST) -> bool:
     """A dotted string that nothing imports, such as a file name or the name of a logger."""
     call = call_taking(node)
     return isinstance(node, ast.Constant) and not (
-        call and last_name(call.func) in TAKE_A_PATH - {"getLogger", "get", "pop", "at_level"}
+        call and last_name(call.func) in (TAKE_A_PATH | {"object"}) - {"getLogger", "get", "pop", "at_level"}
     )
 
 
@@ -77,7 +77,7 @@ def move(program: Program, reference: Reference, new_path: str) -> list[Edit] | 
     """None if the place needs no edit of its own, because the module before its dot gets one."""
     node, path = reference
     (old_module, _, old), (module, _, name) = path.rpartition("."), new_path.rpartition(".")
-    if isinstance(node, ast.Constant):
+    if isinstance(node, ast.Constant) and not named_on(node):
         return [Rename(node, path, new_path)]
     if isinstance(node, ast.alias):
         if node.name == "*" or isinstance(parent(node), ast.Import):
@@ -85,9 +85,11 @@ def move(program: Program, reference: Reference, new_path: str) -> list[Edit] | 
         if not module:
             return [MoveImport(node, name, "")]
         return _move_import(program, node, module, name)
-    if isinstance(node, ast.Attribute) and module in (old_module, on_v2(old_module)):
+    if isinstance(node, ast.Attribute | ast.Constant) and module in (old_module, on_v2(old_module)):
         return [Rename(node, old, name)] if old != name else None
-    return [Replace(node, imported(module, name) if module else imported(name))]
+    return (
+        [] if isinstance(node, ast.Constant) else [Replace(node, imported(module, name) if module else imported(name))]
+    )
 
 
 def _move_import(program: Program, alias: ast.alias, module: str, name: str) -> list[Edit]:

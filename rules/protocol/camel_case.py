@@ -154,6 +154,11 @@ def _doubles(program: Program, name: str) -> Iterator[Finding]:
             (records and not last_name(call.func).startswith("assert")) or holders & program.values(call.func)
         ):
             places.append(given)
+    for key in (each for module in tests for each in module.strings.get(name, ())):
+        call = call_taking(display) if isinstance(display := parent(key), ast.Dict | ast.List) else None
+        given_as = getattr(parent(display), "arg", "") if display else ""
+        if call and given_as in (None, "spec", "spec_set") and any(map(is_mock, program.values(call))):
+            places.append(key)
     new = sdk.snake_case(name)
     for place in places:
         message = f"This test double has `{name}`, but the code it stands in for reads `{new}` on v2."

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import module_of, parent
+from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import call_of, call_taking, keyword, unpacked
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object, Values
@@ -105,8 +105,8 @@ def model_dump(program: Program) -> Iterator[Finding]:
         elif (
             program.is_unknown(model)
             and b"ClientSession" in module_of(call).words
-            and call.func.attr.startswith("model_")
-        ):  # type: ignore[attr-defined]
+            and last_name(call.func).startswith("model_")
+        ):
             yield Finding(
                 call,
                 f"If this is one of the SDK's types: {message.lower()}",
@@ -115,7 +115,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
                 False,
                 Severity.WARNING,
             )
-    raw = [(each, each.value) for each in program.attributes("__dict__")]
+    raw: list[tuple[ast.expr, ast.expr]] = [(each, each.value) for each in program.attributes("__dict__")]
     raw += (
         [
             (call, call.args[0])
@@ -125,7 +125,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
         ]
         if program.mentioning("ClientSession")
         else []
-    )  # type: ignore[misc]
+    )
     for node, model in raw:
         if any(
             field in sdk.renamed_fields()

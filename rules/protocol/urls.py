@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model import containers
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, call_of, call_taking, string_of
+from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import argument, call_of, call_taking, in_annotation, is_load, string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object, Value, Values
 from mcp_migrate.registry import History, rule
@@ -137,6 +137,15 @@ def uri_value(program: Program) -> Iterator[Finding]:
     """
     if not any(_is_now_text(each) for access in program.attributes("uri") for each in program.values(access)):
         return
+    for key, keyed in _lookups(program):
+        keys = containers.iterated(program.tracing_flow, program.origins(keyed))
+        if _is_real_url(program.origins(key)) and any(map(_is_now_text, keys)) and not _is_real_url(keys):
+            yield Finding(
+                key,
+                "On v2 the URIs that this is looked up among are strings.",
+                "Wrap it in `str()`.",
+                [Replace(key, f"str({copy(key)})")],
+            )
     for use in _uses_as_url(program):
         if any(map(_is_now_text, program.origins(use))):
             yield Finding(
@@ -147,40 +156,52 @@ def uri_value(program: Program) -> Iterator[Finding]:
             )
 
 
+def _modules_with_urls(program: Program) -> set[Module]:
+    makes_urls = any(map(program.mentioning, ("AnyUrl", "FileUrl", "HttpUrl"))) or registrations(program)
+    return {*program.mentioning("uri"), *program.mentioning("AnyUrl")} if makes_urls else set()
+
+
+@remembered
+def _lookups(program: Program) -> list[tuple[ast.expr, ast.expr]]:
+    """Each key with the container that it is looked up in."""
+    found = []
+    for module in _modules_with_urls(program):
+        tests = (each for each in module.nodes(ast.Compare) if isinstance(each.ops[0], ast.In | ast.NotIn))
+        found += [(each.left, each.comparators[0]) for each in tests]
+        found += [
+            (each.slice, each.value)
+            for each in module.nodes(ast.Subscript)
+            if is_load(each) and not in_annotation(each)
+        ]
+        methods = (each for name in ("get", "pop", "discard", "remove") for each in module.attributes.get(name, ()))
+        found += [(call.args[0], each.value) for each in methods if (call := call_of(each)) and call.args]
+    return [
+        each for each in found if not isinstance(each[0], ast.Constant) and any(map(_is_url, program.origins(each[0])))
+    ]
+
+
 def _uses_as_url(program: Program) -> Iterator[ast.expr]:
     """The expressions that have to be URL objects where they stand."""
     yield from (each.value for name in URL_PARTS for each in program.attributes(name))
-    flow = program.tracing_flow
-    for module in (
-        {*program.mentioning("uri"), *program.mentioning("AnyUrl")}
-        if any(map(program.mentioning, ("AnyUrl", "FileUrl", "HttpUrl"))) or registrations(program)
-        else ()
-    ):
-        for test in module.nodes(ast.Compare):
-            left, right = test.left, test.comparators[0]
-            if isinstance(test.ops[0], ast.In | ast.NotIn):
-                yield from [left] * _is_real_url(containers.iterated(flow, program.origins(right)))
-            elif isinstance(test.ops[0], ast.Eq | ast.NotEq):
-                yield from (
-                    one for one, other in ((left, right), (right, left)) if _is_real_url(program.origins(other))
-                )
-        yield from (each for each in module.attributes.get("uri", ()) if _is_looked_up(program, each))
+    for key, keyed in _lookups(program):
+        yield from [key] * _is_real_url(containers.iterated(program.tracing_flow, program.origins(keyed)))
+    for module in _modules_with_urls(program):
+        for test in (each for each in module.nodes(ast.Compare) if isinstance(each.ops[0], ast.Eq | ast.NotEq)):
+            pairs = ((test.left, test.comparators[0]), (test.comparators[0], test.left))
+            if not isinstance(test.comparators[0], ast.Constant):
+                yield from (one for one, other in pairs if _is_real_url(program.origins(other)))
+        yield from (each for each in module.attributes.get("uri", ()) if _is_expected_of_handler(program, each))
 
 
-def _is_looked_up(program: Program, uri: ast.Attribute) -> bool:
-    """Whether it is a key of a mapping keyed by URLs, or what a handler's mock must have been called with."""
-    holder, call = parent(uri), call_taking(uri)
-    method = call.func if call and isinstance(call.func, ast.Attribute) else None
-    if method and method.attr.startswith("assert_") and last_name(method.value) not in SESSION_METHODS:
-        return any(each.kind in SESSION_METHODS and not each.functions for each in registrations(program))
-    mapping = (
-        holder.value
-        if isinstance(holder, ast.Subscript)
-        else method.value
-        if method and method.attr in ("get", "pop", "discard", "remove")
-        else None
+def _is_expected_of_handler(program: Program, uri: ast.Attribute) -> bool:
+    """Whether a test asserts that a mock, registered as a low-level handler, was called with it."""
+    method = call.func if (call := call_taking(uri)) else None
+    asserts = (
+        isinstance(method, ast.Attribute)
+        and method.attr.startswith("assert_")
+        and last_name(method.value) not in SESSION_METHODS
     )
-    return bool(mapping and _is_real_url(containers.iterated(program.tracing_flow, program.origins(mapping))))
+    return asserts and any(each.kind in SESSION_METHODS and not each.functions for each in registrations(program))
 
 
 @rule(

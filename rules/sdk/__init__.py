@@ -63,6 +63,7 @@ def library() -> Library:
     both = Library(PACKAGE, facts("v1"), facts("v2"))
     both.decorators = {(LOWLEVEL, name): types for name, types in DECORATOR_ARGUMENTS.items()}
     both.decorators[SERVER, "completion"] = DECORATOR_ARGUMENTS["completion"]
+    both.yielded_by[REQUEST_CONTEXT, "lifespan_context"] = "lifespan"
     return both
 
 

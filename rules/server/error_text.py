@@ -8,9 +8,19 @@ from typing import NamedTuple
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, decorator_names, function_of, handlers_around, keyword
+from mcp_migrate.model.nodes import Callable, call_of, decorator_names, function_of, handlers_around, keyword
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import VALIDATORS, Failure, body_of, catches_all, escaping, raised_classes, reach
+from mcp_migrate.model.reach import (
+    VALIDATORS,
+    Failure,
+    body_of,
+    catches_all,
+    escaping,
+    is_dynamic,
+    raised_classes,
+    reach,
+    unguarded_reach,
+)
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import Edit, Replace
@@ -75,16 +85,18 @@ def _has_boundary(server: Server, kind: str) -> bool:
     return any(name.endswith(("ToolError", "ResourceError", "MCPError")) for name in raised)
 
 
+@remembered
 def _entry_points(program: Program, server: Server, kind: str) -> list[Callable]:
-    """Where a registration cannot be followed, any function of the project could be the handler."""
+    """Where a registration or a call cannot be followed, any function that raises could be behind it."""
     own = [each for each in handlers(program) if each.kind == kind and server in each.servers]
     found = [function for each in own for function in each.functions]
-    if any(not each.functions and not module_of(each.registration).is_test for each in own):
-        found += [
-            each
-            for each in program.nodes("raise", *FUNCTIONS)
-            if not module_of(each).is_test and getattr(each, "name", "") not in ("main", "__init__")
-        ]  # type: ignore[misc]
+    opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
+    if opaque or any(
+        is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in body_of(program, each)
+    ):
+        sources = (module for module in program.mentioning("raise") if not module.is_test)
+        raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
+        found += program.in_order(each for each in raising if each and each.name not in ("main", "__init__"))
     return found
 
 

@@ -50,8 +50,7 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
         }
         if places:
             names = (
-                ", ".join(f"`{name}`" for name in places if name != "**")
-                or "the HTTP settings that this mapping may hold"
+                ", ".join(f"`{name}`" for name in places if name != "**") or "the HTTP settings that this may involve"
             )
             yield Finding(next(iter(places.values())), f"The v2 constructor does not take {names}.", ADVICE, edits)
 

@@ -20,7 +20,9 @@ from .servers import ANY, SUBCLASS, extend
 def keep_on_server(program: Program, usage: HttpUsage, usages: list[HttpUsage]) -> list[Edit]:
     """The subclass is one for all of a project's servers, so it is made from all their `usages`."""
     used = {name for each in usages for name in each.names}
-    decides_early = any(each.writes("host") or "transport_security" in each.accesses for each in usages)
+    decides_early = any(
+        None in each.unpacked or each.writes("host") or "transport_security" in each.accesses for each in usages
+    )
     names = [name for name in SETTINGS if name in used or (decides_early and name in ("host", "transport_security"))]
     served = {method for each in usages for serving in each.servings for method in serving.methods}
     overrides = [_override(method, names) for method in METHODS if method in served or not served]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mcp_migrate.model import calls
-from mcp_migrate.model.module import parent
-from mcp_migrate.model.nodes import argument, call_of, is_load
+from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import argument, call_of, call_taking, is_load, string_of
+from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object
 from mcp_migrate.rewrite.code import imported
@@ -111,6 +113,7 @@ def http_usages(program: Program) -> list[HttpUsage]:
     """One for each server that has any of the settings."""
     usages = {server: HttpUsage(server) for server in servers(program) if not keeps_settings(server)}
     for server, usage in usages.items():
+        usage.unpacked.update({each.arg: [each] for each in server.presets if each.arg in SETTINGS or not each.arg})
         for call in server.constructions:
             for name, value in bind(call, sdk.SERVER).items():
                 if name in SETTINGS:
@@ -123,6 +126,10 @@ def http_usages(program: Program) -> list[HttpUsage]:
             for server in owners_of_settings(program, access.receiver):
                 if server in usages:
                     usages[server].accesses.setdefault(name, []).append(access)
+    for use in _wholesale_uses(program) if usages else ():
+        for server in owners_of_settings(program, use):
+            if server in usages and is_from_v1(program, use):
+                usages[server].unpacked.setdefault(None, []).append(use)
     for name in ("event_store", "retry_interval"):
         for access in accesses(program, f"_{name}", sdk.SERVER):
             for server in servers_of(program, access.receiver):
@@ -133,6 +140,23 @@ def http_usages(program: Program) -> list[HttpUsage]:
         if server in configured:
             configured[server].servings.append(serving)
     return list(configured.values())
+
+
+def _wholesale_uses(program: Program) -> Iterator[ast.expr]:
+    """Where settings are reached by a computed name, or all at once."""
+    for use in onward(program, *program.members(sdk.SERVER, "settings")):
+        call, holder = call_taking(use), parent(use)
+        by_name = (
+            call
+            and last_name(call.func) in ("getattr", "setattr", "hasattr")
+            and not string_of(call.args[1 % len(call.args)])
+        )
+        if (
+            by_name
+            or (call and last_name(call.func) in ("vars", "dict"))
+            or last_name(holder).startswith(("model_", "__dict"))
+        ):
+            yield use
 
 
 @remembered

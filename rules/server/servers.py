@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from mcp_migrate.model import calls
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, is_within
+from mcp_migrate.model.nodes import FUNCTIONS, assigned_value, is_within
 from mcp_migrate.model.occurrences import occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import variables
@@ -40,6 +40,8 @@ class Server:
     constructions: list[ast.Call] = field(default_factory=list)
     """The calls whose arguments reach the SDK's constructor."""
     classes: list[ast.ClassDef] = field(default_factory=list)
+    presets: list[ast.keyword] = field(default_factory=list)
+    """The keywords of a `partial` that stands for the class."""
 
     def overrides(self, name: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
         members = (each for cls in self.classes for each in variables(module_of(cls), name).get(cls, ()))
@@ -48,13 +50,20 @@ class Server:
 
 @remembered
 def servers(program: Program) -> list[Server]:
-    found = [Server(call, call.func, [call]) for call in program.calls_to(sdk.SERVER)]
+    found = [_built_by(program, call) for call in program.calls_to(sdk.SERVER)]
     for cls in program.subclasses(sdk.SERVER):
         if base := next((each for each in cls.bases if sdk.SERVER in program.symbols(each)), None):
             server = Server(cls, base, classes=[cls, *program.subclasses(cls)])
             server.constructions = through_subclasses(program, server.classes)
             found.append(server)
     return found
+
+
+def _built_by(program: Program, call: ast.Call) -> Server:
+    for value in map(assigned_value, program.definitions(call.func)):
+        if isinstance(value, ast.Call) and "functools.partial" in program.symbols(value.func):
+            return Server(call, value.args[0], [call], presets=value.keywords)
+    return Server(call, call.func, [call])
 
 
 def servers_of(program: Program, receiver: ast.expr) -> list[Server]:
