@@ -100,6 +100,13 @@ def verify(
         _stop(NEEDS_EXTRA)
     gc.enable()
     from mcp_migrate.output.stream import Stream
+
+    out, err = Stream(sys.stdout), Stream(sys.stderr)
+
+    def say(step: str) -> None:
+        err.lines([err.prose(step, style="dim")])
+
+    say("Reading the project")
     from mcp_migrate.verify import formats, verification, wording
     from mcp_migrate.verify.options import CannotVerify, Options
 
@@ -118,9 +125,8 @@ def verify(
         install_timeout=install_timeout,
         keep_error_text=keep_error_text,
     )
-    out, err = Stream(sys.stdout), Stream(sys.stderr)
     try:
-        report = wording.redacted(*verification.verify(options, lambda step: err.lines([err.prose(step, style="dim")])))
+        report = wording.redacted(*verification.verify(options, say))
     except CannotVerify as error:
         _stop(str(error))
     if output_format is Format.JSON:

@@ -15,9 +15,8 @@ ECHOED_INPUT = re.compile(r"(?m)(\[type=\w+), input_value=.*, input_type=[\w.]+\
 PYDANTIC_VERSION = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
 MEDIA_TYPES = (("image/jpg", "image/jpeg"), ("audio/mp3", "audio/mpeg"))
 SDK_ERROR_CODES = (-32602, -32603)
-LOST_DEPENDENCY = re.compile(r"No module named '(httpx|httpx_sse|httpcore|certifi|pydantic_settings|dotenv)'")
 LOG_SIGNS = {
-    "lost-transitive": LOST_DEPENDENCY,
+    "lost-transitive": re.compile(r"No module named '(httpx|httpx_sse|httpcore|certifi|pydantic_settings|dotenv)'"),
     "ws-extra": re.compile(r"No module named 'websockets'"),
     "fastmcp-module": re.compile(r"No module named 'mcp\.server\.fastmcp"),
     "fastmcp-class": re.compile(r"cannot import name 'FastMCP'"),
@@ -99,7 +98,7 @@ def _without_echo(text: str) -> str:
 def explaining_rule(difference: Difference, old: Answers, new: Answers) -> str:
     subject, path, before, after = difference[:4]
     if subject.kind == "transport":
-        return {("checksHost",): "host-rebinding", ("kind",): ""}.get(path, "ctor-transport")  # type: ignore[arg-type]
+        return "" if path == ("kind",) else "ctor-transport"
     if subject.kind == "instructions" or (subject.kind == "identity" and path == ("title",)):
         said = next((value for key, value in old.items() if key.kind == "instructions"), None)
         title = next((value.get("title") for key, value in new.items() if key.kind == "identity"), None)
@@ -120,11 +119,11 @@ def explaining_rule(difference: Difference, old: Answers, new: Answers) -> str:
 def _rule_for_answers(kind: str, before: Json, after: Json) -> str:
     old_text, new_text = json.dumps(before), json.dumps(after)
     if kind == "call" and re.search("(In|Out)put validation error", old_text):
-        return "lowlevel-validation"
+        return "lowlevel-decorators"
     if not (has_failed(before) and has_failed(after)):
         return "sync-wrapper-coroutine" if "<coroutine object" in new_text else ""
     if kind != "call":
         return "resource-exception-text" if kind == "read" else "prompt-exception-text"
     if "error" in after and "error" not in before:
-        return "tool-mcp-error" if "Error executing tool" in old_text else "lowlevel-tool-errors"
+        return "tool-mcp-error" if "Error executing tool" in old_text else "lowlevel-decorators"
     return "tool-exception-text" if re.search(r'"Error executing tool [^:"]*"', new_text) else ""
