@@ -19,8 +19,8 @@ KEYS = ("select", "ignore", "exclude", "per-file-ignores", "unsafe-fixes", "targ
 
 
 class Config(NamedTuple):
-    folder: Path
-    """What its path patterns are relative to."""
+    path: Path
+    """Its file patterns are relative to this file's folder."""
     select: list[str]
     ignore: list[str]
     exclude: list[str]
@@ -74,7 +74,7 @@ class _Reader:
             raise self.refusal("target", '`target` must be "v1" or "v2".')
         per_file = self.table("per-file-ignores", table)
         return Config(
-            self.file.path.parent,
+            self.file.path,
             select=self.rules("select", table),
             ignore=self.rules("ignore", table),
             exclude=self.strings("exclude", table),

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
 from pathlib import Path
 
 from mcp_migrate.config import configs_for
 from mcp_migrate.projects import Project
 from mcp_migrate.registry import names_rule
+from mcp_migrate.source import BadInput
 
 
 class PathPatterns:
     """Patterns as in a .gitignore that lies in `folder`."""
 
-    def __init__(self, folder: Path, patterns: Iterable[str]) -> None:
+    def __init__(self, folder: Path, patterns: list[str], given_in: Path | None = None) -> None:
         from pathspec import GitIgnoreSpec
 
         self.prefix = os.path.join(folder, "")
-        anchored = (each[1:] if each.startswith("./") else each for each in patterns)
-        # As in git, a pattern that ends in a lone backslash, or is only "!", matches nothing.
-        self.spec = GitIgnoreSpec.from_lines(each for each in anchored if each.strip(" !") and each.strip()[-1] != "\\")
+        try:
+            self.spec = GitIgnoreSpec.from_lines([each[1:] if each.startswith("./") else each for each in patterns])
+        except (re.error, ValueError) as error:
+            raise BadInput(given_in or folder, f"invalid file pattern in {patterns}: {error}") from error
 
     def match(self, path: Path, ending: str = "") -> bool:
         return str(path).startswith(self.prefix) and self.spec.match_file(str(path)[len(self.prefix) :] + ending)
@@ -33,14 +35,14 @@ class Selection:
         self._select = settings.select or next((tuple(each.select) for each in configs if each.select), ())
         self._ignore = [name for each in configs for name in each.ignore]
         self._per_file = [
-            (PathPatterns(each.folder, [pattern]), rules)
+            (PathPatterns(each.path.parent, [pattern], each.path), rules)
             for each in configs
             for pattern, rules in each.per_file_ignores.items()
         ]
-        self._exclude = [PathPatterns(each.folder, each.exclude) for each in configs if each.exclude]
+        self._exclude = [PathPatterns(each.path.parent, each.exclude, each.path) for each in configs if each.exclude]
         self._exclude_flags = [
             PathPatterns(folder, [_from(folder, each) for each in settings.exclude])
-            for folder in ({Path.cwd(), *settings.paths} if settings.exclude else ())
+            for folder in (dict.fromkeys([Path.cwd(), *settings.paths]) if settings.exclude else ())
         ]
         choices = (settings.unsafe_fixes, *(each.unsafe_fixes for each in configs))
         self.unsafe_fixes = next((each for each in choices if each is not None), False)

@@ -63,6 +63,9 @@ def root(
 def main() -> None:
     # Start-up makes many objects and frees none, and at exit the system frees them faster than the collector.
     gc.disable()
+    for name in "stdout", "stderr":
+        if not getattr(sys, name):  # Closed by the caller, as with `>&-`.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
         _load_commands(sys.argv[1] if len(sys.argv) > 1 else "")
         app(prog_name="mcp-migrate")
@@ -81,3 +84,6 @@ def _load_commands(first_argument: str) -> None:
     for name in [MODULE_OF[first_argument]] if first_argument in MODULE_OF else MODULE_OF.values():
         if importlib.util.find_spec(f"{__name__}.{name}"):
             importlib.import_module(f"{__name__}.{name}")
+    # typer builds the parser of every command that is registered, on each start.
+    running = [each for each in app.registered_commands if each.callback and each.callback.__name__ == first_argument]
+    app.registered_commands = running or app.registered_commands

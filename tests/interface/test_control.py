@@ -161,6 +161,12 @@ def test_a_bad_setting_is_named_and_nothing_is_written(project, setting, said):
     assert said in done.stderr
 
 
+def test_a_bad_file_pattern_is_named(project):
+    done = project.write(V1 | {"pyproject.toml": configured('exclude = ["[z-a]"]')}).run("check")
+    assert done.returncode == 2
+    assert "pyproject.toml: invalid file pattern in ['[z-a]']" in done.stderr
+
+
 def test_a_misspelt_rule_on_the_command_line(project):
     done = project.run("check", "--ignore", "todo,get-contxt")
     assert done.returncode == 2
