@@ -11,7 +11,7 @@ TRACK_REQUEST = helper(
     "track_request",
     f'''
     async def track_request(ctx: {_CONTEXT}, call_next: {imported("mcp.server.context", "CallNext")}) -> {_ANY}:
-        """Middleware that makes the current request available to all that a handler calls."""
+        """Middleware that shares the request with all that a handler calls."""
         token = {REQUEST_CTX}.set(ctx)
         try:
             return await call_next(ctx)

@@ -6,7 +6,7 @@ import ast
 
 from mcp_migrate.findings import Severity
 from mcp_migrate.model.module import ancestors, last_name, module_of
-from mcp_migrate.model.nodes import alternatives, is_within, keyword
+from mcp_migrate.model.nodes import alternatives, assigned_value, is_within, keyword, string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.projects import Origin, Project
 from mcp_migrate.registry import Knowledge, all_rules
@@ -79,42 +79,57 @@ def _is_fallback(node: ast.AST) -> bool:
 @remembered
 def _shims(program: Program) -> list[ast.AST]:
     """The `try` and `if` statements that choose between code for v1 and code for v2."""
+    old, new = _only_in(program, "v1"), _v2_signs(program)
     found = []
-    for sign in _v2_signs(program):
-        for choice in filter(_is_fallback, ancestors(sign)):
-            body = getattr(choice, "body", [])
-            old = (each for each in _only_in(program, "v1") if is_within(each, choice))
-            probes = isinstance(choice, ast.If | ast.IfExp) and _probes_sdk(program, choice.test)
-            if probes or any(is_within(each, body) != is_within(sign, body) for each in old):
+    for signs, others in ((new, old), (old, new)):
+        for sign, choice in ((one, each) for one in signs for each in filter(_is_fallback, ancestors(one))):
+            body, flags = getattr(choice, "body", []), _flags_set_in(choice)
+            opposed = any(is_within(each, choice) and is_within(each, body) != is_within(sign, body) for each in others)
+            flagged = any(_is_under_test_of(each, flags) for each in others)
+            if opposed or flagged or (isinstance(choice, ast.If | ast.IfExp) and _probes_sdk(program, choice.test)):
                 found.append(choice)
     return found
 
 
+def _flags_set_in(choice: ast.AST) -> set[str]:
+    """The variables by which a shim tells other code which SDK it found."""
+    stores = (each for each in ast.walk(choice) if isinstance(each, ast.Assign))
+    flags = {last_name(each.targets[0]) for each in stores if isinstance(each.value, ast.Constant)}
+    return (flags | {last_name(getattr(choice, "test", None))}) - {""}
+
+
+def _is_under_test_of(node: ast.AST, flags: set[str]) -> bool:
+    tests = (each.test for each in ancestors(node) if isinstance(each, ast.If | ast.IfExp))
+    return bool(flags) and any(last_name(each) in flags for test in tests for each in ast.walk(test))
+
+
 def _probes_sdk(program: Program, test: ast.expr) -> bool:
-    parts = [
-        test,
-        *(value for each in program.definitions(test) if (value := getattr(next(ancestors(each)), "value", None))),
-    ]
-    calls = (each for part in parts for each in ast.walk(part) if isinstance(each, ast.Call) and each.args)
-    probed = (each.args[0] for each in calls if last_name(each.func) == "hasattr")
-    return any(sdk.LOWLEVEL in program.symbols(each) or program.is_instance(each, sdk.LOWLEVEL) for each in probed)
+    """Whether the test asks which SDK is installed."""
+    names = (each for each in ast.walk(test) if isinstance(each, ast.Name | ast.Attribute))
+    parts = [test, *filter(None, (assigned_value(binding) for each in names for binding in program.definitions(each)))]
+    for call in (each for part in parts for each in ast.walk(part) if isinstance(each, ast.Call) and each.args):
+        name, subject = last_name(call.func), call.args[0]
+        if name == "hasattr" and (
+            program.is_instance(subject, sdk.LOWLEVEL) or any(map(program.library.owns, program.symbols(subject)))
+        ):
+            return True
+        if (name.endswith("version") and string_of(subject) == sdk.PACKAGE) or (
+            name == "find_spec" and "mcpserver" in (string_of(subject) or "")
+        ):
+            return True
+    return False
 
 
 @remembered
 def _shim_flags(program: Program) -> set[str]:
-    """The variables by which shims tell other code which SDK they found."""
-    stores = (each for shim in _shims(program) for each in ast.walk(shim) if isinstance(each, ast.Assign))
-    flags = {last_name(each.targets[0]) for each in stores if isinstance(each.value, ast.Constant)}
-    return flags | {last_name(shim.test) for shim in _shims(program) if isinstance(shim, ast.If)} - {""}
+    return {flag for shim in _shims(program) for flag in _flags_set_in(shim)}
 
 
 def is_shim(program: Program, node: ast.AST) -> bool:
     shims = _shims(program)
-    for outer in ancestors(node) if shims else ():
-        tested = ast.walk(outer.test) if isinstance(outer, ast.If | ast.IfExp) else ()
-        if outer in shims or any(last_name(each) in _shim_flags(program) for each in tested):
-            return True
-    return False
+    return bool(shims) and (
+        any(each in shims for each in ancestors(node)) or _is_under_test_of(node, _shim_flags(program))
+    )
 
 
 KNOWLEDGE = Knowledge(sdk.PACKAGE, sdk.library, judge, is_shim)

@@ -44,7 +44,7 @@ def write(name: str, facts: dict[str, Any]) -> None:
 
 
 def trimmed(v2: dict[str, Any], v1: dict[str, Any]) -> dict[str, Any]:
-    """Leave out what is new in v2 and private or merely imported: the file is read at every start."""
+    """Leave out what is new in v2 and private: the file is read at every start."""
     old = {name.replace(".fastmcp", ".mcpserver") for name in flattened(v1)} | flattened(v1)
 
     def wanted(name: str) -> bool:
@@ -53,15 +53,7 @@ def trimmed(v2: dict[str, Any], v1: dict[str, Any]) -> dict[str, Any]:
     kept = {key: {name: v2[key][name] for name in filter(wanted, v2[key])} for key in ("classes", "functions")}
     for cls, description in kept["classes"].items():
         description["members"] = {name: it for name, it in description["members"].items() if wanted(f"{cls}.{name}")}
-    kept["modules"] = {
-        module: {
-            name: home
-            for name, home in names.items()
-            if f"{module}.{name}" in old or (home.startswith("mcp") and not name.startswith("_"))
-        }
-        for module, names in v2["modules"].items()
-        if wanted(module)
-    }
+    kept["modules"] = {module: names for module, names in v2["modules"].items() if not module.startswith("mcp_types")}
     return {**v2, **kept}
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mcp_migrate.model import calls, parameters
 from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, decorator_names, is_load, is_within, takes_self
+from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.values import (
     NOTHING,
@@ -35,6 +35,8 @@ MAX_OUTSIDE_CHAIN = 6
 
 
 def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
+    if isinstance(receiver, Unknown) and name in flow.library.telltales and not call_of(site):
+        receiver = Object(flow.library.telltales[name])
     if isinstance(receiver, Package):
         return flow.global_value(receiver, name)
     if isinstance(receiver, Symbol):

@@ -29,6 +29,8 @@ class Library:
         self.package, self.releases = package, releases
         self.yielded_by: dict[tuple[str, str], str] = {}
         """By class and attribute: the keyword whose context manager supplies that attribute's value."""
+        self.telltales: dict[str, str] = {}
+        """Attribute names that give away the class of a receiver about which nothing else is known."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
 

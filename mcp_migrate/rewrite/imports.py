@@ -271,8 +271,14 @@ class ImportPlan:
             run = import_run(first) if first else []
             peers = [each for each in run if place_of(each)[0] == section]
             for key, line in sorted(set(lines)) if peers else ():
-                earlier = [each for each in peers if place_of(each) <= key]
-                edits.append(InsertAfter(earlier[-1], line) if earlier else InsertBefore(peers[0], line))
+                # In a file that is not sorted, imports of one package should still stand together.
+                kin = [
+                    each
+                    for each in peers
+                    if place_of(each)[1] == key[1] and place_of(each)[2].split(".")[0] == key[2].split(".")[0]
+                ]
+                earlier = [each for each in kin or peers if place_of(each) <= key]
+                edits.append(InsertAfter(earlier[-1], line) if earlier else InsertBefore((kin or peers)[0], line))
             if not peers:
                 edits.append(
                     self._new_section(

@@ -193,10 +193,17 @@ class FileRewriter:
 
             editor = ListEditor(self.file.text, region, Layout(self.style.newline, indent, self.style.step))
             texts = {}
+            first_keyword = next((numbers[each] for each in getattr(container, "keywords", ())), None)
             for number, change in enumerate(changes, len(region.items)):
                 if isinstance(change, AddItem):
                     texts[number] = self._expand(change.code, container, indent + self.style.step)
-                    editor.add(number, numbers[change.before] if change.before else None, change.comment)
+                    positional = isinstance(container, ast.Call) and not re.match(r"\w+=|\*\*", change.code)
+                    editor.add(
+                        number,
+                        numbers[change.before] if change.before else first_keyword if positional else None,
+                        change.comment,
+                    )
+                    first_keyword = number if first_keyword is None and not positional else first_keyword
             for change in {each.node: each for each in changes if isinstance(each, RemoveItem)}.values():
                 editor.remove(numbers[change.node], keep_comment=not change.comment_moved)
             for number, item in enumerate(region.items):
@@ -207,6 +214,10 @@ class FileRewriter:
                         and item.end == region.end != self.module.span(item.node).end
                     )
                     texts[number] = f"({text})" if shares_brackets else text
+            if isinstance(container, ast.With | ast.AsyncWith) and not region.bracketed:
+                return self.file.text[start : region.start] + self._with_items(
+                    [texts[each] for each in editor.order], indent
+                )
             lone = (
                 isinstance(container, ast.Tuple)
                 and len(editor.order) == 1
@@ -215,6 +226,14 @@ class FileRewriter:
             return self.file.text[start : region.start] + editor.code(texts, lone) + self.file.text[region.end : end]
 
         return Patch(start, end, make, Rank.LIST)
+
+    def _with_items(self, items: list[str], indent: str) -> str:
+        """Items that span lines read best in parentheses, one below the other."""
+        if not any("\n" in each for each in items):
+            return NEW + ", ".join(items)
+        inner, newline = indent + self.style.step, self.style.newline
+        lines = "".join(f"{inner}{NEW}{_reindented(each, indent, inner)},{newline}" for each in items)
+        return f"({newline}{lines}{indent})"
 
 
 def _is_enclosed(text: str) -> bool:

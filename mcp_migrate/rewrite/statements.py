@@ -86,7 +86,7 @@ def removal(module: Module, node: ast.AST, keep_block: bool) -> Iterator[Patch]:
         yield fixed(start, end, "pass")
         return
     comment = file.text[end : file.line_end(end)].strip(" \t;")
-    if comment and not re.match(r"#\s*(type:|noqa|pyright:|pylint:|pragma)", comment):
+    if comment and not re.match(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)", comment):
         yield fixed(start, file.line_end(end), comment)
     else:
         yield fixed(file.line_start(start), file.next_line(end), "")

@@ -33,7 +33,7 @@ WITH_SESSION_ID = helper(
     f'''
     @{CONTEXT_MANAGER}
     async def streams_with_session_id(url: str, *, http_client: {HTTPX2}.AsyncClient | None = None, terminate_on_close: bool = True) -> {STREAMS}:
-        """The two streams of a Streamable HTTP connection, and a function that gives its session id."""
+        """A connection's two streams, and a function that gives its session id."""
         session_id: str | None = None
 
         async def remember(response: {HTTPX2}.Response) -> None:
@@ -62,7 +62,7 @@ STAND_IN = helper(
         httpx_client_factory: {ANY} = {HTTPX2}.AsyncClient,
         auth: {HTTPX2}.Auth | None = None,
     ) -> {STREAMS}:
-        """Connect over Streamable HTTP with a client of its own, which is closed afterwards."""
+        """Connect over Streamable HTTP, with a client that is closed afterwards."""
         timeouts = {HTTPX2}.Timeout({SECONDS}(timeout), read={SECONDS}(sse_read_timeout))
         async with (
             httpx_client_factory(headers=headers, timeout=timeouts, auth=auth) as client,

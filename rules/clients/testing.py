@@ -21,7 +21,7 @@ CONNECT = helper(
     f'''
     @{imported("contextlib", "asynccontextmanager")}
     async def create_connected_server_and_client_session(server: {ANY}, **options: {ANY}) -> {imported("collections.abc", "AsyncGenerator")}[{imported("mcp", "ClientSession")}, None]:
-        """An initialized session with the server, in memory. Legacy mode keeps the handshake and the back channel."""
+        """An in-memory session. Legacy mode lets the server ask questions back."""
         async with {imported("mcp", "Client")}(server, mode="legacy", **options) as client:
             yield client.session
     ''',

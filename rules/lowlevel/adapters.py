@@ -26,7 +26,7 @@ FIND_TOOL = helper(
     "find_tool",
     f'''
     async def find_tool(server: {SERVER}, ctx: {REQUEST_CONTEXT}, name: str) -> {type_("Tool")} | None:
-        """The tool as it was last listed. The list is fetched again only for a name that it lacks."""
+        """The tool as it was last listed. An unknown name refreshes the list."""
         entry = server.get_request_handler("tools/list")
         if entry and name not in {LISTED_TOOLS}.get(server, {{}}):
             await entry.handler(ctx, {type_("PaginatedRequestParams")}())

@@ -29,7 +29,7 @@ RUN_SERVER = helper(
         raise_exceptions: bool = False,
         stateless: bool = False,
     ) -> None:
-        """Like `server.run`. If `stateless`, the connection takes requests without a handshake."""
+        """Like `server.run`; if `stateless`, requests need no handshake first."""
         if not stateless:
             return await server.run(read_stream, write_stream, initialization_options, raise_exceptions)
         dispatcher: {ANY} = {imported("mcp.shared.jsonrpc_dispatcher", "JSONRPCDispatcher")}(read_stream, write_stream, raise_handler_exceptions=raise_exceptions, inline_methods=frozenset({{"initialize"}}))

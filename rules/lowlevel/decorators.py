@@ -15,6 +15,7 @@ from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, helper, imported, indented
 from mcp_migrate.rewrite.edits import Edit, InsertAfter, Remove, Replace
 
+from ..early_releases import STRUCTURED_SINCE, runs_before
 from ..server.servers import ANY
 from . import adapters
 from .adapters import REQUEST_CONTEXT, SERVER, Needs, type_
@@ -154,7 +155,7 @@ def _needs(program: Program, kind: str, function: str, server: str) -> Needs:
     direct = f"next((tool for tool in await {lister}() if tool.name == params.name), None)"
     find = direct if lister else f"await {adapters.FIND_TOOL}({server}, ctx, params.name)"
     return needs._replace(
-        find_tool=find if _of_kind(program, "list_tools") else "",
+        find_tool=find if _of_kind(program, "list_tools") and _looks_up_tools(program) else "",
         validate_input=_validate_input(program),
         validate_output=_has_output_schemas(program),
         elicits_urls=bool(program.mentioning("UrlElicitationRequiredError")),
@@ -179,7 +180,8 @@ def _has_output_schemas(program: Program) -> bool:
 
 
 def _looks_up_tools(program: Program) -> bool:
-    return _validate_input(program) != "False" or _has_output_schemas(program)
+    validated = not runs_before(program, _of_kind(program, "call_tool")[0].access.node, STRUCTURED_SINCE)
+    return validated and (_validate_input(program) != "False" or _has_output_schemas(program))
 
 
 @remembered

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -105,6 +106,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
         elif (
             program.is_unknown(model)
             and b"ClientSession" in module_of(call).words
+            and re.search("result|response|tool|content|resource|prompt", last_name(model))
             and last_name(call.func).startswith("model_")
         ):
             yield Finding(

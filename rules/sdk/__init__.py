@@ -64,6 +64,7 @@ def library() -> Library:
     both.decorators = {(LOWLEVEL, name): types for name, types in DECORATOR_ARGUMENTS.items()}
     both.decorators[SERVER, "completion"] = DECORATOR_ARGUMENTS["completion"]
     both.yielded_by[REQUEST_CONTEXT, "lifespan_context"] = "lifespan"
+    both.telltales = {"request_context": CONTEXT, "client_params": SERVER_SESSION, "lifespan_context": REQUEST_CONTEXT}
     return both
 
 

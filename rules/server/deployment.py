@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, argument, call_of, function_of, keyword
+from mcp_migrate.model.nodes import Callable, argument, call_of, function_of, is_load, keyword
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.reach import body_of, reach
 from mcp_migrate.model.scopes import excludes
@@ -18,7 +18,7 @@ from mcp_migrate.registry import History, rule
 from .. import sdk
 from ..arguments import constructor_calls
 from ..clients.httpx_usage import TRANSPORTS
-from ..dependencies.declared import declarations
+from ..early_releases import runs_before
 from .constructor import IMPORT, constructions
 from .error_text import SERVER
 from .http_usage import SETTINGS, servings
@@ -113,6 +113,12 @@ def old_http_defaults(program: Program) -> Iterator[Finding]:
     4 MiB (1.29), and drops sessions after 30 idle minutes or beyond 10,000 (1.30).
     """
     for place in _http_servings(program):
+        call = call_of(place)
+        if call and runs_before(program, place, "1.7") and "host" not in module_of(place).file.text:
+            message = "The release that this project requires listened on every interface; v2 listens on 127.0.0.1."
+            yield Finding(
+                place, message, 'If other machines connect, pass `host="0.0.0.0"`.', severity=Severity.WARNING
+            )
         yield Finding(
             place,
             "v2 checks the Host header, refuses bodies over 4 MiB, and expires idle sessions after 30 minutes.",
@@ -149,25 +155,17 @@ def env_settings(program: Program) -> Iterator[Finding]:
 
     It is a warning for a project whose requirement admits only those releases.
     """
-    for project in program.projects:
-        allowed = [each.requirement.specifier for each in declarations(project)]
-        is_old = any(
-            not any(each.contains(version) for version in ("1.12.3", "1.13.0", "1.20.0", "1.30.0", "2.3.0"))
-            and re.search(r"(==|<|~=)=?\s*1\.(\d|1[0-2])\b", str(each))
-            for each in allowed
-        )
-        named = [
-            text
-            for name in SETTINGS
-            for text in program.strings(f"FASTMCP_{name.upper()}")
-            if isinstance(parent(text), ast.Subscript) or last_name(getattr(parent(text), "func", None)) == "setdefault"
-        ]
-        for place in named or (_http_servings(program)[:1] if is_old else []):
+    for text in (each for name in SETTINGS for each in program.strings(f"FASTMCP_{name.upper()}")):
+        holder = parent(text)
+        if (isinstance(holder, ast.Subscript) and not is_load(holder)) or last_name(
+            getattr(holder, "func", None)
+        ) == "setdefault":
+            severity = Severity.WARNING if runs_before(program, text, "1.12.3") else None
             yield Finding(
-                place,
+                text,
                 "v2 does not read `FASTMCP_*` variables.",
                 "Read them yourself, and pass them to `run()`.",
-                severity=Severity.WARNING if is_old else None,
+                severity=severity,
             )
 
 

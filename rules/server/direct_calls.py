@@ -21,13 +21,13 @@ from mcp_migrate.model.nodes import (
 from mcp_migrate.model.onward import onward, resolved
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.reach import reach
-from mcp_migrate.model.scopes import fresh_name
-from mcp_migrate.model.values import Display
+from mcp_migrate.model.scopes import fresh_name, reaching
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
 
 from .. import sdk
+from ..early_releases import STRUCTURED_SINCE, runs_before
 from .error_text import SERVER
 from .get_context import GET_CONTEXT, tracking
 from .handlers import context_parameter, handlers
@@ -39,10 +39,29 @@ TOOL_OUTPUT = helper(
     "tool_output",
     f'''
     def tool_output(result: {ANY}) -> {ANY}:
-        """The content of a tool's result, paired with its structured content if it has any."""
+        """A tool's content, paired with its structured content if it has any."""
+        if result.is_error:
+            return result
         if result.structured_content is None:
             return result.content
         return result.content, result.structured_content
+    ''',
+)
+
+
+RESULT = imported("mcp.types", "CallToolResult")
+TOOL_RESULT = helper(
+    "tool_result",
+    f'''
+    def tool_result(output: {ANY}) -> {RESULT}:
+        """The result for content, structured content, or a pair of both."""
+        if isinstance(output, {RESULT}):
+            return output
+        if isinstance(output, dict):
+            text = {imported("json")}.dumps(output, indent=2)
+            output = [{imported("mcp.types", "TextContent")}(type="text", text=text)], output
+        content, structured = output if isinstance(output, tuple) else (output, None)
+        return {RESULT}(content=list(content), structured_content=structured)
     ''',
 )
 
@@ -127,12 +146,16 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
         ):
             continue
         message = "On v2 this returns a `CallToolResult`, not a list or a pair."
-        code = f"{operand(result)}.content" if _has_no_schema(program, call) else f"{TOOL_OUTPUT}({copy(result)})"
+        code = (
+            f"{operand(result)}.content"
+            if _has_no_schema(program, call) or runs_before(program, call, STRUCTURED_SINCE)
+            else f"{TOOL_OUTPUT}({copy(result)})"
+        )
         yield Finding(
             call,
             message,
             "Use its `.content` and `.structured_content`.",
-            [] if _in_override(call) else [Replace(result, code)],
+            [Replace(result, code)],
         )
 
 
@@ -242,15 +265,19 @@ def _with_context(program: Program, method: FunctionNode) -> list[Edit]:
     name = fresh_name("context", method.body[0])
     edits: list[Edit] = [AddItem(method, f"{name}: {CONTEXT} | None = None", before=method.args.kwarg)]
     edits += [AddItem(each, f"context={name}") for each in _super_calls(method)]
-    returns = (each.value for each in own_nodes(method) if isinstance(each, ast.Return) and each.value)
-    for value in returns if method.name == "call_tool" else ():
-        if all(
-            isinstance(each, Display) and isinstance(each.node, ast.List | ast.ListComp)
-            for each in program.values(value)
-        ):
-            edits.append(Replace(value, f"{imported('mcp.types', 'CallToolResult')}(content={copy(value)})"))
-        elif not any(value in onward(program, each) for each in _super_calls(method)):
-            return []
-    if method.name == "call_tool" and method.returns:
-        edits.append(Replace(method.returns, ANY))
+    if method.name == "call_tool":
+        edits += [Replace(each, f"{TOOL_RESULT}({copy(each)})") for each in _own_results(program, method)]
+        edits += [Replace(method.returns, ANY)] if method.returns else []
     return [] if method.args.kwonlyargs else edits
+
+
+def _own_results(program: Program, method: FunctionNode) -> list[ast.expr]:
+    """What an override of `call_tool` returns in v1's shapes, rather than passing on the SDK's result."""
+    results = (resolved(program, each) for each in _super_calls(method))
+    passed_on = onward(program, *(each for each in results if not _expects_old_shape(program, each)))
+    returned = (each.value for each in own_nodes(method) if isinstance(each, ast.Return) and each.value)
+    return [
+        each
+        for each in returned
+        if each not in passed_on or len(reaching(each) if isinstance(each, ast.Name) else "") > 1
+    ]

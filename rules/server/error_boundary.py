@@ -17,28 +17,29 @@ FINDER = "own_error"
 def finder(packages: Iterable[str] | None, validators: bool) -> str:
     """The helper that picks the exception whose text may be shown. With None for `packages`, any may."""
     if packages is None:
-        summary = "The exception behind the SDK's own, whose text the client is to see."
-        test = 'if not frame.f_globals["__name__"].startswith("mcp."):'
+        summary, test = "The first cause that is not the SDK's own exception.", 'if package != "mcp":'
     else:
-        summary = "The exception behind this one that our code raised on purpose. The text of any other stays hidden."
+        summary = "The cause that our own code raised on purpose, if there is one."
         names = ", ".join(f'"{each}"' for each in sorted({*packages, "__main__"}))
         test = block(f"""
-            package = frame.f_globals["__name__"].partition(".")[0]
-            is_ours = package in {{{names}}} or frame.f_globals is globals()
-            if is_ours and {imported("dis")}.opname[frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS":
+            ours = ({names}, __name__)
+            step = {imported("dis")}.opname[frame.f_code.co_code[trace.tb_lasti]]
+            if package in ours and step == "RAISE_VARARGS":  # a `raise` statement
         """)
     nested = block(f"""
         if isinstance(error, {imported("pydantic", "ValidationError")}):
-            if any({FINDER}(each.get("ctx", {{}}).get("error")) for each in error.errors()):
+            causes = (each.get("ctx", {{}}).get("error") for each in error.errors())
+            if any(map({FINDER}, causes)):
                 return error
     """)
     lines = [
         f"def {FINDER}(error: BaseException | None) -> BaseException | None:",
         f'    """{summary}"""',
-        "    while error and (trace := error.__traceback__):",
+        "    while error is not None and (trace := error.__traceback__):",
         "        while trace.tb_next:",
         "            trace = trace.tb_next",
         "        frame = trace.tb_frame",
+        '        package = frame.f_globals.get("__name__", "").partition(".")[0]',
         indented(test, 2),
         "            return error",
         *([indented(nested, 2)] if validators and packages is not None else []),
@@ -56,6 +57,7 @@ def for_tools(find: str | None, protocol_errors: bool) -> str:
     """)
     own = block(f"""
         except {imported(EXCEPTIONS, "UnexpectedToolError")} as error:
+            # The SDK hides the text of exceptions. Ours are meant for the model.
             if cause := {find}(error):
                 raise {TOOL_ERROR}(f"{{error}}: {{cause}}") from cause
             raise

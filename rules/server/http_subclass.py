@@ -51,7 +51,7 @@ def _annotations_of_owner(program: Program, settings: ast.expr) -> list[ast.expr
 def _constructor(names: list[str], decides_early: bool) -> str:
     fields = "\n".join(f"{name}: {SETTINGS[name].type} = {SETTINGS[name].default}" for name in names)
     base = f"{imported('mcp.server.mcpserver.server', 'Settings')}[{ANY}]"
-    summary = '"""Adds the HTTP settings, which the SDK only takes when the server is run."""'
+    summary = '"""Adds the HTTP settings, which the SDK only takes in `run()`."""'
     settings = helper("AppSettings", f"class AppSettings({base}):\n" + indented(f"{summary}\n\n{fields}"))
     listed = ", ".join(f'"{name}"' for name in names) + "," * (len(names) == 1)
     code = block(f"""
@@ -62,7 +62,7 @@ def _constructor(names: list[str], decides_early: bool) -> str:
     """)
     security = block(f"""
         if self.settings.transport_security is None:
-            # Decided here, so that a later change of host leaves Host checking as it is.
+            # Decided here, so that a later change of host cannot turn it off.
             on_loopback = self.settings.host in ("127.0.0.1", "localhost", "::1")
             self.settings.transport_security = {SECURITY}(enable_dns_rebinding_protection=on_loopback, {LOOPBACK_LISTS})
     """)

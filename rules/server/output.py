@@ -11,9 +11,12 @@ from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import enclosing, function_of, keyword, string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import block
 
+from ..early_releases import STRUCTURED_SINCE, runs_before
 from .error_text import SERVER
 from .handlers import handlers
+from .servers import ANY, extend, servers
 
 CONTENT_BLOCKS = {
     f"mcp.types.{name}"
@@ -216,3 +219,39 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
         ):
             reported.add(function)
             yield Finding(node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.")
+
+
+UNSTRUCTURED = block(f"""
+    def add_tool(self, *args: {ANY}, **kwargs: {ANY}) -> None:
+        # Results stay plain content, and are not checked against return annotations.
+        super().add_tool(*args, **kwargs | {{"structured_output": False}})
+""")
+
+
+@rule(
+    "structured-output",
+    before="# requires mcp==1.6.0\n" + SERVER + "@mcp.tool()\ndef tide() -> int: ...",
+    after="@mcp.tool(structured_output=False)\ndef tide() -> int: ...",
+    history=History.FROM_V1,
+)
+def structured_output(program: Program) -> Iterator[Finding]:
+    """Since 1.10, a tool's return annotation becomes an output schema that its results must fit.
+
+    In a project that requires an earlier release, nothing ever checked those annotations, so a tool whose
+    annotation is wrong starts to fail. The fix turns structured output off for the server.
+    """
+    for server in (each for each in servers(program) if runs_before(program, each.site, STRUCTURED_SINCE)):
+        tools = (
+            function
+            for each in handlers(program)
+            if each.kind == "tool" and server in each.servers
+            for function in each.functions
+        )
+        if not server.overrides("add_tool") and any(getattr(each, "returns", None) for each in tools):
+            message = "On v2 the tools' return annotations become output schemas, and results are checked against them."
+            yield Finding(
+                server.site,
+                message,
+                "Pass `structured_output=False`, or make sure that they are right.",
+                extend(program, server, UNSTRUCTURED),
+            )

@@ -51,7 +51,7 @@ ON_EVENT_LOOP = helper(
     "on_event_loop",
     f'''
     def on_event_loop(function: {CALLABLE}[..., {ANY}]) -> {CALLABLE}[..., {ANY}]:
-        """Keep a handler on the event loop. The SDK would run a plain function on a worker thread."""
+        """Keep a handler on the event loop, where the SDK would use a thread."""
 
         @{imported("functools", "wraps")}(function)
         async def call(*args: {ANY}, **kwargs: {ANY}) -> {ANY}:
