@@ -8,8 +8,10 @@ from pathlib import Path
 
 from mcp_migrate.source import BadInput, read_bytes
 
+STAGE = ".mcp-migrate-pending"
+"""Where `writing` stages its files. One that is found was left by a run that died."""
 NEVER_SOURCE = {
-    *(".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".pixi", ".ipynb_checkpoints"),
+    *(".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".pixi", ".ipynb_checkpoints", STAGE),
     *(".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__", "__pypackages__", "node_modules", "site-packages"),
 }
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
@@ -18,6 +20,10 @@ BUILD_FILES = {"pyproject.toml", "setup.py"}
 
 Ignore = Callable[[str], bool | None]
 """One .gitignore's verdict on an absolute path: ignored, taken back in, or not mentioned."""
+
+
+class Interrupted(BadInput):
+    """A folder in which a fix is half done."""
 
 
 def repository_root(folder: Path) -> Path | None:
@@ -46,6 +52,8 @@ def walk(top: Path, problems: list[BadInput]) -> Iterator[Path]:
             continue
         if folder != top and not ENVIRONMENT_MARKS.isdisjoint(entries):
             continue
+        if STAGE in entries:
+            problems.append(Interrupted(folder, "a fix was interrupted here; run it again to complete it"))
         for name, entry in sorted(entries.items()):
             if entry.is_dir(follow_symlinks=False):
                 built = name in BUILD_OUTPUT and not BUILD_FILES.isdisjoint(entries) and not _is_package(entry.path)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from mcp_migrate import workers
 from mcp_migrate.findings import Diagnostic, Severity
 from mcp_migrate.migration import Change, Outcome
 from mcp_migrate.projects import Project, find_projects, units
 from mcp_migrate.registry import knowledge
 from mcp_migrate.settings import Settings
 from mcp_migrate.source import BadInput
+from mcp_migrate.syntax import MAX_NESTING
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -23,21 +24,16 @@ Progress = Callable[[int, int], None]
 def for_each_unit(
     job: Callable[[list[Project]], T], settings: Settings, problems: list[BadInput], progress: Progress | None = None
 ) -> list[T]:
-    """`problems` collects the folders that could not be read."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 6000))
-    # Syntax trees are many small objects that live until their project is done; collecting earlier only costs time.
-    gc.disable()
-    try:
-        groups = units(find_projects(settings, knowledge().package, problems))
-        results = []
-        for group in groups:
-            results.append(job(group))
-            group[0].tree.release(path for project in group for path in project.paths)
-            if progress:
-                progress(len(results), len(groups))
-        return results
-    finally:
-        gc.enable()
+    """`problems` collects the folders that could not be used."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 2 * MAX_NESTING))
+    projects = find_projects(settings, knowledge().package, problems)
+    groups = units(projects)
+    results = []
+    for result in workers.each_result(job, groups):
+        results.append(result)
+        if progress:
+            progress(len(results), len(groups))
+    return results
 
 
 @dataclass

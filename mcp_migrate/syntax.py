@@ -9,18 +9,25 @@ from pathlib import Path
 
 from mcp_migrate.source import LINE_END, BadInput
 
+MAX_CHARACTERS = 10_000_000
+MAX_NESTING = 3000
+TOO_DEEP = f"nested more than {MAX_NESTING} levels deep, the most that we analyse"
 # Only these can be valid code that `ast` refuses, so other errors need not wait for libcst to load.
 NEWER_SYNTAX = re.compile(r"""(?i:\br?[ft]r?)["']|\btype\s+\w|\b(def|class)\s+\w+\s*\[|\bexcept\b.*[*,]|[\[,:]\s*\*""")
 
 
 def parse(path: Path, text: str) -> tuple[ast.Module, str]:
     """The tree, and the text that its columns refer to: `text`, or a mask of it with the same offsets."""
+    if len(text) > MAX_CHARACTERS:
+        raise BadInput(path, f"larger than {MAX_CHARACTERS // 1_000_000} MB, the most that we analyse")
     try:
         try:
             return parse_native(text), text
         except SyntaxError:
             if not NEWER_SYNTAX.search(text):
                 raise
+            if _longest_chain(text) > MAX_NESTING:
+                raise RecursionError from None  # libcst's parser would crash the process.
             from mcp_migrate.masking import mask_newer_syntax
 
             masked = mask_newer_syntax(text)
@@ -30,7 +37,16 @@ def parse(path: Path, text: str) -> tuple[ast.Module, str]:
     except ValueError as error:
         raise BadInput(path, f"invalid Python: {error}") from error
     except (RecursionError, MemoryError) as error:
-        raise BadInput(path, "nested too deeply for Python to parse") from error
+        raise BadInput(path, TOO_DEEP) from error
+
+
+def _longest_chain(text: str) -> int:
+    """At least the depth of the deepest expression: the most operators in a row without a comma or a new statement."""
+    longest = 0
+    for part in re.split(r",|:\s*\n|\n(?=[ \t]*\w[\w.]* *=[^=])|\n\n", text):
+        if len(part) > MAX_NESTING:
+            longest = max(longest, len(re.findall(r"[-+*/%|&^@.(\[~]|\b(?:and|or|if|not)\b", part)))
+    return longest
 
 
 def parse_native(text: str) -> ast.Module:

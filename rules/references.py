@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from mcp_migrate.model.values import Symbol
 
 from . import sdk
 
+NAMES_SDK = re.compile(r"""(?:from|import)[\s\\]+(?:[\w. ]+,\s*)*mcp\b|["']mcp[."']""")
+"""True of every file that imports the SDK or names it in a string, and false of most that only have a server called `mcp`."""
+
 
 class Reference(NamedTuple):
     node: ast.alias | ast.Attribute | ast.Name | ast.Constant
@@ -25,7 +29,12 @@ class Reference(NamedTuple):
 
 @remembered
 def references(program: Program) -> list[Reference]:
-    return [each for module in program.mentioning(sdk.PACKAGE) for each in _in_module(program, module)]
+    return [
+        each
+        for module in program.mentioning(sdk.PACKAGE)
+        if NAMES_SDK.search(module.file.text)
+        for each in _in_module(program, module)
+    ]
 
 
 def _in_module(program: Program, module: Module) -> Iterator[Reference]:
@@ -90,7 +99,10 @@ def imports_module(program: Program, top: str) -> bool:
 
 
 def imports_of(program: Program, top: str) -> list[ast.alias]:
-    found = (each for module in program.mentioning(top) for each in module.nodes(ast.alias))
+    importing = (
+        module for module in program.mentioning(top) if re.search(rf"(?m)(from|import)\b.*\b{top}\b", module.file.text)
+    )
+    found = (each for module in importing for each in module.nodes(ast.alias))
     outside = ((alias, value) for alias in found for value in program.values(alias) if isinstance(value, Symbol))
     return program.in_order(
         alias for alias, value in outside if value.path.partition(".")[0] == top and _names_it(alias, top)

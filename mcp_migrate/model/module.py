@@ -32,6 +32,7 @@ class Module:
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self._parsed_text = file.text
+        self._linked: dict[type, list[Any]] = defaultdict(list)
         self._placed: dict[ast.AST, tuple[int, int]] = {}
 
     @cached_property
@@ -41,21 +42,23 @@ class Module:
 
     @cached_property
     def tree(self) -> ast.Module:
-        """An empty tree, with `failure` set, if the file does not parse."""
+        """An empty tree, with `failure` set, if the file cannot be analysed."""
         try:
             tree, self._parsed_text = syntax.parse(self.path, self.file.text)
+            vars(tree).update(owner=self, parent=None)
+            if sum(1 for _ in ancestors(_link(tree, self._linked))) > syntax.MAX_NESTING:
+                raise BadInput(self.path, syntax.TOO_DEEP)
         except BadInput as failure:
             tree, self.failure = ast.Module([], []), failure
-        vars(tree).update(owner=self, parent=None)
+            vars(tree).update(owner=self, parent=None)
+            self._linked.clear()
         return tree
 
     @cached_property
     def _nodes(self) -> dict[type, list[Any]]:
-        nodes: dict[type, list[Any]] = defaultdict(list)
-        _link(self.tree, nodes)
-        for holder in _annotations(nodes):
-            self._open_quoted(holder, nodes)
-        return nodes
+        for holder in _annotations(self._linked) if self.tree.body else ():
+            self._open_quoted(holder, self._linked)
+        return self._linked
 
     def nodes(self, *kinds: type[NodeT]) -> list[NodeT]:
         """All nodes of these exact types, in no fixed order, those of quoted annotations included."""
@@ -139,8 +142,8 @@ class Module:
                 self._open_quoted(child, nodes)
 
 
-def _link(root: ast.AST, nodes: dict[type, list[Any]]) -> None:
-    """Set `parent` on every node below `root`, and file each under its type. The hottest loop we have."""
+def _link(root: ast.AST, nodes: dict[type, list[Any]]) -> ast.AST:
+    """Set `parent` on every node below `root`, file each under its type, and return the deepest. Our hottest loop."""
     pending: list[Any] = [root]
     for node in pending:
         kind = type(node)
@@ -158,6 +161,8 @@ def _link(root: ast.AST, nodes: dict[type, list[Any]]) -> None:
             elif isinstance(child, ast.AST):
                 child.parent = node  # type: ignore[attr-defined]
                 pending.append(child)
+    deepest: ast.AST = pending[-1]
+    return deepest
 
 
 def _annotations(nodes: dict[type, list[Any]]) -> list[ast.AST]:

@@ -33,6 +33,8 @@ def copy(node: ast.AST) -> str:
     """The node's source, from the file being edited, with every other edit inside it applied."""
     _, start, end = span(node)
     bare = isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom)
+    if isinstance(node, ast.Tuple) and node.elts:
+        bare = span(node.elts[0]).start == start or span(node.elts[-1]).end == end
     return f"(\0s{start}:{end}\0)" if bare else f"\0s{start}:{end}\0"
 
 

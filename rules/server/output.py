@@ -22,6 +22,7 @@ CONTENT_BLOCKS = {
     f"mcp.types.{name}"
     for name in ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink", "ContentBlock")
 }
+SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools")
 TEST = "# test_server.py\n"
 
 
@@ -92,26 +93,19 @@ def content_output(program: Program) -> Iterator[Finding]:
             return
 
 
-def _expected_texts(program: Program, *words: str) -> Iterator[tuple[ast.Constant, str]]:
-    """The strings that tests assert on, in the test files that have one of the words."""
+def _expected_texts(program: Program, pattern: str, *words: str) -> Iterator[ast.Constant]:
+    """The strings of this form that tests assert on, in the test files that have one of the words."""
+    wanted = re.compile(pattern)
     for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
-        for text, nodes in module.strings.items():
-            for node in nodes:
-                call = enclosing(node, ast.Call)
-                if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
-                    yield node, text
+        for node in (each for text in filter(wanted.search, module.strings) for each in module.strings[text]):
+            call = enclosing(node, ast.Call)
+            if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
+                yield node
 
 
-def _through_server(program: Program, *patterns: str) -> Iterator[ast.Constant]:
-    for node, text in (
-        _expected_texts(program, "call_tool", "read_resource", "get_prompt", "list_tools") if handlers(program) else ()
-    ):
-        used = (
-            {last_name(each) for each in ast.walk(function_of(node) or node)}
-            if any(re.search(each, text) for each in patterns)
-            else set()
-        )
-        if used & {"call_tool", "read_resource", "get_prompt", "list_tools"}:
+def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
+    for node in _expected_texts(program, pattern, *SERVER_METHODS) if handlers(program) else ():
+        if any(last_name(each) in SERVER_METHODS for each in ast.walk(function_of(node) or node)):
             yield node
 
 
@@ -171,7 +165,7 @@ def small_conversions(program: Program) -> Iterator[Finding]:
 
     `image/jpg` and `audio/mp3` became `image/jpeg` and `audio/mpeg`, and argument errors omit `input_value`.
     """
-    for node in _through_server(program, r"^(image/jpg|audio/mp3)$", r"input_value="):
+    for node in _through_server(program, r"^(image/jpg|audio/mp3)$|input_value="):
         yield Finding(
             node,
             "From 2.4 the SDK no longer produces this text.",
@@ -188,10 +182,12 @@ def small_conversions(program: Program) -> Iterator[Finding]:
 )
 def bearer_challenge(program: Program) -> Iterator[Finding]:
     """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""
-    for node, text in (
-        _expected_texts(program, "invalid_token") if program.uses_of("mcp.server.auth.settings.AuthSettings") else ()
+    for node in (
+        _expected_texts(program, "invalid_token", "invalid_token")
+        if program.uses_of("mcp.server.auth.settings.AuthSettings")
+        else ()
     ):
-        if "invalid_token" in text and "Bearer " not in ast.dump(function_of(node) or node):
+        if "Bearer " not in ast.dump(function_of(node) or node):
             yield Finding(
                 node, "From 2.4 a request without a token is not told `invalid_token`.", "Expect the 401 alone."
             )
@@ -209,14 +205,11 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
     Whether the guard should now hold the project below 3, or go, is the maintainer's choice.
     """
     reported = set()
-    for node, text in _expected_texts(program, "pyproject", "requirements", "requires"):
+    old_bounds = r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\."
+    for node in _expected_texts(program, old_bounds, "pyproject", "requirements", "requires"):
         function = function_of(node)
         about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
-        if (
-            about_sdk
-            and function not in reported
-            and re.search(r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\.", text)
-        ):
+        if about_sdk and function not in reported:
             reported.add(function)
             yield Finding(node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.")
 

@@ -1,0 +1,115 @@
+"""Time whole commands beside another codemod, in one run. Needs uv, on Linux or macOS.
+
+    python benchmarks/run.py WORK_FOLDER [SUITE ...]
+
+Both tools are installed into environments of their own, with compiled bytecode, as pip leaves them.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+
+ROOT = Path(__file__).parent.parent
+PEER = "mcp-codemod==0.1.3"
+READ_ALL = "import os, sys\nfor folder, _, names in os.walk('.'):\n    for name in names: open(os.path.join(folder, name), 'rb').read()"
+Command = Sequence[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of the largest process."""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+class Bench:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.ours = self._install("ours", "--reinstall-package", "mcp-sdk-migrate", ROOT) / "mcp-migrate"
+        self.peer = self._install("peer", PEER) / "mcp-codemod"
+        self.python = self.ours.with_name("python")
+
+    def _install(self, name: str, *requirements: str | Path) -> Path:
+        env = self.home / f"env-{name}"
+        subprocess.run(["uv", "venv", "-q", "--allow-existing", "--no-project", "-p", sys.executable, env], check=True)
+        subprocess.run(["uv", "pip", "install", "-q", "--compile-bytecode", "-p", env, *requirements], check=True)
+        return env / "bin"
+
+    def cost(self, command: Command, *trees: Path, runs: int = 3) -> Cost:
+        """Summed over the trees, each the best of `runs` on a fresh copy."""
+        costs = [min(self._once(command, tree) for _ in range(runs)) for tree in trees]
+        return Cost(sum(each.seconds for each in costs), max(each.megabytes for each in costs))
+
+    def _once(self, command: Command, tree: Path) -> Cost:
+        shutil.rmtree(copy := self.home / "copy", ignore_errors=True)
+        shutil.copytree(tree, copy)
+        with (self.home / "output.txt").open("w") as output:
+            started = time.perf_counter()
+            process = subprocess.Popen(command, cwd=copy, stdout=output, stderr=output)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+        if command[0] == self.ours and os.waitstatus_to_exitcode(status) > 1:
+            sys.exit(f"{command} failed on {tree}: see {output.name}")
+        return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    def beside_peer(self, *trees: Path, runs: int) -> None:
+        for ours, theirs in (("check", ["."]), ("fix", ["--write", "."])):
+            mine, peers = (
+                self.cost([self.ours, ours], *trees, runs=runs),
+                self.cost([self.peer, *theirs], *trees, runs=runs),
+            )
+            print(f"  {ours}: {mine}; peer {peers}; {peers.seconds / mine.seconds:.1f} times as fast", flush=True)
+
+    def example(self) -> None:
+        tree = ROOT / "examples" / "weather"
+        floor = self.cost([self.python, "-c", "import typer, tomlkit, packaging.requirements"], tree, runs=15)
+        mine = self.cost([self.ours, "check"], tree, runs=15)
+        print(f"  check: {mine}; importing our libraries {floor}; ratio {mine.seconds / floor.seconds:.2f}")
+
+    def projects(self) -> None:
+        self.beside_peer(*inputs.projects(self.home), runs=2)
+
+    def monorepo(self) -> None:
+        self.beside_peer(inputs.monorepo(self.home, 10), runs=1)
+
+    def growth(self) -> None:
+        for make, sizes in (
+            (inputs.monorepo, (1, 10)),
+            (inputs.one_project, (30, 300)),
+            (inputs.one_module, (500, 5000)),
+        ):
+            for command in ("check", "fix"):
+                small, large = (self.cost([self.ours, command], make(self.home, size), runs=1) for size in sizes)
+                print(f"  {make.__name__} {command}: {small}; ten times the size {large}", flush=True)
+
+    def unrelated(self) -> None:
+        tree, empty = inputs.without_mcp(self.home, 5000), inputs.without_mcp(self.home, 0)
+        mine, start = (self.cost([self.ours, "check"], each, runs=5) for each in (tree, empty))
+        reading, bare = (self.cost([self.python, "-c", READ_ALL], each, runs=5) for each in (tree, empty))
+        ratio = (mine.seconds - start.seconds) / (reading.seconds - bare.seconds)
+        print(f"  check: {mine}; start-up {start}; reading {reading.seconds - bare.seconds:.3f} s; ratio {ratio:.1f}")
+
+    def commands(self) -> None:
+        formats = (f"check --output-format {each}" for each in ("concise", "json", "github", "gitlab", "sarif"))
+        for command in ("check", *formats, "fix", "diff", "report", "pin"):
+            small, large = (
+                self.cost([self.ours, *command.split()], each, runs=1)
+                for each in (inputs.projects(self.home)[0], inputs.monorepo(self.home, 10))
+            )
+            print(f"  {command}: one project {small}; monorepo {large}", flush=True)
+
+
+if __name__ == "__main__":
+    bench = Bench(Path(sys.argv[1]).resolve())
+    for suite in sys.argv[2:] or ("example", "projects", "monorepo", "growth", "unrelated", "commands"):
+        print(suite, flush=True)
+        getattr(bench, suite)()
