@@ -20,7 +20,7 @@ from mcp_migrate.settings import ErrorText
 EXIT_CODES = {"same": 0, "differs": 1, "failed": 2}
 NEEDS_EXTRA = (
     "`verify` needs uv and v2 of mcp, which come with this tool's `verify` extra. In a clone of this tool, run "
-    "`pipx install --force '.[verify]'`, or use `'mcp-sdk-migrate[verify] @ git+URL'` with the URL of its repository. "
+    "`pip install '.[verify]'`, or install `'mcp-sdk-migrate[verify] @ git+URL'` with the URL of its repository. "
     "Keep it out of your project's own environment, where it would upgrade mcp."
 )
 

@@ -16,7 +16,7 @@ from mcp_migrate.verify import causes
 from mcp_migrate.verify.calls import Call, is_read_only, read_calls, read_only_calls, subjects_of
 from mcp_migrate.verify.commands import found_command, given_command
 from mcp_migrate.verify.compare import differences, has_failed, with_text
-from mcp_migrate.verify.environments import Installer, declares_sdk
+from mcp_migrate.verify.environments import Installer
 from mcp_migrate.verify.interview import LISTS, MODERN, Interview, Questions
 from mcp_migrate.verify.options import Options
 from mcp_migrate.verify.processes import Workplace, workplace
@@ -62,9 +62,13 @@ class Verification:
     async def run(self) -> None:
         self.say(f"Installing the old side, from {self.old.source}")
         self.say(f"Installing the new side, from {self.new.source}")
+        installers = [Installer(each, self.commands[each.name], self.options) for each in (self.old, self.new)]
+        if add_sdk := not any(each.declared.has_sdk for each in installers):
+            self.report.notes.append("The project does not declare `mcp`, so it was added to both sides.")
         async with anyio.create_task_group() as tasks:
-            for side in (self.old, self.new):
-                tasks.start_soon(self._install, side)
+            for installer in installers:
+                tasks.start_soon(self._install, installer, add_sdk)
+        self.report.problems.sort(key=lambda each: each.side != self.old.name)
         if self.report.problems:
             return
         # One after the other, since they may want the same port or files.
@@ -80,16 +84,13 @@ class Verification:
         self.report.problems.append(Problem(side.name, message, failure.log, _if_known(rule)))
         self.report.is_undecided |= side is self.old or not failure.is_own_fault
 
-    async def _install(self, side: Side) -> None:
-        add_sdk = not any(declares_sdk(each, self.commands[each.name]) for each in (self.old, self.new))
-        installer = Installer(side, self.commands[side.name], self.options, add_sdk)
+    async def _install(self, installer: Installer, add_sdk: bool) -> None:
+        side = installer.side
         try:
-            version = self.descriptions[side.name].sdk = await installer.install()
+            version = self.descriptions[side.name].sdk = await installer.install(add_sdk)
         except Failure as failure:
             return self._fail(side, failure)
         self.report.notes += installer.notes
-        if side is self.new and add_sdk:
-            self.report.notes.append("The project does not declare `mcp`, so it was added to both sides.")
         if side is self.new and version.partition(".")[0] in ("", "0", "1"):
             cause = f"is not on v2: what it declares installs {f'mcp {version}' if version else 'no mcp'}"
             self._fail(side, Failure(cause), "mcp-requirement")

@@ -9,6 +9,7 @@ from verify_support import EXAMPLE, commit, copy, git, replace, verify
 from mcp_migrate.source import BadInput
 from mcp_migrate.verify.calls import read_calls, read_only_calls
 from mcp_migrate.verify.commands import found_command
+from mcp_migrate.verify.declared import Declared
 from mcp_migrate.verify.options import CannotVerify, Options
 from mcp_migrate.verify.records import Subject
 from mcp_migrate.verify.sides import Original
@@ -83,6 +84,35 @@ def test_two_servers_need_a_command(project, sides):
     old, _ = sides(project.write({"requirements.txt": "mcp\n", "a.py": SERVER + MAIN, "b.py": SERVER + MAIN}).root)
     with pytest.raises(CannotVerify, match=r"`-- python a\.py`, `-- python b\.py`"):
         found_command(old)
+
+
+PROJECT = '[project]\nname = "p"\nversion = "1"\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        ({"requirements.txt": "mcp\n", "requirements-dev.txt": "httpx\n"}, "--requirements requirements.txt"),
+        ({"pyproject.toml": PROJECT + 'dependencies = ["mcp"]\n[build-system]\nrequires = []\n'}, "--editable ."),
+        (
+            {"pyproject.toml": PROJECT + 'optional-dependencies = { all = ["mcp", "httpx"], serve = ["mcp"] }\n'},
+            "--requirements pyproject.toml --extra=serve",
+        ),
+        ({"server.py": '# /// script\n# dependencies = ["mcp", "six"]\n# ///\n' + SERVER}, "mcp six"),
+    ],
+)
+def test_a_side_gets_what_its_users_would_install(project, sides, files, arguments):
+    old, _ = sides(project.write({"server.py": SERVER, **files}).root)
+    assert Declared(old, ["python", "server.py"], []).arguments() == arguments.split()
+
+
+def test_only_published_packages_are_held_to_their_locked_versions(project, sides):
+    entry = '[[package]]\nname = "{}"\nversion = "1.9.0"\nsource = {{ {} = "." }}\n'
+    copy(EXAMPLE, project)
+    old, _ = sides(
+        project.write({"uv.lock": entry.format("mcp", "registry") + entry.format("weather", "virtual")}).root
+    )
+    assert Declared(old, [], []).locked_versions() == ["mcp==1.9.0"]
 
 
 @pytest.mark.parametrize(
