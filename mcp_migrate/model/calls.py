@@ -80,7 +80,7 @@ def returned(flow: Flow, function: Callable) -> Values:
     def actual() -> Values:
         if isinstance(function, ast.Lambda):
             return flow.values(function.body)
-        body = list(own_nodes(function))
+        body = own_nodes(function)
         yields = [flow.values(each.value) for each in body if isinstance(each, ast.Yield) and each.value]
         yields += [containers.iterated(flow, flow.values(e.value)) for e in body if isinstance(e, ast.YieldFrom)]
         if yields:

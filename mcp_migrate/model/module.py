@@ -83,6 +83,13 @@ class Module:
         return _grouped(self.nodes(*kinds, ast.ExceptHandler, ast.MatchAs, ast.MatchStar), bound_name)
 
     @cached_property
+    def type_tested(self) -> set[str]:
+        """The last names of what `isinstance` and `match` look at."""
+        tests = (parent(each) for each in self.names.get("isinstance", ()))
+        subjects = [each.args[0] for each in tests if isinstance(each, ast.Call) and each.args]
+        return {last_name(each) for each in (*subjects, *(match.subject for match in self.nodes(ast.Match)))}
+
+    @cached_property
     def masked(self) -> bool:
         return bool(self.tree) and self._parsed_text != self.file.text
 

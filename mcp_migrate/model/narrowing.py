@@ -20,7 +20,7 @@ EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 def narrowed(flow: Flow, node: ast.AST, values: Values) -> Values:
     if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or not is_load(node):
         return values
-    if not {b"isinstance", b"match"} & module_of(node).words or last_name(node) == "isinstance":
+    if last_name(node) not in module_of(node).type_tested:
         return values
     for subject, classes, holds in _type_tests(node):
         if (

@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, parent
+from mcp_migrate.model.module import CHILD_FIELDS, FunctionNode, NodeT, ancestors, last_name, parent
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+OWN_SCOPES = {*FUNCTIONS, ast.ClassDef, ast.Lambda}
 Callable = FunctionNode | ast.Lambda
 
 
@@ -44,13 +45,17 @@ def starts_at(node: Any) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 
-def own_nodes(function: Callable) -> Iterator[ast.AST]:
+def own_nodes(function: Callable) -> list[ast.AST]:
     """The nodes of a function's body, without those of the functions and classes defined in it."""
-    pending: list[ast.AST] = list(function.body) if isinstance(function.body, list) else [function.body]
-    for node in pending:
-        yield node
-        if not isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
-            pending.extend(ast.iter_child_nodes(node))
+    found: list[ast.AST] = list(function.body) if isinstance(function.body, list) else [function.body]
+    for node in found:
+        for name in () if type(node) in OWN_SCOPES else CHILD_FIELDS.get(type(node), ()):
+            child = getattr(node, name)
+            if type(child) is list:
+                found += [each for each in child if isinstance(each, ast.AST)]
+            elif isinstance(child, ast.AST):
+                found.append(child)
+    return found
 
 
 def call_of(callee: ast.AST) -> ast.Call | None:

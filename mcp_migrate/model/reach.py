@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 
-from mcp_migrate.model.module import bound_name, last_name, module_of, parent
+from mcp_migrate.model.calls import VALIDATORS as VALIDATING
+from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
@@ -22,28 +24,44 @@ from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, in
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
 VALIDATORS = {"field_validator", "model_validator", "validator", "root_validator"}
+DEFINITION = re.compile(r"(?:def|class) +(\w+)")
+PROPERTY = re.compile(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
 Failure = ast.Raise | ast.Assert
 
 
 @remembered
 def body_of(program: Program, function: Callable) -> list[ast.AST]:
-    return list(own_nodes(function))
+    return own_nodes(function)
+
+
+@remembered
+def _definers(program: Program) -> dict[str, list[Module]]:
+    """The files that define a function or class of each name, found without parsing them."""
+    found: dict[str, list[Module]] = {}
+    for module in program.modules:
+        for name in set(DEFINITION.findall(module.file.text)):
+            found.setdefault(name, []).append(module)
+    return found
 
 
 @remembered
 def _defined(program: Program, name: str) -> list[Callable]:
-    found = (
-        each for module in program.mentioning(name) if not module.is_test for each in module.definitions.get(name, ())
-    )
-    return [each for each in found if isinstance(each, FUNCTIONS)]
+    sources = (module for module in _definers(program).get(name, ()) if not module.is_test)
+    return [each for module in sources for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
+
+
+def _may_be_ours(program: Program, callee: ast.expr) -> bool:
+    """A quick no for most calls, which are methods of libraries."""
+    if not isinstance(callee, ast.Attribute) or callee.attr in _definers(program) or callee.attr in VALIDATING:
+        return True
+    return last_name(callee.value) in ("self", "cls")
 
 
 @remembered
 def _properties(program: Program) -> set[str]:
     modules = {*program.mentioning("property"), *program.mentioning("cached_property")}
-    functions = (each for module in modules for each in module.nodes(*FUNCTIONS))
-    return {bound_name(each) for each in functions if decorator_names(each) & {"property", "cached_property"}}
+    return {name for module in modules for name in PROPERTY.findall(module.file.text)}
 
 
 def _hooks(program: Program, cls: ast.ClassDef) -> Iterator[Callable]:
@@ -79,20 +97,21 @@ def is_dynamic(program: Program, node: ast.AST) -> bool:
     return not forwards and last_name(node.func) != "super" and not _swallowed(program, node, None)
 
 
-@remembered
 def callees(program: Program, node: ast.AST) -> list[Callable]:
     """The project's functions that this call or property read may run. An unknown receiver matches by name."""
-    if isinstance(node, ast.Attribute):
-        is_property = node.attr in _properties(program) and is_load(node)
-        return [each for each in _defined(program, node.attr) if decorator_names(each)] if is_property else []
-    if not isinstance(node, ast.Call):
-        return []
-    passed = [*node.args, *(each.value for each in node.keywords)]
-    handed_over = [each for each in passed if isinstance(each, ast.Lambda) or _defined(program, last_name(each))]
-    found = [
-        *_run_by(program, node.func, called=True),
-        *(f for each in handed_over for f in _run_by(program, each, called=False)),
-    ]
+    if type(node) is ast.Call:
+        return _called_by(program, node)
+    if type(node) is ast.Attribute and node.attr in _properties(program) and is_load(node):
+        return [each for each in _defined(program, node.attr) if decorator_names(each)]
+    return []
+
+
+@remembered
+def _called_by(program: Program, call: ast.Call) -> list[Callable]:
+    found = [*_run_by(program, call.func, called=True)] if _may_be_ours(program, call.func) else []
+    for given in (*call.args, *(each.value for each in call.keywords)):
+        if isinstance(given, ast.Lambda) or last_name(given) in _definers(program):
+            found += _run_by(program, given, called=False)
     return list(dict.fromkeys(found))
 
 
@@ -221,8 +240,8 @@ def escaping(program: Program, *functions: Callable) -> list[Failure]:
     found = []
     for function, ways in _ways_in(program, *functions).items():
         for node in body_of(program, function):
-            classes = raised_classes(program, node) if isinstance(node, ast.Raise | ast.Assert) else None
-            open_ways = (way for way in ways if not any(_swallowed(program, each, classes) for each in (node, *way)))
-            if classes and isinstance(node, ast.Raise | ast.Assert) and any(True for _ in open_ways):
-                found.append(node)
+            if isinstance(node, ast.Raise | ast.Assert) and (classes := raised_classes(program, node)):
+                found += [node] * any(
+                    not any(_swallowed(program, each, classes) for each in (node, *way)) for way in ways
+                )
     return found
