@@ -118,6 +118,11 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
         return one(Collection("dict", UNKNOWN, UNKNOWN))
     for cls in flow.program.classes_of(receiver):
         if isinstance(cls, str) and (signature := flow.library.signature(cls, name)):
+            asked_for = [
+                each for each in (*call.args, *(k.value for k in call.keywords)) if last_name(each).endswith("Result")
+            ]
+            if signature["returns"] == "pydantic.BaseModel" and asked_for:  # Generic in a class that it is given.
+                return hints.instances(flow, asked_for[0])
             return flow.library.instances(signature["returns"], call)
     if isinstance(receiver.cls, str) and not flow.library.owns(receiver.cls):
         chain = f"{receiver.cls}.{name}"

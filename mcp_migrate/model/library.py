@@ -105,7 +105,7 @@ class Library:
         return declared[1:-1] if declared and declared[0] == "callable" else []
 
     def instances(self, declared: Type, site: ast.AST | None) -> Values:
-        if declared is None:
+        if declared is None or declared == "pydantic.BaseModel":
             return UNKNOWN
         if isinstance(declared, str):
             return NONE if declared == "None" else one(Object(declared, site))

@@ -64,8 +64,9 @@ class FileRewriter:
         body = [each for each in edits if not isinstance(each.node, ast.alias)]
         # The first rendering tells which imports are needed; the second adds their edits to what is already made.
         self.splicer.add([*text_patches, *self._patches(body, body)])
-        self.splicer.whole()
+        draft = self.splicer.whole()
         header = self.imports.edits(self.splicer.kept)
+        header += statements.rescued_comments(self.module, [*body, *header], draft)
         self.splicer.add(list(self._patches(header, [*body, *header], is_header=True)))
         return self.style.wrap(self.splicer.whole())
 

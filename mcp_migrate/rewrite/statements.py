@@ -7,10 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 
 from mcp_migrate.model.module import Module, parent
-from mcp_migrate.model.nodes import block_of
-from mcp_migrate.rewrite.edits import InsertAfter, InsertBefore
+from mcp_migrate.model.nodes import block_of, statement_of
+from mcp_migrate.rewrite.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
-from mcp_migrate.rewrite.style import Style
+from mcp_migrate.rewrite.style import STRING, Style
+
+COMMENT = re.compile(rf"{STRING}|#[^\r\n]*")
+PRAGMA = re.compile(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")
 
 
 def _start(module: Module, statement: ast.AST) -> int:
@@ -86,7 +89,24 @@ def removal(module: Module, node: ast.AST, keep_block: bool) -> Iterator[Patch]:
         yield fixed(start, end, "pass")
         return
     comment = file.text[end : file.line_end(end)].strip(" \t;")
-    if comment and not re.match(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)", comment):
+    if comment and not PRAGMA.match(comment):
         yield fixed(start, file.line_end(end), comment)
     else:
         yield fixed(file.line_start(start), file.next_line(end), "")
+
+
+def rescued_comments(module: Module, edits: list[NodeEdit], draft: str) -> list[InsertBefore]:
+    """The comments inside code that an edit drops move above its statement. `draft` is the text with the edits made."""
+    found: dict[int, InsertBefore] = {}
+    for edit in (each for each in edits if isinstance(each, Replace | Remove | RemoveItem)):
+        file, start, end = module.span(edit.node)
+        for token in COMMENT.finditer(file.text, start, end) if file.text.find("#", start, end) >= 0 else ():
+            comment = token[0].rstrip()
+            is_import = isinstance(edit.node, ast.Import | ast.ImportFrom)
+            if (
+                comment[0] == "#"
+                and not PRAGMA.match(comment)
+                and (is_import or draft.count(comment) < file.text.count(comment))
+            ):
+                found[token.start()] = InsertBefore(statement_of(edit.node), comment)
+    return [found[offset] for offset in sorted(found)]

@@ -21,37 +21,27 @@ from ..server.http_usage import SETTINGS
 from .moving import findings
 
 TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
-HAVE_OWN_RULE = {
-    sdk.SERVER: {
-        "get_context",
-        "_mcp_server",
-        "_session_manager",
-        "_event_store",
-        "_retry_interval",
-        "mount_path",
-        *SETTINGS,
-    },
+# What other rules deal with.
+KNOWN_MEMBERS = {
+    sdk.SERVER: {"get_context", "_mcp_server", "_session_manager", "_event_store", "_retry_interval"},
     sdk.SETTINGS: {"mount_path", *SETTINGS},
-    sdk.CONTEXT: {"fastmcp", "_fastmcp", "client_id", "message"},
-    sdk.LOWLEVEL: {
-        "request_context",
-        "request_handlers",
-        "notification_handlers",
-        "experimental",
-        "stateless",
-        *METHODS,
-    },
-    sdk.CLIENT_SESSION: {"get_server_capabilities", "experimental", "cursor", "related_request_id"},
-    sdk.SERVER_SESSION: {"experimental", "requestedSchema"},
+    sdk.CONTEXT: {"fastmcp", "_fastmcp", "client_id"},
+    sdk.LOWLEVEL: {"request_context", "request_handlers", "notification_handlers", "experimental", *METHODS},
+    sdk.CLIENT_SESSION: {"get_server_capabilities", "experimental"},
+    sdk.SERVER_SESSION: {"experimental"},
     sdk.REQUEST_CONTEXT: {"experimental"},
+}
+KNOWN_PARAMETERS = {
+    sdk.SERVER: {"mount_path", *SETTINGS},
+    sdk.CONTEXT: {"fastmcp", "message"},
+    sdk.LOWLEVEL: {"stateless"},
+    sdk.CLIENT_SESSION: {"cursor", "related_request_id"},
+    sdk.SERVER_SESSION: {"requestedSchema"},
     sdk.MCP_ERROR: {"error"},
-    "mcp.shared.exceptions.UrlElicitationRequiredError": {"error"},
     "mcp.client.session_group.ClientSessionGroup": {"args"},
-    "mcp.server.fastmcp.resources.types.FileResource": {"is_binary"},
     PROVIDER: {"timeout"},
     **{cls: {"scopes"} for cls in MACHINE_PROVIDERS},
 }
-"""The members and parameters that other rules deal with."""
 RULE_FOR = {
     TRANSPORT: "transport-class",
     sdk.LOWLEVEL: "server-internals",
@@ -82,7 +72,7 @@ def removed_members() -> list[tuple[str, str]]:
     return [
         (cls, name)
         for cls, name in gone
-        if name not in sdk.renamed_fields() and name not in ("Meta", "__init__", *HAVE_OWN_RULE.get(cls, ()))
+        if name not in sdk.renamed_fields() and name not in ("Meta", "__init__", *KNOWN_MEMBERS.get(cls, ()))
     ]
 
 
@@ -105,7 +95,7 @@ def removed_parameters() -> list[tuple[str, str | None, list[str]]]:
                 lost := [
                     each
                     for each in old["parameters"]
-                    if each not in new["parameters"] and each[0] != "*" and each not in HAVE_OWN_RULE.get(owner, ())
+                    if each not in new["parameters"] and each[0] != "*" and each not in KNOWN_PARAMETERS.get(owner, ())
                 ]
             )
         ):

@@ -87,12 +87,15 @@ def _is_ours(given: ast.keyword) -> bool:
 
 @rule(
     "result-validation",
-    before=TOOL + 'Tool(name="a", inputSchema={})',
+    before="from mcp.server import Server\n" + TOOL + 'server = Server("a")\ntool = Tool(name="a", inputSchema={})',
     after='Tool(name="a", inputSchema={"type": "object"})',
 )
 def result_validation(program: Program) -> Iterator[Finding]:
     """A tool schema without `"type": "object"` now fails the whole of `tools/list`."""
-    for call in program.calls_to("mcp.types.Tool") if program.uses_of(sdk.LOWLEVEL) else ():
+    serves = program.uses_of(sdk.LOWLEVEL) or program.uses_of(sdk.SERVER)
+    for call in program.calls_to("mcp.types.Tool") if serves else ():
+        if module_of(call).is_test and b"Server" not in module_of(call).words:
+            continue  # It stands for what some server sent, and is never listed.
         for name in ("inputSchema", "input_schema", "outputSchema"):
             given = argument(call, name)
             for schema in (each.node for each in program.origins(given) if isinstance(each, Display)) if given else ():

@@ -59,6 +59,7 @@ def request_meta(program: Program) -> Iterator[Finding]:
         each
         for each in program.attributes("Meta")
         if any(name.startswith("mcp.types.") for name in program.symbols(each.value))
+        or program.is_instance(each.value, *(name.removesuffix(".Meta") for name in CLASSES))
     ):
         call = call_of(cls)
         if call:

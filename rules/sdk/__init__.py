@@ -45,6 +45,8 @@ DECORATOR_ARGUMENTS: dict[str, list[Any]] = {
 @cache
 def facts(major: str) -> dict[str, Any]:
     found: dict[str, Any] = json.loads(Path(__file__).with_name(f"{major}.json").read_bytes())
+    for cls in (CONTEXT, REQUEST_CONTEXT):  # The SDK leaves these unannotated, or generic.
+        found["classes"][cls]["members"]["session"] = SERVER_SESSION
     return found
 
 

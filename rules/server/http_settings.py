@@ -68,7 +68,12 @@ def settings_fields(program: Program) -> Iterator[Finding]:
     for usage, edits in _fixes(program):
         for name, found in usage.accesses.items():
             yield from (Finding(each.node, f"`settings.{name}` does not exist on v2.", ADVICE, edits) for each in found)
-    for name in SETTINGS if not servers(program) and program.mentioning("settings") else ():
+    for name in (
+        SETTINGS
+        if not servers(program)
+        and (program.uses_of(sdk.SERVER) or program.uses_of(sdk.SETTINGS) or program.uses_of(sdk.CONTEXT))
+        else ()
+    ):
         for access in accesses(program, name, sdk.SETTINGS):
             yield access.finding(f"`settings.{name}` does not exist on v2.", ADVICE)
 

@@ -24,6 +24,9 @@ CONTENT_BLOCKS = {
 }
 SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools")
 TEST = "# test_server.py\n"
+CALLING_TEST = (
+    f'{SERVER}mcp.add_tool(tide)\n\n{TEST}async def test():\n    result = await mcp.call_tool("tide", {{}})\n    '
+)
 
 
 def _return_annotations(program: Program) -> Iterator[ast.expr]:
@@ -111,7 +114,7 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
 
 @rule(
     "json-text",
-    before=SERVER + TEST + "assert '\"height\": 3' in result.content[0].text",
+    before=CALLING_TEST + "assert '\"height\": 3' in result.content[0].text",
     after='assert json.loads(result.content[0].text)["height"] == 3',
     history=History.FROM_V1,
 )
@@ -130,7 +133,7 @@ def json_text(program: Program) -> Iterator[Finding]:
 
 @rule(
     "schema-titles",
-    before=SERVER + TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
+    before=CALLING_TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
     after='assert "port" in tool.input_schema["properties"]',
     history=History.FROM_V1,
 )
@@ -155,7 +158,7 @@ def schema_titles(program: Program) -> Iterator[Finding]:
 
 @rule(
     "small-conversions",
-    before=SERVER + TEST + 'assert block.mimeType == "image/jpg"',
+    before=CALLING_TEST + 'assert block.mimeType == "image/jpg"',
     after='assert block.mime_type == "image/jpeg"',
     severity=Severity.WARNING,
     history=History.FROM_V1,
@@ -175,7 +178,9 @@ def small_conversions(program: Program) -> Iterator[Finding]:
 
 @rule(
     "bearer-challenge",
-    before=TEST + 'assert \'error="invalid_token"\' in reply.headers["WWW-Authenticate"]',
+    before="from mcp.server.auth.settings import AuthSettings\n\nauth = AuthSettings()\n\n"
+    + TEST
+    + 'assert \'error="invalid_token"\' in reply.headers["WWW-Authenticate"]',
     after="assert reply.status_code == 401",
     severity=Severity.WARNING,
     history=History.FROM_V1,
@@ -195,8 +200,8 @@ def bearer_challenge(program: Program) -> Iterator[Finding]:
 
 @rule(
     "requirement-in-test",
-    before=TEST + 'assert "mcp>=1.2,<2" in project["dependencies"]',
-    after='assert "mcp>=2.3,<3" in project["dependencies"]',
+    before=TEST + 'def test(pyproject):\n    assert "mcp>=1.2,<2" in pyproject["dependencies"]',
+    after='assert "mcp>=2.3,<3" in pyproject["dependencies"]',
     history=History.FROM_V1,
 )
 def requirement_in_test(program: Program) -> Iterator[Finding]:

@@ -1,0 +1,105 @@
+"""What a finding means depends on which SDK the project is written for."""
+
+from mcp_migrate.settings import ErrorText, Major
+
+HAND_PORTED = """\
+from mcp import ClientSession
+from mcp.server.mcpserver import MCPServer
+
+mcp = MCPServer("a", "Be brief.")
+
+
+@mcp.tool()
+async def relay(session: ClientSession):
+    result = await session.list_tools()
+    if getattr(result, "nextCursor", None):
+        raise ValueError("Too many tools")
+    return result.model_dump()
+"""
+EITHER = "from mcp.types import Tool\n\n\ndef show(tool: Tool):\n    return tool.model_dump()\n"
+
+
+def summary(diagnostics):
+    return [(each.rule, each.line, each.severity, each.fix) for each in diagnostics]
+
+
+def test_a_rename_only_port_gets_errors_for_what_is_wrong_and_warnings_for_what_may_be(project):
+    assert summary(project.write({"app.py": HAND_PORTED}).check()) == [
+        ("ctor-positional", 4, "warning", "unsafe"),
+        ("camel-string", 10, "error", "safe"),
+        ("tool-exception-text", 11, "warning", "unsafe"),
+    ]
+    project.fix()
+    assert project.read("app.py") == HAND_PORTED.replace("nextCursor", "next_cursor")
+    assert project.fix(unsafe_fixes=True) == []
+    assert 'instructions="Be brief."' in project.read("app.py")
+
+
+def test_without_evidence_nothing_is_written(project):
+    before = project.write({"app.py": EITHER, "requirements.txt": "mcp>=1.2\n"}).snapshot()
+    assert {each.fix for each in project.fix()} == {"withheld"}
+    assert project.snapshot() == before
+
+
+def test_the_requirement_or_the_flag_settles_it(project):
+    project.write({"app.py": EITHER, "requirements.txt": "mcp>=2.3,<3\n"})
+    assert project.check() == []
+    assert [each.rule for each in project.check(written_for=Major.V1)] == ["model-dump"]
+    assert project.write({"requirements.txt": "mcp<2\n"}).fix() == []
+    assert "model_dump(by_alias=True)" in project.read("app.py")
+
+
+def test_what_fix_cannot_do_stays_an_error_until_its_comment_goes(project):
+    text = "from mcp import McpError\nfrom mcp.types import TextContent\n\nTextContent(type='text', text='', own=1)\n"
+    assert [each.rule for each in project.write({"app.py": text}).fix()] == ["todo"]
+    assert [each.rule for each in project.check()] == ["todo"]
+    assert "# mcp-migrate: todo[extra-fields]" in project.read("app.py")
+
+
+def test_an_unknown_receiver_is_fixed_only_if_nothing_else_has_the_name(project):
+    reads = (
+        "from mcp import ClientSession, McpError\n\n\ndef use(thing):\n    return thing.inputSchema, thing.mimeType\n"
+    )
+    assert summary(project.write({"app.py": reads}).fix()) == [("camel-attribute", 5, "error", "unsafe")]
+    assert "thing.input_schema, thing.mimeType" in project.read("app.py")
+    project.write({"app.py": reads, "own.py": "class Own:\n    inputSchema = {}\n"}).fix()
+    assert "thing.inputSchema" in project.read("app.py")
+
+
+def test_a_value_that_is_only_sometimes_the_sdks_needs_a_person(project):
+    text = "from mcp.types import Tool\nclass Own:\n    inputSchema = {}\ndef use(it: Tool | Own):\n    return it.inputSchema\n"
+    assert summary(project.write({"app.py": text}).fix(unsafe_fixes=True)) == [("camel-attribute", 5, "error", "none")]
+
+
+SERVER = """\
+from mcp.server.fastmcp import FastMCP
+
+mcp = FastMCP("a")
+
+
+@mcp.tool()
+def number(text: str) -> int:
+    if not text:
+        raise KeyError("say something")
+    return int(text)
+
+
+mcp.run()
+"""
+DRIVER = """\
+from wire import stdio
+
+with stdio("server.py") as server:
+    server.tells("say something", "tools/call", name="number", arguments={"text": ""})
+    server.tells("invalid literal", "tools/call", name="number", arguments={"text": "x"})
+"""
+
+
+def test_accidental_errors_stay_hidden_unless_asked_for(project, sdk_python):
+    from test_migrations import V2, observe
+
+    shown = {}
+    for choice in ErrorText:
+        project.write({"server.py": SERVER, "main.py": DRIVER}).fix(keep_error_text=choice)
+        shown[choice] = [line.split()[-1] for line in observe(sdk_python(*V2), project).splitlines()]
+    assert shown == {ErrorText.DELIBERATE: ["True", "False"], ErrorText.ALL: ["True", "True"]}

@@ -1,0 +1,125 @@
+"""Seeded variations of the fixtures: the way code is laid out must not change what we make of it."""
+
+import ast
+import io
+import random
+import re
+import subprocess
+import sys
+import tokenize
+from collections import Counter
+
+import pytest
+from test_migrations import FIXTURES, NAMES, copy_of
+
+
+def reformatted(text, chance):
+    return ast.unparse(ast.parse(text)) + "\n"
+
+
+def spread(text, chance):
+    """Break lines after random commas and opening brackets, with a comment at each break."""
+    tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
+    lines, depth, in_string, breaks = text.splitlines(keepends=True), 0, 0, []
+    for token in tokens:
+        kind = tokenize.tok_name[token.type]
+        in_string += (kind == "FSTRING_START") - (kind == "FSTRING_END")
+        if kind == "OP" and not in_string:
+            depth += (token.string in "([{") - (token.string in ")]}")
+            if depth and token.string in ",([{" and chance.random() < 0.4:
+                breaks.append(token.end)
+    for number, (line, column) in enumerate(reversed(breaks)):
+        lines[line - 1] = (
+            f"{lines[line - 1][:column]}  # kept {number}.\n{' ' * chance.randrange(12)}{lines[line - 1][column:]}"
+        )
+    return "".join(lines)
+
+
+def aliased(text, chance):
+    """Import the SDK's classes under other names."""
+    for name in ("Server", "ClientSession", "Context", "McpError", "ErrorData", "Tool"):
+        statement = re.search(rf"(?m)^from mcp[\w.]* import [\w, ]*\b{name}\b", text)
+        if statement and chance.random() < 0.8 and "streamablehttp_client" not in text:
+            head, tail = text[: statement.end()], text[statement.end() :]
+            text = f"{head} as My{name}" + re.sub(rf"(?<![\w.\"]){name}\b", f"My{name}", tail)
+    return text
+
+
+def reencoded(text, chance):
+    return chance.choice(["\ufeff", "# é\n"]) + text.replace("\n", "\r\n")
+
+
+def python_files(project):
+    return {name: data.decode() for name, data in project.snapshot().items() if name.endswith(".py")}
+
+
+def comments(project):
+    return Counter(each for text in python_files(project).values() for each in re.findall(r"# kept \d+", text))
+
+
+def meanings(project):
+    """The code without its layout, and without its imports, which a longer line may order differently."""
+    trees = {name: ast.parse(text.removeprefix("\ufeff")) for name, text in python_files(project).items()}
+    return {
+        name: [ast.dump(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom)]
+        for name, tree in trees.items()
+    }
+
+
+@pytest.mark.parametrize("vary", [reformatted, spread, aliased, reencoded])
+@pytest.mark.parametrize("name", NAMES)
+def test_layout_changes_nothing(name, vary, project):
+    chance = random.Random(f"{name} {vary.__name__}")
+    found = Counter(each.rule for each in copy_of(name, project).check())
+    project.write({path: vary(text, chance) for path, text in python_files(project).items() if text})
+    assert Counter(each.rule for each in project.check()) == found
+    before = comments(project)
+    assert [each for each in project.fix() if each.severity == "error"] == []
+    assert before - comments(project) == Counter()
+    after = project.snapshot()
+    project.fix()
+    assert project.snapshot() == after
+    if vary is not aliased:
+        got = meanings(project)
+        assert got == meanings(copy_of(name, project).write(type(project)(FIXTURES / name / "v2").snapshot()))
+
+
+@pytest.mark.parametrize("name", ["context-everywhere", "lowlevel-progress-and-errors", "import-forms"])
+def test_the_patch_gives_what_fix_gives(name, project):
+    chance = random.Random(name)
+    copy_of(name, project).write(
+        {path: reencoded(text, chance).rstrip() for path, text in python_files(project).items()}
+    )
+    before = project.snapshot()
+    patch = subprocess.run([sys.executable, "-m", "mcp_migrate", "diff"], cwd=project.root, capture_output=True)
+    assert (patch.returncode, project.snapshot()) == (1, before)
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], cwd=project.root, input=patch.stdout, check=True)
+    patched = project.snapshot()
+    for path in patched.keys() - before.keys():
+        (project.root / path).unlink()
+    project.write(before).fix()
+    assert project.snapshot() == patched
+
+
+def test_migrations_leave_no_unused_or_undefined_name(project):
+    def complaints():
+        ruff = [
+            sys.executable,
+            "-m",
+            "ruff",
+            "check",
+            "--isolated",
+            "--no-cache",
+            "--select=F",
+            "--output-format=concise",
+        ]
+        lines = subprocess.run(ruff, cwd=project.root, capture_output=True, text=True).stdout.splitlines()
+        return Counter(re.sub(r":\d+:\d+: (\w+).*", r" \1", each) for each in lines if ".py:" in each)
+
+    for name in NAMES:
+        copy_of(name, type(project)(project.root / name))
+    before = complaints()
+    for name in NAMES:
+        type(project)(project.root / name).fix()
+    assert before
+    assert complaints() - before == Counter()
