@@ -6,7 +6,16 @@ import ast
 
 from mcp_migrate.model import calls, containers
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, call_of, call_taking, enclosing, is_none, parameters, string_of
+from mcp_migrate.model.nodes import (
+    FUNCTIONS,
+    assigned_value,
+    call_of,
+    call_taking,
+    enclosing,
+    is_none,
+    parameters,
+    string_of,
+)
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import reaching, uses, variables
 from mcp_migrate.model.values import Const, Display, Object
@@ -150,3 +159,21 @@ def _collect_forwarded(
                 found.setdefault(name, []).extend(places)
     if not callers:
         found.setdefault(None, []).append(mapping)
+
+
+def _value_for(key: ast.AST) -> ast.expr | None:
+    holder = parent(key)
+    if isinstance(holder, ast.Dict) and key in holder.keys:
+        return holder.values[holder.keys.index(key)]
+    return key.value if isinstance(key, ast.keyword) else assigned_value(holder) if holder else None
+
+
+def all_arguments(program: Program, call: ast.Call, name: str, method: str | None = None) -> list[tuple[str, ast.expr]]:
+    """Like `bind`, with the values that its `**mappings` are seen to hold."""
+    unpacked = (
+        (parameter, _value_for(key)) for parameter, keys in unpacked_keywords(program, call).items() for key in keys
+    )
+    return [
+        *bind(call, name, method).items(),
+        *((parameter, value) for parameter, value in unpacked if parameter and value),
+    ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from mcp_migrate.findings import Severity
+from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import ancestors, last_name, module_of
 from mcp_migrate.model.nodes import alternatives, assigned_value, is_within, keyword, string_of
 from mcp_migrate.model.program import Program, remembered
@@ -13,6 +14,7 @@ from mcp_migrate.registry import Knowledge, all_rules
 
 from . import sdk
 from .dependencies.declared import declared_origin
+from .duck_types import duck_type
 from .references import references
 
 V1_SHAPES = (
@@ -132,4 +134,10 @@ def is_shim(program: Program, node: ast.AST) -> bool:
     )
 
 
-KNOWLEDGE = Knowledge(sdk.PACKAGE, sdk.library, judge, is_shim)
+def _library() -> Library:
+    library = sdk.library()
+    library.duck_type = duck_type
+    return library
+
+
+KNOWLEDGE = Knowledge(sdk.PACKAGE, _library, judge, is_shim)

@@ -102,7 +102,8 @@ def of_own_class(flow: Flow, receiver: Value, lineage: list[str | ast.ClassDef],
             return one(Symbol(f"{cls}.{name}"))
     if not informative(found) and lineage:
         found |= _stored_from_outside(flow, name, lineage[0])
-    return found or (one(Method(receiver, name)) if name.startswith("model_") else UNKNOWN)
+    inherited = name.startswith("model_") or (name == "get" and any(str(cls).endswith("TypedDict") for cls in lineage))
+    return found or (one(Method(receiver, name)) if inherited else UNKNOWN)
 
 
 def _member(flow: Flow, cls: ast.ClassDef, member: ast.AST, receiver: Value) -> Values:

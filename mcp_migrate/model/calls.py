@@ -112,6 +112,8 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
         return one(Object(receiver.node, call)) if name in VALIDATORS else UNKNOWN
     if not isinstance(receiver, Object):
         return containers.method_result(flow, receiver, name, call)
+    if name == "get" and isinstance(receiver.cls, ast.ClassDef) and call.args:
+        return containers.item(flow, one(receiver), string_of(call.args[0]))
     if name in ("model_copy", "__aenter__", "__enter__"):
         return one(receiver)
     if name in ("model_dump", "model_json_schema"):

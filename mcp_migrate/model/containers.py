@@ -137,6 +137,8 @@ def item(flow: Flow, values: Values, key: object) -> Values:
 def _item(flow: Flow, value: Value, key: object) -> Values:
     if isinstance(value, Row) and isinstance(key, int):
         return value.columns[key] if -len(value.columns) <= key < len(value.columns) else NOTHING
+    if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef) and isinstance(key, str):
+        return flow.attribute(one(value), key, value.cls)  # A TypedDict.
     node = value.node if isinstance(value, Display) else None
     if isinstance(node, ast.Tuple) and isinstance(key, int) and not any(isinstance(e, ast.Starred) for e in node.elts):
         return flow.values(node.elts[key]) if -len(node.elts) <= key < len(node.elts) else NOTHING

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from mcp_migrate.model.values import NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
+
+if TYPE_CHECKING:
+    from mcp_migrate.model.program import Program
 
 Type = Any
 """A canonical name, a list of a head and its arguments, or None for any type. A callable ends in its result."""
@@ -31,6 +34,8 @@ class Library:
         """By class and attribute: the keyword whose context manager supplies that attribute's value."""
         self.telltales: dict[str, str] = {}
         """Attribute names that give away the class of a receiver about which nothing else is known."""
+        self.duck_type: Callable[[Program, ast.arg], str | None] = lambda program, parameter: None
+        """The class of a parameter that nothing is known to be passed to, going by its use."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
 

@@ -182,3 +182,11 @@ def in_annotation(node: ast.AST) -> bool:
             return True
         node = outer
     return False
+
+
+def expectations_around(node: ast.AST) -> Iterator[ast.Call]:
+    """The `pytest.raises(...)` and `assertRaises(...)` calls in whose `with` block the node stands."""
+    for item in (item for outer in ancestors(node) if isinstance(outer, ast.With) for item in outer.items):
+        call = item.context_expr
+        if isinstance(call, ast.Call) and call.args and last_name(call.func).startswith(("raises", "assertRaises")):
+            yield call

@@ -32,6 +32,7 @@ from mcp_migrate.model.values import (
     Symbol,
     Value,
     Values,
+    informative,
     one,
     union,
 )
@@ -87,6 +88,8 @@ def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
             found |= flow.values(given)
         else:
             found |= union(_from_unpacked(flow, each, parameter.arg) for each in unpacked(invocation.call))
+    if not informative(found) and (cls := flow.library.duck_type(flow.program, parameter)):
+        found = one(Object(cls, parameter))
     return (found or UNKNOWN) | (flow.values(default) if default else NOTHING)
 
 

@@ -12,9 +12,8 @@ from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import Class, Collection, Display, Function, Object, Symbol, Values
 
-from ..arguments import bind, unpacked_keywords
+from ..arguments import all_arguments
 from ..references import imports_of
-from .timeouts import value_for
 
 TRANSPORTS = (
     "mcp.client.sse.sse_client",
@@ -56,12 +55,8 @@ class Conversion:
         self._made: set[ast.AST] = set()
         for call in (each for name in TAKE_HTTPX for each in program.calls_to(name)):
             owner = min(program.symbols(call.func) & set(TAKE_HTTPX))
-            given = [
-                *bind(call, owner).items(),
-                *((name, value_for(key)) for name, keys in unpacked_keywords(program, call).items() for key in keys),
-            ]
-            for name, value in given:
-                if value and name in SHARED_PARAMETERS:
+            for name, value in all_arguments(program, call, owner):
+                if name in SHARED_PARAMETERS:
                     self._trace(program.origins(value) | program.values(value), is_auth=name == "auth")
         has_provider = any(name.endswith("Provider") for each in program.mentioning("auth") for name in each.names)
         while (self.converted or has_provider) and (

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, assigned_value, call_taking
+from mcp_migrate.model.nodes import argument, call_taking
 from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Const, Display, Object, is_vague
@@ -17,7 +17,7 @@ from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import Replace
 
 from .. import sdk
-from ..arguments import bind, constructor_calls, unpacked_keywords
+from ..arguments import all_arguments, constructor_calls
 from ..evidence import is_from_v1
 from .session import CLIENT, session_calls
 
@@ -70,20 +70,11 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
     ]
     for owner, method, calls in takers:
         for call in calls:
-            given: list[tuple[str | None, ast.expr | None]] = [*bind(call, owner, method).items()]
-            given += [(name, value_for(key)) for name, keys in unpacked_keywords(program, call).items() for key in keys]
-            yield from (value for name, value in given if value and name and "timeout" in name)
+            yield from (value for name, value in all_arguments(program, call, owner, method) if "timeout" in name)
     for given_to_mock in program.nodes("read_timeout_seconds", ast.keyword):
         check = call_taking(given_to_mock.value)
         if given_to_mock.arg == "read_timeout_seconds" and check and last_name(check.func).startswith("assert_"):
             yield given_to_mock.value
-
-
-def value_for(key: ast.AST) -> ast.expr | None:
-    holder = parent(key)
-    if isinstance(holder, ast.Dict) and key in holder.keys:
-        return holder.values[holder.keys.index(key)]
-    return key.value if isinstance(key, ast.keyword) else assigned_value(holder) if holder else None
 
 
 @rule(

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import module_of, parent
+from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import call_of, is_load
+from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, helper, imported, indented, operand
@@ -69,6 +70,37 @@ REGISTERED = helper(
 )
 
 
+TABLE = helper(
+    "HandlerTable",
+    f'''
+    class HandlerTable({imported("collections.abc", "Mapping")}[{ANY}, {ANY}]):
+        """A server's handlers by request class, as functions of a whole request."""
+
+        def __init__(self, server: {SERVER}, messages: {ANY}) -> None:
+            self.server, self.classes = server, {imported("typing", "get_args")}(messages)
+
+        def __getitem__(self, cls: {ANY}) -> {ANY}:
+            if handler := {REGISTERED}(self.server, cls.model_fields["method"].default):
+                return handler
+            raise KeyError(cls)
+
+        def __setitem__(self, cls: {ANY}, function: {FUNCTION}) -> None:
+            method, params = cls.model_fields["method"], cls.model_fields["params"]
+            params_type = ({imported("typing", "get_args")}(params.annotation) or [params.annotation])[0]
+            add = self.server.add_request_handler
+            if method.default.startswith("notifications/"):
+                add = self.server.add_notification_handler
+            add(method.default, params_type, {TAKES_REQUEST}(cls, function))
+
+        def __iter__(self) -> {imported("collections.abc", "Iterator")}[{ANY}]:
+            return (cls for cls in self.classes if cls in self)
+
+        def __len__(self) -> int:
+            return sum(1 for _ in self)
+    ''',
+)
+
+
 @rule(
     "handler-dicts",
     before="from mcp.types import PingRequest\n"
@@ -80,12 +112,30 @@ def handler_dicts(program: Program) -> Iterator[Finding]:
     """`request_handlers` and `notification_handlers` are gone.
 
     Handlers are now keyed by method name and take `(ctx, params)`. Storing, fetching and testing for one are
-    rewritten where the key is a known request class.
+    rewritten in place where the key is a known request class; other uses go through a small mapping.
     """
     for kind in ("request", "notification"):
         for access in accesses(program, f"{kind}_handlers", sdk.LOWLEVEL, exclusive=True):
             advice = f"Use `add_{kind}_handler` and `get_{kind}_handler`."
-            yield access.finding(f"`{kind}_handlers` does not exist on v2.", advice, _edits(program, access, kind))
+            yield access.finding(
+                f"`{kind}_handlers` does not exist on v2.",
+                advice,
+                _edits(program, access, kind) or _as_table(program, access, kind),
+            )
+
+
+def _as_table(program: Program, access: Access, kind: str) -> list[Edit]:
+    """Nothing for code that replaces the table or removes from it."""
+    for use in onward(program, access.node) if is_load(access.node) else [None]:
+        holder = use and parent(use)
+        if (
+            not holder
+            or isinstance(getattr(holder, "ctx", None), ast.Del)
+            or last_name(holder) in ("pop", "clear", "update", "setdefault", "copy")
+        ):
+            return []
+    table = f"{TABLE}({copy(access.receiver)}, {type_(f'Client{kind.title()}')})"
+    return [Replace(access.node, table), *([] if module_of(access.node).is_test else tracking(program, access.node))]
 
 
 def _endpoint(program: Program, key: ast.expr) -> Endpoint | None:

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, enclosing, function_of, is_load, statement_of, string_of
+from mcp_migrate.model.occurrences import named_on
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.values import Class, Display, is_mock
+from mcp_migrate.model.values import Class, Const, Display, is_mock
 from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.edits import Rename
+from mcp_migrate.rewrite.code import copy, imported
+from mcp_migrate.rewrite.edits import Rename, Replace
 
 from .. import sdk
-from ..evidence import Access, Evidence, all_accesses, is_double
+from ..evidence import Access, Evidence, all_accesses, is_double, supplied_by_project
 
 SDK_ALONE = {
     *("inputSchema", "outputSchema", "structuredContent", "isError", "serverInfo", "uriTemplate", "resourceTemplates"),
@@ -185,11 +187,44 @@ def camel_string(program: Program) -> Iterator[Finding]:
     ignore the key.
     """
     yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
+    yield from _looked_up_indirectly(program)
     for method in ("model_copy", "model_dump", "model_dump_json"):
         for call in (parent(each) for each in program.attributes(method)):
             if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
                 for given in (each.value for each in call.keywords if each.arg in ("update", "include", "exclude")):
                     yield from _keys(program, call.func.value, given)
+
+
+def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
+    """`attrgetter("isError")`, and `getattr(result, key)` for a key that is also wanted as it is."""
+    listed = [text for name in sdk.renamed_fields() for text in program.strings(name) if not named_on(text)]
+    for text in listed:
+        name, call = str(text.value), call_taking(text)
+        if call and "operator.attrgetter" in program.symbols(call.func) and not supplied_by_project(program, name):
+            new = sdk.snake_case(name)
+            yield Finding(
+                text,
+                f"`{name}` is `{new}` on v2.",
+                f"Write `{new}`.",
+                [Rename(text, name, new)],
+                safe=name in SDK_ALONE,
+            )
+    for call in (
+        (each for name in ("getattr", "hasattr", "setattr") for each in program.calls_to(f"builtins.{name}"))
+        if listed
+        else ()
+    ):
+        key = call.args[1] if len(call.args) > 1 and not isinstance(call.args[1], ast.Constant) else None
+        names = (each.value for each in program.origins(key) if isinstance(each, Const)) if key else ()
+        classes = [cls for name in names for cls in sdk.renamed_fields().get(str(name), ())]
+        if key and classes and program.is_instance(call.args[0], *classes):
+            edit = Replace(key, f"{imported('pydantic.alias_generators', 'to_snake')}({copy(key)})")
+            yield Finding(
+                key,
+                "This can be a camelCase name, which v2's fields no longer have.",
+                "Convert it with `to_snake`.",
+                [edit],
+            )
 
 
 def _keys(program: Program, model: ast.expr, given: ast.expr) -> Iterator[Finding]:

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from mcp_migrate.findings import Finding
 from mcp_migrate.model import containers
 from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import argument, string_of
+from mcp_migrate.model.nodes import string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Display
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.edits import AddItem
 
 from .. import sdk
+from ..arguments import all_arguments
 
 KEEP_EXTRAS = ("mcp.types.ClientCapabilities", "mcp.types.ServerCapabilities")
 TOOL = "from mcp.types import Tool\n\n"
@@ -96,9 +97,12 @@ def result_validation(program: Program) -> Iterator[Finding]:
     for call in program.calls_to("mcp.types.Tool") if serves else ():
         if module_of(call).is_test and b"Server" not in module_of(call).words:
             continue  # It stands for what some server sent, and is never listed.
-        for name in ("inputSchema", "input_schema", "outputSchema"):
-            given = argument(call, name)
-            for schema in (each.node for each in program.origins(given) if isinstance(each, Display)) if given else ():
+        for name, given in all_arguments(program, call, "mcp.types.Tool"):
+            for schema in (
+                (each.node for each in program.origins(given) if isinstance(each, Display))
+                if name.lower().endswith("schema")
+                else ()
+            ):
                 if not isinstance(schema, ast.Dict) or None in schema.keys or _is_filled_later(program, schema):
                     continue
                 kind = next(

@@ -17,6 +17,7 @@ from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
 
 from ..evidence import is_from_v1
 from ..server.servers import ANY
+from .meta_doubles import as_dict, doubles, is_faked, key_for
 
 CLASSES = ("mcp.types.RequestParams.Meta", "mcp.types.NotificationParams.Meta")
 MESSAGE, ADVICE = "On v2 `meta` is a dict, with `progress_token` for the token.", "Use `meta.get(...)`."
@@ -28,10 +29,6 @@ WIRE_META = helper(
         return {{"progressToken" if key == "progress_token" else key: value for key, value in meta.items()}}
     ''',
 )
-
-
-def _key(name: str) -> str:
-    return '"progress_token"' if name == "progressToken" else f'"{name}"'
 
 
 @rule(
@@ -51,10 +48,12 @@ def request_meta(program: Program) -> Iterator[Finding]:
         for each in program.attributes("progressToken")
         if last_name(each.value) == "meta" and program.is_unknown(each.value)
     ]
-    for use in onward(program, *sources):
-        found = _use(program, use)
-        if found and (program.is_instance(use, *CLASSES) or program.is_unknown(use)):
-            yield Finding(found[0], MESSAGE, ADVICE, found[1])
+    uses = (
+        each for each in onward(program, *sources) if program.is_instance(each, *CLASSES) or program.is_unknown(each)
+    )
+    found = [each for use in uses if not is_faked(program, use) and (each := _use(program, use))]
+    yield from (Finding(place, MESSAGE, ADVICE, edits) for place, edits in found)
+    yield from doubles(program, reads_meta=bool(found))
     for cls in (
         each
         for each in program.attributes("Meta")
@@ -63,8 +62,7 @@ def request_meta(program: Program) -> Iterator[Finding]:
     ):
         call = call_of(cls)
         if call:
-            entries = (f"{_key(each.arg)}: {copy(each.value)}" if each.arg else copy(each) for each in call.keywords)
-            edit = Replace(call, f"{{{', '.join(entries)}}}")
+            edit = Replace(call, as_dict(call))
         else:
             edit = Replace(
                 cls,
@@ -89,7 +87,7 @@ def _use(program: Program, meta: ast.expr) -> tuple[ast.AST, list[Edit]] | None:
     function = last_name(call.func) if call and call.args[:1] == [meta] else ""
     if call and function in ("getattr", "hasattr") and len(call.args) > 1:
         name = string_of(call.args[1])
-        key, mapping = _key(name) if name else copy(call.args[1]), f"({copy(meta)} or {{}})"
+        key, mapping = key_for(name) if name else copy(call.args[1]), f"({copy(meta)} or {{}})"
         if name in ("get", "items", "keys"):
             return None
         if name in ("model_extra", "model_dump"):
@@ -115,7 +113,7 @@ def _attribute(program: Program, access: ast.Attribute) -> list[Edit]:
         return [Replace(call or access, f"{WIRE_META}({meta})")] * (name in ("model_dump", "__dict__"))
     if name in ("progressToken", "progress_token") and is_load(access):
         return [Replace(access, f'{meta}.get("progress_token")')]
-    edits: list[Edit] = [Replace(access, f"{meta}[{_key(name)}]")]
+    edits: list[Edit] = [Replace(access, f"{meta}[{key_for(name)}]")]
     for handler in handlers_around(access):
         if (
             handler.type

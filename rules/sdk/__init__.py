@@ -47,6 +47,10 @@ def facts(major: str) -> dict[str, Any]:
     found: dict[str, Any] = json.loads(Path(__file__).with_name(f"{major}.json").read_bytes())
     for cls in (CONTEXT, REQUEST_CONTEXT):  # The SDK leaves these unannotated, or generic.
         found["classes"][cls]["members"]["session"] = SERVER_SESSION
+    if major == "v1":  # Its annotation leaves out the pair and the whole result.
+        call_tool = found["classes"][SERVER]["members"]["call_tool"]
+        content, structured = call_tool["returns"][1:]
+        call_tool["returns"] = ["union", content, ["builtins.tuple", content, structured], "mcp.types.CallToolResult"]
     return found
 
 

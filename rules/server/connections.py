@@ -16,7 +16,7 @@ from mcp_migrate.model.values import Class, Collection, Object
 from mcp_migrate.registry import History, rule
 
 from .. import sdk
-from .context import HANDLER
+from .context import HANDLER, LOG_METHODS
 
 REQUESTS = {
     sdk.CONTEXT: ("elicit", "elicit_url"),
@@ -24,7 +24,6 @@ REQUESTS = {
 }
 CHANGES = ("send_tool_list_changed", "send_prompt_list_changed", "send_resource_list_changed", "send_resource_updated")
 NOTIFICATIONS = (*CHANGES, "send_log_message", "send_progress_notification", "send_notification")
-LOG_METHODS = ("log", "debug", "info", "warning", "error")
 
 
 def calls_of(program: Program, methods: dict[str, tuple[str, ...]]) -> list[ast.Call]:

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import parent
-from mcp_migrate.model.nodes import alternatives, call_of, call_taking
+from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import alternatives, call_of, call_taking, is_load
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
@@ -16,6 +16,7 @@ from mcp_migrate.rewrite.edits import RemoveItem, Replace
 from .. import sdk
 from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
 
+LOG_METHODS = ("log", "debug", "info", "warning", "error")
 HANDLER = "from mcp.server.fastmcp import Context\n\nasync def tool(ctx: Context):\n    "
 
 
@@ -52,28 +53,20 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
 
 @rule("context-log-kwargs", before=HANDLER + 'await ctx.info(message="done")', after='await ctx.info(data="done")')
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
-    """The logging methods of `Context` call their message `data`."""
-    for level in ("log", "debug", "info", "warning", "error"):
-        calls = (
-            (
-                call
-                for module in program.mentioning("message")
-                for each in module.attributes.get(level, ())
-                if (call := call_of(each))
-            )
-            if program.uses_of(sdk.CONTEXT)
-            else ()
-        )
-        named = [call for call in calls if any(each.arg == "message" for each in call.keywords)]
-        yield from renamed_keyword(
-            [
-                each
-                for each in named
-                if isinstance(each.func, ast.Attribute) and program.is_member(each.func, sdk.CONTEXT)
-            ],
-            "message",
-            "data",
-        )
+    """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
+    has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
+    named = (each for each in program.nodes("message", ast.keyword) if each.arg == "message") if has_context else ()
+    methods = [
+        (call, call.func)
+        for each in named
+        if (call := call_taking(each.value)) and isinstance(call.func, ast.Attribute)
+    ]
+    real = [call for call, method in methods if method.attr in LOG_METHODS and program.is_member(method, sdk.CONTEXT)]
+    levels = {last_name(each.func) for each in real}
+    asserted = [
+        call for call, method in methods if method.attr.startswith("assert_") and last_name(method.value) in levels
+    ]
+    return renamed_keyword([*real, *asserted], "message", "data")
 
 
 @rule(
@@ -88,6 +81,8 @@ def context_client_id(program: Program) -> Iterator[Finding]:
         if program.uses_of(sdk.SERVER) or program.uses_of(sdk.CONTEXT)
         else ()
     ):
+        if not is_load(access.node) and isinstance(access.node, ast.Attribute):
+            continue  # A double; see `request-meta`.
         read = f'({copy(access.receiver)}.request_context.meta or {{}}).get("client_id")'
         probe = call_taking(access.node) if isinstance(access.node, ast.Constant) else None
         names = program.symbols(probe.func) if probe else set()

@@ -10,6 +10,7 @@ from mcp_migrate.model import calls
 from mcp_migrate.model.module import FunctionNode, last_name, parent
 from mcp_migrate.model.nodes import (
     argument,
+    assigned_targets,
     call_of,
     call_taking,
     function_of,
@@ -73,30 +74,22 @@ def _in_override(call: ast.Call) -> bool:
 
 
 def _expects_old_shape(program: Program, result: ast.expr) -> bool:
-    """Whether something takes the result apart as a list or a pair."""
+    """False only if all that happens to the result works on a `CallToolResult`."""
     for use in onward(program, result):
         holder, taker = parent(use), call_taking(use)
-        if isinstance(holder, ast.Subscript | ast.For | ast.comprehension | ast.Starred | ast.BinOp | ast.Compare):
-            if not (isinstance(holder, ast.Compare) and isinstance(holder.ops[0], ast.Is | ast.IsNot)):
-                return True
-        elif (
-            (isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Tuple | ast.List))
-            or (
-                taker
-                and program.symbols(taker.func)
-                & {f"builtins.{name}" for name in ("len", "list", "tuple", "iter", "next", "enumerate", "map")}
-            )
-            or (
-                taker
-                and last_name(taker.func) == "isinstance"
-                and {"list", "tuple"} & {last_name(each) for each in ast.walk(taker)}
-            )
-        ):
+        if taker and last_name(taker.func).startswith(("tool_output", "tool_result")):
+            return False
+        handed_on = len(onward(program, use)) > 1 or (
+            assigned_targets(use) and all(isinstance(each, ast.Name) for each in assigned_targets(use))
+        )
+        tested = isinstance(holder, ast.Compare) and isinstance(holder.ops[0], ast.Is | ast.IsNot)
+        passed_through = (
+            isinstance(holder, ast.Return)
+            and getattr(function_of(holder), "name", "") == "call_tool"
+            and isinstance(parent(function_of(holder) or holder), ast.ClassDef)
+        )
+        if not (handed_on or tested or passed_through or isinstance(holder, ast.Attribute | ast.Expr | ast.Assert)):
             return True
-        elif isinstance(holder, ast.Return) and any(
-            function_of(holder) in each.functions for each in handlers(program)
-        ):
-            return not any(isinstance(parent(each), ast.Attribute) for each in onward(program, result))
     return False
 
 
@@ -138,12 +131,7 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
     ]
     for call in (*made, *converted):
         result = resolved(program, call)
-        taker = call_taking(result)
-        if (
-            result is call
-            or (taker and last_name(taker.func).startswith("tool_output"))
-            or not _expects_old_shape(program, result)
-        ):
+        if not _expects_old_shape(program, result):
             continue
         message = "On v2 this returns a `CallToolResult`, not a list or a pair."
         code = (
@@ -155,7 +143,7 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
             call,
             message,
             "Use its `.content` and `.structured_content`.",
-            [Replace(result, code)],
+            [Replace(result, code)] * (result is not call),
         )
 
 

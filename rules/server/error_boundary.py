@@ -84,14 +84,16 @@ def for_resources(find: str) -> str:
     """)
 
 
-def for_prompts(find: str) -> str:
+def for_prompts(find: str, called_directly: bool) -> str:
+    both = f'class PromptError({MCP_ERROR}, ValueError):\n    """Clients see its text, and direct callers catch it as a ValueError."""'
+    error = helper("PromptError", both) if called_directly else MCP_ERROR
     return block(f"""
         async def get_prompt(self, name: str, arguments: dict[str, {ANY}] | None = None, context: {CONTEXT} | None = None) -> {ANY}:
             try:
                 return await super().get_prompt(name, arguments, context)
             except ValueError as error:
                 if cause := {find}(error):
-                    raise {MCP_ERROR}(0, f"Error rendering prompt {{name}}: {{cause}}") from cause
+                    raise {error}(0, f"Error rendering prompt {{name}}: {{cause}}") from cause
                 raise
     """)
 

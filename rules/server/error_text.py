@@ -184,7 +184,7 @@ def _import_names(program: Program, module: Module) -> set[str]:
     return names | {module.path.stem} if bare else names
 
 
-def _keeps_all(program: Program) -> bool:
+def keeps_all_text(program: Program) -> bool:
     return program.projects[0].settings.keep_error_text is ErrorText.ALL
 
 
@@ -193,7 +193,7 @@ def _finder(program: Program) -> str:
     failures = [each for loss in _losses(program) for each in loss.failures]
     packages = {name for module in {module_of(each) for each in failures} for name in _import_names(program, module)}
     in_validator = any(decorator_names(function_of(each) or each) & VALIDATORS for each in failures)
-    return boundary.finder(None if _keeps_all(program) else packages, in_validator)
+    return boundary.finder(None if keeps_all_text(program) else packages, in_validator)
 
 
 @remembered
@@ -218,7 +218,11 @@ def _session_calls(program: Program, server: Server) -> list[ast.AST]:
 def _direct_edits(program: Program) -> dict[Failure, Edit] | None:
     """None if the project needs the boundary. Then that serves every tool, and no raise changes."""
     failures = {each for loss in _losses(program) for each in loss.failures}
-    if _keeps_all(program) or len(failures) > MAX_DIRECT_EDITS or any(loss.kind != "tool" for loss in _losses(program)):
+    if (
+        keeps_all_text(program)
+        or len(failures) > MAX_DIRECT_EDITS
+        or any(loss.kind != "tool" for loss in _losses(program))
+    ):
         return None
     edits = {each: edit for each in failures if (edit := _as_tool_error(program, each))}
     return (
@@ -228,20 +232,28 @@ def _direct_edits(program: Program) -> dict[Failure, Edit] | None:
     )
 
 
+@remembered
 def _boundary(program: Program, server: Server, kind: str) -> list[Edit]:
+    if kind == "prompt":
+        return extend(
+            program,
+            server,
+            boundary.for_prompts(_finder(program), bool(program.method_calls(sdk.SERVER, "get_prompt"))),
+        )
     if kind != "tool":
-        makers = {
-            "resource": boundary.for_resources,
-            "prompt": boundary.for_prompts,
-            "completion": boundary.for_completions,
-        }
-        return extend(program, server, makers[kind](_finder(program)))
+        return extend(
+            program,
+            server,
+            (boundary.for_resources if kind == "resource" else boundary.for_completions)(_finder(program)),
+        )
     is_protocol = [
         _is_protocol_error(program, each) for loss in _losses(program) if loss.kind == kind for each in loss.failures
     ]
     passes_through = any(_session_calls(program, each) for each in servers(program))
-    find = _finder(program) if _keeps_all(program) or not all(is_protocol) else None
-    return extend(program, server, boundary.for_tools(find, any(is_protocol) or passes_through or _keeps_all(program)))
+    find = _finder(program) if keeps_all_text(program) or not all(is_protocol) else None
+    return extend(
+        program, server, boundary.for_tools(find, any(is_protocol) or passes_through or keeps_all_text(program))
+    )
 
 
 def _findings(program: Program, kinds: tuple[str, ...], protocol: bool, message: str, advice: str) -> Iterator[Finding]:
@@ -348,7 +360,7 @@ def library_error_text(program: Program) -> Iterator[Finding]:
         kinds = [
             kind for kind in KINDS if any(each.kind == kind and server in each.servers for each in handlers(program))
         ]
-        if kinds and _keeps_all(program):
+        if kinds and keeps_all_text(program):
             edits = [
                 edit for kind in kinds if not _has_boundary(server, kind) for edit in _boundary(program, server, kind)
             ]

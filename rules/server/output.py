@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import enclosing, function_of, keyword, string_of
+from mcp_migrate.model.nodes import argument, enclosing, expectations_around, function_of, keyword, string_of
 from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.reach import body_of, reach
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import block
 
 from ..early_releases import STRUCTURED_SINCE, runs_before
-from .error_text import SERVER
+from .error_text import SERVER, keeps_all_text
 from .handlers import handlers
 from .servers import ANY, extend, servers
 
@@ -253,3 +254,38 @@ def structured_output(program: Program) -> Iterator[Finding]:
                 "Pass `structured_output=False`, or make sure that they are right.",
                 extend(program, server, UNSTRUCTURED),
             )
+
+
+@rule(
+    "error-text-in-test",
+    before=SERVER
+    + "@mcp.tool()\ndef tide(port: str):\n    return int(port)\n\n"
+    + TEST
+    + 'from server import mcp\n\nasync def test():\n    with pytest.raises(Exception, match="invalid literal"):\n        await mcp.call_tool("tide", {"port": "x"})',
+    after='with pytest.raises(ToolError) as failure:\n    await mcp.call_tool("tide", {"port": "x"})\nassert "invalid literal" in str(failure.value.__cause__)',
+    history=History.FROM_V1,
+)
+def error_text_in_test(program: Program) -> Iterator[Finding]:
+    """A test that expects the text of an accidental exception from a tool fails, since v2 hides that text."""
+    for call in program.method_calls(sdk.SERVER, "call_tool") if not keeps_all_text(program) else ():
+        wanted = string_of(argument(call, "name", 0))
+        tools = [
+            function
+            for each in handlers(program)
+            for function in each.functions
+            if getattr(function, "name", None) == wanted
+        ]
+        for expected in filter(None, (argument(each, "match", 1) for each in expectations_around(call))):
+            nodes = [node for function in reach(program, *tools) for node in body_of(program, function)]
+            words_its_own = any(isinstance(each, ast.Raise | ast.Assert) for each in nodes)
+            if (
+                tools
+                and not words_its_own
+                and not re.search(
+                    "(?i)error executing|validation|required|should be", string_of(expected) or "required"
+                )
+            ):
+                message = "On v2 the text of an exception that the tool does not raise itself is hidden."
+                yield Finding(
+                    expected, message, "Look at the error's `__cause__`, or migrate with `--keep-error-text all`."
+                )

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name
-from mcp_migrate.model.nodes import argument, handlers_around, is_plain, keyword
+from mcp_migrate.model.nodes import alternatives, argument, expectations_around, handlers_around, is_plain, keyword
 from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import body_of, catches_all, caught_classes
+from mcp_migrate.model.reach import body_of
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
@@ -156,24 +156,19 @@ def template_matching(program: Program) -> Iterator[Finding]:
 )
 def resource_not_found(program: Program) -> Iterator[Finding]:
     """An unknown resource raises `ResourceNotFoundError`, which is not a `ValueError`."""
+    added = imported("mcp.server.mcpserver.exceptions", "ResourceError")
     for call in (each for cls in (sdk.SERVER, sdk.CONTEXT) for each in program.method_calls(cls, "read_resource")):
-        around = list(handlers_around(call))
-        if not any(sdk.RESOURCE_ERROR in caught_classes(program, each) for each in around):
-            for handler in around:
-                if (
-                    handler.type
-                    and "builtins.ValueError" in caught_classes(program, handler)
-                    and not catches_all(program, handler)
-                ):
-                    added = imported("mcp.server.mcpserver.exceptions", "ResourceError")
-                    edit = (
-                        AddItem(handler.type, added)
-                        if isinstance(handler.type, ast.Tuple)
-                        else Replace(handler.type, f"({copy(handler.type)}, {added})")
-                    )
-                    yield Finding(
-                        handler.type,
-                        "On v2 this no longer catches an unknown resource.",
-                        "Catch `ResourceError` too.",
-                        [edit],
-                    )
+        caught = [*(each.type for each in handlers_around(call)), *(each.args[0] for each in expectations_around(call))]
+        names = {
+            each: {name for part in alternatives(each) for name in program.symbols(part)} for each in caught if each
+        }
+        for classes in names if not any(sdk.RESOURCE_ERROR in each for each in names.values()) else ():
+            if "builtins.ValueError" in names[classes]:
+                edit = (
+                    AddItem(classes, added)
+                    if isinstance(classes, ast.Tuple)
+                    else Replace(classes, f"({copy(classes)}, {added})")
+                )
+                yield Finding(
+                    classes, "On v2 this no longer catches an unknown resource.", "Catch `ResourceError` too.", [edit]
+                )
