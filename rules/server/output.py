@@ -14,6 +14,7 @@ from mcp_migrate.model.reach import body_of, reach
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import block
 
+from .. import sdk
 from ..early_releases import STRUCTURED_SINCE, runs_before
 from .error_text import SERVER, keeps_all_text
 from .handlers import handlers
@@ -32,10 +33,8 @@ CALLING_TEST = (
 
 def _return_annotations(program: Program) -> Iterator[ast.expr]:
     for handler in handlers(program):
-        unstructured = (
-            getattr(getattr(keyword(handler.registration, "structured_output"), "value", None), "value", True) is False
-        )
-        for function in handler.functions if handler.kind == "tool" and not unstructured else ():
+        decided = keyword(handler.registration, "structured_output")
+        for function in handler.functions if handler.kind == "tool" and not decided else ():
             yield from filter(None, [getattr(function, "returns", None)])
 
 
@@ -82,9 +81,23 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
     history=History.FROM_V1,
 )
 def content_output(program: Program) -> Iterator[Finding]:
-    """A tool that is annotated with content blocks no longer has an output schema or structured content."""
+    """A tool that is annotated with content blocks no longer has an output schema or structured content.
+
+    For a list, that was only a second copy of `content`. For a single block it is an error, since the block's
+    fields were the tool's published output schema.
+    """
     for annotation in _return_annotations(program):
-        if any(
+        if program.symbols(annotation) & CONTENT_BLOCKS - {"mcp.types.ContentBlock"} and not runs_before(
+            program, annotation, STRUCTURED_SINCE
+        ):
+            advice = "Pass `structured_output=True` to keep both, or `False` if clients only read `content`."
+            yield Finding(
+                annotation,
+                "On v2 this tool loses its output schema and structured content.",
+                advice,
+                severity=Severity.ERROR,
+            )
+        elif any(
             program.symbols(each) & CONTENT_BLOCKS
             for each in ast.walk(annotation)
             if isinstance(each, ast.Name | ast.Attribute)
@@ -94,7 +107,6 @@ def content_output(program: Program) -> Iterator[Finding]:
                 "On v2 tools that return content blocks have no structured content.",
                 "Have clients read `content`, which is the same.",
             )
-            return
 
 
 def _expected_texts(program: Program, pattern: str, *words: str) -> Iterator[ast.Constant]:
