@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -120,7 +121,7 @@ def _shape(value: Value) -> frozenset[str]:
     elif isinstance(value, Object):
         name = (
             "result"
-            if sdk.is_protocol_type(value.cls) and str(value.cls).endswith("Result")
+            if sdk.is_protocol_type(value.cls) and re.search("(?<!Task)Result$", str(value.cls))
             else str(value.cls).removeprefix("builtins.").partition(".")[0]
         )
     elif containers.is_mapping(value):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
+from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import containers
 from mcp_migrate.model.module import module_of
 from mcp_migrate.model.nodes import string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Display
 from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.edits import AddItem
+from mcp_migrate.rewrite.edits import AddItem, Rename
 
 from .. import sdk
 from ..arguments import all_arguments
@@ -121,3 +121,27 @@ def result_validation(program: Program) -> Iterator[Finding]:
 
 def _is_filled_later(program: Program, schema: ast.Dict) -> bool:
     return any(containers.changes(program.tracing_flow, Display(schema)))
+
+
+@rule(
+    "camel-keyword",
+    before=TOOL + 'Tool(name="a", inputSchema={"type": "object"})',
+    after='Tool(name="a", input_schema={"type": "object"})',
+    severity=Severity.NOTE,
+)
+def camel_keyword(program: Program) -> Iterator[Finding]:
+    """camelCase keywords still work on v2, but type checkers only know the snake_case ones.
+
+    So `fix` leaves them alone. `fix --unsafe-fixes --select camel-keyword` renames them.
+    """
+    for cls in _models(program):
+        for given in (each for call in program.calls_to(cls) for each in call.keywords):
+            if given.arg and cls in sdk.renamed_fields().get(given.arg, ()):
+                new = sdk.snake_case(given.arg)
+                yield Finding(
+                    given,
+                    f"Type checkers expect `{new}=` on v2.",
+                    f"Write `{new}=`.",
+                    [Rename(given, given.arg, new)],
+                    safe=False,
+                )

@@ -13,11 +13,12 @@ from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, reach
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import block
+from mcp_migrate.rewrite.edits import AddItem
 
 from .. import sdk
 from ..early_releases import STRUCTURED_SINCE, runs_before
 from .error_text import SERVER, keeps_all_text
-from .handlers import handlers
+from .handlers import Handler, handlers
 from .servers import ANY, extend, servers
 
 CONTENT_BLOCKS = {
@@ -31,11 +32,12 @@ CALLING_TEST = (
 )
 
 
-def _return_annotations(program: Program) -> Iterator[ast.expr]:
+def _return_annotations(program: Program) -> Iterator[tuple[Handler, ast.expr]]:
     for handler in handlers(program):
         decided = keyword(handler.registration, "structured_output")
         for function in handler.functions if handler.kind == "tool" and not decided else ():
-            yield from filter(None, [getattr(function, "returns", None)])
+            if annotation := getattr(function, "returns", None):
+                yield handler, annotation
 
 
 @remembered
@@ -61,7 +63,7 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
 
     It is a warning if the project reads that key itself.
     """
-    for annotation in _return_annotations(program):
+    for _, annotation in _return_annotations(program):
         if isinstance(annotation, ast.Subscript) and "typing.Dict" in program.symbols(annotation.value):
             message = 'From 2.4 the structured content of tools that return `typing.Dict` is not wrapped in `{"result": ...}`.'
             yield Finding(
@@ -86,16 +88,21 @@ def content_output(program: Program) -> Iterator[Finding]:
     For a list, that was only a second copy of `content`. For a single block it is an error, since the block's
     fields were the tool's published output schema.
     """
-    for annotation in _return_annotations(program):
+    for handler, annotation in _return_annotations(program):
         if program.symbols(annotation) & CONTENT_BLOCKS - {"mcp.types.ContentBlock"} and not runs_before(
             program, annotation, STRUCTURED_SINCE
         ):
             advice = "Pass `structured_output=True` to keep both, or `False` if clients only read `content`."
+            edits = [
+                AddItem(handler.registration, "structured_output=True")
+            ]  # The schema still differs, as the block's does.
             yield Finding(
                 annotation,
                 "On v2 this tool loses its output schema and structured content.",
                 advice,
-                severity=Severity.ERROR,
+                edits,
+                False,
+                Severity.ERROR,
             )
         elif any(
             program.symbols(each) & CONTENT_BLOCKS
@@ -227,9 +234,13 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
     for node in _expected_texts(program, old_bounds, "pyproject", "requirements", "requires"):
         function = function_of(node)
         about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
+        can_bow_out = function and any(isinstance(each, ast.Return) for each in ast.walk(function))
         if about_sdk and function not in reported:
             reported.add(function)
-            yield Finding(node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.")
+            severity = Severity.WARNING if can_bow_out else None
+            yield Finding(
+                node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.", severity=severity
+            )
 
 
 UNSTRUCTURED = block(f"""
