@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import zip_longest
 
 from mcp_migrate.output.stream import Stream, visible
+from mcp_migrate.report.assessment import code
 from mcp_migrate.verify import wording
 from mcp_migrate.verify.records import ABSENT, Difference, Json, Report, Verdict
 
@@ -68,22 +68,16 @@ def as_markdown(report: Report) -> Iterator[str]:
         ]
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     for problem in report.problems:
-        yield from ("", " ".join([_code(problem.message), *_remarks(problem.rule)]))
+        yield from ("", " ".join([_code(problem.message.replace("`", "'")), *_remarks(problem.rule)]))
         if problem.log:
-            fence = _ticks("".join(problem.log), 3)
-            yield from ("", f"{fence}text", *map(visible, problem.log), fence)
+            yield from ("", *(f"    {visible(line)}" for line in problem.log))
     if report.sdk_differences:
         yield from ("", f"{SDK_HEADING}:", "", *(f"- {each}" for each in wording.sdk_lines(report)))
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(each) + 1 for each in re.findall("`+", text))])
-
-
 def _code(text: str) -> str:
     """Only in a code span is nothing taken for a link, a mention or HTML."""
-    ticks, pad = _ticks(text, 1), " " * ("`" in text)
-    return f"{ticks}{pad}{visible(text)}{pad}{ticks}"
+    return code(visible(text))
 
 
 def as_json(report: Report) -> str:
