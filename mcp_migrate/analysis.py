@@ -36,10 +36,10 @@ def program_for(projects: list[Project]) -> Program:
 
 
 def analyse(projects: list[Project], origins: dict[Path, Origin] | None = None) -> Analysis:
-    """`origins` says what is known already about which SDK a project is written for."""
+    """`origins` are those of the projects that this run has ported already."""
     analysis = Analysis(program := program_for(projects))
     for project in projects:
-        stated = project.settings.written_for
+        stated, project.is_ported = project.settings.written_for, project.root in (origins or {})
         project.origin = (origins or {}).get(project.root) or (
             Origin(stated.value) if stated else knowledge().judge_origin(program, project)
         )

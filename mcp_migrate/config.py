@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_migrate.discovery import repository_root
+from mcp_migrate.manifests import decode
+from mcp_migrate.manifests.toml import Toml
 from mcp_migrate.registry import did_you_mean, unknown_rule
 from mcp_migrate.settings import Major
 from mcp_migrate.source import BadInput, SourceFile
@@ -44,16 +46,15 @@ def configs_for(root: Path) -> Iterator[Config]:
             return
 
 
+def configured_target(root: Path, inherited: bool = False) -> Major | None:
+    """With `inherited`, what holds if the project's own file says nothing."""
+    configs = (each for each in configs_for(root) if not inherited or each.path.parent != root)
+    return next((each.target for each in configs if each.target), None)
+
+
 @cache
 def _parsed(path: Path, data: bytes) -> Config:
-    import tomlkit
-    from tomlkit.exceptions import TOMLKitError
-
-    file = SourceFile.decode(path, data, "utf-8-sig")
-    try:
-        tools = tomlkit.parse(file.text).unwrap().get("tool")
-    except TOMLKitError as error:
-        raise BadInput(path, f"invalid TOML: {error}", getattr(error, "line", None)) from error
+    tools = Toml(file := decode(path, data)).get("tool")
     return _Reader(file).config(tools if isinstance(tools, dict) else {})
 
 

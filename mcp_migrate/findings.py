@@ -41,6 +41,8 @@ class Finding:
     """Where it differs from the rule's."""
     blocks: bool = False
     """Nothing in the project may be written while this stands, unless the user forces it."""
+    late: bool = False
+    """Its fix waits until no other applies, since they may settle it or edit the same text."""
     next_step: str = ""
     """A command that settles this after `fix`, which prints it instead of counting the finding."""
 

@@ -17,15 +17,35 @@ from mcp_migrate.verdicts import Verdict
 
 __all__ = ["Change", "Outcome", "check", "fix", "fix_analysed", "with_analysis"]
 
-MAX_PASSES = 4
+MAX_PASSES = 5
 
 
 def check(projects: list[Project]) -> Outcome:
-    return with_analysis(projects, lambda analysis: _with_edits(analysis, _outcome(analysis)))
+    return with_analysis(projects, check_analysed)
 
 
 def fix(projects: list[Project]) -> Outcome:
     return with_analysis(projects, fix_analysed)
+
+
+def check_analysed(analysis: Analysis) -> Outcome:
+    return _with_examples(analysis, _with_edits(analysis, _outcome(analysis)), check_analysed)
+
+
+def fix_analysed(analysis: Analysis) -> Outcome:
+    outcome = _fixed(analysis)
+    if outcome.bugs:
+        return outcome
+    return _with_examples(analysis, outcome, check_analysed if analysis.halted_because else fix_analysed)
+
+
+def _with_examples(analysis: Analysis, outcome: Outcome, job: Callable[[Analysis], Outcome]) -> Outcome:
+    for project in analysis.program.projects:
+        if project.documents and project.target is Major.V2 and project.origin is not Origin.BOTH:
+            from mcp_migrate.documents.examples import add_examples
+
+            add_examples(outcome, project, job)
+    return outcome
 
 
 def with_analysis(projects: list[Project], job: Callable[[Analysis], Outcome]) -> Outcome:
@@ -75,7 +95,7 @@ def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def fix_analysed(first: Analysis) -> Outcome:
+def _fixed(first: Analysis) -> Outcome:
     """Fix, and analyse the result again until nothing more applies. So a second run has nothing to do."""
     untouched, passes = _outcome(first), _Passes(first)
     if untouched.settings.todo or any(each.applies for each in first.verdicts):
@@ -108,6 +128,7 @@ class _Passes:
         for done in range(MAX_PASSES + 1):
             verdicts = self.analysis.verdicts
             fixing = [each for each in verdicts if each.applies]
+            fixing = [each for each in fixing if not each.finding.late] or fixing
             if not fixing or self.analysis.bugs:
                 break
             if done == MAX_PASSES:

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from mcp_migrate import manifests
 from mcp_migrate.discovery import repository_root, walk
-from mcp_migrate.manifests import Manifest
+from mcp_migrate.manifests import Kind, Manifest
 from mcp_migrate.model.module import Module
 from mcp_migrate.settings import Major, Settings
 from mcp_migrate.source import BadInput
-from mcp_migrate.tree import PYTHON_SUFFIXES, Tree
+from mcp_migrate.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, PYTHON_SUFFIXES, Tree
 
 IMPORTED_MODULE = re.compile(rb"^[ \t]*(?:from|import)[ \t]+([A-Za-z_][\w.]*)", re.MULTILINE)
 
@@ -32,7 +32,7 @@ class Origin(Enum):
 class Project:
     def __init__(self, root: Path, paths: list[Path], tree: Tree, settings: Settings) -> None:
         self.root, self.paths, self.tree, self.settings = root, paths, tree, settings
-        self.origin = Origin.UNKNOWN
+        self.origin, self.is_ported = Origin.UNKNOWN, False
 
     def reloaded(self, added: Iterable[Path] = ()) -> Project:
         """The same project as the tree now has it."""
@@ -43,28 +43,48 @@ class Project:
         return [path for path in self.paths if path.name.endswith(PYTHON_SUFFIXES)]
 
     @cached_property
+    def notebooks(self) -> list[Path]:
+        return [path for path in self.paths if path.name.endswith(NOTEBOOK_SUFFIX)]
+
+    @cached_property
+    def documents(self) -> list[Path]:
+        """The Markdown files that import the library."""
+        named = (path for path in self.paths if path.name.endswith(MARKDOWN_SUFFIXES))
+        return [path for path in named if self.tree.mentions_library(path) and path not in self.tree.failures]
+
+    @cached_property
     def modules(self) -> list[Module]:
-        return [module for path in self.python_paths if (module := self.tree.module(path))]
+        notebooks = filter(self.tree.mentions_library, self.notebooks)
+        return [module for path in (*self.python_paths, *notebooks) if (module := self.tree.module(path))]
+
+    @cached_property
+    def manifest_kinds(self) -> dict[Path, Kind]:
+        """Outermost first."""
+        kinds = {path: kind for path in self.paths if (kind := manifests.kind_of(path))}
+        return dict(sorted(kinds.items(), key=lambda each: len(each[0].parts)))
 
     @cached_property
     def manifests(self) -> list[Manifest]:
-        """Outermost first. One that cannot be read is left out and noted in the tree's failures."""
-        found = []
-        for path in sorted(filter(manifests.is_manifest, self.paths), key=lambda path: len(path.parts)):
-            try:
-                found.append(manifests.read(path, self.tree.read(path)))
-            except BadInput as failure:
-                self.tree.failures[path] = failure
-        return found
+        from mcp_migrate.manifests.reading import read_all
+
+        return read_all(self)
 
     @cached_property
     def mentions_library(self) -> bool:
-        return any(map(self.tree.mentions_library, [*self.python_paths, *filter(manifests.is_manifest, self.paths)]))
+        paths = (*self.python_paths, *self.manifest_kinds, *self.notebooks)
+        return any(map(self.tree.mentions_library, paths)) or bool(self.documents)
 
-    @property
+    @cached_property
     def target(self) -> Major:
         """The SDK that the project is to end up on."""
-        return self.settings.target or Major.V2
+        from mcp_migrate.config import configured_target
+
+        return self.settings.target or configured_target(self.root) or Major.V2
+
+    @property
+    def came_from_v1(self) -> bool:
+        """Whether it is written for v1, or was when this run began."""
+        return self.origin is Origin.V1 or self.is_ported
 
     @property
     def line_length(self) -> int | None:

@@ -22,9 +22,6 @@ class BadInput(Exception):
 
 
 class SourceFile:
-    advisory = False
-    """True for code that nothing runs, such as a block in Markdown: its findings are at most warnings."""
-
     def __init__(self, path: Path, text: str, encoding: str = "utf-8") -> None:
         self.path, self.text, self.encoding = path, text, encoding
 
@@ -44,7 +41,7 @@ class SourceFile:
         return cls.decode(path, data, encoding)
 
     def encode(self, text: str) -> bytes:
-        return text.encode(self.encoding)
+        return text.encode(self.encoding, "surrogateescape")
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -59,6 +56,13 @@ class SourceFile:
         """Line and column, both counted from 1, in characters."""
         line = bisect_right(self.line_starts, offset)
         return line, offset - self.line_starts[line - 1] + 1
+
+    def saved_position(self, offset: int) -> tuple[int, int]:
+        """In the file on disk, of which the text may be only a part."""
+        return self.position(offset)
+
+    def saved_line(self, offset: int) -> str:
+        return self.line_at(offset)
 
     def line_start(self, offset: int) -> int:
         return self.line_starts[bisect_right(self.line_starts, offset) - 1]

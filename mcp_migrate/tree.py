@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from mcp_migrate import manifests
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.module import Module
 from mcp_migrate.source import BadInput, SourceFile, read_bytes
 
 PYTHON_SUFFIXES = (".py", ".pyw")
+NOTEBOOK_SUFFIX = ".ipynb"
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 
 
 class Tree:
-    def __init__(self, roots: dict[Path, Path], library: str) -> None:
+    def __init__(self, roots: dict[Path, Path], library: str, advisory: bool = False) -> None:
         self.roots, self.library = roots, library
         """The root of the project that each file belongs to."""
+        self.advisory = advisory
+        """True for code that nothing runs, such as a block in Markdown: its findings are at most warnings."""
+        self._word = re.compile(rb"(?i)%s(?<![a-z_./@-]%s)(?![\w./-])" % (library.encode(), library.encode()))
+        self._import = re.compile(rb"(?:from|import) +%s\b" % library.encode())
         self.failures: dict[Path, BadInput] = {}
         self._data: dict[Path, bytes] = {}
         self._modules: dict[Path, Module | None] = {}
@@ -30,18 +36,31 @@ class Tree:
     def mentions_library(self, path: Path) -> bool:
         """True also for a file that cannot be read, since nobody can say."""
         try:
-            return self.library.encode() in self.read(path)
+            data = self.read(path)
         except BadInput as failure:
             self.failures[path] = failure
             return True
+        if path.name.endswith(PYTHON_SUFFIXES):
+            return self.library.encode() in data
+        if path.name.endswith(MARKDOWN_SUFFIXES):
+            return bool(self._import.search(data))
+        # UTF-16 has a zero in each ASCII character.
+        return bool(self._import.search(data) or self._word.search(data.replace(b"\0", b"")))
 
     def module(self, path: Path) -> Module | None:
         if path not in self._modules:
             try:
-                self._modules[path] = Module(SourceFile.python(path, self.read(path)), self.roots[path])
+                self._modules[path] = Module(self._code(path), self.roots[path])
             except BadInput as failure:
                 self._modules[path], self.failures[path] = None, failure
         return self._modules[path]
+
+    def _code(self, path: Path) -> SourceFile:
+        if path.suffix != NOTEBOOK_SUFFIX:
+            return SourceFile.python(path, self.read(path))
+        from mcp_migrate.documents.notebook import Notebook
+
+        return Notebook(path, self.read(path), self.library)
 
     @cached_property
     def imports(self) -> ImportResolver:
@@ -59,10 +78,13 @@ class Tree:
 
     def verify(self, path: Path) -> None:
         """Raise BadInput unless the file, as it now stands here, can be parsed."""
-        if manifests.is_manifest(path):
-            manifests.read(path, self.read(path))
-        if path.name.endswith(PYTHON_SUFFIXES) and (module := self.module(path)) and module.tree and module.failure:
-            raise module.failure
+        from mcp_migrate.manifests import reading
+
+        reading.read(self, path)
+        if path.name.endswith((*PYTHON_SUFFIXES, NOTEBOOK_SUFFIX)):
+            module = self.module(path)
+            if failure := (module.tree and module.failure if module else self.failures[path]):
+                raise failure
 
     def release(self, paths: Iterable[Path]) -> None:
         """Free the memory of a project that is done, and drop its pending changes."""

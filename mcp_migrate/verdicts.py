@@ -68,7 +68,7 @@ class Verdict:
             self._soften()
         elif origin is Origin.BOTH and isinstance(self.finding.at, ast.AST):
             self._soften()
-        if self.place.file.advisory and self.is_error:
+        if self.project.tree.advisory and self.is_error:
             self.severity = Severity.WARNING
         return True
 
@@ -84,7 +84,14 @@ class Verdict:
         file, start, end = self.place
         finding = self.finding
         return Diagnostic(
-            *(self.rule.id, self.severity, file.path, *file.position(start), *file.position(end), file.line_at(start)),
+            *(
+                self.rule.id,
+                self.severity,
+                file.path,
+                *file.saved_position(start),
+                *file.saved_position(end),
+                file.saved_line(start),
+            ),
             *(finding.message, finding.advice, self.fix, self.withheld_because, finding.next_step),
             project=self.project.root,
             blocks=self.blocks,

@@ -19,13 +19,14 @@ from mcp_migrate.outcome import Change
 from mcp_migrate.source import BadInput, read_bytes
 
 JOURNAL = "journal.json"
+FOREIGN = "was not left by us; delete it"
 UNTOUCHED = "nothing in its project was written"
 
 
 def write(changes: list[Change]) -> None:
     if not changes:
         return
-    path = root = Path(os.path.commonpath([each.path.parent for each in changes]))
+    path = root = Path(os.path.commonpath([each.path.resolve().parent for each in changes]))
     stage = root / STAGE
     try:
         stage.mkdir()
@@ -56,10 +57,15 @@ def _require_writable(path: Path, before: bytes | None) -> None:
 def resume(root: Path) -> None:
     """Complete what the journal commits, and clear the stage. Without a journal there is only the clearing."""
     stage = root / STAGE
-    entries = json.loads(read_bytes(stage / JOURNAL)) if (stage / JOURNAL).exists() else []
-    waiting = {stage / str(number): (root / name, checksum) for number, (name, checksum) in enumerate(entries)}
+    try:
+        entries = json.loads(read_bytes(stage / JOURNAL)) if (stage / JOURNAL).exists() else []
+        waiting = {stage / str(number): (root / name, checksum) for number, (name, checksum) in enumerate(entries)}
+    except (ValueError, TypeError) as error:
+        raise BadInput(stage, FOREIGN) from error
     waiting = {staged: entry for staged, entry in waiting.items() if staged.exists()}
     for path, checksum in waiting.values():
+        if not path.resolve().is_relative_to(root.resolve()) or ".git" in path.relative_to(root).parts:
+            raise BadInput(stage, FOREIGN)
         if _checksum(_content(path)) != checksum:
             raise BadInput(
                 path, f"changed after a fix was interrupted; restore it, or delete {STAGE} and undo that fix"

@@ -13,7 +13,7 @@ from mcp_migrate.projects import Origin, Project
 from mcp_migrate.report.inventory import Checkpoint, Inventory, Requirement
 
 from . import sdk
-from .dependencies.declared import admits, declarations
+from .dependencies.declared import INSTALLING, declarations, effective
 from .lowlevel.registrations import METHODS, registrations
 from .server.deployment import SESSION_MANAGER
 from .server.handlers import handlers
@@ -105,7 +105,7 @@ class _Survey:
 
     def owns(self, node: ast.AST) -> bool:
         module = module_of(node)
-        return module.root == self.project.root and not module.is_test and not module.file.advisory
+        return module.root == self.project.root and not module.is_test
 
     def own(self, nodes: Iterable[NodeT]) -> list[NodeT]:
         return list(filter(self.owns, nodes))
@@ -205,6 +205,7 @@ class _Survey:
 
 def _requirements(project: Project) -> list[Requirement]:
     return [
-        Requirement(each.manifest.file.path, str(each.requirement), Origin.V2 if admits(each, 2) else Origin.V1)
-        for each in declarations(project)
+        Requirement(each.manifest.file.path, each.text, Origin.V2 if versions.admits_major(2) else Origin.V1)
+        for each in declarations(project, sdk.PACKAGE, *INSTALLING)
+        if (versions := effective(project, each))
     ]

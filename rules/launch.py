@@ -22,7 +22,7 @@ PATH_TAKERS = ("Mount", "mount", "Route")
 def survey(group: list[Project], project: Project) -> Survey:
     program = program_for(group)
     # A port that is half done still has v1 names, but can no longer be installed with v1.
-    is_v1 = judge(program, project) is Origin.V1 and declared_origin(project) is not Origin.V2
+    is_v1 = judge(program, project) is Origin.V1 and declared_origin(program, project) is not Origin.V2
     high_level = _constructions(program, sdk.SERVER)
     holders = {module_of(each) for each in (*high_level, *_constructions(program, sdk.LOWLEVEL))}
     own = [each for each in project.modules if not each.is_test]

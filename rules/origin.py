@@ -50,7 +50,7 @@ def judge(program: Program, project: Project) -> Origin:
         for each in program.attributes(name)
     ):
         return Origin.V2
-    declared = declared_origin(project)
+    declared = declared_origin(program, project)
     expects_httpx = declared is Origin.UNKNOWN and any(
         own(each.at) for each in all_rules()["httpx-except"].check(program)
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-import importlib.util
+import importlib
 import os
 import sys
 from typing import Annotated
@@ -82,8 +82,7 @@ def main() -> None:
 def _load_commands(first_argument: str) -> None:
     """Only the one that runs. Help and completion need them all."""
     for name in [MODULE_OF[first_argument]] if first_argument in MODULE_OF else MODULE_OF.values():
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            importlib.import_module(f"{__name__}.{name}")
+        importlib.import_module(f"{__name__}.{name}")
     # typer builds the parser of every command that is registered, on each start.
     running = [each for each in app.registered_commands if each.callback and each.callback.__name__ == first_argument]
     app.registered_commands = running or app.registered_commands

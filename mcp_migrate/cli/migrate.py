@@ -30,25 +30,12 @@ from mcp_migrate.cli.options import (
     absolute,
     split,
 )
-from mcp_migrate.cli.running import Display, finish, start, write_changes
+from mcp_migrate.cli.running import Display, finish, start, start_and_write
 from mcp_migrate.output.places import shown
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
 from mcp_migrate.output.summary import problems, summary
 from mcp_migrate.settings import ErrorText, Settings
-
-__all__ = [
-    "Force",
-    "KeepErrorText",
-    "Paths",
-    "Target",
-    "Unsafe",
-    "Verbose",
-    "WrittenFor",
-    "absolute",
-    "finish",
-    "write_changes",
-]
 
 
 @app.command(
@@ -113,8 +100,7 @@ def fix(
     """
     choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
     display = Display(output_format, fail_on, exit_zero, statistics)
-    run = start(migration.fix, Settings(absolute(paths), written_for, target, *choices), display)
-    write_changes(run)
+    run = start_and_write(migration.fix, Settings(absolute(paths), written_for, target, *choices), display)
     finish(run, verbose, fixing=True, display=display)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn
 import typer
 
 from mcp_migrate.cli.options import Format, Threshold
+from mcp_migrate.discovery import Interrupted
 from mcp_migrate.outcome import Outcome
 from mcp_migrate.output import text
 from mcp_migrate.output.places import place_of
@@ -45,15 +46,21 @@ def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: 
         return Run.of(job, replace(settings, with_edits=display.format is Format.JSON), progress)
 
 
-def write_changes(run: Run) -> None:
-    from mcp_migrate.writing import write
+def start_and_write(job: Callable[[list[Project]], Outcome], settings: Settings, display: Display) -> Run:
+    from mcp_migrate.writing import resume, write
 
+    run = start(job, settings, display)
+    if interrupted := [each.path for each in run.problems if isinstance(each, Interrupted)]:
+        for folder in interrupted:
+            resume(folder)
+        run = start(job, settings, display)
     for outcome in run.outcomes:
         try:
             write(outcome.changes)
         except BadInput as failure:
             outcome.failures.append(failure)
             outcome.changes, outcome.fixed, outcome.diagnostics = [], [], outcome.found
+    return run
 
 
 def finish(run: Run, verbose: bool, fixing: bool, display: Display = PLAIN) -> NoReturn:

@@ -202,6 +202,8 @@ class _Fixed(_Checked):
             yield f"Left: {self.tally}."
         if self.changes and result.stays_on_v1 and not (result.errors or result.run.failed or self.hidden):
             yield "Every requirement now stays below v2."
+        if self.settings.target is Major.V1 and not all((root / "pyproject.toml").is_file() for root in result.origins):
+            yield "Where there is no pyproject.toml to record that in, pass `--target v1` to `check` and `fix`."
         if result.errors and not result.stays_on_v1 and not self.blocked and Origin.V1 in result.origins.values():
             yield f"To stay on v1 instead, {self.way_back()}run {self.command('pin')}."
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcp_migrate import migration
 from mcp_migrate.analysis import Analysis
-from mcp_migrate.config import configs_for
+from mcp_migrate.config import configured_target
 from mcp_migrate.findings import Diagnostic, Fix
 from mcp_migrate.outcome import Change, Outcome, moved
 from mcp_migrate.projects import Project
@@ -49,4 +49,4 @@ def _uncovered(outcome: Outcome, known: list[Diagnostic]) -> list[Diagnostic]:
 
 
 def _is_pinned(root: Path) -> bool:
-    return next((each.target for each in configs_for(root) if each.target), None) is Major.V1
+    return configured_target(root) is Major.V1

@@ -7,18 +7,16 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
+import tomli
 
-from mcp_migrate.manifests import Manifest
+from mcp_migrate.manifests import Kind, Manifest, Role
+from mcp_migrate.manifests.base import PROJECT_FILES
+from mcp_migrate.manifests.pyproject import TomlManifest
 from mcp_migrate.verify.sides import Side
 
 SDK = "mcp"
 NAMES_SDK = re.compile(r"\s*mcp(?![\w.-])", re.IGNORECASE)
-INLINE_METADATA = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+)# ///$")
-PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
-FOR_DEVELOPMENT = {"group", "dev-dependencies", "dev-packages", "dependency-groups"}
 
 
 class Declared:
@@ -26,8 +24,9 @@ class Declared:
         self.side, self.root, self.extras = side, side.project.root, extras
         self.pyproject = _toml(_text(self.root / "pyproject.toml"))
         self.project = self.pyproject.get("project", {})
-        blocks = (INLINE_METADATA.search(_text(self.root / word)) for word in command[:2] if word.endswith(".py"))
-        self.inline = next((_toml(re.sub("(?m)^# ?", "", each[1])) for each in blocks if each), None)
+        launched = [self.root / word for word in command[:2]]
+        scripts = (each for each in side.project.manifests if each.is_script and each.file.path in launched)
+        self.inline = next((each.toml.data for each in scripts if isinstance(each, TomlManifest)), None)
         """The metadata of the script that the command runs, which then stands for the project's."""
 
     @property
@@ -39,12 +38,13 @@ class Declared:
         return _has_sdk(self.inline.get("dependencies", ())) if self.inline else bool(self._manifests_with_sdk())
 
     def _manifests_with_sdk(self) -> list[Manifest]:
+        kinds = self.side.project.manifest_kinds
         shared = (
             each
             for each in self.side.project.manifests
-            if each.file.path.suffix != ".py" or each.file.path.name in PROJECT_FILES
+            if not each.is_script and kinds.get(each.file.path) is not Kind.COMMANDS
         )
-        return [each for each in shared if any(declared.name == SDK for declared in each.declarations)]
+        return [each for each in shared if any(one.role is not Role.LOCKED for one in each.named(SDK))]
 
     def arguments(self) -> list[str]:
         """What a user of the project would install. A development group could hide that a dependency is missing."""
@@ -59,7 +59,10 @@ class Declared:
             return [*found, "--requirements", str(with_sdk[0].file.path)]
         # A format that uv does not read, such as a Pipfile.
         needed = (each for manifest in with_sdk[:1] for each in manifest.declarations)
-        return [*found, *(str(each.requirement) for each in needed if FOR_DEVELOPMENT.isdisjoint(each.key))]
+        return [
+            *found,
+            *(each.text for each in needed if each.role is Role.REQUIRED and each.name not in ("python", "pip")),
+        ]
 
     def _project_arguments(self) -> list[str]:
         tools, is_required = self.pyproject.get("tool", {}), _has_sdk(self.project.get("dependencies", ()))
@@ -100,6 +103,6 @@ def _text(path: Path) -> str:
 def _toml(text: str) -> dict[str, Any]:
     """Empty if it is not valid; uv then says what is wrong with it."""
     try:
-        return tomlkit.parse(text).unwrap()
-    except TOMLKitError:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError:
         return {}

@@ -1,73 +1,141 @@
-"""The requirement on the SDK, and on what came with it."""
+"""The requirement on the SDK."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.manifests import Declaration
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.manifests import Declaration, Role
+from mcp_migrate.manifests.versions import Versions
 from mcp_migrate.model.module import module_of
 from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.edits import ReplaceText
+from mcp_migrate.projects import Origin, Project
+from mcp_migrate.registry import History, rule
+from mcp_migrate.settings import Major
 
+from .. import sdk
 from ..references import imports_of
-from .declared import admits, declarations
+from .declared import INSTALLING, declarations, effective
 
-FLOORS = {"anyio": "4.9", "pydantic": "2.12", "sse-starlette": "3.0", "typing-extensions": "4.13", "pywin32": "311"}
-CAME_WITH_V1 = {
-    "httpx": "httpx",
-    "httpx_sse": "httpx-sse",
-    "httpcore": "httpcore",
-    "certifi": "certifi",
-    "pydantic_settings": "pydantic-settings",
-    "dotenv": "python-dotenv",
-    "websockets": "websockets",
-    "httpx2": "httpx2",
-}
+FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
+"""2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""
 
 
-def _respecified(declaration: Declaration, specifier: str) -> ReplaceText:
-    extras = sorted(declaration.requirement.extras - {"ws"})
-    _, semicolon, marker = declaration.span.text.partition(";")
-    name = declaration.requirement.name + (f"[{','.join(extras)}]" if extras else "")
-    return ReplaceText(declaration.span, f"{name}{specifier}{semicolon}{marker}")
-
-
-@rule("mcp-requirement", before="mcp>=1.2", after="mcp>=2.3,<3")
+@rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True)
 def mcp_requirement(program: Program) -> Iterator[Finding]:
-    """The requirement on `mcp` has to match the code."""
+    """A requirement on `mcp` must admit only the major that the code is written for.
+
+    Without a cap, the next fresh install puts v2 under v1 code. `fix` writes `>=2.3,<3` and keeps extras and markers;
+    `pin` adds `<2` and keeps the floor.
+    """
+    for project in program.projects:
+        judge = _for_v1 if project.target is Major.V1 else _for_v2
+        for each in declarations(project):
+            if (versions := effective(project, each)) and each.versions:
+                yield from judge(project, each, each.versions, versions)
+
+
+def _for_v1(project: Project, declaration: Declaration, own: Versions, versions: Versions) -> Iterator[Finding]:
+    only_a_floor = declaration.role is Role.CONSTRAINT and own.admits_major(1) and own.admits("999")
+    if not versions.admits("2") or only_a_floor:
+        return
+    if project.origin is Origin.V2:
+        advice = "Go back to the v1 code first, or pass `--from v1` if this is wrong."
+        yield Finding(declaration.span, "The project is written for v2, so it cannot stay on v1.", advice, blocks=True)
+    else:
+        capped = own.capped(2)
+        message = "This admits v2, and the project stays on v1."
+        yield Finding(declaration.span, message, f"Write `mcp{capped}`.", declaration.with_versions(capped))
+
+
+def _for_v2(project: Project, declaration: Declaration, own: Versions, versions: Versions) -> Iterator[Finding]:
+    least = FLOOR if project.came_from_v1 else "2"
+    too_old = versions.admits("0", least) and declaration.role is not Role.CONSTRAINT
+    if project.origin is Origin.BOTH or (own.admits(least) and not too_old):
+        return
+    if project.origin is Origin.V1 and versions.admits_major(2):
+        message = "This admits v2, so a fresh install breaks this v1 code today."
+    elif project.origin is Origin.V2:
+        message = "This admits releases that are too old for this v2 code."
+    else:
+        message = "This admits both majors." if versions.admits_major(2) else "This holds the project on v1."
+    edits = declaration.with_versions(FOR_V2)
+    yield Finding(declaration.span, message, f"Require `mcp{FOR_V2}` along with the code for v2.", edits)
+
+
+@rule("mcp-uncapped", before="mcp>=2.3", after=f"mcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
+def mcp_uncapped(program: Program) -> Iterator[Finding]:
+    """Without a cap below 3, the next major breaks the project as v2 did."""
+    for project in program.projects:
+        for each in declarations(project, sdk.PACKAGE, *INSTALLING) if project.target is Major.V2 else ():
+            own, versions = each.versions, effective(project, each)
+            if own and versions and versions.admits("3") and not any(_for_v2(project, each, own, versions)):
+                edits = each.with_versions(own.capped(3)) if own.admits("0", "3") else []
+                yield Finding(each.span, "This admits v3.", "Add `<3`.", edits, safe=project.came_from_v1)
+        for each in declarations(project, sdk.PACKAGE, Role.FOREIGN):
+            if each.versions and each.versions.admits("3"):
+                advice = "Cap it at the major that this program is written for."
+                yield Finding(each.span, "This gives another program whichever `mcp` is newest.", advice)
+
+
+@rule(
+    "mcp-source",
+    before="mcp @ git+https://example.com/sdk.git@patched",
+    after=f"mcp{FOR_V2}",
+    history=History.FROM_V1,
+    guards_v1=True,
+)
+def mcp_source(program: Program) -> Iterator[Finding]:
+    """A URL or a variable hides which release of `mcp` is installed."""
+    for project in program.projects:
+        staying = project.target is Major.V1
+        for each in (each for each in declarations(project) if not each.versions):
+            advice = f"Make sure that it gives {'1.x' if staying else '2.3 or later'}."
+            severity = Severity.WARNING if staying else None
+            yield Finding(each.span, "The text does not show which release this installs.", advice, severity=severity)
+
+
+@rule("mcp-undeclared", before="requests", after=f"mcp{FOR_V2}\nrequests", severity=Severity.WARNING, guards_v1=True)
+def mcp_undeclared(program: Program) -> Iterator[Finding]:
+    """The project imports `mcp`, and nothing says which major it needs."""
+    for project in program.projects:
+        around = (each for each in program.projects if project.root.is_relative_to(each.root))
+        if project.tree.advisory or any(declarations(each) or _has_unread_manifest(each) for each in around):
+            continue
+        imports = [each for each in imports_of(program, sdk.PACKAGE) if module_of(each).root == project.root]
+        if not imports or any(each.project_name == sdk.PACKAGE for each in project.manifests):
+            continue
+        first = min(imports, key=lambda each: module_of(each).is_test)
+        staying = project.target is Major.V1
+        specifier = "<2" if staying else "<3" if project.origin is Origin.BOTH else FOR_V2
+        lists = (each for each in project.manifests if each.file.path.parent == project.root and not each.is_script)
+        required = (each for manifest in lists for each in manifest.declarations if each.role is Role.REQUIRED)
+        beside = next((each for each in required if not each.marker and each.name != "python"), None)
+        edits = beside.with_neighbour(sdk.PACKAGE, specifier) if beside and not module_of(first).is_test else []
+        is_right = project.origin is not Origin.V2 if staying else project.came_from_v1
+        yield Finding(first, "Nothing declares `mcp`.", f"Require `mcp{specifier}`.", edits, safe=is_right)
+
+
+def _has_unread_manifest(project: Project) -> bool:
+    return any(path in project.tree.failures for path in project.manifest_kinds)
+
+
+@rule("ws-extra", before="mcp[ws]", after="mcp\nwebsockets")
+def ws_extra(program: Program) -> Iterator[Finding]:
+    """v2 has no `ws` extra."""
     for project in program.projects:
         for each in declarations(project) if project.origin is not Origin.BOTH else ():
-            if admits(each, 1):
-                yield Finding(
-                    each.span, "This requirement admits v1.", "Write `mcp>=2.3,<3`.", [_respecified(each, ">=2.3,<3")]
-                )
+            if "ws" in each.extras:
+                yield Finding(each.span, "v2 has no `ws` extra.", "Drop it.", each.without_extra("ws"), late=True)
 
 
-@rule("dependency-floors", before="pydantic<2.12", after="pydantic>=2.12")
-def dependency_floors(program: Program) -> Iterator[Finding]:
-    """v2 needs newer releases of some packages than the project allows."""
+@rule("python-floor", before='requires-python = ">=3.9"', after='requires-python = ">=3.10"', severity=Severity.NOTE)
+def python_floor(program: Program) -> Iterator[Finding]:
+    """`mcp` needs Python 3.10, and from 2.4 on it needs 3.11."""
     for project in program.projects:
-        for name, floor in FLOORS.items():
-            for each in declarations(project, name):
-                versions = [floor, "999", *(s.version.rstrip(".*") for s in each.requirement.specifier)]
-                if not any(each.requirement.specifier.__and__(f">={floor}").filter(versions)):
-                    yield Finding(
-                        each.span,
-                        f"v2 needs {name} {floor}.",
-                        f"Write `{name}>={floor}`.",
-                        [_respecified(each, f">={floor}")],
-                    )
-
-
-@rule("lost-transitive", before="import httpx", after="httpx")
-def lost_transitive(program: Program) -> Iterator[Finding]:
-    """Packages that came with v1 have to be declared."""
-    for project in program.projects:
-        for module, name in CAME_WITH_V1.items():
-            used = [each for each in imports_of(program, module) if module_of(each).root == project.root]
-            if used and declarations(project) and not declarations(project, name):
-                edits = [each.manifest.add(name, each) for each in declarations(project)]
-                yield Finding(used[0], f"Nothing declares `{name}`.", "Declare it.", edits)
+        for each in (each for each in declarations(project, sdk.PACKAGE, Role.REQUIRED) if not each.marker):
+            needed = "3.11" if each.versions and not each.versions.admits("0", "2.4") else "3.10"
+            for python in each.manifest.pythons:
+                if python.versions and python.versions.admits("0", needed):
+                    message = f"This admits Pythons before {needed}, on which the required `mcp` does not install."
+                    yield Finding(python.span, message, f"Raise the floor to {needed}.")

@@ -1,0 +1,25 @@
+"""`pin`."""
+
+from __future__ import annotations
+
+from mcp_migrate import migration
+from mcp_migrate.cli import app, examples
+from mcp_migrate.cli.options import Exclude, Format, OutputFormat, Paths, WrittenFor, absolute, split
+from mcp_migrate.cli.running import Display, finish, start_and_write
+from mcp_migrate.settings import Major, Settings
+
+
+@app.command(epilog=examples(("pin", "this folder"), ("diff --target v1", "preview it")))
+def pin(
+    paths: Paths = None,
+    written_for: WrittenFor = None,
+    exclude: Exclude = None,
+    output_format: OutputFormat = Format.FULL,
+) -> None:
+    """Stay on v1 for now: cap every requirement below 2. Touches no code.
+
+    It records the choice in pyproject.toml, so that check guards only the caps. Exits with 0 once all is capped, 1 if
+    something is not, and 2 if the job could not be done.
+    """
+    settings, display = Settings(absolute(paths), written_for, Major.V1, exclude=split(exclude)), Display(output_format)
+    finish(start_and_write(migration.fix, settings, display), verbose=False, fixing=True, display=display)

@@ -1,0 +1,41 @@
+"""Locks that would install another SDK than the code needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mcp_migrate.findings import Finding
+from mcp_migrate.manifests import Declaration, Role
+from mcp_migrate.model.program import Program
+from mcp_migrate.projects import Origin, Project
+from mcp_migrate.registry import rule
+from mcp_migrate.settings import Major
+
+from .. import sdk
+from .declared import declarations, locks_over
+
+
+@rule("stale-lock", before='name = "mcp"\nversion = "1.30.0"', after="uv lock --upgrade-package mcp", guards_v1=True)
+def stale_lock(program: Program) -> Iterator[Finding]:
+    """A frozen install takes the `mcp` of the lock, whatever the code needs.
+
+    Locks are never edited. `fix` and `pin` print the command that refreshes one as their next step.
+    """
+    for project in program.projects:
+        for each in locks_over(program, project):
+            if complaint := _mismatch(project, each):
+                command = sdk.PACKAGE.join(each.manifest.refresh.rsplit("{}", 1))
+                advice = f"Once the requirement is right, run `{command}`." if command else "Generate this file anew."
+                yield Finding(each.span, complaint, advice, next_step=command)
+
+
+def _mismatch(project: Project, locked: Declaration) -> str:
+    needs = Origin.V1 if project.target is Major.V1 else project.origin
+    if not locked.versions or needs not in (Origin.V1, Origin.V2):
+        return ""
+    if not locked.versions.admits_major(1 if needs is Origin.V1 else 2):
+        return f"A frozen install puts `{locked.text}` under code for {needs.value}."
+    required = (each.versions for each in declarations(project, sdk.PACKAGE, Role.REQUIRED) if not each.marker)
+    if project.came_from_v1 and any(each and not each.both(locked.versions).admits("0") for each in required):
+        return f"A frozen install takes `{locked.text}`, which the requirement does not admit."
+    return ""

@@ -1,0 +1,51 @@
+"""The record that a project stays on v1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from mcp_migrate.config import TABLE, configured_target
+from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.manifests.pyproject import TomlManifest
+from mcp_migrate.model.program import Program
+from mcp_migrate.registry import rule
+from mcp_migrate.settings import Major
+from mcp_migrate.source import Span
+
+
+@rule(
+    "recorded-target",
+    before="# mcp-migrate pin",
+    after=f'[tool.{TABLE}]\ntarget = "v1"',
+    severity=Severity.NOTE,
+    guards_v1=True,
+)
+def recorded_target(program: Program) -> Iterator[Finding]:
+    """`pin` records `target = "v1"` in pyproject.toml, and `fix --target v2` takes it out."""
+    for project in (each for each in program.projects if each.settings.target):
+        path = project.root / "pyproject.toml"
+        manifest = next((each for each in project.manifests if each.file.path == path), None)
+        if not isinstance(manifest, TomlManifest):
+            continue
+        above = configured_target(project.root, inherited=True) or Major.V2
+        own = manifest.toml.get("tool", TABLE, "target")
+        if (own or above) != project.target:
+            value = project.target.value if project.target is Major.V1 or above is Major.V1 else None
+            message = f"The configuration does not say that the target is {project.target.value}."
+            edits = manifest.toml.changed(partial(_record, value))
+            yield Finding(Span(manifest.file, 0, 0), message, f"Record it in `[tool.{TABLE}]`.", edits)
+
+
+def _record(value: str | None, document: Any) -> None:
+    import tomlkit
+
+    tools = document.setdefault("tool", tomlkit.table(is_super_table=True))
+    table = tools.setdefault(TABLE, tomlkit.table())
+    if value:
+        table["target"] = value
+    elif len(table) > 1 or "#" in table.as_string():
+        del table["target"]
+    else:
+        del tools[TABLE]
