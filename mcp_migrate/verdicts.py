@@ -65,14 +65,14 @@ class Verdict:
             if origin is Origin.BOTH or (origin is Origin.V2 and history is History.FROM_V1):
                 return False
             self.undecided = origin is Origin.UNKNOWN and self.is_error
-            self._soften()
+            self.soften()
         elif origin is Origin.BOTH and isinstance(self.finding.at, ast.AST):
-            self._soften()
+            self.soften()
         if self.project.tree.advisory and self.is_error:
             self.severity = Severity.WARNING
         return True
 
-    def _soften(self) -> None:
+    def soften(self) -> None:
         self.severity = Severity.WARNING if self.is_error else self.severity
         self.fix = Fix.UNSAFE if self.fix is Fix.SAFE else self.fix
 

@@ -13,6 +13,7 @@ from mcp_migrate.projects import Origin, Project
 from mcp_migrate.registry import Knowledge, all_rules
 
 from . import sdk
+from .dependencies.blockers import leaves_sdk_to_another
 from .dependencies.declared import declared_origin
 from .duck_types import duck_type
 from .references import references
@@ -38,7 +39,7 @@ def judge(program: Program, project: Project) -> Origin:
         return Origin.V1
     if any(map(unguarded, _v2_signs(program))):
         return Origin.V2
-    if any(map(own, _shims(program))):
+    if any(map(own, _shims(program))) or leaves_sdk_to_another(program, project):
         return Origin.BOTH
     findings = (each for name in V1_SHAPES for each in all_rules()[name].check(program))
     if any(own(each.at) and each.safe and each.severity in (None, Severity.ERROR) for each in findings):

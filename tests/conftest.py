@@ -61,7 +61,8 @@ class Project:
         from mcp_migrate.run import Run
         from mcp_migrate.settings import Settings
 
-        run = Run.of(job, Settings((self.root,), **settings))
+        # Most samples are code alone, with no manifest.
+        run = Run.of(job, Settings((self.root,), **{"ignore": ("mcp-undeclared",), **settings}))
         assert not [bug for outcome in run.outcomes for bug in outcome.bugs]
         return run
 

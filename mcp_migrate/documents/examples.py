@@ -17,6 +17,8 @@ from mcp_migrate.documents.markdown import HISTORY, Block, python_blocks
 from mcp_migrate.findings import Diagnostic, Fix, Severity, TextEdit
 from mcp_migrate.outcome import Change, Outcome, moved
 from mcp_migrate.projects import Origin, Project
+from mcp_migrate.rewrite.code import markers
+from mcp_migrate.rewrite.edits import Edit, code_of
 from mcp_migrate.settings import Major
 from mcp_migrate.tree import Tree
 
@@ -42,6 +44,9 @@ def _add_document(outcome: Outcome, project: Project, path: Path, job: Job) -> N
             continue
         if origins[index] is Origin.UNKNOWN and project.origin is Origin.V1:
             analysis = _analysed(project, path, block, Major.V1)
+        if any(_needs_helper(edit) for each in analysis.verdicts if each.applies for edit in each.finding.edits):
+            for each in analysis.verdicts:  # Its author would sooner write the example anew than pad it.
+                each.soften()
         undone = [each.diagnostic() for each in analysis.verdicts if each.shown and not each.applies]
         result = job(analysis)
         outcome.bugs += result.bugs
@@ -58,6 +63,10 @@ def _add_document(outcome: Outcome, project: Project, path: Path, job: Job) -> N
     outcome.changes += changed
     outcome.found += found
     outcome.diagnostics += moved(left, changed)
+
+
+def _needs_helper(edit: Edit) -> bool:
+    return bool(markers(code_of(edit), "h"))
 
 
 def _shows_both(block: Block, origin: Origin) -> bool:

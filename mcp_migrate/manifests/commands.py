@@ -102,7 +102,7 @@ class _Command:
         elif verb := RUNS_TOOL.match(self.line):
             self._run_tool(self.operands[len(verb[0].split()) :])
         elif self.line.startswith("uv run"):
-            self._launch(Role.REQUIRED, ("--with", "-w"))
+            self._launch(Role.REQUIRED, ("--with", "-w"), self.operands[2:])
             self.manifest.include_project(self.root)
         elif SYNCS.match(self.line):
             self.manifest.include_project(self.root)
@@ -126,14 +126,20 @@ class _Command:
         runs_code = any(each.value.endswith(".py") or ".py:" in each.value for each in operands)
         name = canonical(name_in(tool) or re.sub(r"(\.git)?(@.*)?$", "", tool.rstrip("/").rpartition("/")[2]))
         own = runs_code or tool.startswith((".", "/", "$")) or name in {*self.own_names, "python"}
-        self._launch(Role.REQUIRED if own else Role.FOREIGN, ("--with", "-w", "--from", "--spec"))
+        self._launch(
+            Role.REQUIRED if own else Role.FOREIGN,
+            ("--with", "-w", "--from", "--spec"),
+            [] if " install" in self.line else operands,
+        )
         if runs_code and not sources:
             self._declare(Place(self.manifest, Role.REQUIRED, "launch"), operands[0], None, 0, len(tool))
         elif not runs_code:
             self.manifest.include_project(self.root)
 
-    def _launch(self, role: Role, options: tuple[str, ...]) -> None:
+    def _launch(self, role: Role, options: tuple[str, ...], program: list[Word]) -> None:
         for name, word, option in self.options:
+            if program and word.span.start > program[0].span.start:  # These are the program's own.
+                return
             start = 0 if option else len(name) + 1
             # uv takes several, with commas between them.
             for each in (

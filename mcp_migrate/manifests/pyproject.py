@@ -11,7 +11,7 @@ from mcp_migrate.manifests.base import Include, Manifest, Place, Role, canonical
 from mcp_migrate.manifests.pep508 import Quoted, name_in
 from mcp_migrate.manifests.tables import Entry, entries
 from mcp_migrate.manifests.toml import Key, Toml
-from mcp_migrate.source import SourceFile
+from mcp_migrate.source import BadInput, SourceFile
 
 LISTS = {
     "project.dependencies": Role.REQUIRED,
@@ -58,6 +58,8 @@ class TomlManifest(Manifest):
         for pattern, role in LISTS.items():
             for key in self._keys(pattern, list):
                 self._read_list(Place(self, role, key), key)
+            for key in self._keys(pattern, str) if role is Role.REQUIRED else ():
+                raise BadInput(file.path, "`dependencies` must be a list", file.position(self.toml.span(key).start)[0])
         for pattern, role in TABLES.items():
             for key in self._keys(pattern, dict):
                 self.declarations += entries(Place(self, role, key), self.toml, key)

@@ -21,6 +21,11 @@ ARRAY = re.compile(rf"\[\s*(?:(?:{STRING})\s*,\s*)*(?:{STRING})[\s,]*\]")
 DASHED_LIST = re.compile(r"(?m)(?:^[ \t]*- +(?:\S+|\"[^\r\n]*\")[ \t]*\r?(?:\n|\Z)){2,}")
 
 
+ONLY_TEXT = re.compile(
+    r"(?i)(^|\s)(#|rem\s|::|@?(echo|printf)\s[^;&|]*$)|^[\s-]*(name|description|title|label|placeholder):"
+)
+
+
 class Word(NamedTuple):
     span: Span
     """With its quotes."""
@@ -39,7 +44,7 @@ class Word(NamedTuple):
 def shell_words(file: SourceFile, start: int) -> list[Word]:
     """From `start` to the end of that command, which may itself stand inside quotes. Nothing in a comment."""
     lead = re.sub(STRING, "", file.text[file.line_start(start) : start])
-    if re.search(r"(?i)(^|\s)(#|rem\s|::|@?(echo|printf)\s[^;&|]*$)", lead) and "__magic__" not in lead:
+    if ONLY_TEXT.search(lead.replace("__magic__  #", "")):
         return []
     outer = next((each for each in lead if each in QUOTED), "")
     words = []

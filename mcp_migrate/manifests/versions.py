@@ -73,7 +73,7 @@ def _neighbours(text: str) -> list[Version]:
     version = Version(text)
     major, minor, micro = version.major, version.minor, version.micro
     following = (f"{major}.{minor}.{micro + 1}", f"{major}.{minor + 1}", f"{major + 1}")
-    return [version, Version(version.base_version), *map(Version, following)]
+    return [version, *map(Version, (version.base_version, f"{version.base_version}.dev0", *following))]
 
 
 def _standard(operator: str, version: str) -> list[str]:

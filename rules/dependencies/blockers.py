@@ -15,7 +15,7 @@ from mcp_migrate.registry import rule
 
 from .. import sdk
 from ..references import imports_of
-from .declared import INSTALLING, declarations, locks_over
+from .declared import INSTALLING, declarations, locks_over, own_imports
 
 
 class Hold(NamedTuple):
@@ -52,10 +52,7 @@ def dependency_blocker(program: Program) -> Iterator[Finding]:
     """
     ours = {each.project_name for project in program.projects for each in project.manifests}
     for project in program.projects:
-        used = declarations(project) or any(
-            module_of(each).root == project.root for each in imports_of(program, sdk.PACKAGE)
-        )
-        if not used or project.origin is Origin.BOTH:
+        if project.origin is Origin.BOTH or not (declarations(project) or own_imports(program, project, sdk.PACKAGE)):
             continue
         found: dict[str, tuple[Declaration, str]] = {}
         for name, place, release in (*_declared(project), *_resolved(program, project)):
@@ -74,6 +71,11 @@ def dependency_blocker(program: Program) -> Iterator[Finding]:
                 f"{advice}, or stay on v1 with `mcp-migrate pin`.",
                 blocks=True,
             )
+
+
+def leaves_sdk_to_another(program: Program, project: Project) -> bool:
+    """Whether it reaches the SDK only through a package such as `fastmcp`, which then decides the major."""
+    return any(declarations(project, name) for name in HOLDS) and not own_imports(program, project, sdk.PACKAGE)
 
 
 def _declared(project: Project) -> Iterator[tuple[str, Declaration, str]]:

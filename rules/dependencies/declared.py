@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import os
 from pathlib import Path
 
 from mcp_migrate.manifests import Declaration, Manifest, Role
 from mcp_migrate.manifests.versions import Versions
+from mcp_migrate.model.module import module_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin, Project
 
 from .. import sdk
+from ..references import imports_of
 
 INSTALLING = (Role.REQUIRED, Role.OPTIONAL, Role.DEVELOPMENT)
 ORIGIN_OF = {frozenset({1}): Origin.V1, frozenset({2}): Origin.V2}
@@ -56,3 +59,7 @@ def declared_origin(program: Program, project: Project) -> Origin:
         if len(one_sided := sides & ORIGIN_OF.keys()) == 1:
             return ORIGIN_OF[one_sided.pop()]
     return Origin.UNKNOWN
+
+
+def own_imports(program: Program, project: Project, module: str) -> list[ast.alias]:
+    return [each for each in imports_of(program, module) if module_of(each).root == project.root]

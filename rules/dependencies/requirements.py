@@ -14,8 +14,7 @@ from mcp_migrate.registry import History, rule
 from mcp_migrate.settings import Major
 
 from .. import sdk
-from ..references import imports_of
-from .declared import INSTALLING, declarations, effective
+from .declared import INSTALLING, declarations, effective, own_imports
 
 FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
 """2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""
@@ -102,7 +101,7 @@ def mcp_undeclared(program: Program) -> Iterator[Finding]:
         around = (each for each in program.projects if project.root.is_relative_to(each.root))
         if project.tree.advisory or any(declarations(each) or _has_unread_manifest(each) for each in around):
             continue
-        imports = [each for each in imports_of(program, sdk.PACKAGE) if module_of(each).root == project.root]
+        imports = own_imports(program, project, sdk.PACKAGE)
         if not imports or any(each.project_name == sdk.PACKAGE for each in project.manifests):
             continue
         first = min(imports, key=lambda each: module_of(each).is_test)

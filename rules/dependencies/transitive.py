@@ -14,8 +14,7 @@ from mcp_migrate.projects import Origin, Project
 from mcp_migrate.registry import rule
 
 from .. import sdk
-from ..references import imports_of
-from .declared import INSTALLING, companions, declarations, locks_over
+from .declared import INSTALLING, companions, declarations, locks_over, own_imports
 from .floors import FLOORS
 
 
@@ -47,7 +46,7 @@ def lost_transitive(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         wanted = CAME_WITH_V1 | {"httpx2": HTTPX2} if project.came_from_v1 else CAME_WITH_V1
         for module, package in wanted.items() if declarations(project) else ():
-            imports = [each for each in imports_of(program, module) if module_of(each).root == project.root]
+            imports = own_imports(program, project, module)
             lacking = {
                 each: users for each in _installs(project) if (users := _unserved(project, each, package, imports))
             }

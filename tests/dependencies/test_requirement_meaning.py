@@ -32,7 +32,9 @@ def said(findings):
 )
 def test_under_v2_code(requirements, expected, project):
     files = {"constraints.txt": "mcp>=2.3,<3\n"} if "-c" in requirements else {}
-    assert said(project.write({"server.py": V2, "requirements.txt": requirements, **files}).check()) == expected
+    assert (
+        said(project.write({"server.py": V2, "requirements.txt": requirements, **files}).check(ignore=())) == expected
+    )
 
 
 def test_a_release_that_the_text_hides_needs_a_person(project):
@@ -41,7 +43,7 @@ def test_a_release_that_the_text_hides_needs_a_person(project):
 
 
 def test_an_undeclared_sdk_is_declared_with_the_migration(project):
-    assert project.write({"server.py": V1, "requirements.txt": "rich\n"}).fix() == []
+    assert project.write({"server.py": V1, "requirements.txt": "rich\n"}).fix(ignore=()) == []
     assert project.read("requirements.txt") == "rich\nmcp>=2.3,<3\n"
 
 
@@ -102,6 +104,7 @@ def test_warnings_as_errors(name, before, after, project):
     [
         ("pyproject.toml", '[project]\ndependencies = ["mcp"]\nname = \n', 3),
         ("pyproject.toml", '[project]\ndependencies = ["mcp>=>1"]\n', 2),
+        ("pyproject.toml", '[project]\ndependencies = "mcp"\n', 2),
         ("requirements.txt", "rich\nmcp=1.2\n", 2),
         ("setup.cfg", "[options]\ninstall_requires = mcp\nnonsense\n", 3),
         ("setup.py", "from setuptools import setup\nsetup(install_requires=['mcp']\n", 2),
@@ -160,3 +163,21 @@ def test_a_capped_specifier_loses_v2_and_nothing_else():
         assert not [each for each in after if each[0] >= "2"], text
         assert after >= {each for each in before if each[0] == "1"}, text
         assert not before or not {each for each in before if each[0] < "2"} or after <= before, text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.sh", 'echo "pip install mcp"\nuv run server.py --with mcp\npip install -r requirements.txt mcp-foo\n'),
+        ("ci.yml", "steps:\n  - name: pip install mcp\n    run: pip install -e . mcp\n"),
+        ("Dockerfile", 'RUN echo "pip install mcp" # uv add mcp\nCMD ["uvx", "--with", "mcp<2", "another"]\n'),
+    ],
+)
+def test_words_that_install_nothing_for_this_code(name, text, project):
+    assert project.write({"server.py": V1, "requirements.txt": "mcp", name: text}).fix() == []
+    assert project.read(name) == text
+
+
+def test_a_project_that_uses_only_fastmcp_is_left_alone(project):
+    files = {"server.py": "from fastmcp import FastMCP\n", "requirements.txt": "fastmcp<3\nmcp<2\n"}
+    assert project.write(files).check() == []
