@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 from typing import NamedTuple
 
 CHUNK = 2048
+WINDOW = 128
 
 
 class Hunk(NamedTuple):
@@ -66,9 +67,39 @@ def _trimmed(start: int, removed: str, added: str) -> Hunk:
     return Hunk(start + head, start + len(removed) - tail, added[head : len(added) - tail])
 
 
+class LineMatcher(SequenceMatcher):  # type: ignore[type-arg]
+    """difflib's search is quadratic, so it is only let look at a window that slides along."""
+
+    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+        self.old, self.new = old, new
+        super().__init__(None, (), ())
+
+    def get_matching_blocks(self) -> list[Match]:
+        old, new, found = self.old, self.new, list[Match]()
+        i, j, window = 0, 0, WINDOW
+        while i < len(old) and j < len(new):
+            blocks = SequenceMatcher(None, old[i : i + window], new[j : j + window]).get_matching_blocks()[:-1]
+            is_last = i + window >= len(old) and j + window >= len(new)
+            blocks = [each for each in blocks if is_last or max(each.a, each.b) < window // 2]
+            if not is_last and sum(each.size for each in blocks) < window // 8:
+                window *= 2
+                continue
+            for a, b, size in blocks:
+                joined = (
+                    found.pop().size
+                    if found and (found[-1].a + found[-1].size, found[-1].b + found[-1].size) == (i + a, j + b)
+                    else 0
+                )
+                found.append(Match(i + a - joined, j + b - joined, size + joined))
+            if is_last:
+                break
+            i, j, window = found[-1].a + found[-1].size, found[-1].b + found[-1].size, WINDOW
+        return [*found, Match(len(old), len(new), 0)]
+
+
 def line_map(old: list[bytes], new: list[bytes]) -> list[int]:
     """For each old line, the index of the new line that took its place."""
     found: list[int] = []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+    for _, start, end, new_start, new_end in LineMatcher(old, new).get_opcodes():
         found += (max(min(new_start + step, new_end - 1), 0) for step in range(end - start))
     return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import io
 import os
 import re
@@ -13,6 +12,7 @@ from mcp_migrate.discovery import repository_root
 from mcp_migrate.outcome import Change
 from mcp_migrate.output.places import relative
 from mcp_migrate.output.stream import Stream, visible
+from mcp_migrate.textdiff import LineMatcher
 
 LINE_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan", "": ""}
 
@@ -39,8 +39,17 @@ def _file_patch(change: Change, base: Path) -> Iterator[bytes]:
     name = os.fsencode(relative(change.path, base))
     old, new = (io.BytesIO(side or b"").readlines() for side in (change.before, change.after))
     labels = b"/dev/null" if change.before is None else _label(b"a/" + name), _label(b"b/" + name)
-    for line in difflib.diff_bytes(difflib.unified_diff, old, new, *labels):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+    yield b"--- %s\n+++ %s\n" % labels
+    for group in LineMatcher(old, new).get_grouped_opcodes():
+        yield b"@@ -%s +%s @@\n" % (_range(group[0][1], group[-1][2]), _range(group[0][3], group[-1][4]))
+        for kind, start, end, new_start, new_end in group:
+            lines = [(b" " if kind == "equal" else b"-") + each for each in old[start:end]]
+            lines += (b"+" + each for each in new[new_start:new_end] if kind != "equal")
+            yield from (each if each.endswith(b"\n") else each + b"\n\\ No newline at end of file\n" for each in lines)
+
+
+def _range(start: int, end: int) -> bytes:
+    return b"%d" % end if end == start + 1 else b"%d,%d" % (start + (end > start), end - start)
 
 
 def _label(name: bytes) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mcp_migrate.model.module import Module, module_of
-from mcp_migrate.model.program import Program
+from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.rewrite.edits import Edit, NodeEdit, ReplaceText
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.python import FileRewriter
@@ -18,6 +18,11 @@ from mcp_migrate.source import SourceFile
 class Rewritten(NamedTuple):
     file: SourceFile
     text: str
+
+
+@remembered
+def _style(program: Program, model: Module) -> Style:
+    return Style(model, next((each.line_length for each in program.projects if each.root == model.root), None))
 
 
 def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
@@ -33,10 +38,9 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
         if isinstance(each, ReplaceText):
             file = next((module.file for module in by_module if module.path == each.span.file.path), each.span.file)
             on_text.setdefault(file, []).append(fixed(each.span.start, each.span.end, each.text))
-    line_lengths = {project.root: project.line_length for project in program.projects}
     results = []
     for module, own in by_module.items():
-        style = Style(helpers.created.get(module, module), line_lengths.get(module.root))
+        style = _style(program, helpers.created.get(module, module))
         text = FileRewriter(program, module, helpers, style).apply(own, on_text.pop(module.file, []))
         results.append(Rewritten(module.file, text))
     for file, patches in on_text.items():

@@ -40,7 +40,8 @@ def indent_of(module: Module, style: Style, statement: ast.stmt) -> str:
 
 def separation(module: Module, style: Style, nodes: list[ast.AST]) -> Iterator[Patch]:
     """Give each statement beside these a line of its own, for `if x: a` and `a; b`."""
-    for statement in {each for node in nodes if isinstance(node, ast.stmt) for each in block_of(node)}:
+    blocks = {id(block): block for block in (block_of(node) for node in nodes if isinstance(node, ast.stmt))}
+    for statement in (each for block in blocks.values() for each in block if each.col_offset):
         start = _start(module, statement)
         if not _opens_line(module, start):
             gap = len(module.file.text[:start].rstrip(" \t;"))

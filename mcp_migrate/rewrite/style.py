@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 
 from mcp_migrate.model.module import Module, outermost_fstring
+from mcp_migrate.source import LINE_END
 
 STRING = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\''''
 TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if)\b|[][(){{}},]")
@@ -51,12 +52,14 @@ class Style:
 
     def wrap(self, text: str) -> str:
         """Split the marked lines that are too long, at their brackets."""
-
-        def wrapped(match: re.Match[str]) -> str:
-            line = match[0].replace(NEW, "")
-            return line if self.model.masked else self.newline.join(self._split(line))
-
-        return re.sub(rf"(?<![^\r\n])[^\r\n{NEW}]*{NEW}[^\r\n]*", wrapped, text)
+        parts, done = [], 0
+        while (mark := text.find(NEW, done)) >= 0:
+            start = max(text.rfind("\n", done, mark), text.rfind("\r", done, mark), done - 1) + 1
+            end = found.start() if (found := LINE_END.search(text, mark)) else len(text)
+            line = text[start:end].replace(NEW, "")
+            parts += [text[done:start], line if self.model.masked else self.newline.join(self._split(line))]
+            done = end
+        return "".join([*parts, text[done:]])
 
     def _split(self, line: str) -> list[str]:
         pairs = _bracket_pairs(line) if len(line.expandtabs(4)) > self.limit else None

@@ -372,4 +372,6 @@ def library_error_text(program: Program) -> Iterator[Finding]:
             ] * bool(edits)
         elif kinds and not module_of(server.site).is_test:
             message = f'Library errors ("Connection refused") from the server in {module_of(server.site).path.name} no longer reach the model.'
-            yield Finding(server.site, message, "To keep them, migrate with `--keep-error-text all`.")
+            yield Finding(
+                server.site, message, "To keep them, go back to the v1 code and run `fix --keep-error-text all`."
+            )
