@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from mcp_migrate.source import BadInput, read_bytes
+from mcp_migrate.gitignore import IgnoreFile
+from mcp_migrate.source import BadInput
 
 STAGE = ".mcp-migrate-pending"
 """Where `writing` stages its files. One that is found was left by a run that died."""
@@ -17,9 +18,6 @@ NEVER_SOURCE = {
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 BUILD_OUTPUT = {"build", "dist"}
 BUILD_FILES = {"pyproject.toml", "setup.py"}
-
-Ignore = Callable[[str], bool | None]
-"""One .gitignore's verdict on an absolute path: ignored, taken back in, or not mentioned."""
 
 
 class Interrupted(BadInput):
@@ -36,15 +34,15 @@ def walk(top: Path, problems: list[BadInput]) -> Iterator[Path]:
     above = [each for each in reversed(top.parents) if repository and each.is_relative_to(repository)]
     sources = [(each, each / ".gitignore") for each in above]
     sources = [(repository, repository / ".git/info/exclude"), *sources] if repository else []
-    inherited = [ignore for folder, file in sources if file.is_file() and (ignore := _read_ignore(folder, file))]
+    inherited = [IgnoreFile(folder, file) for folder, file in sources if file.is_file()]
     # A folder that was asked for by name is read even if the repository around it ignores it.
-    pending = [(top, [] if _is_ignored(f"{top}/", inherited) else inherited)]
+    pending = [(top, [] if any(_is_ignored(f"{each}/", inherited) for each in (*above[1:], top)) else inherited)]
     while pending:
         folder, ignores = pending.pop()
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
-            if ".gitignore" in entries and (ignore := _read_ignore(folder, folder / ".gitignore")):
-                ignores = [*ignores, ignore]
+            if ".gitignore" in entries:
+                ignores = [*ignores, IgnoreFile(folder, folder / ".gitignore")]
         except (OSError, BadInput) as error:
             problems.append(
                 error if isinstance(error, BadInput) else BadInput(folder, error.strerror or "cannot be listed")
@@ -67,17 +65,5 @@ def _is_package(folder: str) -> bool:
     return os.path.exists(os.path.join(folder, "__init__.py"))
 
 
-def _is_ignored(path: str, ignores: list[Ignore]) -> bool:
-    return next((verdict for ignore in reversed(ignores) if (verdict := ignore(path)) is not None), False)
-
-
-def _read_ignore(folder: Path, file: Path) -> Ignore | None:
-    lines = [line for line in read_bytes(file).decode("utf-8-sig", "replace").splitlines() if line and line[0] != "#"]
-    if not lines:
-        return None
-    from pathspec import GitIgnoreSpec
-
-    # git takes a pattern that ends in a lone backslash, or is only "!", to match nothing.
-    spec = GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.rstrip().endswith("\\"))
-    prefix = len(os.path.join(folder, ""))
-    return lambda path: spec.check_file(path[prefix:]).include
+def _is_ignored(path: str, ignores: list[IgnoreFile]) -> bool:
+    return next((verdict for each in reversed(ignores) if (verdict := each.verdict(path)) is not None), False)

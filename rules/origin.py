@@ -16,6 +16,7 @@ from . import sdk
 from .dependencies.blockers import leaves_sdk_to_another
 from .dependencies.declared import declared_origin
 from .duck_types import duck_type
+from .names.destinations import destination
 from .references import references
 
 V1_SHAPES = (
@@ -35,10 +36,14 @@ def judge(program: Program, project: Project) -> Origin:
     def unguarded(node: object) -> bool:
         return isinstance(node, ast.AST) and own(node) and not is_shim(program, node)
 
-    if any(map(unguarded, _only_in(program, "v1"))):
+    old = set(filter(unguarded, _only_in(program, "v1")))
+    # A name that has no successor is still there after `fix`, so it does not outweigh v2's names.
+    if any(each.node in old and not _needs_a_person(each.path) for each in references(program)):
         return Origin.V1
     if any(map(unguarded, _v2_signs(program))):
         return Origin.V2
+    if old:
+        return Origin.V1
     if any(map(own, _shims(program))) or leaves_sdk_to_another(program, project):
         return Origin.BOTH
     findings = (each for name in V1_SHAPES for each in all_rules()[name].check(program))
@@ -56,6 +61,11 @@ def judge(program: Program, project: Project) -> Origin:
         own(each.at) for each in all_rules()["httpx-except"].check(program)
     )
     return Origin.V1 if expects_httpx else declared
+
+
+def _needs_a_person(path: str) -> bool:
+    found = destination(path)
+    return bool(found and found.advice and not found.path and not found.code)
 
 
 @remembered

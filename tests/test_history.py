@@ -103,3 +103,12 @@ def test_accidental_errors_stay_hidden_unless_asked_for(project, sdk_python):
         project.write({"server.py": SERVER, "main.py": DRIVER}).fix(keep_error_text=choice)
         shown[choice] = [line.split()[-1] for line in observe(sdk_python(*V2), project).splitlines()]
     assert shown == {ErrorText.DELIBERATE: ["True", "False"], ErrorText.ALL: ["True", "True"]}
+
+
+def test_a_name_without_a_successor_does_not_make_ported_code_v1_again(project):
+    source = (
+        "from mcp.client.websocket import websocket_client\nfrom mcp.server.fastmcp import FastMCP\n\n"
+        "def make(port):\n    return FastMCP('a', port=port)\n"
+    )
+    assert [each.rule for each in project.write({"server.py": source}).fix()] == ["websocket"]
+    assert [each.rule for each in project.check()] == ["websocket"]

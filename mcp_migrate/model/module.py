@@ -21,6 +21,11 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
 WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
+PUNCTUATION = str.maketrans(dict.fromkeys(".,()\\;#\"'=:[]", " "))
+AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
+AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
+AS_IMPORT = re.compile(r"import[ \t]*(?:\((?:#[^\n]*|[^)#])*\)|(?:\\\r?\n|[^\r\n])*)|attr\([^\r\n]*")
+"""Also `getattr` and `setattr`, which take the name as a string."""
 LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "type_ignores", "module", "level"}
 CHILD_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), str: (), type(None): ()}
 
@@ -32,6 +37,7 @@ class Module:
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self._parsed_text = file.text
+        self._found: dict[re.Pattern[str], set[str]] = {}
         self._linked: dict[type, list[Any]] = defaultdict(list)
         self._placed: dict[ast.AST, tuple[int, int]] = {}
 
@@ -39,6 +45,18 @@ class Module:
     def words(self) -> frozenset[bytes]:
         """Every identifier-like word. It lets a query skip the file without parsing it."""
         return frozenset(self.file.text.encode("utf-8", "replace").translate(WORD_BREAKS).split())
+
+    def may_import(self, name: str) -> bool:
+        """Whether it can reach something of that name in another module."""
+        return self.may_have(name, AS_IMPORT) or self.may_have(name, AS_ATTRIBUTE)
+
+    def may_have(self, name: str, use: re.Pattern[str]) -> bool:
+        """Whether the name is one that this pattern finds in the text. That is asked only to spare the parsing."""
+        if "tree" in vars(self):
+            return True
+        if use not in self._found:
+            self._found[use] = set(" ".join(use.findall(self.file.text)).translate(PUNCTUATION).split())
+        return name in self._found[use] or "*" in self._found[use]
 
     @cached_property
     def tree(self) -> ast.Module:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.imports import stem_of
@@ -39,6 +40,8 @@ def outside_uses(program: Program, module: Module, name: str) -> Iterator[ast.AS
     """The places that reach a module's global other than by its plain name in that module."""
     package = Package(stem_of(module.path))
     for other in program.mentioning(name):
+        if not (other is module or other.may_import(name) or re.search(f"{name}[\"']", other.file.text)):
+            continue
         for alias in other.nodes(ast.alias):
             statement = parent(alias)
             imports_it = alias.name in (name, "*") and isinstance(statement, ast.ImportFrom)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable, Iterator
@@ -13,7 +14,7 @@ from mcp_migrate.model import calls, parameters
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
+from mcp_migrate.model.module import AS_ATTRIBUTE, Module, NodeT, last_name, module_of, parent
 from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, call_taking, enclosing, is_load, string_of
 from mcp_migrate.model.scopes import reaching, variables
 from mcp_migrate.model.values import (
@@ -167,8 +168,9 @@ class Program:
         """The nodes of these types in the files that contain the word."""
         return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
 
-    def attributes(self, name: str) -> list[ast.Attribute]:
-        return [node for module in self.mentioning(name) for node in module.attributes.get(name, ())]
+    def attributes(self, name: str, use: re.Pattern[str] = AS_ATTRIBUTE) -> list[ast.Attribute]:
+        modules = (each for each in self.mentioning(name) if each.may_have(name, use))
+        return [node for module in modules for node in module.attributes.get(name, ())]
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
@@ -181,12 +183,17 @@ class Program:
         return sorted(set(nodes), key=place)
 
     @remembered
-    def mentions(self, name: str) -> list[ast.expr]:
-        """The expressions that may mean something called `name`, under that name or an alias of it."""
+    def mentions(self, name: str, is_imported: bool = False, home: Module | None = None) -> list[ast.expr]:
+        """The expressions that may mean something called `name`, under that name or an alias of it.
+
+        With `is_imported`, a module other than `home` has to import it or read it as an attribute.
+        """
         found: list[ast.expr] = []
         names = [name]
         for spelling in names:
             for module in self.mentioning(spelling):
+                if is_imported and spelling == name and module is not home and not module.may_import(name):
+                    continue
                 reads: list[ast.expr] = [
                     e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
                 ]
@@ -205,7 +212,12 @@ class Program:
     def uses_of(self, symbol: str) -> list[ast.expr]:
         """The expressions that mean an outside class or function."""
         names = self.library.spellings(symbol)
-        return self.in_order(each for name in names for each in self.mentions(name) if symbol in self.symbols(each))
+        return self.in_order(
+            each
+            for name in names
+            for each in self.mentions(name, not symbol.startswith("builtins."))
+            if symbol in self.symbols(each)
+        )
 
     def calls_to(self, symbol: str) -> list[ast.Call]:
         callees = (_unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
@@ -235,7 +247,7 @@ class Program:
         found: list[ast.ClassDef] = []
         names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
         for name in names:
-            for mention in self.mentions(name):
+            for mention in self.mentions(name, isinstance(base, str) and self.library.owns(base) and not found):
                 cls = parent(_unwrapped(mention, only_generic=True))
                 if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
                     found.append(cls)
@@ -244,7 +256,7 @@ class Program:
 
     def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
         """The calls that make an instance of exactly this class."""
-        candidates = [*self.mentions(cls.name), *module_of(cls).names.get("cls", ())]
+        candidates = [*self.mentions(cls.name, True, module_of(cls)), *module_of(cls).names.get("cls", ())]
         return self.in_order(call for e in candidates if (call := call_of(e)) and Class(cls) in self.values(e))
 
     def references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
@@ -275,7 +287,7 @@ class Program:
         if name == "__init__" and isinstance(owner, ast.ClassDef):
             modules = dict.fromkeys(module_of(cls) for cls in self.subclasses(owner))
             return [node for module in modules for node in module.attributes.get(name, ())]
-        return self.mentions(name)
+        return self.mentions(name, True, module_of(function))
 
     def _overrides(self, cls: ast.ClassDef, access: ast.Attribute) -> bool:
         """Whether a call on a base class of the project can land in this subclass."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from mcp_migrate.model.module import Module, ancestors, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, block_of, is_within, starts_at, statement_of
+from mcp_migrate.model.nodes import OWN_SCOPES, block_of, is_within, starts_at, statement_of
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -13,11 +13,16 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 def scope_of(node: ast.AST) -> ast.AST:
     """The function, class, comprehension or module in which the node is evaluated or bound."""
+    known = vars(node)
+    return known.get("scope") or known.setdefault("scope", _scope_of(node))  # type: ignore[no-any-return]
+
+
+def _scope_of(node: ast.AST) -> ast.AST:
     start, inner = node, node
     escapes = isinstance(holder := parent(node), ast.NamedExpr) and holder.target is node
     for outer in ancestors(node):
-        if isinstance(outer, (*FUNCTIONS, ast.ClassDef, ast.Lambda)):
-            in_body = isinstance(inner, ast.stmt) or inner is outer.body
+        if type(outer) in OWN_SCOPES:
+            in_body = isinstance(inner, ast.stmt) or inner is vars(outer)["body"]
             if in_body or (isinstance(start, ast.arg) and inner is parent(start)):
                 return outer
         elif isinstance(outer, COMPREHENSIONS) and not escapes and not is_within(start, outer.generators[0].iter):

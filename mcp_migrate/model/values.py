@@ -1,4 +1,7 @@
-"""What an expression can be. The model answers with a set of these."""
+"""What an expression can be. The model answers with a set of these.
+
+None is ever changed. They are not `frozen`, since such classes take twice as long to define and to instantiate.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +13,17 @@ from dataclasses import dataclass
 from mcp_migrate.model.nodes import Callable
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Unknown:
     """Something the model cannot follow."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Const:
     value: object
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Symbol:
     """A module, class, function or constant from outside the project."""
 
@@ -30,25 +33,25 @@ class Symbol:
     """The dotted name by which the project reached it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Package:
     """A module or package of the project, by its path without a suffix."""
 
     stem: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Class:
     node: ast.ClassDef
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Function:
     node: Callable
     bound: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Object:
     """An instance of a class, or the result of an outside function about which nothing more is known."""
 
@@ -57,7 +60,7 @@ class Object:
     """The expression or parameter that produced it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Method:
     """An outside class's method, or a container's, bound to its receiver."""
 
@@ -65,14 +68,14 @@ class Method:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Display:
     """A list, set, tuple, dict or comprehension written in the project. Its items are looked up on demand."""
 
     node: ast.expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Collection:
     """Anything that holds or yields items: a container, a generator, a context manager, a queue."""
 
@@ -81,7 +84,7 @@ class Collection:
     keys: Values = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Row:
     """A tuple of known length."""
 

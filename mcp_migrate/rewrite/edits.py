@@ -1,4 +1,7 @@
-"""The edits that a finding can carry."""
+"""The edits that a finding can carry.
+
+None is ever changed. They are not `frozen`, since such classes take twice as long to define and to instantiate.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from mcp_migrate.model.module import module_of, span
 from mcp_migrate.source import Span
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Replace:
     """An expression or a statement. Two of one node must nest, through `copy`, unless one `overrides` the other."""
 
@@ -19,7 +22,7 @@ class Replace:
     overrides: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Rename:
     """The identifier of a name, attribute, keyword, parameter, import or definition, or a word in a string.
 
@@ -31,7 +34,7 @@ class Rename:
     new: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class AddItem:
     """To the arguments of a call, the parameters of a function, a display, an import or a `with`."""
 
@@ -41,7 +44,7 @@ class AddItem:
     comment: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class RemoveItem:
     """An argument, element or imported name. For a dict entry, give its value."""
 
@@ -49,26 +52,26 @@ class RemoveItem:
     comment_moved: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class InsertBefore:
     node: ast.stmt
     code: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class InsertAfter:
     node: ast.stmt
     code: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Remove:
     """A statement or a decorator."""
 
     node: ast.AST
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class MoveImport:
     """Import this from elsewhere. With `keep_name`, the variable keeps its name through `as`."""
 
@@ -78,7 +81,7 @@ class MoveImport:
     keep_name: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ExtendHelper:
     """Add a member to a helper class, which several rules can build together."""
 
@@ -87,7 +90,7 @@ class ExtendHelper:
     code: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ReplaceText:
     """Exact text, in any kind of file."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
@@ -17,6 +18,7 @@ from .. import sdk
 from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
 
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
+LOGS_BY_KEYWORD = re.compile(rf"(?s)\A(?=.*\.(?:{'|'.join(LOG_METHODS)})\b)(?=.*\bmessage *=)")
 HANDLER = "from mcp.server.fastmcp import Context\n\nasync def tool(ctx: Context):\n    "
 
 
@@ -55,7 +57,8 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
     has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
-    named = (each for each in program.nodes("message", ast.keyword) if each.arg == "message") if has_context else ()
+    logging = (each for each in program.mentioning("message") if has_context and LOGS_BY_KEYWORD.search(each.file.text))
+    named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
     methods = [
         (call, call.func)
         for each in named

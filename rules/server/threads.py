@@ -36,6 +36,7 @@ NEED_THE_LOOP = {
     ),
     *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
 }
+LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
 BOUND_TO_THREAD = {
     **dict.fromkeys(
         ("sqlite3.connect", "sqlite3.Connection", "duckdb.connect", "shelve.open", "apsw.Connection"),
@@ -118,10 +119,7 @@ def _bound_in(program: Program, function: Callable) -> str:
                 or scope_of(node) is not _binder(program, node)
             ):
                 return shared[last_name(node)]
-            if (
-                any(name.endswith(f".{last_name(node)}") for name in NEED_THE_LOOP)
-                and program.symbols(node) & NEED_THE_LOOP
-            ):
+            if last_name(node) in LOOP_NAMES and program.symbols(node) & NEED_THE_LOOP:
                 return "the running event loop" if "signal" not in last_name(node) else "the main thread"
     return ""
 
