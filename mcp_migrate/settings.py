@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -37,3 +38,9 @@ class Settings:
 
     def covers(self, path: Path) -> bool:
         return any(path == each or each in path.parents for each in self.paths)
+
+
+def absolute(given: Iterable[Path | str] | None) -> tuple[Path, ...]:
+    """This folder, if none is given. A link to a file stays a link."""
+    paths = map(Path, given or ["."])
+    return tuple(each.resolve() if each.is_dir() else each.parent.resolve() / each.name for each in paths)

@@ -1,63 +1,10 @@
-"""The command line. Each module adds its commands to `app`."""
+"""The command line."""
 
 from __future__ import annotations
 
 import gc
-import importlib
 import os
 import sys
-from typing import Annotated
-
-import typer
-
-from mcp_migrate import __version__
-
-MODULE_OF = {
-    "check": "migrate",
-    "fix": "migrate",
-    "diff": "migrate",
-    "report": "report",
-    "pin": "pin",
-    "verify": "verify",
-    "explain": "explain",
-}
-
-
-def examples(*pairs: tuple[str, str]) -> str:
-    """An epilog of commands, each with what it is for. The `\\b` keeps its lines from being rewrapped."""
-    width = max(len(arguments) for arguments, _ in pairs)
-    return "\b\nExamples:\n" + "\n".join(
-        f"  mcp-migrate {arguments:{width}}  {purpose}" for arguments, purpose in pairs
-    )
-
-
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog=examples(
-        ("report", "what moving would take"),
-        ("diff", "preview the edits"),
-        ("fix", "make them, and list what is left"),
-        ("pin", "or stay on v1 for now"),
-    ),
-)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"mcp-migrate {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def root(
-    version: Annotated[
-        bool, typer.Option("--version", "-V", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Move a project from v1 of the MCP Python SDK to v2, with the same behaviour."""
 
 
 def main() -> None:
@@ -67,8 +14,9 @@ def main() -> None:
         if not getattr(sys, name):  # Closed by the caller, as with `>&-`.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
-        _load_commands(sys.argv[1] if len(sys.argv) > 1 else "")
-        app(prog_name="mcp-migrate")
+        _run(*sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         if os.environ.get("MCP_MIGRATE_DEBUG"):
             raise
@@ -79,10 +27,13 @@ def main() -> None:
         gc.freeze()
 
 
-def _load_commands(first_argument: str) -> None:
-    """Only the one that runs. Help and completion need them all."""
-    for name in [MODULE_OF[first_argument]] if first_argument in MODULE_OF else MODULE_OF.values():
-        importlib.import_module(f"{__name__}.{name}")
-    # typer builds the parser of every command that is registered, on each start.
-    running = [each for each in app.registered_commands if each.callback and each.callback.__name__ == first_argument]
-    app.registered_commands = running or app.registered_commands
+def _run(command: str = "", *arguments: str) -> None:
+    # The hooks pass no option, and loading the parser would be a fifth of their time.
+    if command in ("check", "fix") and all(each[:1] != "-" and os.path.exists(each) for each in arguments):
+        from mcp_migrate.cli import running
+        from mcp_migrate.settings import Settings, absolute
+
+        (running.check if command == "check" else running.fix)(Settings(absolute(arguments)))
+    from mcp_migrate.cli.app import parse_and_run
+
+    parse_and_run(command)

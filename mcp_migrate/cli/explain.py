@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mcp_migrate.cli import app, examples
+from mcp_migrate.cli.app import app, examples
 from mcp_migrate.cli.options import complete_rule
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import typer
 
 from mcp_migrate import migration
-from mcp_migrate.cli import app, examples
+from mcp_migrate.cli import running
+from mcp_migrate.cli.app import app, examples
 from mcp_migrate.cli.options import (
     Exclude,
     ExitZero,
     FailOn,
     Force,
-    Format,
     Ignore,
     KeepErrorText,
     OutputFormat,
@@ -22,20 +22,18 @@ from mcp_migrate.cli.options import (
     Select,
     Statistics,
     Target,
-    Threshold,
     Todo,
     Unsafe,
     Verbose,
     WrittenFor,
-    absolute,
     split,
 )
-from mcp_migrate.cli.running import Display, finish, start, start_and_write
+from mcp_migrate.cli.running import Display, Format, Threshold, start
 from mcp_migrate.output.places import shown
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
 from mcp_migrate.output.summary import problems, summary
-from mcp_migrate.settings import ErrorText, Settings
+from mcp_migrate.settings import ErrorText, Settings, absolute
 
 
 @app.command(
@@ -66,7 +64,7 @@ def check(
         absolute(paths), written_for, target, select=split(select), ignore=split(ignore), exclude=split(exclude)
     )
     display = Display(output_format, fail_on, exit_zero, statistics)
-    finish(start(migration.check, settings, display), verbose, fixing=False, display=display)
+    running.check(settings, verbose, display)
 
 
 @app.command(
@@ -100,8 +98,7 @@ def fix(
     """
     choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
     display = Display(output_format, fail_on, exit_zero, statistics)
-    run = start_and_write(migration.fix, Settings(absolute(paths), written_for, target, *choices), display)
-    finish(run, verbose, fixing=True, display=display)
+    running.fix(Settings(absolute(paths), written_for, target, *choices), verbose, display)
 
 
 @app.command(epilog=examples(("diff", "read it"), ("diff > v2.patch", "keep it for `git apply`")))

@@ -2,37 +2,19 @@
 
 from __future__ import annotations
 
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mcp_migrate.cli.running import Format, Threshold
 from mcp_migrate.settings import ErrorText, Major
-
-
-class Format(str, Enum):
-    FULL = "full"
-    CONCISE = "concise"
-    JSON = "json"
-    GITHUB = "github"
-    GITLAB = "gitlab"
-    SARIF = "sarif"
-
-
-class Threshold(str, Enum):
-    ERROR = "error"
-    WARNING = "warning"
 
 
 def complete_rule(incomplete: str) -> list[str]:
     from mcp_migrate.registry import all_rules
 
     return [each for each in all_rules() if each.startswith(incomplete)]
-
-
-def absolute(paths: list[Path] | None) -> tuple[Path, ...]:
-    return tuple(each.resolve() if each.is_dir() else each.parent.resolve() / each.name for each in paths or [Path()])
 
 
 def split(values: list[str] | None) -> tuple[str, ...]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mcp_migrate import migration
-from mcp_migrate.cli import app, examples
-from mcp_migrate.cli.options import Exclude, Format, OutputFormat, Paths, WrittenFor, absolute, split
-from mcp_migrate.cli.running import Display, finish, start_and_write
-from mcp_migrate.settings import Major, Settings
+from mcp_migrate.cli import running
+from mcp_migrate.cli.app import app, examples
+from mcp_migrate.cli.options import Exclude, OutputFormat, Paths, WrittenFor, split
+from mcp_migrate.cli.running import Display, Format
+from mcp_migrate.settings import Major, Settings, absolute
 
 
 @app.command(epilog=examples(("pin", "this folder"), ("diff --target v1", "preview it")))
@@ -22,4 +22,4 @@ def pin(
     something is not, and 2 if the job could not be done.
     """
     settings, display = Settings(absolute(paths), written_for, Major.V1, exclude=split(exclude)), Display(output_format)
-    finish(start_and_write(migration.fix, settings, display), verbose=False, fixing=True, display=display)
+    running.fix(settings, display=display)

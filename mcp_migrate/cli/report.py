@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from mcp_migrate.cli import app, examples
-from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, absolute, split
+from mcp_migrate.cli.app import app, examples
+from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, split
 from mcp_migrate.cli.running import start
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
@@ -17,7 +17,7 @@ from mcp_migrate.output.summary import problems
 from mcp_migrate.report import json_report, markdown, terminal
 from mcp_migrate.report.assessment import assess
 from mcp_migrate.report.survey import survey
-from mcp_migrate.settings import Major, Settings
+from mcp_migrate.settings import Major, Settings, absolute
 
 
 class ReportFormat(str, Enum):

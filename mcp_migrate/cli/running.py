@@ -6,11 +6,10 @@ import importlib
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from enum import Enum
 from typing import NamedTuple, NoReturn
 
-import typer
-
-from mcp_migrate.cli.options import Format, Threshold
+from mcp_migrate import migration
 from mcp_migrate.discovery import Interrupted
 from mcp_migrate.outcome import Outcome
 from mcp_migrate.output import text
@@ -23,6 +22,21 @@ from mcp_migrate.projects import Project
 from mcp_migrate.run import Run
 from mcp_migrate.settings import Settings
 from mcp_migrate.source import BadInput
+
+
+class Format(str, Enum):
+    FULL = "full"
+    CONCISE = "concise"
+    JSON = "json"
+    GITHUB = "github"
+    GITLAB = "gitlab"
+    SARIF = "sarif"
+
+
+class Threshold(str, Enum):
+    ERROR = "error"
+    WARNING = "warning"
+
 
 RENDERERS = {Format.JSON: "json_format", Format.GITHUB: "github", Format.GITLAB: "gitlab", Format.SARIF: "sarif"}
 
@@ -37,8 +51,18 @@ class Display(NamedTuple):
 PLAIN = Display()
 
 
+def check(settings: Settings, verbose: bool = False, display: Display = PLAIN) -> NoReturn:
+    _finish(start(migration.check, settings, display), verbose, fixing=False, display=display)
+
+
+def fix(settings: Settings, verbose: bool = False, display: Display = PLAIN) -> NoReturn:
+    _finish(_fixed(settings, display), verbose, fixing=True, display=display)
+
+
 def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: Display = PLAIN) -> Run:
     if display.statistics and display.format in RENDERERS:
+        import typer
+
         raise typer.BadParameter(
             f"it cannot be combined with the format {display.format.value}.", param_hint="--statistics"
         )
@@ -46,14 +70,14 @@ def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: 
         return Run.of(job, replace(settings, with_edits=display.format is Format.JSON), progress)
 
 
-def start_and_write(job: Callable[[list[Project]], Outcome], settings: Settings, display: Display) -> Run:
+def _fixed(settings: Settings, display: Display) -> Run:
     from mcp_migrate.writing import resume, write
 
-    run = start(job, settings, display)
+    run = start(migration.fix, settings, display)
     if interrupted := [each.path for each in run.problems if isinstance(each, Interrupted)]:
         for folder in interrupted:
             resume(folder)
-        run = start(job, settings, display)
+        run = start(migration.fix, settings, display)
     for outcome in run.outcomes:
         try:
             write(outcome.changes)
@@ -63,7 +87,7 @@ def start_and_write(job: Callable[[list[Project]], Outcome], settings: Settings,
     return run
 
 
-def finish(run: Run, verbose: bool, fixing: bool, display: Display = PLAIN) -> NoReturn:
+def _finish(run: Run, verbose: bool, fixing: bool, display: Display) -> NoReturn:
     result, out, err = Result(run, verbose, fixing), Stream(sys.stdout), Stream(sys.stderr)
     if display.format in RENDERERS:
         out.write(importlib.import_module(f"mcp_migrate.output.{RENDERERS[display.format]}").render(result).encode())
@@ -72,7 +96,7 @@ def finish(run: Run, verbose: bool, fixing: bool, display: Display = PLAIN) -> N
         out.lines(lines(result, out))
     err.lines([*problems(result, err), *summary(result, err)])
     failing = result.errors or (display.fail_on is Threshold.WARNING and result.warnings)
-    raise typer.Exit(2 if run.failed else int(bool(failing) and not display.exit_zero))
+    sys.exit(2 if run.failed else int(bool(failing) and not display.exit_zero))
 
 
 def refuse(error: Exception) -> NoReturn:

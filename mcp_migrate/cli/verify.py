@@ -13,9 +13,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from mcp_migrate.cli import app, examples
-from mcp_migrate.cli.options import KeepErrorText, absolute
-from mcp_migrate.settings import ErrorText
+from mcp_migrate.cli.app import app, examples
+from mcp_migrate.cli.options import KeepErrorText
+from mcp_migrate.settings import ErrorText, absolute
 
 EXIT_CODES = {"same": 0, "differs": 1, "failed": 2}
 NEEDS_EXTRA = (
