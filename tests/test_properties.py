@@ -123,3 +123,13 @@ def test_migrations_leave_no_unused_or_undefined_name(project):
         type(project)(project.root / name).fix()
     assert before
     assert complaints() - before == Counter()
+
+
+def test_a_long_diff_applies(project):
+    choose = random.Random(3)
+    filler = [f"x{number % 50} = {number % 7}\n" for number in range(3000)]
+    for _ in range(60):
+        filler.insert(choose.randrange(len(filler)), "print(FastMCP)\n" * choose.choice([1, 1, 200]))
+    project.write({"a.py": "from mcp.server.fastmcp import FastMCP\n" + "".join(filler)})
+    subprocess.run(["git", "apply"], input=project.run("diff").stdout, text=True, cwd=project.root, check=True)
+    assert project.read("a.py") == "from mcp.server.mcpserver import MCPServer\n" + "".join(filler).replace("FastMCP", "MCPServer")
