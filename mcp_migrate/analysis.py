@@ -35,9 +35,12 @@ def program_for(projects: list[Project]) -> Program:
     return Program(projects, modules, projects[0].tree.imports, knowledge().library())
 
 
-def analyse(projects: list[Project], origins: dict[Path, Origin] | None = None) -> Analysis:
-    """`origins` are those of the projects that this run has ported already."""
-    analysis = Analysis(program := program_for(projects))
+def analyse(
+    projects: list[Project], origins: dict[Path, Origin] | None = None, known: Program | None = None
+) -> Analysis:
+    """`origins` are those of the projects that this run has ported already. `known` has the same code."""
+    analysis = Analysis(program := known or program_for(projects))
+    program.projects = projects
     for project in projects:
         stated, project.is_ported = project.settings.written_for, project.root in (origins or {})
         project.origin = (origins or {}).get(project.root) or (

@@ -159,7 +159,10 @@ class _Passes:
             each.reloaded(path for path in new if self.tree.roots[path] == each.root)
             for each in self.analysis.program.projects
         ]
-        self.analysis = analyse(projects, self._ported)
+        program = self.analysis.program
+        same_code = not new and {each.path for each in changes}.isdisjoint(each.path for each in program.modules)
+        is_settled = same_code and all(each.project.is_ported for each in (*fixing, *marking))
+        self.analysis = analyse(projects, self._ported, program if is_settled else None)
 
     def changes(self) -> list[Change]:
         changes = (Change(path, before, self.tree.read(path)) for path, before in sorted(self._originals.items()))

@@ -7,6 +7,7 @@ import re
 import tokenize
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +46,9 @@ class SourceFile:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
+        lines = io.StringIO(self.text, newline="").readlines()
+        starts = [0, *accumulate(map(len, lines))]
+        return starts if self.text.endswith(("\r", "\n")) else starts[: max(len(lines), 1)]
 
     @cached_property
     def newline(self) -> str:

@@ -22,8 +22,8 @@ class Tree:
         """The root of the project that each file belongs to."""
         self.advisory = advisory
         """True for code that nothing runs, such as a block in Markdown: its findings are at most warnings."""
-        self._word = re.compile(rb"(?i)%s(?<![a-z_./@-]%s)(?![\w./-])" % (library.encode(), library.encode()))
-        self._import = re.compile(rb"(?:from|import) +%s\b" % library.encode())
+        self._word = re.compile(rb"%s(?<![a-z_./@-]%s)(?![\w./-])" % (library.encode(), library.encode()))
+        self._import = re.compile(rb" %s(?:(?<=from %s)|(?<=import %s))\b" % ((library.encode(),) * 3))
         self.failures: dict[Path, BadInput] = {}
         self._data: dict[Path, bytes] = {}
         self._modules: dict[Path, Module | None] = {}
@@ -45,7 +45,7 @@ class Tree:
         if path.name.endswith(MARKDOWN_SUFFIXES):
             return bool(self._import.search(data))
         # UTF-16 has a zero in each ASCII character.
-        return bool(self._import.search(data) or self._word.search(data.replace(b"\0", b"")))
+        return bool(self._word.search(data.replace(b"\0", b"").lower()) or self._import.search(data))
 
     def module(self, path: Path) -> Module | None:
         if path not in self._modules:

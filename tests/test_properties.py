@@ -132,4 +132,6 @@ def test_a_long_diff_applies(project):
         filler.insert(choose.randrange(len(filler)), "print(FastMCP)\n" * choose.choice([1, 1, 200]))
     project.write({"a.py": "from mcp.server.fastmcp import FastMCP\n" + "".join(filler)})
     subprocess.run(["git", "apply"], input=project.run("diff").stdout, text=True, cwd=project.root, check=True)
-    assert project.read("a.py") == "from mcp.server.mcpserver import MCPServer\n" + "".join(filler).replace("FastMCP", "MCPServer")
+    assert project.read("a.py") == "from mcp.server.mcpserver import MCPServer\n" + "".join(filler).replace(
+        "FastMCP", "MCPServer"
+    )

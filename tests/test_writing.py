@@ -80,7 +80,9 @@ def test_a_file_that_changed_since_it_was_read(project):
 
 @pytest.mark.parametrize("journal", [json.dumps([["../outside.py", None]]), json.dumps([[".git/hook", None]]), "{"])
 def test_a_journal_that_is_not_ours_moves_nothing(journal, project):
-    before = project.write({**FILES, ".mcp-migrate-pending/journal.json": journal, ".mcp-migrate-pending/0": "x"}).snapshot()
+    before = project.write(
+        {**FILES, ".mcp-migrate-pending/journal.json": journal, ".mcp-migrate-pending/0": "x"}
+    ).snapshot()
     done = project.run("fix")
     assert (done.returncode, project.snapshot()) == (2, before)
     assert "was not left by us" in done.stderr

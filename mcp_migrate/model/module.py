@@ -241,9 +241,7 @@ def ancestors(node: Any) -> Iterator[ast.AST]:
 
 
 def module_of(node: Any) -> Module:
-    while node.parent:
-        node = node.parent
-    return node.owner  # type: ignore[no-any-return]
+    return vars(node).get("owner") or vars(node).setdefault("owner", module_of(node.parent))  # type: ignore[no-any-return]
 
 
 def span(node: ast.AST) -> Span:

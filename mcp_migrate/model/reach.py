@@ -24,7 +24,8 @@ from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, in
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
 VALIDATORS = {"field_validator", "model_validator", "validator", "root_validator"}
-DEFINITION = re.compile(r"(?:def|class) +(\w+)")
+DEFINITIONS = re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)")
+"""Apart, since a pattern that begins with a literal is found five times as fast."""
 PROPERTY = re.compile(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
 Failure = ast.Raise | ast.Assert
@@ -40,7 +41,7 @@ def _definers(program: Program) -> dict[str, list[Module]]:
     """The files that define a function or class of each name, found without parsing them."""
     found: dict[str, list[Module]] = {}
     for module in program.modules:
-        for name in set(DEFINITION.findall(module.file.text)):
+        for name in {name for each in DEFINITIONS for name in each.findall(module.file.text)}:
             found.setdefault(name, []).append(module)
     return found
 

@@ -27,6 +27,7 @@ from mcp_migrate.rewrite.edits import (
 )
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.imports import Import, ImportPlan
+from mcp_migrate.rewrite.lists import Layout, ListEditor
 from mcp_migrate.rewrite.regions import container_of, region_of
 from mcp_migrate.rewrite.splice import Clash, Patch, Rank, Splicer, fixed
 from mcp_migrate.rewrite.style import NEW, Style
@@ -190,8 +191,6 @@ class FileRewriter:
         start, end = region.start - margin, region.end + region.bracketed
 
         def make() -> str:
-            from mcp_migrate.rewrite.lists import Layout, ListEditor
-
             editor = ListEditor(self.file.text, region, Layout(self.style.newline, indent, self.style.step))
             texts = {}
             first_keyword = next((numbers[each] for each in getattr(container, "keywords", ())), None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_taking, enclosing, function_of, is_load, statement_of, string_of
+from mcp_migrate.model.nodes import call_of, call_taking, enclosing, function_of, is_load, statement_of, string_of
 from mcp_migrate.model.occurrences import named_on
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Class, Const, Display, is_mock
@@ -209,11 +209,15 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
                 [Rename(text, name, new)],
                 safe=name in SDK_ALONE,
             )
-    for call in (
-        (each for name in ("getattr", "hasattr", "setattr") for each in program.calls_to(f"builtins.{name}"))
-        if listed
-        else ()
-    ):
+    # A string that is used on the spot, as the key of a wire message, goes nowhere else.
+    travels = any(not isinstance(parent(each), ast.Subscript | ast.Compare) for each in listed)
+    lookups = (
+        call_of(each)
+        for name in (("getattr", "hasattr", "setattr") if travels else ())
+        for module in program.mentioning(name)
+        for each in module.names.get(name, ())
+    )
+    for call in filter(None, lookups):
         key = call.args[1] if len(call.args) > 1 and not isinstance(call.args[1], ast.Constant) else None
         names = (each.value for each in program.origins(key) if isinstance(each, Const)) if key else ()
         classes = [cls for name in names for cls in sdk.renamed_fields().get(str(name), ())]
