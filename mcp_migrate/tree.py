@@ -23,6 +23,7 @@ class Tree:
         self.advisory = advisory
         """True for code that nothing runs, such as a block in Markdown: its findings are at most warnings."""
         self._word = re.compile(rb"%s(?<![a-z_./@-]%s)(?![\w./-])" % (library.encode(), library.encode()))
+        self._name = re.compile(rb"%s(?<![a-z]%s)(?![a-z])" % (library.encode(), library.encode()))
         self._import = re.compile(rb" %s(?:(?<=from %s)|(?<=import %s))\b" % ((library.encode(),) * 3))
         self.failures: dict[Path, BadInput] = {}
         self._data: dict[Path, bytes] = {}
@@ -41,7 +42,7 @@ class Tree:
             self.failures[path] = failure
             return True
         if path.name.endswith(PYTHON_SUFFIXES):
-            return self.library.encode() in data
+            return bool(self._name.search(data))
         if path.name.endswith(MARKDOWN_SUFFIXES):
             return bool(self._import.search(data))
         # UTF-16 has a zero in each ASCII character.

@@ -172,3 +172,15 @@ def test_code_beyond_the_limit_is_refused_not_crashed_on(start, project):
     done = subprocess.run(["bash", "-c", command], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 2
     assert "app.py: nested more than 3000 levels deep" in done.stderr
+
+
+def test_a_word_that_only_contains_the_name_is_no_use_of_the_sdk(project):
+    done = project.write({"a.py": "def memcpy(:\n"}).run("check")
+    assert (done.returncode, done.stderr.splitlines()[0]) == (0, "Nothing here uses the MCP SDK.")
+
+
+def test_a_common_name_is_followed_along_imports_only(project):
+    reader = "def show(value):\n    return value.mimeType\n"
+    user = "from mcp.types import Resource\nfrom pkg import m7\n\ndef main(item: Resource):\n    m7.show(item)\n"
+    project.write({f"pkg/m{n}.py": reader for n in range(50)} | {"pkg/__init__.py": "", "main.py": user})
+    assert {each.path.name for each in project.check() if each.rule == "camel-attribute"} == {"m7.py"}

@@ -55,7 +55,7 @@ def kind_of(path: Path) -> Kind | None:
         return Kind.REQUIREMENTS
     found = FILE_NAME.fullmatch(name)
     kind = Kind[found.lastgroup] if found and found.lastgroup else None
-    return Kind.COMMANDS if kind is Kind.CONDA and not _contains(path, rb"^(\xef\xbb\xbf)?dependencies *:") else kind
+    return Kind.COMMANDS if kind is Kind.CONDA and not _contains(path, rb"(^|\r|\xef\xbb\xbf)dependencies *:") else kind
 
 
 def is_manifest(path: Path) -> bool:

@@ -12,7 +12,7 @@ from mcp_migrate.source import BadInput, SourceFile, Span
 SECTION_OR_OPTION = re.compile(
     r"(?m)^\ufeff?\[(?P<section>[^\]\n]+)\]|^(?P<option>[\w.-]+)[ \t]*[=:](?P<value>.*(?:\n(?:[ \t#;].*|\r?$))*)"
 )
-ENTRY = re.compile(r"(?m)^[ \t]*(?:[\w{}!,.-]+:[ \t]+)?([^\s;][^\r\n]*)")
+ENTRY = re.compile(r"(?m)(?:^|\r)[ \t]*(?:[\w{}!,.-]+:[ \t]+)?([^\s;][^\r\n]*)")
 """tox may put factors before it."""
 
 
@@ -20,13 +20,14 @@ def options(file: SourceFile) -> Iterator[tuple[str, str, Span]]:
     """Section, name and value. configparser judges the file, but keeps no positions."""
     import configparser
 
+    text = re.sub(r"\r(?!\n)", "\n", file.text)
     try:
-        configparser.ConfigParser(interpolation=None, strict=False).read_string(file.text.lstrip("\ufeff"))
+        configparser.ConfigParser(interpolation=None, strict=False).read_string(text.lstrip("\ufeff"))
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [(None,)])[0][0]
         raise BadInput(file.path, "invalid INI: this line is neither a section nor an option", line) from error
     section = ""
-    for each in SECTION_OR_OPTION.finditer(file.text):
+    for each in SECTION_OR_OPTION.finditer(text):
         section = each["section"] or section
         if each["option"]:
             yield section, each["option"].replace("-", "_"), Span(file, *each.span("value"))

@@ -100,6 +100,6 @@ class Line(Requirement):
         file, start, end = self.span
         lead = file.text[file.line_start(start) : start].lstrip("\ufeff")
         quote = lead[-1:] if lead.endswith(("'", '"')) else ""
-        lead = "    " if "=" in lead else "" if lead.startswith("-e") else lead
+        lead = "    " if lead.rstrip().endswith("=") else "" if lead.startswith("-e") else lead
         at, line = file.line_end(end), f"{lead}{name}{specifier}{self.written_marker}{quote}"
         return [ReplaceText(Span(file, at, at), file.newline + line)] * self.is_editable

@@ -87,7 +87,7 @@ def _commands_and_scripts(project: Project, names: set[str]) -> Iterator[tuple[P
 
         yield file.path, partial(read_commands, file, project.root, names)
     for module in project.modules:
-        if "# /// script" in module.file.text:
+        if "# /// script" in module.file.text and module.tree and not module.failure:
             yield module.path, partial(read_script, module.file)
 
 

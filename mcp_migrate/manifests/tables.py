@@ -36,7 +36,13 @@ class Entry(Declaration):
     def versions(self) -> Versions | None:
         if self.source:
             return versions_at(self.source)
-        return Versions.parse_dialect(self._toml.get(*self._string)) if self._string else Versions()
+        return (
+            Versions.parse_dialect(self._toml.get(*self._string))
+            if self._string
+            else Versions()
+            if self._fields
+            else None
+        )
 
     @cached_property
     def span(self) -> Span:

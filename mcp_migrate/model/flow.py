@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from mcp_migrate.model.program import Program
 
 MAX_DEPTH = 150
+MAX_RETRACTED = 20_000
+"""Answers inside a cycle are worked out again once it closes. In a dense tangle that is exponential, so it is rationed."""
 
 
 class Flow:
@@ -43,7 +45,7 @@ class Flow:
         self._known: dict[Hashable, Values] = {}
         self._open: dict[Hashable, int] = {}
         self._provisional: dict[Hashable, tuple[Values, int]] = {}
-        self._cycle_depth = MAX_DEPTH
+        self._cycle_depth, self._retracted = MAX_DEPTH, 0
 
     def remembered(self, key: Hashable, compute: Callable[[], Values]) -> Values:
         """A question that leads back to itself gets nothing. Answers built on that last only until the cycle closes."""
@@ -67,7 +69,10 @@ class Flow:
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
         else:
             while len(self._provisional) > provisional_before:
-                self._provisional.popitem()
+                inner, (partial, _) = self._provisional.popitem()
+                self._retracted += 1
+                if self._retracted > MAX_RETRACTED:
+                    self._known[inner] = partial | UNKNOWN
             self._known[key], self._cycle_depth = result, outer_cycle
         return result
 

@@ -11,6 +11,7 @@ from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from mcp_migrate.model import calls, parameters
+from mcp_migrate.model.connections import connected
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
@@ -33,6 +34,8 @@ from mcp_migrate.model.values import (
 if TYPE_CHECKING:
     from mcp_migrate.projects import Project
 
+COMMON_WORD = 40
+"""In more files than this."""
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -164,17 +167,26 @@ class Program:
     def mentioning(self, word: str) -> list[Module]:
         return self._by_word.get(word.encode(), [])
 
+    def searched_for(self, word: str) -> list[Module]:
+        """A word that is everywhere is looked for only in the modules that imports tie to the library."""
+        modules = self.mentioning(word)
+        return modules if len(modules) <= COMMON_WORD else [each for each in modules if each in self._connected]
+
+    @cached_property
+    def _connected(self) -> set[Module]:
+        return connected(self.modules, self.imports, self.library.package)
+
     def nodes(self, word: str, *kinds: type[NodeT]) -> list[NodeT]:
         """The nodes of these types in the files that contain the word."""
         return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
 
     def attributes(self, name: str, use: re.Pattern[str] = AS_ATTRIBUTE) -> list[ast.Attribute]:
-        modules = (each for each in self.mentioning(name) if each.may_have(name, use))
+        modules = (each for each in self.searched_for(name) if each.may_have(name, use))
         return [node for module in modules for node in module.attributes.get(name, ())]
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
-        return [node for module in self.mentioning(word) for node in module.strings.get(word, ())]
+        return [node for module in self.searched_for(word) for node in module.strings.get(word, ())]
 
     def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
         def place(node: Any) -> tuple[str, int, int]:
@@ -191,7 +203,7 @@ class Program:
         found: list[ast.expr] = []
         names = [name]
         for spelling in names:
-            for module in self.mentioning(spelling):
+            for module in self.searched_for(spelling):
                 if is_imported and spelling == name and module is not home and not module.may_import(name):
                     continue
                 reads: list[ast.expr] = [

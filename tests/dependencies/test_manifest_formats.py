@@ -78,6 +78,13 @@ def test_requirements_keep_their_encoding(encoding, project):
     assert project.snapshot()["requirements.txt"] == "mcp>=2.3,<3  # café\r\nhttpx\r\n".encode(encoding)
 
 
+@pytest.mark.parametrize("name", ["setup-cfg", "conda", "frozen"])
+def test_line_ends_of_old_macs(name, project):
+    project.write({file: data.replace(b"\n", b"\r") for file, data in load(project, name).snapshot().items()}).fix()
+    for file, data in expected(name, "fixed").items():
+        assert project.snapshot()[file] == data.replace(b"\n", b"\r")
+
+
 RESOLVED = {
     "pep621": "pyproject.toml",
     "requirements": "requirements.txt",

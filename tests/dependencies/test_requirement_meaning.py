@@ -105,6 +105,8 @@ def test_warnings_as_errors(name, before, after, project):
         ("pyproject.toml", '[project]\ndependencies = ["mcp"]\nname = \n', 3),
         ("pyproject.toml", '[project]\ndependencies = ["mcp>=>1"]\n', 2),
         ("pyproject.toml", '[project]\ndependencies = "mcp"\n', 2),
+        ("Pipfile", "[packages]\nmcp = 1\n", 2),
+        ("tool.py", '# /// script\n# dependencies = ["mcp"]\n# ///\nprint(]\n', 4),
         ("requirements.txt", "rich\nmcp=1.2\n", 2),
         ("setup.cfg", "[options]\ninstall_requires = mcp\nnonsense\n", 3),
         ("setup.py", "from setuptools import setup\nsetup(install_requires=['mcp']\n", 2),
