@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -37,7 +38,7 @@ class Settings:
     """Whether diagnostics carry their fix as text, which takes the rewriter."""
 
     def covers(self, path: Path) -> bool:
-        return any(path == each or each in path.parents for each in self.paths)
+        return any(os.path.join(path, "").startswith(os.path.join(each, "")) for each in self.paths)
 
 
 def absolute(given: Iterable[Path | str] | None) -> tuple[Path, ...]:

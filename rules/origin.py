@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.findings import Severity
+from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import ancestors, last_name, module_of
 from mcp_migrate.model.nodes import alternatives, assigned_value, is_within, keyword, string_of
@@ -46,7 +46,7 @@ def judge(program: Program, project: Project) -> Origin:
         return Origin.V1
     if any(map(own, _shims(program))) or leaves_sdk_to_another(program, project):
         return Origin.BOTH
-    findings = (each for name in V1_SHAPES for each in all_rules()[name].check(program))
+    findings = (each for name in V1_SHAPES for each in _found_by(program, name))
     if any(own(each.at) and each.safe and each.severity in (None, Severity.ERROR) for each in findings):
         return Origin.V1
     fields = ((sdk.snake_case(name), classes) for name, classes in sdk.renamed_fields().items())
@@ -57,10 +57,13 @@ def judge(program: Program, project: Project) -> Origin:
     ):
         return Origin.V2
     declared = declared_origin(program, project)
-    expects_httpx = declared is Origin.UNKNOWN and any(
-        own(each.at) for each in all_rules()["httpx-except"].check(program)
-    )
+    expects_httpx = declared is Origin.UNKNOWN and any(own(each.at) for each in _found_by(program, "httpx-except"))
     return Origin.V1 if expects_httpx else declared
+
+
+@remembered
+def _found_by(program: Program, rule: str) -> list[Finding]:
+    return list(all_rules()[rule].check(program))
 
 
 def _needs_a_person(path: str) -> bool:

@@ -86,18 +86,34 @@ def _has_boundary(server: Server, kind: str) -> bool:
 
 
 @remembered
-def _entry_points(program: Program, server: Server, kind: str) -> list[Callable]:
+def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Callable, ...]]:
     """Where a registration or a call cannot be followed, any function that raises could be behind it."""
     own = [each for each in handlers(program) if each.kind == kind and server in each.servers]
-    found = [function for each in own for function in each.functions]
+    found = tuple(function for each in own for function in each.functions)
     opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
     if opaque or any(
         is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in body_of(program, each)
     ):
-        sources = (module for module in program.mentioning("raise") if not module.is_test)
-        raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
-        found += program.in_order(each for each in raising if each and each.name not in ("main", "__init__"))
-    return found
+        return [found, _raising_functions(program)]
+    return [found]
+
+
+@remembered
+def _raising_functions(program: Program) -> tuple[Callable, ...]:
+    sources = (module for module in program.mentioning("raise") if not module.is_test)
+    raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
+    return tuple(program.in_order(each for each in raising if each and each.name not in ("main", "__init__")))
+
+
+@remembered
+def _hidden(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
+    return [
+        each
+        for each in escaping(program, *functions)
+        if _has_text(program, each)
+        and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
+        and not (isinstance(each, ast.Assert) and module_of(each).is_test)
+    ]
 
 
 @remembered
@@ -106,11 +122,7 @@ def _losses(program: Program) -> list[Loss]:
     for server in servers(program) if program.mentioning("raise") or program.mentioning("assert") else ():
         for kind in (each for each in KINDS if not _has_boundary(server, each)):
             failures = [
-                each
-                for each in escaping(program, *_entry_points(program, server, kind))
-                if _has_text(program, each)
-                and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
-                and not (isinstance(each, ast.Assert) and module_of(each).is_test)
+                each for group in _entry_points(program, server, kind) for each in _hidden(program, kind, group)
             ]
             found += [Loss(server, kind, program.in_order(failures))] * bool(failures)
     return found
@@ -203,7 +215,8 @@ def _session_calls(program: Program, server: Server) -> list[ast.AST]:
         return []
     nodes = (
         each
-        for function in reach(program, *_entry_points(program, server, "tool"))
+        for group in _entry_points(program, server, "tool")
+        for function in reach(program, *group)
         for each in body_of(program, function)
     )
     requests = (
