@@ -112,3 +112,12 @@ def test_a_name_without_a_successor_does_not_make_ported_code_v1_again(project):
     )
     assert [each.rule for each in project.write({"server.py": source}).fix()] == ["websocket"]
     assert [each.rule for each in project.check()] == ["websocket"]
+
+
+def test_an_import_goes_when_its_patch_target_follows_the_code(project):
+    link = "import httpx\nfrom mcp.client.sse import sse_client\n\nsse_client('u', auth=httpx.BasicAuth('a', 'b'))\n"
+    test = "from unittest.mock import patch\n\npatch('link.httpx.BasicAuth')\n"
+    project.write({"link.py": link, "test_link.py": test, "requirements.txt": "mcp<2\n"}).fix()
+    assert "import httpx\n" not in project.read("link.py")
+    assert "link.httpx2.BasicAuth" in project.read("test_link.py")
+    assert project.read("requirements.txt") == "mcp>=2.3,<3\nhttpx2>=2.10\n"

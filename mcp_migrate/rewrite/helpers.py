@@ -13,7 +13,7 @@ from mcp_migrate.model.nodes import block_of, starts_at, statement_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.rewrite.code import Helper, indented, markers
-from mcp_migrate.rewrite.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, code_of
+from mcp_migrate.rewrite.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
 from mcp_migrate.rewrite.imports import SHARED_MODULE, Statement, anchor_for, as_written, import_run
 from mcp_migrate.source import SourceFile
 
@@ -27,6 +27,9 @@ class HelperPlan:
         """New modules, each with the module whose style it follows."""
         self._members: dict[Helper, list[str]] = {}
         self._uses: dict[Module, dict[Helper, list[ast.AST]]] = {}
+        self.renamed: set[ast.AST] = {
+            each.node for each in edits if isinstance(each, Rename) and isinstance(each.node, ast.Constant)
+        }
         self._removed = {each.node for each in edits if isinstance(each, RemoveItem)}
         for edit in edits:
             if isinstance(edit, ExtendHelper):

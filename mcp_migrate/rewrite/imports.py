@@ -156,10 +156,13 @@ class ImportPlan:
         if anchor not in anchors:
             anchors.append(anchor)
 
-    def edits(self, kept: list[tuple[int, int]]) -> list[NodeEdit]:
-        """Call once all other edits are rendered; `kept` is what they left of the original text."""
+    def edits(self, kept: list[tuple[int, int]], renamed: set[ast.AST]) -> list[NodeEdit]:
+        """Call once all other edits are rendered; `kept` is what they left of the original text.
+
+        `renamed` are the nodes, in any file, that will name something else.
+        """
         ranges = sorted(each for each in kept if each[0] < each[1])
-        for alias in [each for each in self.final if self._became_unused(each, ranges)]:
+        for alias in [each for each in self.final if self._became_unused(each, ranges, renamed)]:
             del self.final[alias]
         self._drop_duplicates()
         statements: list[Statement] = [*self.module.nodes(ast.Import), *self.module.nodes(ast.ImportFrom)]
@@ -176,7 +179,7 @@ class ImportPlan:
         edits = [edit for each in statements for edit in self._edit_statement(each, homes[each], joining[each])]
         return edits + self._insertions(new, homes)
 
-    def _became_unused(self, alias: ast.alias, kept: list[tuple[int, int]]) -> bool:
+    def _became_unused(self, alias: ast.alias, kept: list[tuple[int, int]], renamed: set[ast.AST]) -> bool:
         name = bound_name(alias)
         if alias in self._reused or name not in self.module.names:
             return False
@@ -192,7 +195,9 @@ class ImportPlan:
             if isinstance(each.ctx, ast.Load)
         ):
             return False
-        exported = isinstance(scope_of(alias), ast.Module) and any(outside_uses(self.program, self.module, name))
+        exported = isinstance(scope_of(alias), ast.Module) and not renamed.issuperset(
+            outside_uses(self.program, self.module, name)
+        )
         return bool(uses(name, alias)) and not exported
 
     def _drop_duplicates(self) -> None:

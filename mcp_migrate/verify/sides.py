@@ -171,8 +171,8 @@ class Original:
                 cause = causes[0].replace(str(self._tree("new")), shown(self.top))
                 raise CannotVerify(f"The copy could not be migrated: {cause}")
         writing.write(run.changes)
-        if run.errors:
-            places = counted(len(run.errors), "place")
+        if manual := [each for each in run.errors if not each.next_step]:
+            places = counted(len(manual), "place")
             self.notes.append(
                 f"`fix` leaves {places} to a person, and the copy has none of those edits. See `mcp-migrate check`."
             )
