@@ -15,7 +15,7 @@ from mcp_migrate.registry import rule
 
 from .. import sdk
 from ..references import imports_of
-from .declared import INSTALLING, declarations, locks_over, own_imports
+from .declared import INSTALLING, declarations, locks_over, meets_sdk, own_imports
 
 
 class Hold(NamedTuple):
@@ -81,11 +81,10 @@ def leaves_sdk_to_another(program: Program, project: Project) -> bool:
 def _declared(project: Project) -> Iterator[tuple[str, Declaration, str]]:
     for name, hold in HOLDS.items():
         for each in declarations(project, name):
-            separate = each.manifest.is_script and not each.manifest.named(sdk.PACKAGE)
             if (
                 each.versions
                 and each.versions.admits(hold.first, hold.end)
-                and not separate
+                and meets_sdk(each)
                 and not _can_leave(each, hold)
             ):
                 yield name, each, each.text

@@ -63,3 +63,8 @@ def declared_origin(program: Program, project: Project) -> Origin:
 
 def own_imports(program: Program, project: Project, module: str) -> list[ast.alias]:
     return [each for each in imports_of(program, module) if module_of(each).root == project.root]
+
+
+def meets_sdk(declaration: Declaration) -> bool:
+    """A script's block is an environment of its own."""
+    return not declaration.manifest.is_script or bool(declaration.manifest.named(sdk.PACKAGE))

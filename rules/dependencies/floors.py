@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
-from mcp_migrate.manifests import Declaration
 from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin
 from mcp_migrate.registry import rule
 
-from .. import sdk
-from .declared import declarations
+from .declared import declarations, meets_sdk
 
 FLOORS = {
     "annotated-types": "0.6",
@@ -42,14 +40,9 @@ def dependency_floors(program: Program) -> Iterator[Finding]:
         with_cli = any("cli" in each.extras for each in declarations(project))
         for name, floor in (FLOORS | CLI_FLOORS if with_cli else FLOORS).items():
             for each in declarations(project, name):
-                if each.versions and not each.versions.admits(floor) and _meets_sdk(each):
+                if each.versions and not each.versions.admits(floor) and meets_sdk(each):
                     major = int(floor.partition(".")[0])
                     # A cap at the next major keeps what the old cap was for.
                     specifier = f">={floor}" + f",<{major + 1}" * (0 < major < 100)
                     message = f"v2 needs {name} {floor} or later, which this does not admit."
                     yield Finding(each.span, message, f"Write `{name}{specifier}`.", each.with_versions(specifier))
-
-
-def _meets_sdk(declaration: Declaration) -> bool:
-    """A script's block is an environment of its own."""
-    return not declaration.manifest.is_script or bool(declaration.manifest.named(sdk.PACKAGE))
