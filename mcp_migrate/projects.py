@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
@@ -13,11 +12,10 @@ from mcp_migrate import manifests
 from mcp_migrate.discovery import repository_root, walk
 from mcp_migrate.manifests import Kind, Manifest
 from mcp_migrate.model.module import Module
+from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.settings import Major, Settings
 from mcp_migrate.source import BadInput
 from mcp_migrate.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, PYTHON_SUFFIXES, Tree
-
-IMPORTED_MODULE = re.compile(rb"^[ \t]*(?:from|import)[ \t]+([A-Za-z_][\w.]*)", re.MULTILINE)
 
 
 class Origin(Enum):
@@ -168,11 +166,12 @@ def units(projects: list[Project]) -> list[list[Project]]:
 
 def _imported_roots(project: Project) -> set[Path]:
     tree, found = project.tree, set()
-    importers: dict[bytes, Path] = {}
+    importers: dict[str, Path] = {}
     for path in project.python_paths:
         with suppress(BadInput):  # Named when the project is analysed.
-            importers.update(dict.fromkeys(IMPORTED_MODULE.findall(tree.read(path)), path))
+            lines = TextSearch(tree.read(path).decode("utf-8-sig", "replace")).import_lines
+            importers.update((name, path) for line in lines for name in line.absolute_modules)
     for name, path in importers.items():
-        if file := tree.imports.file_of(path, project.root, name.decode()):
+        if file := tree.imports.file_of(path, project.root, name):
             found.add(tree.roots[file])
     return found

@@ -89,6 +89,8 @@ class Tree:
 
     def release(self, paths: Iterable[Path]) -> None:
         """Free the memory of a project that is done, and drop its pending changes."""
+        for module in filter(None, self._modules.values()):
+            module.discard()
         self._modules.clear()
         for path in paths:
             self._data.pop(path, None)

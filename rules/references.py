@@ -16,8 +16,7 @@ from mcp_migrate.model.values import Symbol
 
 from . import sdk
 
-NAMES_SDK = re.compile(r"""(?:from|import)[\s\\]+(?:[\w. ]+,\s*)*mcp\b|["']mcp[."']""")
-"""True of every file that imports the SDK or names it in a string, and false of most that only have a server called `mcp`."""
+IN_STRING = re.compile(r"""mcp(?<=["']mcp)[."']""")
 
 
 class Reference(NamedTuple):
@@ -32,7 +31,7 @@ def references(program: Program) -> list[Reference]:
     return [
         each
         for module in program.mentioning(sdk.PACKAGE)
-        if NAMES_SDK.search(module.file.text)
+        if sdk.PACKAGE in module.search.imported_packages or IN_STRING.search(module.file.text)
         for each in _in_module(program, module)
     ]
 
@@ -92,21 +91,17 @@ def _module_and_name(program: Program, dotted: str) -> str:
     return ".".join(parts[: length + 1])
 
 
-@remembered
 def imports_module(program: Program, top: str) -> bool:
     """Whether any file imports that outside package."""
     return bool(imports_of(program, top))
 
 
+@remembered
 def imports_of(program: Program, top: str) -> list[ast.alias]:
-    importing = (
-        module for module in program.mentioning(top) if re.search(rf"(?m)(from|import)\b.*\b{top}\b", module.file.text)
-    )
-    found = (each for module in importing for each in module.nodes(ast.alias))
+    importing = (module for module in program.mentioning(top) if top in module.search.imported_packages)
+    found = (each for module in importing for each in module.nodes(ast.alias) if _names_it(each, top))
     outside = ((alias, value) for alias in found for value in program.values(alias) if isinstance(value, Symbol))
-    return program.in_order(
-        alias for alias, value in outside if value.path.partition(".")[0] == top and _names_it(alias, top)
-    )
+    return program.in_order(alias for alias, value in outside if value.path.partition(".")[0] == top)
 
 
 def _names_it(alias: ast.alias, top: str) -> bool:

@@ -21,8 +21,8 @@ REFRESH = {
     "pdm.lock": "pdm update --no-sync {}",
     "Pipfile.lock": "pipenv lock",
 }
-DOWNLOADS = re.compile(r'\n +\{ ?(?:url|file) = "[^\n]*\},(?=\r?\n)')
-"""Nine tenths of a lock, and of no use here."""
+UNUSED_LINES = re.compile(r'\n(?: +\{ ?(?:url|file|name) = "[^\n]*\},|(?:sdist|source) = \{[^\n]*\})(?=\r?\n)')
+"""Downloads, and dependencies without their versions, which are nine tenths of a lock."""
 
 
 class Locked(Declaration):
@@ -62,7 +62,7 @@ def read_lock(file: SourceFile) -> Manifest:
     if file.path.name == "Pipfile.lock":
         packages = _pipenv_packages(file)
     else:
-        toml = Toml(file, DOWNLOADS.sub("\n", file.text))
+        toml = Toml(file, UNUSED_LINES.sub("\n", file.text))
         listed = toml.get("package") or toml.get("packages")
         packages = [
             (each.get("name"), each) for each in (listed if isinstance(listed, list) else ()) if isinstance(each, dict)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, Specifier
@@ -68,6 +69,7 @@ def _near(clause: Specifier) -> Iterator[Version]:
         return
 
 
+@cache
 def _neighbours(text: str) -> list[Version]:
     """The least release of any non-empty range is one of its ends, or follows one directly."""
     version = Version(text)

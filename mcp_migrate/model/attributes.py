@@ -6,9 +6,10 @@ import ast
 from typing import TYPE_CHECKING
 
 from mcp_migrate.model import calls, parameters
-from mcp_migrate.model.module import AS_STORED_ATTRIBUTE, module_of, parent
+from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
+from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import (
     NOTHING,
     UNKNOWN,
@@ -79,7 +80,7 @@ def _of_outside_object(flow: Flow, receiver: Object, cls: str, name: str, site: 
 
 
 def _yielded_by(flow: Flow, keyword: str, site: ast.AST) -> Values:
-    given = union(flow.values(each.value) for each in flow.program.nodes(keyword, ast.keyword) if each.arg == keyword)
+    given = union(flow.values(each.value) for each in flow.program.keywords(keyword))
     managers = union(calls.returned(flow, each.node) for each in given if isinstance(each, Function))
     return calls.entered(flow, managers, site) or UNKNOWN
 
@@ -129,7 +130,7 @@ def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
 
 def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Values:
     def compute() -> Values:
-        stores = (each for each in flow.program.attributes(name, AS_STORED_ATTRIBUTE) if not is_load(each))
+        stores = (each for each in flow.program.attributes(name, TextSearch.stores_attribute) if not is_load(each))
         return union(flow.assigned(each) for each in stores if _holds(flow, each, cls))
 
     return flow.remembered((cls, name, "outside"), compute)

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator
 from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
 
-IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\r\n#])*)")
-
 
 def connected(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
     """Those that name the package, those that import them, and all that any of these imports."""
@@ -27,11 +25,10 @@ def connected(modules: list[Module], imports: ImportResolver, package: str) -> s
 
 
 def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:
-    for dots, source, listed in IMPORT.findall(module.file.text):
-        names = re.findall(r"[\w.]+", listed)
-        if not dots and not source:
+    for level, source, names, _, _ in module.search.import_lines:
+        if not level and not source:
             yield from (imports.resolve(module, each) for each in names)
-        elif stem := imports.resolve(module, source, len(dots)):
+        elif stem := imports.resolve(module, source, level):
             yield from (stem, *(os.path.join(stem, each) for each in names))
     if module.is_test:  # pytest hands it the fixtures of these.
         yield from (os.path.join(folder, "conftest") for folder in module.path.parents)

@@ -6,7 +6,8 @@ import ast
 import builtins
 import os
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp_migrate.model import attributes, calls, containers, hints, narrowing, parameters
 from mcp_migrate.model.module import Module, module_of, parent
@@ -32,6 +33,8 @@ from mcp_migrate.model.values import (
 if TYPE_CHECKING:
     from mcp_migrate.model.program import Program
 
+T = TypeVar("T")
+BOOLEAN = one(Object("builtins.bool"))
 MAX_DEPTH = 150
 MAX_RETRACTED = 20_000
 """Answers inside a cycle are worked out again once it closes. In a dense tangle that is exponential, so it is rationed."""
@@ -43,6 +46,7 @@ class Flow:
     def __init__(self, program: Program, trace: bool) -> None:
         self.program, self.library, self.trace = program, program.library, trace
         self._known: dict[Hashable, Values] = {}
+        self._derived: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}
         self._provisional: dict[Hashable, tuple[Values, int]] = {}
         self._cycle_depth, self._retracted = MAX_DEPTH, 0
@@ -52,9 +56,9 @@ class Flow:
         if key in self._known:
             return self._known[key]
         if key in self._open or key in self._provisional:
-            partial, head = self._provisional.get(key) or (NOTHING, self._open[key])
+            so_far, head = self._provisional.get(key) or (NOTHING, self._open[key])
             self._cycle_depth = min(self._cycle_depth, head)
-            return partial
+            return so_far
         depth = len(self._open)
         if depth >= MAX_DEPTH:
             return UNKNOWN
@@ -69,70 +73,59 @@ class Flow:
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
         else:
             while len(self._provisional) > provisional_before:
-                inner, (partial, _) = self._provisional.popitem()
+                inner, (so_far, _) = self._provisional.popitem()
                 self._retracted += 1
                 if self._retracted > MAX_RETRACTED:
-                    self._known[inner] = partial | UNKNOWN
+                    self._known[inner] = so_far | UNKNOWN
             self._known[key], self._cycle_depth = result, outer_cycle
         return result
 
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For an answer that is built from values. It is kept unless it leans on a cycle that is still open."""
+        if key not in self._derived:
+            outer_cycle, self._cycle_depth = self._cycle_depth, MAX_DEPTH
+            result = compute()
+            is_final, self._cycle_depth = self._cycle_depth >= len(self._open), min(outer_cycle, self._cycle_depth)
+            if not is_final:
+                return result
+            self._derived[key] = result
+        return self._derived[key]  # type: ignore[no-any-return]
+
     def values(self, node: ast.AST) -> Values:
-        if isinstance(node, ast.Constant):
+        known = self._known.get(node)
+        if known is not None:
+            return known
+        if type(node) is ast.Constant:
             return one(Const(node.value))
-        return self.remembered(node, lambda: narrowing.narrowed(self, node, self._evaluate(node)))
+        return self.remembered(node, partial(EVALUATORS.get(type(node), Flow._other), self, node))
 
-    def _evaluate(self, node: ast.AST) -> Values:
-        if isinstance(node, ast.Name):
-            return self._name(node) if isinstance(node.ctx, ast.Load) else self.assigned(node)
-        if isinstance(node, ast.Attribute):
-            if calls.is_super(node.value):
-                return calls.super_attribute(self, node)
-            return self.attribute(self.values(node.value), node.attr, node)
-        if isinstance(node, ast.Call):
-            return calls.result(self, node)
-        if isinstance(node, ast.Await | ast.NamedExpr):
-            return self.values(node.value)
-        if isinstance(node, ast.IfExp):
-            return self.values(node.body) | self.values(node.orelse)
-        if isinstance(node, ast.BoolOp):
-            return self._boolean(node)
-        if isinstance(node, ast.Subscript):
-            return containers.indexed(self, node)
-        if isinstance(node, (ast.List, ast.Set, ast.Tuple, ast.Dict, *COMPREHENSIONS)):
-            return one(Display(node))
-        if isinstance(node, ast.BinOp):
-            return containers.combined(self, node)
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-            numbers = [each.value for each in self.values(node.operand) if isinstance(each, Const)]
-            return frozenset(Const(-each) for each in numbers if isinstance(each, int | float)) or UNKNOWN
-        if isinstance(node, ast.JoinedStr | ast.Compare | ast.UnaryOp):
-            return one(Object("builtins.str" if isinstance(node, ast.JoinedStr) else "builtins.bool"))
-        return self._definition(node)
+    def _name(self, node: ast.Name) -> Values:
+        if type(node.ctx) is not ast.Load:
+            return self.assigned(node)
+        if found := reaching(node):
+            values = self.values(found[0]) if len(found) == 1 else union(map(self.values, found))
+        else:
+            values = self._from_star_imports(module_of(node), node.id) or _builtin(node.id)
+        return narrowing.narrowed(self, node, values)
 
-    def _definition(self, node: ast.AST) -> Values:
-        if isinstance(node, (*FUNCTIONS, ast.Lambda)):
-            return one(Function(node))
-        if isinstance(node, ast.ClassDef):
-            return one(Class(node))
-        if isinstance(node, ast.alias):
-            return self._imported(node)
-        if isinstance(node, ast.arg):
-            return parameters.received(self, node)
-        if isinstance(node, ast.ExceptHandler):
-            return hints.instances(self, node.type) if node.type else UNKNOWN
+    def _attribute(self, node: ast.Attribute) -> Values:
+        if calls.is_super(node.value):
+            return calls.super_attribute(self, node)
+        return narrowing.narrowed(self, node, self.attribute(self.values(node.value), node.attr, node))
+
+    def _unary(self, node: ast.UnaryOp) -> Values:
+        if not isinstance(node.op, ast.USub):
+            return BOOLEAN
+        numbers = [each.value for each in self.values(node.operand) if isinstance(each, Const)]
+        return frozenset(Const(-each) for each in numbers if isinstance(each, int | float)) or UNKNOWN
+
+    def _other(self, node: ast.AST) -> Values:
         return narrowing.matched(self, node) if isinstance(node, ast.pattern) else UNKNOWN
 
     def _boolean(self, node: ast.BoolOp) -> Values:
         if isinstance(node.op, ast.And):
             return self.values(node.values[-1]) | (union(map(self.values, node.values[:-1])) & {Const(None)})
         return (union(map(self.values, node.values[:-1])) - {Const(None)}) | self.values(node.values[-1])
-
-    def _name(self, node: ast.Name) -> Values:
-        if found := reaching(node):
-            return union(map(self.values, found))
-        if starred := self._from_star_imports(module_of(node), node.id):
-            return starred
-        return one(Symbol(f"builtins.{node.id}")) if hasattr(builtins, node.id) else UNKNOWN
 
     def _imported(self, alias: ast.alias) -> Values:
         statement, module = parent(alias), module_of(alias)
@@ -178,7 +171,7 @@ class Flow:
         return self.remembered((package, name), compute)
 
     def attribute(self, receivers: Values, name: str, site: ast.AST) -> Values:
-        return union(attributes.read(self, receiver, name, site) for receiver in receivers)
+        return union([attributes.read(self, receiver, name, site) for receiver in receivers])
 
     def declared_or(self, annotation: ast.expr | None, actual: Callable[[], Values]) -> Values:
         """What an annotation says, unless it says too little or origins are being traced."""
@@ -215,3 +208,29 @@ class Flow:
             after_star = any(isinstance(each, ast.Starred) for each in holder.elts[:position])
             return containers.item(self, self.assigned(holder), position - len(holder.elts) * after_star)
         return NOTHING
+
+
+@cache
+def _builtin(name: str) -> Values:
+    return one(Symbol(f"builtins.{name}")) if hasattr(builtins, name) else UNKNOWN
+
+
+EVALUATORS: dict[type, Callable[[Flow, Any], Values]] = {
+    ast.Name: Flow._name,
+    ast.Attribute: Flow._attribute,
+    ast.Call: calls.result,
+    ast.Subscript: lambda flow, node: narrowing.narrowed(flow, node, containers.indexed(flow, node)),
+    ast.IfExp: lambda flow, node: flow.values(node.body) | flow.values(node.orelse),
+    ast.BoolOp: Flow._boolean,
+    ast.BinOp: containers.combined,
+    ast.UnaryOp: Flow._unary,
+    ast.Compare: lambda flow, node: BOOLEAN,
+    ast.JoinedStr: lambda flow, node: one(Object("builtins.str")),
+    ast.ClassDef: lambda flow, node: one(Class(node)),
+    ast.alias: Flow._imported,
+    ast.arg: parameters.received,
+    ast.ExceptHandler: lambda flow, node: hints.instances(flow, node.type) if node.type else UNKNOWN,
+    **dict.fromkeys((ast.Await, ast.NamedExpr), lambda flow, node: flow.values(node.value)),
+    **dict.fromkeys((*FUNCTIONS, ast.Lambda), lambda flow, node: one(Function(node))),
+    **dict.fromkeys((ast.List, ast.Set, ast.Tuple, ast.Dict, *COMPREHENSIONS), lambda flow, node: one(Display(node))),
+}

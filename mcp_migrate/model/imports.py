@@ -6,6 +6,7 @@ import ast
 import os
 import sys
 from collections.abc import Callable, Iterable
+from os.path import commonpath
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
@@ -27,6 +28,7 @@ class ImportResolver:
         self._folders: set[str] = set()
         self._by_name: dict[str, set[str]] = {}
         self._resolved: dict[tuple[Path, str], str | None] = {}
+        self._paths: dict[tuple[str, str, str], list[str]] = {}
         for path in files:
             self.add(path)
 
@@ -34,6 +36,7 @@ class ImportResolver:
         stem = stem_of(path)
         self._files[stem] = path
         self._resolved.clear()
+        self._paths.clear()
         while True:
             folder, name = os.path.split(stem)
             self._by_name.setdefault(name, set()).add(stem)
@@ -65,19 +68,27 @@ class ImportResolver:
     def _nearest(self, importer: Path, root: str, parts: list[str]) -> str | None:
         if parts[0] in self._outside or parts[0] not in self._by_name:
             return None
-        here = os.path.dirname(importer)
-        found = [
-            stem for stem in sorted(self._by_name.get(parts[0], ())) if self.exists(os.path.join(stem, *parts[1:]))
-        ]
-        on_path = [stem for stem in found if self._is_importable(stem, here, root)]
-        # A folder without __init__.py that merely shares a library's name does not hide that library.
-        real = [
-            stem for stem in on_path if stem in self._files or len(parts) > 1 or os.path.dirname(stem) in (here, root)
-        ]
-        others = [stem for stem in real if self._files.get(stem) != importer or self.is_package(stem)]
-        return max(
-            others, key=lambda stem: (len(os.path.commonpath([os.path.dirname(stem), here])), -len(stem)), default=None
-        )
+        for stem in self._on_path(os.path.dirname(importer), root, parts[0]):
+            # A folder without __init__.py that merely shares a library's name does not hide that library.
+            is_real = (
+                stem in self._files or len(parts) > 1 or os.path.dirname(stem) in (os.path.dirname(importer), root)
+            )
+            is_other = self._files.get(stem) != importer or self.is_package(stem)
+            if is_real and is_other and self.exists(os.sep.join([stem, *parts[1:]])):
+                return stem
+        return None
+
+    def _on_path(self, here: str, root: str, name: str) -> list[str]:
+        """What that top-level name can mean in this folder, nearest first."""
+
+        def distance(stem: str) -> tuple[int, int, str]:
+            shared = commonpath([os.path.dirname(stem) + os.sep, here + os.sep])
+            return -shared.rfind(os.sep), len(stem), stem
+
+        if (here, root, name) not in self._paths:
+            found = (stem for stem in self._by_name[name] if self._is_importable(stem, here, root))
+            self._paths[here, root, name] = sorted(found, key=distance)
+        return self._paths[here, root, name]
 
     def _is_importable(self, stem: str, here: str, root: str) -> bool:
         base = os.path.dirname(stem)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -42,6 +43,10 @@ class Library:
     def _lookup(self, section: str, name: str) -> Iterator[Any]:
         return (release[section][name] for release in self.releases if name in release[section])
 
+    @cached_property
+    def _classes(self) -> dict[str, dict[str, Any]]:
+        return dict(ChainMap(*(release["classes"] for release in self.releases)))
+
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
 
@@ -49,7 +54,7 @@ class Library:
         return any(name in release["modules"] for release in self.releases)
 
     def is_class(self, name: str) -> bool:
-        return any(self._lookup("classes", name))
+        return name in self._classes
 
     def export(self, module: str, name: str) -> str | None:
         """The canonical name of `module.name`."""
@@ -70,10 +75,10 @@ class Library:
         return [canonical.rpartition(".")[2], *sorted(self._renamed.get(canonical, ()))]
 
     def lineage(self, cls: str) -> list[str]:
-        return [cls, *next((each["bases"] for each in self._lookup("classes", cls)), ())]
+        return [cls, *self._classes.get(cls, {}).get("bases", ())]
 
     def fields(self, cls: str) -> list[str]:
-        return next((each.get("fields", []) for each in self._lookup("classes", cls)), [])
+        return self._classes.get(cls, {}).get("fields", [])  # type: ignore[no-any-return]
 
     def _members(self, cls: str, name: str) -> Iterator[Type | Signature]:
         for release in self.releases:

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
-import string
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_migrate import syntax
+from mcp_migrate.model.text_search import (
+    Sign,
+    TextSearch,
+)
 from mcp_migrate.source import BadInput, SourceFile, Span
 
 NodeT = TypeVar("NodeT", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
-WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
-WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
-PUNCTUATION = str.maketrans(dict.fromkeys(".,()\\;#\"'=:[]", " "))
-AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
-AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
-AS_IMPORT = re.compile(r"import[ \t]*(?:\((?:#[^\n]*|[^)#])*\)|(?:\\\r?\n|[^\r\n])*)|attr\([^\r\n]*")
-"""Also `getattr` and `setattr`, which take the name as a string."""
 LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "type_ignores", "module", "level"}
 CHILD_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), str: (), type(None): ()}
 
@@ -34,37 +32,30 @@ class Module:
     def __init__(self, file: SourceFile, root: Path) -> None:
         self.file, self.path, self.root = file, file.path, root
         self.is_test = bool(TEST_PATH.search(file.path.as_posix()[len(root.as_posix()) :]))
+        self.name = str(file.path)
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self._parsed_text = file.text
-        self._found: dict[re.Pattern[str], set[str]] = {}
+        self.search = TextSearch(file.text)
         self._linked: dict[type, list[Any]] = defaultdict(list)
         self._placed: dict[ast.AST, tuple[int, int]] = {}
 
-    @cached_property
+    @property
     def words(self) -> frozenset[bytes]:
         """Every identifier-like word. It lets a query skip the file without parsing it."""
-        return frozenset(self.file.text.encode("utf-8", "replace").translate(WORD_BREAKS).split())
+        return self.search.words
 
-    def may_import(self, name: str) -> bool:
-        """Whether it can reach something of that name in another module."""
-        return self.may_have(name, AS_IMPORT) or self.may_have(name, AS_ATTRIBUTE)
-
-    def may_have(self, name: str, use: re.Pattern[str]) -> bool:
-        """Whether the name is one that this pattern finds in the text. That is asked only to spare the parsing."""
-        if "tree" in vars(self):
-            return True
-        if use not in self._found:
-            self._found[use] = set(" ".join(use.findall(self.file.text)).translate(PUNCTUATION).split())
-        return name in self._found[use] or "*" in self._found[use]
+    def shows(self, sign: Sign, name: str) -> bool:
+        """That is asked only to spare the parsing, so it is true once that is done."""
+        return "tree" in vars(self) or sign(self.search, name)
 
     @cached_property
     def tree(self) -> ast.Module:
         """An empty tree, with `failure` set, if the file cannot be analysed."""
         try:
             tree, self._parsed_text = syntax.parse(self.path, self.file.text)
-            vars(tree).update(owner=self, parent=None)
-            if sum(1 for _ in ancestors(_link(tree, self._linked))) > syntax.MAX_NESTING:
+            vars(tree)["parent"] = None
+            if sum(1 for _ in ancestors(_link(tree, self))) > syntax.MAX_NESTING:
                 raise BadInput(self.path, syntax.TOO_DEEP)
         except BadInput as failure:
             tree, self.failure = ast.Module([], []), failure
@@ -75,24 +66,33 @@ class Module:
     @cached_property
     def _nodes(self) -> dict[type, list[Any]]:
         for holder in _annotations(self._linked) if self.tree.body else ():
-            self._open_quoted(holder, self._linked)
+            self._open_quoted(holder)
         return self._linked
+
+    def discard(self) -> None:
+        """Break the tree's cycles. Reference counting then frees it in half the time that the collector takes."""
+        for node in chain.from_iterable(self._linked.values()):
+            node.__dict__.clear()
+        vars(self).clear()
 
     def nodes(self, *kinds: type[NodeT]) -> list[NodeT]:
         """All nodes of these exact types, in no fixed order, those of quoted annotations included."""
-        return [node for kind in kinds for node in self._nodes.get(kind, ())]
+        found: list[NodeT] = []
+        for kind in kinds:
+            found += self._nodes.get(kind, ())
+        return found
 
     @cached_property
     def names(self) -> dict[str, list[ast.Name]]:
-        return _grouped(self.nodes(ast.Name), lambda node: node.id)
+        return _grouped(self.nodes(ast.Name), attrgetter("id"))
 
     @cached_property
     def attributes(self) -> dict[str, list[ast.Attribute]]:
-        return _grouped(self.nodes(ast.Attribute), lambda node: node.attr)
+        return _grouped(self.nodes(ast.Attribute), attrgetter("attr"))
 
     @cached_property
     def strings(self) -> dict[str, list[ast.Constant]]:
-        return _grouped((node for node in self.nodes(ast.Constant) if type(node.value) is str), lambda n: str(n.value))
+        return _grouped([node for node in self.nodes(ast.Constant) if type(node.value) is str], attrgetter("value"))
 
     @cached_property
     def definitions(self) -> dict[str, list[ast.AST]]:
@@ -150,7 +150,7 @@ class Module:
                     cursor = last
                     break
 
-    def _open_quoted(self, annotation: ast.AST, nodes: dict[type, list[Any]]) -> None:
+    def _open_quoted(self, annotation: ast.AST) -> None:
         """Parse the strings of an annotation, and index what they say as code."""
         if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
             written = self.span(annotation)
@@ -158,20 +158,21 @@ class Module:
             if parsed and start > 0:
                 self._place(parsed, parsed, annotation.value, written.start + start)
                 vars(annotation)["quoted"], vars(parsed)["parent"] = parsed, annotation
-                _link(parsed, nodes)
+                _link(parsed, self)
         elif isinstance(annotation, ast.Subscript) and (head := last_name(annotation.value)) != "Literal":
             inner = annotation.slice
-            self._open_quoted(inner.elts[0] if head == "Annotated" and isinstance(inner, ast.Tuple) else inner, nodes)
+            self._open_quoted(inner.elts[0] if head == "Annotated" and isinstance(inner, ast.Tuple) else inner)
         elif isinstance(annotation, ast.Tuple | ast.List | ast.BinOp):
             for child in ast.iter_child_nodes(annotation):
-                self._open_quoted(child, nodes)
+                self._open_quoted(child)
 
 
-def _link(root: ast.AST, nodes: dict[type, list[Any]]) -> ast.AST:
-    """Set `parent` on every node below `root`, file each under its type, and return the deepest. Our hottest loop."""
+def _link(root: ast.AST, module: Module) -> ast.AST:
+    """Give the nodes their `parent` and `owner`, file each under its type, and return the deepest. Our hottest loop."""
     pending: list[Any] = [root]
+    nodes = module._linked
     for node in pending:
-        kind = type(node)
+        kind, node.owner = type(node), module
         nodes[kind].append(node)
         fields = CHILD_FIELDS.get(kind)
         if fields is None:
@@ -211,10 +212,10 @@ def _characters(text: str, byte_count: int) -> int:
     return byte_count if text.isascii() else len(text.encode()[:byte_count].decode(errors="ignore"))
 
 
-def _grouped(nodes: Iterable[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:
+def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:
     groups: dict[str, list[NodeT]] = {}
-    for node in nodes:
-        groups.setdefault(key(node), []).append(node)
+    for name, node in zip(map(key, nodes), nodes, strict=True):
+        groups.setdefault(name, []).append(node)
     return groups
 
 
@@ -241,7 +242,7 @@ def ancestors(node: Any) -> Iterator[ast.AST]:
 
 
 def module_of(node: Any) -> Module:
-    return vars(node).get("owner") or vars(node).setdefault("owner", module_of(node.parent))  # type: ignore[no-any-return]
+    return node.owner  # type: ignore[no-any-return]
 
 
 def span(node: ast.AST) -> Span:

@@ -17,10 +17,8 @@ if TYPE_CHECKING:
 EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
-def narrowed(flow: Flow, node: ast.AST, values: Values) -> Values:
-    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or not is_load(node):
-        return values
-    if last_name(node) not in module_of(node).type_tested:
+def narrowed(flow: Flow, node: ast.Name | ast.Attribute | ast.Subscript, values: Values) -> Values:
+    if last_name(node) not in module_of(node).type_tested or not is_load(node):
         return values
     for subject, classes, holds in _type_tests(node):
         if (

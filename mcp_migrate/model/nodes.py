@@ -49,12 +49,13 @@ def own_nodes(function: Callable) -> list[ast.AST]:
     """The nodes of a function's body, without those of the functions and classes defined in it."""
     found: list[ast.AST] = list(function.body) if isinstance(function.body, list) else [function.body]
     for node in found:
-        for name in () if type(node) in OWN_SCOPES else CHILD_FIELDS.get(type(node), ()):
+        for name in () if type(node) in OWN_SCOPES else CHILD_FIELDS[type(node)]:
             child = getattr(node, name)
-            if type(child) is list:
-                found += [each for each in child if isinstance(each, ast.AST)]
-            elif isinstance(child, ast.AST):
-                found.append(child)
+            if type(child) is not list:
+                if isinstance(child, ast.AST):
+                    found.append(child)
+            elif child and type(child[0]) is not str:
+                found += filter(None, child)
     return found
 
 
@@ -124,7 +125,7 @@ def is_none(node: ast.AST | None) -> bool:
 
 
 def is_load(node: ast.AST) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Load)
+    return type(getattr(node, "ctx", None)) is ast.Load
 
 
 def is_plain(node: ast.AST) -> bool:

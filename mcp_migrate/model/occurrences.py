@@ -11,7 +11,8 @@ from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, statement_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import bindings, scope_of, uses
-from mcp_migrate.model.values import Package
+from mcp_migrate.model.text_search import TextSearch
+from mcp_migrate.model.values import Package, Values, one
 
 TAKE_A_NAME = {"getattr", "hasattr", "setattr", "delattr", "object"}
 TAKE_A_PATH = {
@@ -36,26 +37,38 @@ def occurrences(program: Program, name: str, at: ast.AST) -> list[ast.AST]:
     return [each for each in dict.fromkeys(found) if getattr(each, "name", None) != "*"]
 
 
-def outside_uses(program: Program, module: Module, name: str) -> Iterator[ast.AST]:
+def outside_uses(program: Program, module: Module, name: str) -> list[ast.AST]:
     """The places that reach a module's global other than by its plain name in that module."""
-    package = Package(stem_of(module.path))
-    for other in program.mentioning(name):
-        if not (other is module or other.may_import(name) or re.search(f"{name}[\"']", other.file.text)):
-            continue
-        for alias in other.nodes(ast.alias):
-            statement = parent(alias)
-            imports_it = alias.name in (name, "*") and isinstance(statement, ast.ImportFrom)
-            if imports_it and program.imports.source_of(other, statement) == package.stem:  # type: ignore[arg-type]
-                yield alias
-        yield from (each for each in other.attributes.get(name, ()) if package in program.values(each.value))
-        for text in other.strings.get(name, ()):
-            holder = named_on(text)
-            if (holder and package in program.values(holder)) or (other is module and _in_all(text)):
-                yield text
-        for text in dotted_strings(program, other):
-            parts = str(text.value).split(".")
-            if name in parts[1:] and package in program.dotted(".".join(parts[: parts.index(name, 1)]), text):
-                yield text
+    return _outside_uses_by_stem(program, name).get(stem_of(module.path), [])
+
+
+@remembered
+def _outside_uses_by_stem(program: Program, name: str) -> dict[str, list[ast.AST]]:
+    found: dict[str, list[ast.AST]] = {}
+    for module in program.mentioning(name):
+        if module.shows(TextSearch.takes_from_elsewhere, name) or re.search(f"{name}[\"']", module.file.text):
+            for place, holders in _reaches(program, module, name):
+                for each in holders:
+                    if isinstance(each, Package):
+                        found.setdefault(each.stem, []).append(place)
+    return found
+
+
+def _reaches(program: Program, module: Module, name: str) -> Iterator[tuple[ast.AST, Values]]:
+    """The places that take `name` from something, each with what that can be."""
+    for alias in module.nodes(ast.alias):
+        if alias.name in (name, "*") and isinstance(statement := parent(alias), ast.ImportFrom):
+            yield alias, one(Package(program.imports.source_of(module, statement) or ""))
+    yield from ((each, program.values(each.value)) for each in module.attributes.get(name, ()))
+    for text in module.strings.get(name, ()):
+        if holder := named_on(text):
+            yield text, program.values(holder)
+        elif _in_all(text):
+            yield text, one(Package(stem_of(module.path)))
+    for text in dotted_strings(program, module):
+        parts = str(text.value).split(".")
+        if name in parts[1:]:
+            yield text, program.dotted(".".join(parts[: parts.index(name, 1)]), text)
 
 
 def named_on(text: ast.Constant) -> ast.expr | None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property, wraps
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from mcp_migrate.model import calls, parameters
@@ -15,9 +15,10 @@ from mcp_migrate.model.connections import connected
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import AS_ATTRIBUTE, Module, NodeT, last_name, module_of, parent
+from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
 from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, call_taking, enclosing, is_load, string_of
 from mcp_migrate.model.scopes import reaching, variables
+from mcp_migrate.model.text_search import Sign, TextSearch
 from mcp_migrate.model.values import (
     UNKNOWN,
     Class,
@@ -36,8 +37,12 @@ if TYPE_CHECKING:
 
 COMMON_WORD = 40
 """In more files than this."""
+PLACE = attrgetter("owner.name", "lineno", "col_offset")
+IMPORTS_IT = TextSearch.takes_from_elsewhere
+UNASKED = object()
 P = ParamSpec("P")
 T = TypeVar("T")
+K = TypeVar("K")
 
 
 def remembered(question: AnyCallable[Concatenate[Program, P], T]) -> AnyCallable[Concatenate[Program, P], T]:
@@ -45,10 +50,20 @@ def remembered(question: AnyCallable[Concatenate[Program, P], T]) -> AnyCallable
 
     @wraps(question)
     def ask(program: Program, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = question, *args, *kwargs.items()
-        if key not in program.answers:
-            program.answers[key] = question(program, *args, **kwargs)
-        return program.answers[key]  # type: ignore[no-any-return]
+        key = question, args, *kwargs.items()
+        if (answer := program.answers.get(key, UNASKED)) is UNASKED:
+            answer = program.answers[key] = question(program, *args, **kwargs)
+        return answer  # type: ignore[no-any-return]
+
+    return ask
+
+
+def derived(question: AnyCallable[[Program, K], T]) -> AnyCallable[[Program, K], T]:
+    """Like `remembered`, for a question that evaluation itself asks, perhaps in the middle of a cycle."""
+
+    @wraps(question)
+    def ask(program: Program, subject: K) -> T:
+        return program.flow.once((question, subject), lambda: question(program, subject))
 
     return ask
 
@@ -180,31 +195,40 @@ class Program:
         """The nodes of these types in the files that contain the word."""
         return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
 
-    def attributes(self, name: str, use: re.Pattern[str] = AS_ATTRIBUTE) -> list[ast.Attribute]:
-        modules = (each for each in self.searched_for(name) if each.may_have(name, use))
+    def attributes(self, name: str, sign: Sign = TextSearch.has_attribute) -> list[ast.Attribute]:
+        modules = (each for each in self.searched_for(name) if each.shows(sign, name))
         return [node for module in modules for node in module.attributes.get(name, ())]
+
+    def keywords(self, name: str, *beside: str) -> list[ast.keyword]:
+        """The keyword arguments of that name, in the files that also have the other words."""
+        modules = set(self.mentioning(name)).intersection(*map(self.mentioning, beside))
+        found = (
+            each
+            for module in modules
+            if module.shows(TextSearch.has_keyword, name)
+            for each in module.nodes(ast.keyword)
+        )
+        return self.in_order(each for each in found if each.arg == name)
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
-        return [node for module in self.searched_for(word) for node in module.strings.get(word, ())]
+        modules = (each for each in self.searched_for(word) if each.shows(TextSearch.has_string, word))
+        return [node for module in modules for node in module.strings.get(word, ())]
 
     def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
-        def place(node: Any) -> tuple[str, int, int]:
-            return str(module_of(node).path), node.lineno, node.col_offset
-
-        return sorted(set(nodes), key=place)
+        return sorted(set(nodes), key=PLACE)
 
     @remembered
-    def mentions(self, name: str, is_imported: bool = False, home: Module | None = None) -> list[ast.expr]:
+    def mentions(self, name: str, sign: Sign | None = None, home: Module | None = None) -> list[ast.expr]:
         """The expressions that may mean something called `name`, under that name or an alias of it.
 
-        With `is_imported`, a module other than `home` has to import it or read it as an attribute.
+        Under the name itself, only `home` and the modules that show the sign are searched.
         """
         found: list[ast.expr] = []
         names = [name]
         for spelling in names:
             for module in self.searched_for(spelling):
-                if is_imported and spelling == name and module is not home and not module.may_import(name):
+                if sign and spelling == name and module is not home and not module.shows(sign, name):
                     continue
                 reads: list[ast.expr] = [
                     e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
@@ -221,16 +245,18 @@ class Program:
                 names += [each for each in dict.fromkeys(aliases) if each and each not in names]
         return found
 
+    @derived
     def uses_of(self, symbol: str) -> list[ast.expr]:
         """The expressions that mean an outside class or function."""
         names = self.library.spellings(symbol)
         return self.in_order(
             each
             for name in names
-            for each in self.mentions(name, not symbol.startswith("builtins."))
+            for each in self.mentions(name, None if symbol.startswith("builtins.") else IMPORTS_IT)
             if symbol in self.symbols(each)
         )
 
+    @derived
     def calls_to(self, symbol: str) -> list[ast.Call]:
         callees = (_unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
         return [call for each in callees if (call := call_of(each))]
@@ -254,25 +280,30 @@ class Program:
     def method_calls(self, cls: str, name: str) -> list[ast.Call]:
         return [call for each in self.members(cls, name) if (call := call_of(each))]
 
-    @remembered
+    @derived
     def subclasses(self, base: str | ast.ClassDef) -> list[ast.ClassDef]:
         found: list[ast.ClassDef] = []
         names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
         for name in names:
-            for mention in self.mentions(name, isinstance(base, str) and self.library.owns(base) and not found):
+            for mention in self.mentions(name, TextSearch.hands_on, None if isinstance(base, str) else module_of(base)):
                 cls = parent(_unwrapped(mention, only_generic=True))
                 if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
                     found.append(cls)
                     names.append(cls.name)
         return self.in_order(found)
 
+    @derived
     def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
         """The calls that make an instance of exactly this class."""
-        candidates = [*self.mentions(cls.name, True, module_of(cls)), *module_of(cls).names.get("cls", ())]
+        candidates = [*self.mentions(cls.name, IMPORTS_IT, module_of(cls)), *module_of(cls).names.get("cls", ())]
         return self.in_order(call for e in candidates if (call := call_of(e)) and Class(cls) in self.values(e))
 
-    def references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
+    @derived
+    def references(self, function: Callable) -> list[tuple[ast.expr, bool]]:
         """The expressions that mean this function, each with whether `self` is already bound."""
+        return list(self._references(function))
+
+    def _references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
         if isinstance(function, ast.Lambda):
             yield function, False
             names = [last_name(each) for each in assigned_targets(function)]
@@ -299,7 +330,7 @@ class Program:
         if name == "__init__" and isinstance(owner, ast.ClassDef):
             modules = dict.fromkeys(module_of(cls) for cls in self.subclasses(owner))
             return [node for module in modules for node in module.attributes.get(name, ())]
-        return self.mentions(name, True, module_of(function))
+        return self.mentions(name, IMPORTS_IT, module_of(function))
 
     def _overrides(self, cls: ast.ClassDef, access: ast.Attribute) -> bool:
         """Whether a call on a base class of the project can land in this subclass."""

@@ -37,6 +37,15 @@ def body_of(program: Program, function: Callable) -> list[ast.AST]:
 
 
 @remembered
+def steps_of(program: Program, function: Callable) -> list[ast.AST]:
+    """The calls and property reads in its body."""
+    properties, body = _properties(program), body_of(program, function)
+    return [
+        each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
+    ]
+
+
+@remembered
 def _definers(program: Program) -> dict[str, list[Module]]:
     """The files that define a function or class of each name, found without parsing them."""
     found: dict[str, list[Module]] = {}
@@ -127,7 +136,7 @@ def wrappers(program: Program, function: Callable) -> list[Callable]:
 def _next_steps(program: Program, function: Callable) -> list[Callable]:
     return [
         *wrappers(program, function),
-        *(each for node in body_of(program, function) for each in callees(program, node)),
+        *(each for node in steps_of(program, function) for each in callees(program, node)),
     ]
 
 
@@ -142,6 +151,7 @@ def reach(program: Program, *functions: Callable) -> list[Callable]:
     return pending
 
 
+@remembered
 def raised_classes(program: Program, failure: Failure) -> list[str | ast.ClassDef]:
     """The class of the exception with all its bases. Empty for a re-raise."""
     if isinstance(failure, ast.Assert):
@@ -223,11 +233,10 @@ def _ways_in(program: Program, *functions: Callable) -> dict[Callable, list[froz
             continue
         seen = ways.setdefault(function, [])
         seen.append(guards := guards.intersection(*seen[2:]))
-        for node in body_of(program, function):
-            if isinstance(node, ast.Call | ast.Attribute):
-                guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
-                if not (guarded and _swallowed(program, node, None)):
-                    pending += [(each, guards | {node} if guarded else guards) for each in callees(program, node)]
+        for node in steps_of(program, function):
+            guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
+            if not (guarded and _swallowed(program, node, None)):
+                pending += [(each, guards | {node} if guarded else guards) for each in callees(program, node)]
     return ways
 
 
@@ -241,7 +250,7 @@ def escaping(program: Program, *functions: Callable) -> list[Failure]:
     found = []
     for function, ways in _ways_in(program, *functions).items():
         for node in body_of(program, function):
-            if isinstance(node, ast.Raise | ast.Assert) and (classes := raised_classes(program, node)):
+            if isinstance(node, Failure) and (classes := raised_classes(program, node)):
                 found += [node] * any(
                     not any(_swallowed(program, each, classes) for each in (node, *way)) for way in ways
                 )

@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from mcp_migrate.model.module import Module, ancestors, module_of, parent
 from mcp_migrate.model.nodes import OWN_SCOPES, block_of, is_within, starts_at, statement_of
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SCOPES = {*OWN_SCOPES, *COMPREHENSIONS}
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def scope_of(node: ast.AST) -> ast.AST:
     """The function, class, comprehension or module in which the node is evaluated or bound."""
-    known = vars(node)
-    return known.get("scope") or known.setdefault("scope", _scope_of(node))  # type: ignore[no-any-return]
-
-
-def _scope_of(node: ast.AST) -> ast.AST:
-    start, inner = node, node
-    escapes = isinstance(holder := parent(node), ast.NamedExpr) and holder.target is node
-    for outer in ancestors(node):
-        if type(outer) in OWN_SCOPES:
-            in_body = isinstance(inner, ast.stmt) or inner is vars(outer)["body"]
-            if in_body or (isinstance(start, ast.arg) and inner is parent(start)):
-                return outer
-        elif isinstance(outer, COMPREHENSIONS) and not escapes and not is_within(start, outer.generators[0].iter):
-            return outer
+    inner: Any = node
+    while outer := inner.parent:
+        if type(outer) in SCOPES and _is_inside(outer, inner, node):
+            break
         inner = outer
-    return inner
+    found: ast.AST = outer or inner
+    return found
+
+
+def _is_inside(scope: Any, part: ast.AST, node: ast.AST) -> bool:
+    """Whether `node`, which stands in that part of the scope, belongs to it and not to the one around."""
+    if type(scope) in OWN_SCOPES:
+        return isinstance(part, ast.stmt) or part is scope.body or (type(node) is ast.arg and part is parent(node))
+    escapes = isinstance(holder := parent(node), ast.NamedExpr) and holder.target is node
+    return not escapes and not is_within(node, scope.generators[0].iter)
 
 
 def variables(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
@@ -38,7 +39,7 @@ def variables(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
         found: dict[ast.AST, list[ast.AST]] = {}
         for binding in sorted([*stores, *module.definitions.get(name, ())], key=starts_at):
             found.setdefault(scope_of(binding), []).append(binding)
-        declarations: list[ast.Global | ast.Nonlocal] = [*module.nodes(ast.Global), *module.nodes(ast.Nonlocal)]
+        declarations: list[ast.Global | ast.Nonlocal] = module.nodes(ast.Global, ast.Nonlocal)
         for declaration in declarations:
             if name in declaration.names and (moved := found.pop(scope := scope_of(declaration), None)):
                 owner = module.tree if isinstance(declaration, ast.Global) else _owner(found, scope_of(scope))

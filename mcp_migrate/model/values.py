@@ -122,4 +122,4 @@ def is_vague(value: Value) -> bool:
 
 
 def informative(values: Values) -> Values:
-    return frozenset(value for value in values if not is_vague(value) and value != Const(None))
+    return frozenset([value for value in values - NONE if not is_vague(value)])

@@ -17,9 +17,9 @@ from mcp_migrate.rewrite.code import copy, helper, imported
 from mcp_migrate.rewrite.edits import Edit, RemoveItem, Replace
 
 from ..arguments import bind, constructor_calls
+from ..common_names import ANY, CALLABLE
 from ..evidence import accesses, is_from_v1, renamed_keyword
 from ..names.moving import findings
-from ..server.servers import ANY
 
 PROVIDER = "mcp.client.auth.oauth2.OAuthClientProvider"
 MACHINE_PROVIDERS = [
@@ -27,7 +27,6 @@ MACHINE_PROVIDERS = [
     for name in ("ClientCredentials", "PrivateKeyJWT")
 ]
 CODE_RESULT = imported("mcp.client.auth", "AuthorizationCodeResult")
-CALLABLE = imported("collections.abc", "Callable")
 CODE_AND_STATE = helper(
     "from_code_and_state",
     f'''

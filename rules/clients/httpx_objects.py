@@ -12,13 +12,13 @@ from mcp_migrate.model.occurrences import dotted_strings
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, callees, reach
 from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, imported
+from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, Rename, Replace
 
 from .. import sdk
+from ..common_names import HTTPX2
 from .httpx_usage import TRANSPORTS, conversion, httpx_names, is_exception
 
-HTTPX2 = imported("httpx2")
 SSE = "import httpx\nfrom mcp.client.sse import sse_client\n\n"
 
 
@@ -151,7 +151,7 @@ def httpx_except(program: Program) -> Iterator[Finding]:
 
     If the project also makes requests with httpx, both classes are caught.
     """
-    mocked = any(
+    mocked = _caught_from_sdk(program) and any(
         module_of(node).is_test and is_exception(name) and call_of(node) for node, name in httpx_names(program).items()
     )
     for node in _caught_from_sdk(program):

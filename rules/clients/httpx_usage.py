@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from functools import cache
 
 from mcp_migrate.model import calls, containers
 from mcp_migrate.model.module import ancestors, bound_name, last_name, parent
@@ -12,6 +13,7 @@ from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import Class, Collection, Display, Function, Object, Symbol, Values
 
+from .. import sdk
 from ..arguments import all_arguments
 from ..references import imports_of
 
@@ -44,11 +46,17 @@ def is_exception(name: str) -> bool:
     return bool(EXCEPTION.search(name))
 
 
+@cache
+def _providers() -> list[str]:
+    """The SDK's auth classes, which are httpx2's on v2."""
+    return [cls for cls in sdk.facts("v1")["classes"] if "httpx.Auth" in sdk.v1().lineage(cls)]
+
+
 class Conversion:
     """Grows from the SDK's parameters: to what fills them, what that is built from, and what else it is given to."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.names = program, httpx_names(program)
+        self.program = program
         self.converted: set[ast.expr] = set()
         self.foreign: list[ast.expr] = []
         """Auth objects of third parties, which derive from httpx's."""
@@ -58,12 +66,16 @@ class Conversion:
             for name, value in all_arguments(program, call, owner):
                 if name in SHARED_PARAMETERS:
                     self._trace(program.origins(value) | program.values(value), is_auth=name == "auth")
-        has_provider = any(name.endswith("Provider") for each in program.mentioning("auth") for name in each.names)
+        has_provider = any(program.mentioning(each.rpartition(".")[2]) for each in _providers())
         while (self.converted or has_provider) and (
             reached := [each for each in self.names if each not in self.converted and self._meets_converted(each)]
         ):
             for node in reached:
                 self._convert(node)
+
+    @property
+    def names(self) -> dict[ast.expr, str]:
+        return httpx_names(self.program)
 
     def _trace(self, values: Values, is_auth: bool = False) -> None:
         for value in values:

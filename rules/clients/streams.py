@@ -18,13 +18,13 @@ from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
 
 from ..arguments import bind
+from ..common_names import ANY, HTTPX2
 from ..names.moving import adopt_helper, broken_references, replace_uses
-from ..server.servers import ANY
 from .timeouts import SECONDS, TIMEDELTA, in_seconds
 
 MODULE = "mcp.client.streamable_http"
 OLD, NEW = f"{MODULE}.streamablehttp_client", f"{MODULE}.streamable_http_client"
-NEW_NAME, HTTPX2 = imported(MODULE, "streamable_http_client"), imported("httpx2")
+NEW_NAME = imported(MODULE, "streamable_http_client")
 CLIENT_OPTIONS = ("headers", "timeout", "sse_read_timeout", "httpx_client_factory", "auth")
 STREAMS = f"{imported('collections.abc', 'AsyncGenerator')}[tuple[{ANY}, {ANY}, {imported('collections.abc', 'Callable')}[[], str | None]], None]"
 CONTEXT_MANAGER = imported("contextlib", "asynccontextmanager")

@@ -12,8 +12,8 @@ from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import helper, imported
 
 from ..arguments import positionals_to_keywords
+from ..common_names import ANY
 from ..names.moving import adopt_helper, broken_references
-from ..server.servers import ANY
 from .timeouts import CONNECTED
 
 CONNECT = helper(

@@ -71,9 +71,9 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
     for owner, method, calls in takers:
         for call in calls:
             yield from (value for name, value in all_arguments(program, call, owner, method) if "timeout" in name)
-    for given_to_mock in program.nodes("read_timeout_seconds", ast.keyword):
+    for given_to_mock in program.keywords("read_timeout_seconds"):
         check = call_taking(given_to_mock.value)
-        if given_to_mock.arg == "read_timeout_seconds" and check and last_name(check.func).startswith("assert_"):
+        if check and last_name(check.func).startswith("assert_"):
             yield given_to_mock.value
 
 

@@ -24,6 +24,10 @@ class Package(NamedTuple):
     """As v1 had it."""
     also_with: tuple[str, ...] = ()
 
+    @property
+    def brought_by(self) -> tuple[str, ...]:
+        return self.name, *self.also_with
+
 
 CAME_WITH_V1 = {
     "httpx": Package("httpx", ">=0.27,<1"),
@@ -45,11 +49,11 @@ def lost_transitive(program: Program) -> Iterator[Finding]:
     """
     for project in program.projects:
         wanted = CAME_WITH_V1 | {"httpx2": HTTPX2} if project.came_from_v1 else CAME_WITH_V1
-        for module, package in wanted.items() if declarations(project) else ():
-            imports = own_imports(program, project, module)
-            lacking = {
-                each: users for each in _installs(project) if (users := _unserved(project, each, package, imports))
-            }
+        installs = _installs(project)
+        for module, package in wanted.items():
+            without = [each for each in installs if program.mentioning(module) and _lacks(project, each, package)]
+            imports = own_imports(program, project, module) if without else []
+            lacking = {each: users for each in without if (users := _unserved(project, each, package, imports))}
             if lacking and (finding := _finding(program, project, package, lacking)):
                 yield finding
 
@@ -65,17 +69,17 @@ def _installs(project: Project) -> list[Declaration]:
     return list({(each.place, each.place.group == "launch" and each.span.start): each for each in joined}.values())
 
 
+def _lacks(project: Project, install: Declaration, package: Package) -> bool:
+    declared = (each for name in package.brought_by for each in companions(project, install, name))
+    return _came_with(install, package) and all(each.role is Role.CONSTRAINT for each in declared)
+
+
 def _unserved(project: Project, install: Declaration, package: Package, imports: list[ast.alias]) -> list[ast.alias]:
     """The imports that fail when the project is installed this way."""
-    if not imports or not _came_with(install, package):
-        return []
-    names = (package.name, *package.also_with)
-    if any(each.role is not Role.CONSTRAINT for name in names for each in companions(project, install, name)):
-        return []
     scripts = {each.file.path for each in project.manifests if each.is_script}
     if install.manifest.is_script:
         return [each for each in imports if module_of(each).path == install.manifest.file.path]
-    for_tests = any(declarations(project, name, *INSTALLING) for name in names)
+    for_tests = any(declarations(project, name, *INSTALLING) for name in package.brought_by)
     return [
         each for each in imports if module_of(each).path not in scripts and not (for_tests and module_of(each).is_test)
     ]

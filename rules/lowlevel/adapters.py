@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from mcp_migrate.rewrite.code import block, helper, imported, indented
 
-from ..server.error_boundary import MCP_ERROR
-from ..server.servers import ANY
+from ..common_names import ANY, MCP_ERROR
 
 SERVER = f"{imported('mcp.server', 'Server')}[{ANY}]"
 REQUEST_CONTEXT = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"

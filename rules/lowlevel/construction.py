@@ -15,7 +15,7 @@ from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
 
 from .. import sdk
 from ..arguments import bind, constructor_calls, may_be_none, positionals_to_keywords
-from ..server.servers import ANY
+from ..common_names import ANY
 from .adapters import SERVER
 
 RUN_SERVER = helper(

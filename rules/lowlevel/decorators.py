@@ -15,8 +15,8 @@ from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, helper, imported, indented
 from mcp_migrate.rewrite.edits import Edit, InsertAfter, Remove, Replace
 
+from ..common_names import ANY, CALLABLE
 from ..early_releases import STRUCTURED_SINCE, runs_before
-from ..server.servers import ANY
 from . import adapters
 from .adapters import REQUEST_CONTEXT, SERVER, Needs, type_
 from .registrations import (
@@ -30,7 +30,6 @@ from .registrations import (
     union_of,
 )
 
-CALLABLE = imported("collections.abc", "Callable")
 HANDLER = helper("Handler", f'Handler = {imported("typing", "TypeVar")}("Handler", bound={CALLABLE}[..., {ANY}])')
 ADAPTER_NAMES = {
     "ctx",

@@ -15,12 +15,11 @@ from mcp_migrate.rewrite.code import copy, helper, imported, indented, operand
 from mcp_migrate.rewrite.edits import Edit, Replace
 
 from .. import sdk
+from ..common_names import ANY, CALLABLE
 from ..current_request import REQUEST_CTX
 from ..evidence import Access, accesses
-from ..server.servers import ANY
 from .adapters import REQUEST_CONTEXT, SERVER, keeping_error_text, type_
 from .construction import IMPORT
-from .decorators import CALLABLE
 from .registrations import METHODS, Endpoint
 from .request_context import tracking
 

@@ -25,6 +25,10 @@ SDK_ALONE = {
     *("progressToken", "taskSupport"),
 }
 """Other libraries have the rest of the names too, such as `mimeType` and `requestId`."""
+TAKE_FIELD_NAMES = {
+    "model_copy": ["update"],
+    **dict.fromkeys(("model_dump", "model_dump_json"), ("include", "exclude")),
+}
 META = "mcp.types.RequestParams.Meta"
 
 
@@ -188,11 +192,11 @@ def camel_string(program: Program) -> Iterator[Finding]:
     """
     yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
     yield from _looked_up_indirectly(program)
-    for method in ("model_copy", "model_dump", "model_dump_json"):
-        for call in (parent(each) for each in program.attributes(method)):
-            if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
-                for given in (each.value for each in call.keywords if each.arg in ("update", "include", "exclude")):
-                    yield from _keys(program, call.func.value, given)
+    for method, names in TAKE_FIELD_NAMES.items():
+        for given in (each for name in names for each in program.keywords(name, method)):
+            call = call_taking(given.value)
+            if call and isinstance(call.func, ast.Attribute) and call.func.attr == method:
+                yield from _keys(program, call.func.value, given.value)
 
 
 def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
@@ -200,7 +204,7 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
     listed = [text for name in sdk.renamed_fields() for text in program.strings(name) if not named_on(text)]
     for text in listed:
         name, call = str(text.value), call_taking(text)
-        if call and "operator.attrgetter" in program.symbols(call.func) and not supplied_by_project(program, name):
+        if call and call in program.calls_to("operator.attrgetter") and not supplied_by_project(program, name):
             new = sdk.snake_case(name)
             yield Finding(
                 text,

@@ -146,7 +146,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
 def result_new_fields(program: Program) -> Iterator[Finding]:
     """Results have new fields, such as `resultType`, which show up in their dumps."""
     for call, model in _dumps(program):
-        classes = _sdk_classes(program, program.origins(model))
+        classes = _sdk_classes(program, program.values(model)) and _sdk_classes(program, program.origins(model))
         members = {
             name
             for cls in classes

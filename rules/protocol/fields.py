@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import containers
@@ -21,10 +22,15 @@ KEEP_EXTRAS = ("mcp.types.ClientCapabilities", "mcp.types.ServerCapabilities")
 TOOL = "from mcp.types import Tool\n\n"
 
 
+@cache
+def _all_models() -> dict[str, str]:
+    models = (cls for cls in sdk.facts("v1")["classes"] if sdk.is_protocol_type(cls) and sdk.v2().fields(cls))
+    return {cls: cls.rpartition(".")[2] for cls in models}
+
+
 @remembered
 def _models(program: Program) -> list[str]:
-    models = (cls for cls in sdk.facts("v1")["classes"] if sdk.is_protocol_type(cls) and sdk.v2().fields(cls))
-    return [cls for cls in models if program.mentioning(cls.rpartition(".")[2])]
+    return [cls for cls, name in _all_models().items() if program.mentioning(name)]
 
 
 def _unknown_keywords(program: Program) -> Iterator[tuple[ast.keyword, bool]]:

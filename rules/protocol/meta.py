@@ -15,8 +15,8 @@ from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
 
+from ..common_names import ANY
 from ..evidence import is_from_v1
-from ..server.servers import ANY
 from .meta_doubles import as_dict, doubles, is_faked, key_for
 
 CLASSES = ("mcp.types.RequestParams.Meta", "mcp.types.NotificationParams.Meta")

@@ -60,7 +60,7 @@ def doubles(program: Program, reads_meta: bool) -> Iterator[Finding]:
             started.add(owner)
             yield Finding(store, MESSAGE, ADVICE, [Replace(statement, meta_code + entry)])
     given = [assigned_value(each) for each in program.attributes("meta")] + [
-        each.value for each in program.nodes("meta", ast.keyword) if each.arg == "meta"
+        each.value for each in program.keywords("meta")
     ]
     for made in given if reads_meta else ():
         if isinstance(made, ast.Call) and is_faked(program, made) and not made.args:

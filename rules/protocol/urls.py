@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from urllib.parse import quote
 
 from mcp_migrate.findings import Finding
@@ -62,15 +63,16 @@ def _is_real_url(values: Values) -> bool:
     return any(_is_url(each) and not _is_now_text(each) for each in values)
 
 
+@cache
+def _classes_with_uri() -> list[str]:
+    having = (cls for cls in sdk.facts("v1")["classes"] if "uri" in sdk.v1().fields(cls))
+    return [cls for cls in having if sdk.v2().member(cls, "uri") == "builtins.str"]
+
+
 @remembered
 def _uri_arguments(program: Program) -> list[ast.expr]:
     """The arguments that fill a `uri` which is now a string."""
-    classes = (
-        cls
-        for cls in sdk.facts("v1")["classes"]
-        if "uri" in sdk.v1().fields(cls) and sdk.v2().member(cls, "uri") == "builtins.str"
-    )
-    built = [argument(call, "uri") for cls in classes for call in program.calls_to(cls)]
+    built = [argument(call, "uri") for cls in _classes_with_uri() for call in program.calls_to(cls)]
     asked = [argument(call, "uri", 0) for name in SESSION_METHODS for call in _session_calls(program, name)]
     return [each for each in (*built, *asked) if each]
 

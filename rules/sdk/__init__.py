@@ -80,6 +80,7 @@ def exists(release: Library, path: str) -> bool:
     return release.is_module(path) or release.export(module, name) is not None
 
 
+@cache
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 

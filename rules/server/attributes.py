@@ -13,8 +13,8 @@ from mcp_migrate.rewrite.edits import InsertBefore, Rename, Replace
 
 from .. import sdk
 from ..evidence import accesses, renamed_member
-from .error_text import SERVER
 from .http_usage import http_usages
+from .samples import SERVER
 from .servers import servers, servers_of
 
 NOW_PROPERTIES = ("version", "title", "description", "middleware", "extensions")

@@ -16,7 +16,8 @@ from mcp_migrate.model.values import Class, Collection, Object
 from mcp_migrate.registry import History, rule
 
 from .. import sdk
-from .context import HANDLER, LOG_METHODS
+from .context import LOG_METHODS
+from .samples import HANDLER
 
 REQUESTS = {
     sdk.CONTEXT: ("elicit", "elicit_url"),

@@ -15,9 +15,8 @@ from mcp_migrate.rewrite.edits import AddItem, Replace
 
 from .. import sdk
 from ..arguments import may_be_none, positionals_to_keywords, unpacked_keywords
+from .samples import IMPORT
 from .servers import servers
-
-IMPORT = "from mcp.server.fastmcp import FastMCP\n\n"
 
 
 def constructions(program: Program) -> list[ast.Call]:

@@ -16,10 +16,10 @@ from mcp_migrate.rewrite.edits import RemoveItem, Replace
 
 from .. import sdk
 from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
+from .samples import HANDLER
 
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
 LOGS_BY_KEYWORD = re.compile(rf"(?s)\A(?=.*\.(?:{'|'.join(LOG_METHODS)})\b)(?=.*\bmessage *=)")
-HANDLER = "from mcp.server.fastmcp import Context\n\nasync def tool(ctx: Context):\n    "
 
 
 @rule("context-fastmcp", before=HANDLER + "return ctx.fastmcp.name", after="return ctx.mcp_server.name")

@@ -19,9 +19,9 @@ from .. import sdk
 from ..arguments import constructor_calls
 from ..clients.httpx_usage import TRANSPORTS
 from ..early_releases import runs_before
-from .constructor import IMPORT, constructions
-from .error_text import SERVER
+from .constructor import constructions
 from .http_usage import SETTINGS, servings
+from .samples import IMPORT, SERVER
 
 SESSION_MANAGER = "mcp.server.streamable_http_manager.StreamableHTTPSessionManager"
 

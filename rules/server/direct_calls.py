@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model import calls
@@ -28,12 +29,13 @@ from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
 
 from .. import sdk
+from ..common_names import ANY, CONTEXT
 from ..early_releases import STRUCTURED_SINCE, runs_before
-from .error_text import SERVER
 from .get_context import GET_CONTEXT, tracking
 from .handlers import context_parameter, handlers
 from .http_usage import METHODS
-from .servers import ANY, CONTEXT, servers, servers_of
+from .samples import SERVER
+from .servers import servers, servers_of
 
 TAKE_CONTEXT = {"call_tool": 2, "read_resource": 1, "get_prompt": 2}
 TOOL_OUTPUT = helper(
@@ -193,20 +195,24 @@ def nested_call_context(program: Program) -> Iterator[Finding]:
 )
 def manager_context(program: Program) -> Iterator[Finding]:
     """The managers, tools, prompts and templates now require `context`, which used to default to None."""
-    for cls, description in (
-        sdk.facts("v1")["classes"].items() if program.uses_of(sdk.SERVER) or program.mentioning("from_function") else ()
-    ):
+    has_managers = program.uses_of(sdk.SERVER) or program.mentioning("from_function")
+    for cls, name, position in _now_require_context() if has_managers else ():
+        for call in program.method_calls(cls, name):
+            if not argument(call, "context", position) and not unpacked(call):
+                edits = [AddItem(call, "context=None")]
+                yield Finding(call, f"On v2 `{name}` requires `context`.", "Pass `context=None`.", edits)
+
+
+@cache
+def _now_require_context() -> list[tuple[str, str, int]]:
+    """Class, method, and the parameter's position."""
+    found = []
+    for cls, description in sdk.facts("v1")["classes"].items():
         for name, old in description["members"].items() if ".fastmcp." in cls else ():
             new = sdk.v2().signature(cls, name)
             if new and "context" in new["required"] and "context" not in old["required"]:
-                for call in program.method_calls(cls, name):
-                    if not argument(call, "context", list(new["parameters"]).index("context")) and not unpacked(call):
-                        yield Finding(
-                            call,
-                            f"On v2 `{name}` requires `context`.",
-                            "Pass `context=None`.",
-                            [AddItem(call, "context=None")],
-                        )
+                found.append((cls, name, list(new["parameters"]).index("context")))
+    return found
 
 
 @rule(

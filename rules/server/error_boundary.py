@@ -6,11 +6,10 @@ from collections.abc import Iterable
 
 from mcp_migrate.rewrite.code import block, helper, imported, indented
 
-from .servers import ANY, CONTEXT
+from ..common_names import ANY, CONTEXT, MCP_ERROR
 
 EXCEPTIONS = "mcp.server.mcpserver.exceptions"
 TOOL_ERROR = imported(EXCEPTIONS, "ToolError")
-MCP_ERROR = imported("mcp.shared.exceptions", "MCPError")
 FINDER = "own_error"
 
 

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.module import Module, module_of
 from mcp_migrate.model.nodes import Callable, call_of, decorator_names, function_of, handlers_around, keyword
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import (
     VALIDATORS,
     Failure,
-    body_of,
     catches_all,
-    escaping,
-    is_dynamic,
-    raised_classes,
-    reach,
-    unguarded_reach,
 )
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy
@@ -28,17 +21,11 @@ from mcp_migrate.settings import ErrorText
 
 from .. import sdk
 from . import error_boundary as boundary
-from .constructor import IMPORT
-from .handlers import KINDS, handlers, registrations_of
+from .handlers import KINDS, handlers_of, registrations_of
+from .lost_text import has_boundary, has_session_calls, losses, lost, protocol_errors, session_calls
+from .samples import SERVER
 from .servers import Server, extend, servers
 
-SHOWN_AS_THEY_ARE = {
-    "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},
-    "resource": {sdk.RESOURCE_ERROR, sdk.MCP_ERROR},
-    "prompt": {sdk.MCP_ERROR},
-    "completion": {sdk.MCP_ERROR},
-}
-OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
 PLAIN_EXCEPTIONS = {
     "Exception",
     "ValueError",
@@ -51,85 +38,6 @@ PLAIN_EXCEPTIONS = {
 }
 MAX_DIRECT_EDITS = 12
 """Beyond this many raises, one boundary is the smaller change."""
-SERVER = IMPORT + 'mcp = FastMCP("tides")\n\n'
-
-
-class Loss(NamedTuple):
-    """The messages that one server's handlers of one kind would lose."""
-
-    server: Server
-    kind: str
-    failures: list[Failure]
-
-
-def _has_text(program: Program, failure: Failure) -> bool:
-    if isinstance(failure, ast.Assert):
-        return failure.msg is not None
-    own_class = any(isinstance(each, ast.ClassDef) for each in raised_classes(program, failure))
-    bare = (
-        not failure.exc.args and not failure.exc.keywords
-        if isinstance(failure.exc, ast.Call)
-        else bool(program.symbols(failure.exc or failure))
-    )
-    return (own_class or not bare) and "builtins.SystemExit" not in raised_classes(program, failure)
-
-
-def _has_boundary(server: Server, kind: str) -> bool:
-    overrides = server.overrides(OVERRIDDEN[kind])
-    raised = (
-        last_name(getattr(each.exc, "func", None))
-        for method in overrides
-        for each in ast.walk(method)
-        if isinstance(each, ast.Raise)
-    )
-    return any(name.endswith(("ToolError", "ResourceError", "MCPError")) for name in raised)
-
-
-@remembered
-def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Callable, ...]]:
-    """Where a registration or a call cannot be followed, any function that raises could be behind it."""
-    own = [each for each in handlers(program) if each.kind == kind and server in each.servers]
-    found = tuple(function for each in own for function in each.functions)
-    opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
-    if opaque or any(
-        is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in body_of(program, each)
-    ):
-        return [found, _raising_functions(program)]
-    return [found]
-
-
-@remembered
-def _raising_functions(program: Program) -> tuple[Callable, ...]:
-    sources = (module for module in program.mentioning("raise") if not module.is_test)
-    raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
-    return tuple(program.in_order(each for each in raising if each and each.name not in ("main", "__init__")))
-
-
-@remembered
-def _hidden(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
-    return [
-        each
-        for each in escaping(program, *functions)
-        if _has_text(program, each)
-        and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
-        and not (isinstance(each, ast.Assert) and module_of(each).is_test)
-    ]
-
-
-@remembered
-def _losses(program: Program) -> list[Loss]:
-    found = []
-    for server in servers(program) if program.mentioning("raise") or program.mentioning("assert") else ():
-        for kind in (each for each in KINDS if not _has_boundary(server, each)):
-            failures = [
-                each for group in _entry_points(program, server, kind) for each in _hidden(program, kind, group)
-            ]
-            found += [Loss(server, kind, program.in_order(failures))] * bool(failures)
-    return found
-
-
-def _is_protocol_error(program: Program, failure: Failure) -> bool:
-    return sdk.MCP_ERROR in raised_classes(program, failure)
 
 
 def _as_tool_error(program: Program, failure: Failure) -> Edit | None:
@@ -182,18 +90,13 @@ def _import_names(program: Program, module: Module) -> set[str]:
     names = {package.name if package else module.path.stem}
     # A folder without __init__.py may be imported as a namespace; in a package, a script may import its neighbours.
     names.update(each for each in parts[:-1] if each.isidentifier() and each != "src")
-    bare = (
-        any(
-            program.imports.top_level(other, module.path.stem)
-            and module.path.stem in (getattr(parent(a), "module", None), a.name)
-            and not getattr(parent(a), "level", 0)
-            for other in program.mentioning(module.path.stem)
-            for a in other.nodes(ast.alias)
-        )
-        if package
-        else False
-    )
-    return names | {module.path.stem} if bare else names
+    return names | {module.path.stem} if package and _is_imported_bare(program, module.path.stem) else names
+
+
+@remembered
+def _is_imported_bare(program: Program, name: str) -> bool:
+    lines = ((module, line) for module in program.mentioning(name) for line in module.search.import_lines)
+    return any(name in line.absolute_modules and program.imports.top_level(module, name) for module, line in lines)
 
 
 def keeps_all_text(program: Program) -> bool:
@@ -202,76 +105,49 @@ def keeps_all_text(program: Program) -> bool:
 
 @remembered
 def _finder(program: Program) -> str:
-    failures = [each for loss in _losses(program) for each in loss.failures]
+    failures = lost(program, *KINDS)
     packages = {name for module in {module_of(each) for each in failures} for name in _import_names(program, module)}
     in_validator = any(decorator_names(function_of(each) or each) & VALIDATORS for each in failures)
     return boundary.finder(None if keeps_all_text(program) else packages, in_validator)
 
 
 @remembered
-def _session_calls(program: Program, server: Server) -> list[ast.AST]:
-    """Requests that tools make to other servers, whose failures arrive as MCPError."""
-    if not program.mentioning("ClientSession") or _has_boundary(server, "tool"):
-        return []
-    nodes = (
-        each
-        for group in _entry_points(program, server, "tool")
-        for function in reach(program, *group)
-        for each in body_of(program, function)
-    )
-    requests = (
-        each
-        for each in nodes
-        if isinstance(each, ast.Attribute) and call_of(each) and program.is_instance(each.value, sdk.CLIENT_SESSION)
-    )
-    return [each for each in requests if not any(catches_all(program, handler) for handler in handlers_around(each))]
-
-
-@remembered
 def _direct_edits(program: Program) -> dict[Failure, Edit] | None:
     """None if the project needs the boundary. Then that serves every tool, and no raise changes."""
-    failures = {each for loss in _losses(program) for each in loss.failures}
+    failures = lost(program, *KINDS)
     if (
         keeps_all_text(program)
         or len(failures) > MAX_DIRECT_EDITS
-        or any(loss.kind != "tool" for loss in _losses(program))
+        or any(loss.kind != "tool" for loss in losses(program))
     ):
         return None
     edits = {each: edit for each in failures if (edit := _as_tool_error(program, each))}
-    return (
-        edits
-        if len(edits) == len(failures) and not any(_session_calls(program, each) for each in servers(program))
-        else None
+    return edits if len(edits) == len(failures) and not has_session_calls(program) else None
+
+
+@remembered
+def _override(program: Program, kind: str) -> str:
+    """It is the same for all servers, since they share one subclass."""
+    if kind == "prompt":
+        return boundary.for_prompts(_finder(program), bool(program.method_calls(sdk.SERVER, "get_prompt")))
+    if kind != "tool":
+        return (boundary.for_resources if kind == "resource" else boundary.for_completions)(_finder(program))
+    failures, everything = lost(program, kind), keeps_all_text(program)
+    find = _finder(program) if everything or failures - protocol_errors(program) else None
+    return boundary.for_tools(
+        find, everything or bool(failures & protocol_errors(program)) or has_session_calls(program)
     )
 
 
 @remembered
 def _boundary(program: Program, server: Server, kind: str) -> list[Edit]:
-    if kind == "prompt":
-        return extend(
-            program,
-            server,
-            boundary.for_prompts(_finder(program), bool(program.method_calls(sdk.SERVER, "get_prompt"))),
-        )
-    if kind != "tool":
-        return extend(
-            program,
-            server,
-            (boundary.for_resources if kind == "resource" else boundary.for_completions)(_finder(program)),
-        )
-    is_protocol = [
-        _is_protocol_error(program, each) for loss in _losses(program) if loss.kind == kind for each in loss.failures
-    ]
-    passes_through = any(_session_calls(program, each) for each in servers(program))
-    find = _finder(program) if keeps_all_text(program) or not all(is_protocol) else None
-    return extend(
-        program, server, boundary.for_tools(find, any(is_protocol) or passes_through or keeps_all_text(program))
-    )
+    return extend(program, server, _override(program, kind))
 
 
 def _findings(program: Program, kinds: tuple[str, ...], protocol: bool, message: str, advice: str) -> Iterator[Finding]:
-    for server, kind, failures in _losses(program):
-        own = [each for each in failures if kind in kinds and _is_protocol_error(program, each) == protocol]
+    as_protocol = protocol_errors(program)
+    for server, kind, failures in (each for each in losses(program) if each.kind in kinds):
+        own = [each for each in failures if (each in as_protocol) == protocol]
         if own and (direct := _direct_edits(program)) is not None:
             yield from (Finding(each, message, advice, [direct[each]]) for each in own)
         elif own:
@@ -317,7 +193,7 @@ def tool_mcp_error(program: Program) -> Iterator[Finding]:
     )
     yield from _findings(program, ("tool",), True, message, advice)
     for server in servers(program):
-        for call in _session_calls(program, server)[:1]:
+        for call in session_calls(program, server)[:1]:
             yield Finding(call, message, advice, _boundary(program, server, "tool"))
 
 
@@ -370,12 +246,10 @@ def library_error_text(program: Program) -> Iterator[Finding]:
     v1's text back for every exception.
     """
     for server in servers(program):
-        kinds = [
-            kind for kind in KINDS if any(each.kind == kind and server in each.servers for each in handlers(program))
-        ]
+        kinds = [kind for kind in KINDS if handlers_of(program, server, kind)]
         if kinds and keeps_all_text(program):
             edits = [
-                edit for kind in kinds if not _has_boundary(server, kind) for edit in _boundary(program, server, kind)
+                edit for kind in kinds if not has_boundary(server, kind) for edit in _boundary(program, server, kind)
             ]
             message = "On v2 the text of this server's exceptions is hidden."
             yield from [

@@ -16,11 +16,12 @@ from mcp_migrate.rewrite.code import block, copy, helper, imported
 from mcp_migrate.rewrite.edits import AddItem, Edit, Remove, Replace
 
 from .. import sdk
+from ..common_names import ANY, CONTEXT
 from ..current_request import REQUEST_CTX, TRACK_REQUEST
 from ..evidence import accesses
-from .constructor import IMPORT
 from .handlers import context_parameter, only_the_server_calls, registrations_of
-from .servers import ANY, CONTEXT, Server, extend, servers_of
+from .samples import IMPORT
+from .servers import Server, extend, servers_of
 
 GET_CONTEXT = helper(
     "get_context",

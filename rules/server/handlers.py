@@ -89,6 +89,19 @@ def registrations_of(program: Program) -> dict[Callable, list[Handler]]:
     return found
 
 
+def handlers_of(program: Program, server: Server, kind: str) -> list[Handler]:
+    return _by_server(program).get((server, kind), [])
+
+
+@remembered
+def _by_server(program: Program) -> dict[tuple[Server, str], list[Handler]]:
+    found: dict[tuple[Server, str], list[Handler]] = {}
+    for handler in handlers(program):
+        for server in handler.servers:
+            found.setdefault((server, handler.kind), []).append(handler)
+    return found
+
+
 def only_the_server_calls(program: Program, function: Callable) -> bool:
     """Whether its signature can change: nothing but its registrations refers to it, and nothing wraps it."""
     registered = registrations_of(program).get(function, [])

@@ -14,10 +14,11 @@ from mcp_migrate.rewrite.edits import Edit, Remove, RemoveItem
 
 from .. import sdk
 from ..evidence import accesses
-from .constructor import IMPORT, constructions
+from .constructor import constructions
 from .http_arguments import pass_as_arguments
 from .http_subclass import explicit_no_security, keep_on_server
 from .http_usage import LOOPBACK, SETTINGS, HttpUsage, http_usages
+from .samples import IMPORT
 from .servers import servers
 
 ADVICE = "Pass it to `run()`, `sse_app()` or `streamable_http_app()`, whichever accepts it."

@@ -13,8 +13,9 @@ from mcp_migrate.rewrite.code import block, copy, helper, imported, indented
 from mcp_migrate.rewrite.edits import Edit, Replace
 
 from .. import sdk
+from ..common_names import ANY
 from .http_usage import LOOPBACK_LISTS, METHODS, SECURITY, SETTINGS, HttpUsage, accepted_by
-from .servers import ANY, SUBCLASS, extend
+from .servers import SUBCLASS, extend
 
 
 def keep_on_server(program: Program, usage: HttpUsage, usages: list[HttpUsage]) -> list[Edit]:

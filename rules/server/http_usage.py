@@ -17,8 +17,9 @@ from mcp_migrate.rewrite.code import imported
 
 from .. import sdk
 from ..arguments import bind, unpacked_keywords
+from ..common_names import ANY
 from ..evidence import Access, accesses, is_from_v1
-from .servers import ANY, Server, servers, servers_of
+from .servers import Server, servers, servers_of
 
 SECURITY = imported("mcp.server.transport_security", "TransportSecuritySettings")
 
@@ -121,7 +122,7 @@ def http_usages(program: Program) -> list[HttpUsage]:
             for key, places in unpacked_keywords(program, call).items():
                 if key in SETTINGS or (key is None and is_from_v1(program, call)):
                     usage.unpacked.setdefault(key, []).extend(places)
-    for name in SETTINGS if usages and program.mentioning("settings") else ():
+    for name in SETTINGS if usages and accesses(program, "settings", sdk.SERVER) else ():
         for access in accesses(program, name, sdk.SETTINGS):
             for server in owners_of_settings(program, access.receiver):
                 if server in usages:

@@ -16,10 +16,12 @@ from mcp_migrate.rewrite.code import block
 from mcp_migrate.rewrite.edits import AddItem
 
 from .. import sdk
+from ..common_names import ANY
 from ..early_releases import STRUCTURED_SINCE, runs_before
-from .error_text import SERVER, keeps_all_text
-from .handlers import Handler, handlers
-from .servers import ANY, extend, servers
+from .error_text import keeps_all_text
+from .handlers import Handler, handlers, handlers_of
+from .samples import SERVER
+from .servers import extend, servers
 
 CONTENT_BLOCKS = {
     f"mcp.types.{name}"
@@ -63,7 +65,7 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
 
     It is a warning if the project reads that key itself.
     """
-    for _, annotation in _return_annotations(program):
+    for _, annotation in _return_annotations(program) if program.mentioning("Dict") else ():
         if isinstance(annotation, ast.Subscript) and "typing.Dict" in program.symbols(annotation.value):
             message = 'From 2.4 the structured content of tools that return `typing.Dict` is not wrapped in `{"result": ...}`.'
             yield Finding(
@@ -88,7 +90,8 @@ def content_output(program: Program) -> Iterator[Finding]:
     For a list, that was only a second copy of `content`. For a single block it is an error, since the block's
     fields were the tool's published output schema.
     """
-    for handler, annotation in _return_annotations(program):
+    is_named = any(program.mentioning(name) for each in CONTENT_BLOCKS for name in program.library.spellings(each))
+    for handler, annotation in _return_annotations(program) if is_named else ():
         if program.symbols(annotation) & CONTENT_BLOCKS - {"mcp.types.ContentBlock"} and not runs_before(
             program, annotation, STRUCTURED_SINCE
         ):
@@ -116,11 +119,12 @@ def content_output(program: Program) -> Iterator[Finding]:
             )
 
 
-def _expected_texts(program: Program, pattern: str, *words: str) -> Iterator[ast.Constant]:
-    """The strings of this form that tests assert on, in the test files that have one of the words."""
+def _expected_texts(program: Program, pattern: str, *words: str, having: str = "") -> Iterator[ast.Constant]:
+    """The strings of this form that tests assert on, in the test files with one of the words and a match of `having`."""
     wanted = re.compile(pattern)
     for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
-        for node in (each for text in filter(wanted.search, module.strings) for each in module.strings[text]):
+        texts = filter(wanted.search, module.strings) if re.search(having, module.file.text) else ()
+        for node in (each for text in texts for each in module.strings[text]):
             call = enclosing(node, ast.Call)
             if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
                 yield node
@@ -231,7 +235,9 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
     """
     reported = set()
     old_bounds = r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\."
-    for node in _expected_texts(program, old_bounds, "pyproject", "requirements", "requires"):
+    for node in _expected_texts(
+        program, old_bounds, "pyproject", "requirements", "requires", having=r"""["'^]mcp(?![\w-])"""
+    ):
         function = function_of(node)
         about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
         can_bow_out = function and any(isinstance(each, ast.Return) for each in ast.walk(function))
@@ -263,12 +269,7 @@ def structured_output(program: Program) -> Iterator[Finding]:
     annotation is wrong starts to fail. The fix turns structured output off for the server.
     """
     for server in (each for each in servers(program) if runs_before(program, each.site, STRUCTURED_SINCE)):
-        tools = (
-            function
-            for each in handlers(program)
-            if each.kind == "tool" and server in each.servers
-            for function in each.functions
-        )
+        tools = (function for each in handlers_of(program, server, "tool") for function in each.functions)
         if not server.overrides("add_tool") and any(getattr(each, "returns", None) for each in tools):
             message = "On v2 the tools' return annotations become output schemas, and results are checked against them."
             yield Finding(

@@ -16,8 +16,8 @@ from mcp_migrate.rewrite.code import copy, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
 
 from .. import sdk
-from .error_text import SERVER
 from .handlers import context_parameter, handlers
+from .samples import SERVER
 
 TYPES = "mcp.server.fastmcp.resources.types"
 KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")

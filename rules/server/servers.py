@@ -17,9 +17,8 @@ from mcp_migrate.rewrite.edits import Edit, ExtendHelper, Replace
 
 from .. import sdk
 from ..arguments import through_subclasses
+from ..common_names import ANY
 
-ANY = imported("typing", "Any")
-CONTEXT = imported("mcp.server.mcpserver", "Context")
 SUBCLASS_NAME = "AppServer"
 SUBCLASS = helper(
     SUBCLASS_NAME,
@@ -70,14 +69,24 @@ def servers_of(program: Program, receiver: ast.expr) -> list[Server]:
     """The servers that the expression can be. If only its type is known, every server that it could be."""
     if calls.is_super(receiver):
         return [server for server in servers(program) if is_within(receiver, server.classes)]
-    made = [each for each in program.origins(receiver) if isinstance(each, Object)]
-    traced = [
-        server
-        for server in servers(program)
-        if any(each.site is server.site or each.cls in server.classes for each in made)
-    ]
-    in_test = module_of(receiver).is_test
-    return traced or [each for each in servers(program) if in_test or not module_of(each.site).is_test]
+    made = (part for each in program.origins(receiver) if isinstance(each, Object) for part in (each.site, each.cls))
+    numbers = {number for each in made for number in _numbers(program).get(each, ())}
+    return [servers(program)[each] for each in sorted(numbers)] or _untraced(program, module_of(receiver).is_test)
+
+
+@remembered
+def _numbers(program: Program) -> dict[object, list[int]]:
+    """The places in `servers` of those that each call or class makes."""
+    found: dict[object, list[int]] = {}
+    for number, server in enumerate(servers(program)):
+        for maker in {server.site, *server.classes}:
+            found.setdefault(maker, []).append(number)
+    return found
+
+
+@remembered
+def _untraced(program: Program, in_test: bool) -> list[Server]:
+    return [each for each in servers(program) if in_test or not module_of(each.site).is_test]
 
 
 def extend(program: Program, server: Server, *members: str) -> list[Edit]:

@@ -17,9 +17,9 @@ from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy, helper, imported
 from mcp_migrate.rewrite.edits import Edit, InsertAfter, Remove, Rename, Replace
 
-from .error_text import SERVER
+from ..common_names import ANY, CALLABLE
 from .handlers import Handler, handlers, only_the_server_calls
-from .servers import ANY
+from .samples import SERVER
 
 NEED_THE_LOOP = {
     *(
@@ -36,6 +36,8 @@ NEED_THE_LOOP = {
     ),
     *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
 }
+CHANGERS = {ast.Global, ast.Nonlocal, ast.Subscript, ast.Attribute, ast.AugAssign}
+CHANGING_METHODS = {*ADD_ONE, *ADD_MANY, "pop", "remove", "clear"} - {"set"}
 LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
 BOUND_TO_THREAD = {
     **dict.fromkeys(
@@ -47,7 +49,6 @@ BOUND_TO_THREAD = {
     ),
     **dict.fromkeys(("asyncio.Queue", "asyncio.Event"), "an asyncio object"),
 }
-CALLABLE = imported("collections.abc", "Callable")
 ON_EVENT_LOOP = helper(
     "on_event_loop",
     f'''
@@ -211,7 +212,7 @@ def shared_state(program: Program) -> Iterator[Finding]:
     seen = set()
     for function in reach(program, *(function for _, function in _plain_functions(program))):
         for node in body_of(program, function) if getattr(function, "name", "") != "__init__" else ():
-            state = _changed_state(program, node, function)
+            state = _changed_state(program, node, function) if type(node) in CHANGERS else None
             if state and (key := (module_of(state), last_name(state))) not in seen:
                 seen.add(key)
                 message = (
@@ -225,10 +226,7 @@ def _changed_state(program: Program, node: ast.AST, function: Callable) -> ast.e
         stores = (each for each in body_of(program, function) if isinstance(each, ast.Name) and not is_load(each))
         return next((each for each in stores if each.id in node.names), None)
     if (isinstance(node, ast.Subscript) and not is_load(node)) or (
-        isinstance(node, ast.Attribute)
-        and node.attr in (*ADD_ONE, *ADD_MANY, "pop", "remove", "clear")
-        and node.attr != "set"
-        and call_of(node)
+        isinstance(node, ast.Attribute) and node.attr in CHANGING_METHODS and call_of(node)
     ):
         changed = node.value
     elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Attribute):

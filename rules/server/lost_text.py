@@ -1,0 +1,141 @@
+"""Which messages that a project raises on purpose v2 would hide from each of its servers' clients."""
+
+from __future__ import annotations
+
+import ast
+from itertools import chain
+from typing import NamedTuple
+
+from mcp_migrate.model.module import last_name, module_of
+from mcp_migrate.model.nodes import Callable, call_of, function_of, handlers_around
+from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.reach import (
+    Failure,
+    body_of,
+    catches_all,
+    escaping,
+    is_dynamic,
+    raised_classes,
+    reach,
+    steps_of,
+    unguarded_reach,
+)
+
+from .. import sdk
+from .handlers import KINDS, handlers_of
+from .servers import Server, servers
+
+SHOWN_AS_THEY_ARE = {
+    "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},
+    "resource": {sdk.RESOURCE_ERROR, sdk.MCP_ERROR},
+    "prompt": {sdk.MCP_ERROR},
+    "completion": {sdk.MCP_ERROR},
+}
+OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
+
+
+class Loss(NamedTuple):
+    """The messages that one server's handlers of one kind would lose. Those known to be reached come first."""
+
+    server: Server
+    kind: str
+    failures: list[Failure]
+
+
+@remembered
+def losses(program: Program) -> list[Loss]:
+    found = []
+    for server in servers(program) if program.mentioning("raise") or program.mentioning("assert") else ():
+        for kind in (each for each in KINDS if not has_boundary(server, each)):
+            groups = (_hidden(program, kind, each) for each in _entry_points(program, server, kind))
+            if failures := list(dict.fromkeys(chain.from_iterable(groups))):
+                found.append(Loss(server, kind, failures))
+    return found
+
+
+@remembered
+def lost(program: Program, *kinds: str) -> set[Failure]:
+    """Of all servers together."""
+    return set[Failure]().union(*(each.failures for each in losses(program) if each.kind in kinds))
+
+
+@remembered
+def protocol_errors(program: Program) -> set[Failure]:
+    return {each for each in lost(program, *KINDS) if sdk.MCP_ERROR in raised_classes(program, each)}
+
+
+def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
+    """Requests that its tools make to other servers, whose failures arrive as MCPError."""
+    if not program.mentioning("ClientSession") or has_boundary(server, "tool"):
+        return []
+    return [each for group in _entry_points(program, server, "tool") for each in _session_calls_from(program, group)]
+
+
+@remembered
+def has_session_calls(program: Program) -> bool:
+    return any(session_calls(program, each) for each in servers(program))
+
+
+def has_boundary(server: Server, kind: str) -> bool:
+    overrides = server.overrides(OVERRIDDEN[kind])
+    raised = (
+        last_name(getattr(each.exc, "func", None))
+        for method in overrides
+        for each in ast.walk(method)
+        if isinstance(each, ast.Raise)
+    )
+    return any(name.endswith(("ToolError", "ResourceError", "MCPError")) for name in raised)
+
+
+@remembered
+def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Callable, ...]]:
+    """Where a registration or a call cannot be followed, any function that raises could be behind it."""
+    own = handlers_of(program, server, kind)
+    found = tuple(function for each in own for function in each.functions)
+    opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
+    if opaque or any(
+        is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in steps_of(program, each)
+    ):
+        return [found, _raising_functions(program)]
+    return [found]
+
+
+@remembered
+def _raising_functions(program: Program) -> tuple[Callable, ...]:
+    sources = (module for module in program.mentioning("raise") if not module.is_test)
+    raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
+    return tuple(program.in_order(each for each in raising if each and each.name not in ("main", "__init__")))
+
+
+@remembered
+def _hidden(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
+    return program.in_order(
+        each
+        for each in escaping(program, *functions)
+        if _has_text(program, each)
+        and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
+        and not (isinstance(each, ast.Assert) and module_of(each).is_test)
+    )
+
+
+def _has_text(program: Program, failure: Failure) -> bool:
+    if isinstance(failure, ast.Assert):
+        return failure.msg is not None
+    own_class = any(isinstance(each, ast.ClassDef) for each in raised_classes(program, failure))
+    bare = (
+        not failure.exc.args and not failure.exc.keywords
+        if isinstance(failure.exc, ast.Call)
+        else bool(program.symbols(failure.exc or failure))
+    )
+    return (own_class or not bare) and "builtins.SystemExit" not in raised_classes(program, failure)
+
+
+@remembered
+def _session_calls_from(program: Program, functions: tuple[Callable, ...]) -> list[ast.Attribute]:
+    nodes = (each for function in reach(program, *functions) for each in body_of(program, function))
+    requests = (
+        each
+        for each in nodes
+        if isinstance(each, ast.Attribute) and call_of(each) and program.is_instance(each.value, sdk.CLIENT_SESSION)
+    )
+    return [each for each in requests if not any(catches_all(program, handler) for handler in handlers_around(each))]
