@@ -32,7 +32,9 @@ class Analysis:
 
 def program_for(projects: list[Project]) -> Program:
     modules = [module for project in projects for module in project.modules]
-    return Program(projects, modules, projects[0].tree.imports, knowledge().library())
+    tree = projects[0].tree
+    tree.discards.append((program := Program(projects, modules, tree.imports, knowledge().library())).discard)
+    return program
 
 
 def analyse(

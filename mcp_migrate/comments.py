@@ -7,10 +7,9 @@ from collections.abc import Iterator
 
 from mcp_migrate.model.program import Program
 from mcp_migrate.source import SourceFile
+from mcp_migrate.syntax.tokens import COMMENT, STRING
 
 MARK = "mcp-migrate:"
-# Not `tokenize`: it refuses syntax newer than the running Python.
-STRING_OR_COMMENT = r"""(?s)#[^\r\n]*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\\r\n|\\.|[^\\\r\n])*?\2"""
 
 
 def directives(file: SourceFile, pattern: str) -> Iterator[re.Match[str]]:
@@ -20,7 +19,7 @@ def directives(file: SourceFile, pattern: str) -> Iterator[re.Match[str]]:
     if file.path.suffix not in (".py", ".pyw"):
         yield from re.finditer(pattern, file.text)
         return
-    for token in re.finditer(STRING_OR_COMMENT, file.text):
+    for token in re.finditer(f"{COMMENT}|{STRING}", file.text):
         if token[0].startswith("#"):
             yield from re.compile(pattern).finditer(file.text, *token.span())
 

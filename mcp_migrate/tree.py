@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -26,6 +26,8 @@ class Tree:
         self._name = re.compile(rb"%s(?<![a-z]%s)(?![a-z])" % (library.encode(), library.encode()))
         self._import = re.compile(rb" %s(?:(?<=from %s)|(?<=import %s))\b" % ((library.encode(),) * 3))
         self.failures: dict[Path, BadInput] = {}
+        self.discards: list[Callable[[], None]] = []
+        """They break cycles, after which reference counts free a project twice as fast as the collector would."""
         self._data: dict[Path, bytes] = {}
         self._modules: dict[Path, Module | None] = {}
 
@@ -51,7 +53,8 @@ class Tree:
     def module(self, path: Path) -> Module | None:
         if path not in self._modules:
             try:
-                self._modules[path] = Module(self._code(path), self.roots[path])
+                self._modules[path] = module = Module(self._code(path), self.roots[path])
+                self.discards.append(module.discard)
             except BadInput as failure:
                 self._modules[path], self.failures[path] = None, failure
         return self._modules[path]
@@ -89,8 +92,8 @@ class Tree:
 
     def release(self, paths: Iterable[Path]) -> None:
         """Free the memory of a project that is done, and drop its pending changes."""
-        for module in filter(None, self._modules.values()):
-            module.discard()
+        while self.discards:
+            self.discards.pop()()
         self._modules.clear()
         for path in paths:
             self._data.pop(path, None)

@@ -69,6 +69,8 @@ def test_same_result_however_it_was_saved(way, project):
         'print(f"{\n  tool.inputSchema  # why\n}")',
         'print(t"{tool.inputSchema!r:>10} and {tool.name}")',
         "type Schema[T] = dict[str, T]\n    def first[\n  T: int\n](items: list[T]) -> T: return tool.inputSchema",
+        'def both[T: (int, "]")](x: T):  # type a = [\n        return f"{"é"}", """\nclass A[""", tool.inputSchema',
+        "for type in[tool]: print(tool.inputSchema)\n    type B = int",
         "try: ...\n    except* ValueError: print(tool.inputSchema)",
         "try: ...\n    except ValueError, KeyError: print(tool.inputSchema)",
         "class Box[T = int]: schema = {}[*tool.inputSchema]",

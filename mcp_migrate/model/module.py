@@ -70,7 +70,6 @@ class Module:
         return self._linked
 
     def discard(self) -> None:
-        """Break the tree's cycles. Reference counting then frees it in half the time that the collector takes."""
         for node in chain.from_iterable(self._linked.values()):
             node.__dict__.clear()
         vars(self).clear()

@@ -79,6 +79,9 @@ class Program:
         self.flow, self.tracing_flow = Flow(self, trace=False), Flow(self, trace=True)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
 
+    def discard(self) -> None:
+        vars(self).clear()
+
     # What is this expression?
 
     def values(self, node: ast.AST) -> Values:

@@ -10,7 +10,8 @@ from mcp_migrate.model.module import Module, parent
 from mcp_migrate.model.nodes import block_of, statement_of
 from mcp_migrate.rewrite.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
-from mcp_migrate.rewrite.style import STRING, Style
+from mcp_migrate.rewrite.style import Style
+from mcp_migrate.syntax.tokens import STRING
 
 COMMENT = re.compile(rf"{STRING}|#[^\r\n]*")
 PRAGMA = re.compile(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")

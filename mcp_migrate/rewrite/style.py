@@ -8,8 +8,8 @@ from functools import cached_property
 
 from mcp_migrate.model.module import Module, outermost_fstring
 from mcp_migrate.source import LINE_END
+from mcp_migrate.syntax.tokens import STRING
 
-STRING = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\''''
 TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if)\b|[][(){{}},]")
 NEW = "\x01"
 """Marks a line that we wrote or lengthened, until `wrap` has looked at it."""

@@ -1,4 +1,4 @@
-"""Hide syntax that the running `ast` lacks behind older syntax of the same length.
+"""Hide strings, handlers and stars that the running `ast` refuses behind older syntax of the same length.
 
 libcst finds the new constructs. The expressions inside them stay where they are, so rules still see them.
 """
@@ -54,11 +54,7 @@ class _Masker(cst.CSTVisitor):
         if isinstance(node, (cst.ConcatenatedString, *STRINGS_WITH_FIELDS)):
             self.mask_string(node)
             return False
-        if isinstance(node, cst.FunctionDef | cst.ClassDef | cst.TypeAlias) and node.type_parameters:
-            self.mask_type_parameters(node.type_parameters)
-        if isinstance(node, cst.TypeAlias):
-            self.move(*self.span(node.name), to=self.span(node)[0])
-        elif isinstance(node, cst.ExceptStarHandler | cst.ExceptHandler) and node.type:
+        if isinstance(node, cst.ExceptStarHandler | cst.ExceptHandler) and node.type:
             self.mask_handler(self.span(node)[0] + len("except"), node.type)
         elif isinstance(node, cst.Index) and node.star:
             self.blank_star_before(node.value)
@@ -80,12 +76,6 @@ class _Masker(cst.CSTVisitor):
             self.characters[self.characters.index(" ", last)] = ","
             field.visit(self)
 
-    def mask_type_parameters(self, parameters: cst.TypeParameters) -> None:
-        start, end = self.span(parameters.lbracket)[0], self.span(parameters.rbracket)[1]
-        self.blank(start, end)
-        for line_end in LINE_END.finditer(self.text, start, end):
-            self.characters[line_end.start() - 1] = "\\"
-
     def mask_handler(self, after_keyword: int, caught: cst.BaseExpression) -> None:
         start = self.span(caught)[0]
         self.characters[after_keyword:start] = self.text[after_keyword:start].replace("*", " ")
@@ -95,6 +85,3 @@ class _Masker(cst.CSTVisitor):
 
     def blank_star_before(self, node: cst.CSTNode) -> None:
         self.characters[self.text.rindex("*", 0, self.span(node)[0])] = " "
-
-    def move(self, start: int, end: int, to: int) -> None:
-        self.characters[to:end] = self.text[start:end].ljust(end - to)

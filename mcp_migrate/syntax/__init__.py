@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_migrate.source import LINE_END, BadInput
@@ -13,7 +14,7 @@ MAX_CHARACTERS = 10_000_000
 MAX_NESTING = 3000
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep, the most that we analyse"
 # Only these can be valid code that `ast` refuses, so other errors need not wait for libcst to load.
-NEWER_SYNTAX = re.compile(r"""(?i:\br?[ft]r?)["']|\btype\s+\w|\b(def|class)\s+\w+\s*\[|\bexcept\b.*[*,]|[\[,:]\s*\*""")
+NEWER_SYNTAX = r"""(?i:\br?[ft]r?)["']|\bexcept\b.*[*,]|[\[,:]\s*\*"""
 
 
 def parse(path: Path, text: str) -> tuple[ast.Module, str]:
@@ -21,23 +22,31 @@ def parse(path: Path, text: str) -> tuple[ast.Module, str]:
     if len(text) > MAX_CHARACTERS:
         raise BadInput(path, f"larger than {MAX_CHARACTERS // 1_000_000} MB, the most that we analyse")
     try:
-        try:
-            return parse_native(text), text
-        except SyntaxError:
-            if not NEWER_SYNTAX.search(text):
-                raise
-            if _longest_chain(text) > MAX_NESTING:
-                raise RecursionError from None  # libcst's parser would crash the process.
-            from mcp_migrate.masking import mask_newer_syntax
-
-            masked = mask_newer_syntax(text)
-            return parse_native(masked), masked
-    except SyntaxError as error:
-        raise BadInput(path, f"invalid Python: {error.msg}", error.lineno) from error
+        for version in _versions(text):
+            try:
+                return parse_native(version), version
+            except SyntaxError as error:
+                failure = BadInput(path, f"invalid Python: {error.msg}", error.lineno)
     except ValueError as error:
         raise BadInput(path, f"invalid Python: {error}") from error
     except (RecursionError, MemoryError) as error:
         raise BadInput(path, TOO_DEEP) from error
+    raise failure
+
+
+def _versions(text: str) -> Iterator[str]:
+    """The text, then masks of it that take ever longer to make."""
+    yield text
+    from mcp_migrate.syntax.generics import mask_generics
+
+    if (masked := mask_generics(text)) != text:
+        yield masked
+    if re.search(NEWER_SYNTAX, text):
+        if _longest_chain(text) > MAX_NESTING:
+            raise RecursionError  # libcst's parser would crash the process.
+        from mcp_migrate.syntax.masking import mask_newer_syntax
+
+        yield mask_generics(mask_newer_syntax(text))
 
 
 def _longest_chain(text: str) -> int:
