@@ -57,8 +57,7 @@ class TextEdit(NamedTuple):
     creates_file: bool = False
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(NamedTuple):
     """A finding as plain data, with the project's history and the user's settings taken into account."""
 
     rule: str

@@ -15,8 +15,6 @@ from mcp_migrate.settings import Major
 from mcp_migrate.source import BadInput
 from mcp_migrate.verdicts import Verdict
 
-__all__ = ["Change", "Outcome", "check", "fix", "fix_analysed", "with_analysis"]
-
 MAX_PASSES = 5
 
 
@@ -89,7 +87,7 @@ def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
     for index, verdict in enumerate(each for each in analysis.verdicts if each.shown):
         try:
             if verdict.fix in (Fix.SAFE, Fix.UNSAFE):
-                outcome.diagnostics[index] = replace(outcome.diagnostics[index], edits=tuple(renderer.edits(verdict)))
+                outcome.diagnostics[index] = outcome.diagnostics[index]._replace(edits=tuple(renderer.edits(verdict)))
         except Exception as error:
             outcome.bugs.append(f"rule {verdict.rule.id} on {verdict.place.file.path} gave a broken fix: {error!r}")
     return outcome

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from mcp_migrate.findings import Diagnostic
 from mcp_migrate.projects import Origin
 from mcp_migrate.settings import Major, Settings
 from mcp_migrate.source import BadInput
+
+NO_SETTINGS = Settings(())
 
 
 class Change(NamedTuple):
@@ -42,7 +44,7 @@ class Outcome:
     """How many errors belong to rules that were not selected."""
     outside: int = 0
     """How many errors lie in these projects but outside the paths given."""
-    settings: Settings = field(default_factory=lambda: Settings(()))
+    settings: Settings = NO_SETTINGS
 
 
 def moved(diagnostics: list[Diagnostic], changes: list[Change]) -> Iterator[Diagnostic]:
@@ -58,10 +60,10 @@ def moved(diagnostics: list[Diagnostic], changes: list[Change]) -> Iterator[Diag
             continue
         (old, new), index = texts[each.path], maps[each.path][each.line - 1]
         if old[each.line - 1] == new[index]:
-            yield replace(each, line=index + 1, end_line=each.end_line + index + 1 - each.line)
+            yield each._replace(line=index + 1, end_line=each.end_line + index + 1 - each.line)
         else:
             source = new[index].decode(errors="replace")
             column = len(source) - len(source.lstrip()) + 1
-            yield replace(
-                each, line=index + 1, end_line=index + 1, column=column, end_column=len(source) + 1, source=source
+            yield each._replace(
+                line=index + 1, end_line=index + 1, column=column, end_column=len(source) + 1, source=source
             )

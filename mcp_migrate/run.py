@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from mcp_migrate import workers
 from mcp_migrate.findings import Diagnostic, Severity
-from mcp_migrate.migration import Change, Outcome
+from mcp_migrate.outcome import Change, Outcome
 from mcp_migrate.projects import Project, find_projects, units
 from mcp_migrate.registry import knowledge
 from mcp_migrate.settings import Settings

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Major(str, Enum):
@@ -19,8 +19,7 @@ class ErrorText(str, Enum):
     ALL = "all"
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     paths: tuple[Path, ...]
     """Absolute. They narrow what is reported and written; analysis sees whole projects."""
     written_for: Major | None = None

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 import tokenize
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -95,6 +98,16 @@ class Span(NamedTuple):
     @property
     def text(self) -> str:
         return self.file.text[self.start : self.end]
+
+
+@contextmanager
+def reading_json(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise BadInput(path, f"invalid JSON: {error.msg}", error.lineno) from error
+    except RecursionError as error:
+        raise BadInput(path, "invalid JSON: nested too deeply") from error
 
 
 def read_bytes(path: Path) -> bytes:

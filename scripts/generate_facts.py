@@ -1,6 +1,6 @@
 """Write rules/sdk/v1.json and v2.json from the real SDK releases. Needs uv.
 
-v2.json describes the newest 2.x, and lists under `newer` what the oldest release we declare lacks.
+v2.json describes the newest 2.x. What 2.3 lacks of that is listed for the tests, which keep it out of our fixes.
 """
 
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 HERE = Path(__file__).parent
 TARGET = HERE.parent / "rules" / "sdk"
+NEWER = HERE.parent / "fixtures" / "newer-than-2.3.txt"
 
 
 def describe(requirement: str) -> dict[str, Any]:
@@ -61,4 +62,5 @@ if __name__ == "__main__":
     v1 = describe("mcp[cli,ws]==1.30.0")
     floor, newest = (trimmed(describe(f"mcp[cli]{releases}"), v1) for releases in ("==2.3.0", ">=2.3,<3"))
     write("v1.json", v1)
-    write("v2.json", {**newest, "newer": sorted(flattened(newest) - flattened(floor))})
+    write("v2.json", newest)
+    NEWER.write_text("".join(f"{each}\n" for each in sorted(flattened(newest) - flattened(floor))))

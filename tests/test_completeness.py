@@ -10,6 +10,7 @@ from mcp_migrate.rules import sdk
 from mcp_migrate.rules.names.destinations import BY_DEFINITION, destination
 
 V1, V2 = sdk.facts("v1"), sdk.facts("v2")
+NEWER = set((ROOT / "fixtures" / "newer-than-2.3.txt").read_text().split())
 
 
 def public(*names):
@@ -17,7 +18,7 @@ def public(*names):
 
 
 def on_every_v2(path):
-    return sdk.exists(sdk.v2(), path) and path not in V2["newer"]
+    return sdk.exists(sdk.v2(), path) and path not in NEWER
 
 
 def lines_with_errors(project, lines):

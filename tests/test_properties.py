@@ -12,6 +12,8 @@ from collections import Counter
 import pytest
 from test_migrations import FIXTURES, NAMES, copy_of
 
+from mcp_migrate.model.module import Module
+
 
 def reformatted(text, chance):
     return ast.unparse(ast.parse(text)) + "\n"
@@ -99,6 +101,13 @@ def test_the_patch_gives_what_fix_gives(name, project):
         (project.root / path).unlink()
     project.write(before).fix()
     assert project.snapshot() == patched
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_sparing_files_the_parsing_changes_nothing(name, project, monkeypatch):
+    found = copy_of(name, project).check()
+    monkeypatch.setattr(Module, "shows", lambda *_: True)
+    assert project.check() == found
 
 
 def test_migrations_leave_no_unused_or_undefined_name(project):

@@ -30,9 +30,10 @@ from mcp_migrate.cli.options import (
 )
 from mcp_migrate.cli.running import Display, Format, Threshold, start
 from mcp_migrate.output.places import shown
+from mcp_migrate.output.problems import problems
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.output.summary import problems, summary
+from mcp_migrate.output.summary import summary
 from mcp_migrate.settings import ErrorText, Settings, absolute
 
 

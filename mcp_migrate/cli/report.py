@@ -11,9 +11,9 @@ import typer
 from mcp_migrate.cli.app import app, examples
 from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, split
 from mcp_migrate.cli.running import start
+from mcp_migrate.output.problems import problems
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.output.summary import problems
 from mcp_migrate.report import json_report, markdown, terminal
 from mcp_migrate.report.assessment import assess
 from mcp_migrate.report.survey import survey

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple, NoReturn
 
@@ -14,10 +13,11 @@ from mcp_migrate.discovery import Interrupted
 from mcp_migrate.outcome import Outcome
 from mcp_migrate.output import text
 from mcp_migrate.output.places import place_of
+from mcp_migrate.output.problems import complaint, problems
 from mcp_migrate.output.progress import progress_bar
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.output.summary import complaint, problems, summary
+from mcp_migrate.output.summary import summary
 from mcp_migrate.projects import Project
 from mcp_migrate.run import Run
 from mcp_migrate.settings import Settings
@@ -67,7 +67,7 @@ def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: 
             f"it cannot be combined with the format {display.format.value}.", param_hint="--statistics"
         )
     with progress_bar() as progress:
-        return Run.of(job, replace(settings, with_edits=display.format is Format.JSON), progress)
+        return Run.of(job, settings._replace(with_edits=display.format is Format.JSON), progress)
 
 
 def _fixed(settings: Settings, display: Display) -> Run:

@@ -161,8 +161,8 @@ def _header(text: str) -> tuple[str, str]:
 
 
 def _stop(message: str) -> NoReturn:
+    from mcp_migrate.output.problems import complaint
     from mcp_migrate.output.stream import Stream
-    from mcp_migrate.output.summary import complaint
 
     err = Stream(sys.stderr)
     err.lines([complaint(message, err)])

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from mcp_migrate import manifests
@@ -76,7 +75,7 @@ def _shows_both(block: Block, origin: Origin) -> bool:
 def _analysed(project: Project, document: Path, block: Block, written_for: Major | None = None) -> Analysis:
     path, tree = document / "example.py", Tree({}, project.tree.library, advisory=True)
     tree.change(path, block.code.encode(errors="surrogateescape"), project.root)
-    settings = replace(project.settings, written_for=written_for, target=Major.V2, todo=False)
+    settings = project.settings._replace(written_for=written_for, target=Major.V2, todo=False)
     return analyse([Project(project.root, [path], tree, settings)])
 
 
@@ -99,8 +98,7 @@ def _in_document(diagnostic: Diagnostic, block: Block) -> Diagnostic:
         )
         for each in diagnostic.edits
     )
-    return replace(
-        diagnostic,
+    return diagnostic._replace(
         path=path,
         source=block.indent + diagnostic.source,
         edits=edits,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_migrate import syntax
-from mcp_migrate.source import BadInput, SourceFile
+from mcp_migrate.source import BadInput, SourceFile, reading_json
 
 NEXT_CELL = "\n__next_cell__\n"
 """A statement, so that the rewriter keeps new imports and comments on their own side of it."""
@@ -106,10 +106,9 @@ def _code_cells(saved: SourceFile) -> list[Cell]:
     decoder.parse_string = parse_string
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     try:
-        cells = decoder.decode(saved.text.replace("\ufeff", " ", int(saved.text.startswith("\ufeff"))))["cells"]
+        with reading_json(saved.path):
+            cells = decoder.decode(saved.text.replace("\ufeff", " ", int(saved.text.startswith("\ufeff"))))["cells"]
         sources = [each["source"] for each in cells if each["cell_type"] == "code" and each["source"]]
         return [Cell(each, True) if isinstance(each, list) else Cell([each], False) for each in sources]
-    except json.JSONDecodeError as error:
-        raise BadInput(saved.path, f"invalid JSON: {error.msg}", error.lineno) from error
     except (KeyError, TypeError) as error:
         raise BadInput(saved.path, "not a notebook of format 4") from error

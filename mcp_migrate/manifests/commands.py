@@ -12,7 +12,7 @@ from mcp_migrate.manifests.base import Include, Manifest, Place, Role, canonical
 from mcp_migrate.manifests.pep508 import Requirement, name_in
 from mcp_migrate.manifests.shell import QUOTED, STRING, Word, argument_lists, shell_words
 from mcp_migrate.rewrite.edits import ReplaceText
-from mcp_migrate.source import BadInput, SourceFile, Span
+from mcp_migrate.source import SourceFile, Span, reading_json
 
 PROGRAM = re.compile(r"(?<![\w.-])(?:pip[\d.x]*|uvx?|poetry|pdm|pipenv)(?=[ \t])|\$[({]?(?:PIP|UV)\b[)}]?")
 INSTALLS = re.compile(r"(?:uv )?pip[\d.]* install|pipenv install")
@@ -155,7 +155,5 @@ class _Command:
 def _validate_json(file: SourceFile) -> None:
     """Editors allow comments and trailing commas in their settings."""
     lenient = re.compile(rf"({STRING})|//[^\n]*|/\*(?s:.*?)\*/|,(?=\s*[\]}}])|\ufeff")
-    try:
+    with reading_json(file.path):
         json.loads(lenient.sub(lambda each: each[1] or "\n" * each[0].count("\n"), file.text))
-    except json.JSONDecodeError as error:
-        raise BadInput(file.path, f"invalid JSON: {error.msg}", error.lineno) from error

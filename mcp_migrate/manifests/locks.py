@@ -13,7 +13,7 @@ from mcp_migrate.manifests.base import Declaration, Manifest, Place, Role, canon
 from mcp_migrate.manifests.pep508 import Requirement, name_in
 from mcp_migrate.manifests.toml import Toml
 from mcp_migrate.manifests.versions import Versions
-from mcp_migrate.source import BadInput, SourceFile, Span
+from mcp_migrate.source import SourceFile, Span, reading_json
 
 REFRESH = {
     "uv.lock": "uv lock --upgrade-package {}",
@@ -74,10 +74,8 @@ def read_lock(file: SourceFile) -> Manifest:
 
 
 def _pipenv_packages(file: SourceFile) -> list[tuple[Any, Any]]:
-    try:
+    with reading_json(file.path):
         sections = json.loads(file.text.lstrip("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise BadInput(file.path, f"invalid JSON: {error.msg}", error.lineno) from error
     tables = (sections[name] for name in sections if name != "_meta") if isinstance(sections, dict) else ()
     return [item for table in tables if isinstance(table, dict) for item in table.items()]
 

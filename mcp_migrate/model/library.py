@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections import ChainMap
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -45,7 +44,7 @@ class Library:
 
     @cached_property
     def _classes(self) -> dict[str, dict[str, Any]]:
-        return dict(ChainMap(*(release["classes"] for release in self.releases)))
+        return {name: each for release in reversed(self.releases) for name, each in release["classes"].items()}
 
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
@@ -79,6 +78,10 @@ class Library:
 
     def fields(self, cls: str) -> list[str]:
         return self._classes.get(cls, {}).get("fields", [])  # type: ignore[no-any-return]
+
+    def members(self, cls: str) -> list[str]:
+        """Its own, without those of its bases."""
+        return list(self._classes.get(cls, {}).get("members", ()))
 
     def _members(self, cls: str, name: str) -> Iterator[Type | Signature]:
         for release in self.releases:

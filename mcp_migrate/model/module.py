@@ -1,4 +1,4 @@
-"""One Python file: its tree, an index of its nodes, and where each node stands in the text."""
+"""One Python file: its tree, and an index of its nodes."""
 
 from __future__ import annotations
 
@@ -14,10 +14,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp_migrate import syntax
-from mcp_migrate.model.text_search import (
-    Sign,
-    TextSearch,
-)
+from mcp_migrate.model.positions import Positions
+from mcp_migrate.model.text_search import Sign, TextSearch
 from mcp_migrate.source import BadInput, SourceFile, Span
 
 NodeT = TypeVar("NodeT", bound=ast.AST)
@@ -32,13 +30,12 @@ class Module:
     def __init__(self, file: SourceFile, root: Path) -> None:
         self.file, self.path, self.root = file, file.path, root
         self.is_test = bool(TEST_PATH.search(file.path.as_posix()[len(root.as_posix()) :]))
-        self.name = str(file.path)
+        self.sort_key = str(file.path)
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
-        self._parsed_text = file.text
+        self._positions = Positions(file, file.text)
         self.search = TextSearch(file.text)
         self._linked: dict[type, list[Any]] = defaultdict(list)
-        self._placed: dict[ast.AST, tuple[int, int]] = {}
 
     @property
     def words(self) -> frozenset[bytes]:
@@ -53,7 +50,7 @@ class Module:
     def tree(self) -> ast.Module:
         """An empty tree, with `failure` set, if the file cannot be analysed."""
         try:
-            tree, self._parsed_text = syntax.parse(self.path, self.file.text)
+            tree, self._positions.parsed_text = syntax.parse(self.path, self.file.text)
             vars(tree)["parent"] = None
             if sum(1 for _ in ancestors(_link(tree, self))) > syntax.MAX_NESTING:
                 raise BadInput(self.path, syntax.TOO_DEEP)
@@ -108,46 +105,13 @@ class Module:
 
     @cached_property
     def masked(self) -> bool:
-        return bool(self.tree) and self._parsed_text != self.file.text
+        return bool(self.tree) and self._positions.parsed_text != self.file.text
 
     def span(self, node: ast.AST) -> Span:
-        if node not in self._placed and sys.version_info < (3, 12) and (text := outermost_fstring(node)):
-            self._place_fields(text)
-        return Span(self.file, *(self._placed.get(node) or self._offsets(node)))
-
-    def _offsets(self, node: Any) -> tuple[int, int]:
-        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
-
-    def _offset(self, line: int, byte_column: int) -> int:
-        start = self.file.line_starts[line - 1]
-        return start + _characters(self._parsed_text[start : start + byte_column], byte_column)
-
-    def _place(self, expression: ast.AST, parsed: ast.AST, text: str, start: int) -> None:
-        """Give the nodes of `expression` the positions that `parsed`, its twin, has in `text` at `start`."""
-        lines = f"({text})".splitlines(keepends=True)
-
-        def offset(line: int, column: int) -> int:
-            return start - 1 + sum(map(len, lines[: line - 1])) + _characters(lines[line - 1], column)
-
-        twin: Any
-        for node, twin in zip(ast.walk(expression), ast.walk(parsed), strict=True):
-            if hasattr(twin, "lineno"):
-                self._placed[node] = offset(twin.lineno, twin.col_offset), offset(twin.end_lineno, twin.end_col_offset)
-
-    def _place_fields(self, fstring: ast.JoinedStr) -> None:
-        """Before 3.12, `ast` misplaces expressions inside f-strings: find each again in the text."""
-        cursor, end = self._offsets(fstring)
-        text = self._parsed_text
-        for field in _fields(fstring):
-            wanted = ast.dump(field)
-            starts = (cursor + m.end() for m in re.finditer(r"\{\{|\{", text[cursor:end]) if m.group() == "{")
-            ranges = ((a, a + m.start()) for a in starts for m in re.finditer(r"[}!:=]", text[a:end]))
-            for first, last in ranges:
-                parsed = syntax.parse_expression(text[first:last])
-                if parsed and ast.dump(parsed) == wanted:
-                    self._place(field, parsed, text[first:last], first)
-                    cursor = last
-                    break
+        positions = self._positions
+        if node not in positions.placed and sys.version_info < (3, 12) and (text := outermost_fstring(node)):
+            positions.place_fields(text)
+        return Span(self.file, *(positions.placed.get(node) or positions.offsets(node)))
 
     def _open_quoted(self, annotation: ast.AST) -> None:
         """Parse the strings of an annotation, and index what they say as code."""
@@ -155,7 +119,7 @@ class Module:
             written = self.span(annotation)
             start, parsed = written.text.find(annotation.value), syntax.parse_expression(annotation.value)
             if parsed and start > 0:
-                self._place(parsed, parsed, annotation.value, written.start + start)
+                self._positions.place(parsed, parsed, annotation.value, written.start + start)
                 vars(annotation)["quoted"], vars(parsed)["parent"] = parsed, annotation
                 _link(parsed, self)
         elif isinstance(annotation, ast.Subscript) and (head := last_name(annotation.value)) != "Literal":
@@ -197,18 +161,6 @@ def _annotations(nodes: dict[type, list[Any]]) -> list[ast.AST]:
     found += [node.value for node in nodes[ast.AnnAssign] if last_name(node.annotation) == "TypeAlias"]
     found += [node.value for node in nodes[ast.keyword] if node.arg == "bound"]
     return [node for node in found if node and type(node) is not ast.Name]
-
-
-def _fields(fstring: ast.JoinedStr) -> Iterator[ast.expr]:
-    for part in fstring.values:
-        if isinstance(part, ast.FormattedValue):
-            yield part.value
-            if isinstance(part.format_spec, ast.JoinedStr):
-                yield from _fields(part.format_spec)
-
-
-def _characters(text: str, byte_count: int) -> int:
-    return byte_count if text.isascii() else len(text.encode()[:byte_count].decode(errors="ignore"))
 
 
 def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property, wraps
-from operator import attrgetter
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from mcp_migrate.model import calls, parameters
-from mcp_migrate.model.connections import connected
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
+from mcp_migrate.model.index import Index, unwrapped
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, call_taking, enclosing, is_load, string_of
+from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, string_of
 from mcp_migrate.model.scopes import reaching, variables
-from mcp_migrate.model.text_search import Sign, TextSearch
+from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import (
     UNKNOWN,
     Class,
@@ -35,9 +33,6 @@ from mcp_migrate.model.values import (
 if TYPE_CHECKING:
     from mcp_migrate.projects import Project
 
-COMMON_WORD = 40
-"""In more files than this."""
-PLACE = attrgetter("owner.name", "lineno", "col_offset")
 IMPORTS_IT = TextSearch.takes_from_elsewhere
 UNASKED = object()
 P = ParamSpec("P")
@@ -68,13 +63,14 @@ def derived(question: AnyCallable[[Program, K], T]) -> AnyCallable[[Program, K],
     return ask
 
 
-class Program:
-    """One project, or several that have to migrate together. Files are parsed only when a question needs them."""
+class Program(Index):
+    """One project, or several that have to migrate together."""
 
     def __init__(
         self, projects: list[Project], modules: list[Module], imports: ImportResolver, library: Library
     ) -> None:
-        self.projects, self.modules, self.imports, self.library = projects, modules, imports, library
+        super().__init__(modules, imports, library.package)
+        self.projects, self.library = projects, library
         self.answers: dict[Hashable, Any] = {}
         self.flow, self.tracing_flow = Flow(self, trace=False), Flow(self, trace=True)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
@@ -174,80 +170,6 @@ class Program:
 
     # Where is this used?
 
-    @cached_property
-    def _by_word(self) -> dict[bytes, list[Module]]:
-        index = defaultdict(list)
-        for module in self.modules:
-            for word in module.words:
-                index[word].append(module)
-        return index
-
-    def mentioning(self, word: str) -> list[Module]:
-        return self._by_word.get(word.encode(), [])
-
-    def searched_for(self, word: str) -> list[Module]:
-        """A word that is everywhere is looked for only in the modules that imports tie to the library."""
-        modules = self.mentioning(word)
-        return modules if len(modules) <= COMMON_WORD else [each for each in modules if each in self._connected]
-
-    @cached_property
-    def _connected(self) -> set[Module]:
-        return connected(self.modules, self.imports, self.library.package)
-
-    def nodes(self, word: str, *kinds: type[NodeT]) -> list[NodeT]:
-        """The nodes of these types in the files that contain the word."""
-        return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
-
-    def attributes(self, name: str, sign: Sign = TextSearch.has_attribute) -> list[ast.Attribute]:
-        modules = (each for each in self.searched_for(name) if each.shows(sign, name))
-        return [node for module in modules for node in module.attributes.get(name, ())]
-
-    def keywords(self, name: str, *beside: str) -> list[ast.keyword]:
-        """The keyword arguments of that name, in the files that also have the other words."""
-        modules = set(self.mentioning(name)).intersection(*map(self.mentioning, beside))
-        found = (
-            each
-            for module in modules
-            if module.shows(TextSearch.has_keyword, name)
-            for each in module.nodes(ast.keyword)
-        )
-        return self.in_order(each for each in found if each.arg == name)
-
-    def strings(self, word: str) -> list[ast.Constant]:
-        """The string literals that are exactly this word."""
-        modules = (each for each in self.searched_for(word) if each.shows(TextSearch.has_string, word))
-        return [node for module in modules for node in module.strings.get(word, ())]
-
-    def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
-        return sorted(set(nodes), key=PLACE)
-
-    @remembered
-    def mentions(self, name: str, sign: Sign | None = None, home: Module | None = None) -> list[ast.expr]:
-        """The expressions that may mean something called `name`, under that name or an alias of it.
-
-        Under the name itself, only `home` and the modules that show the sign are searched.
-        """
-        found: list[ast.expr] = []
-        names = [name]
-        for spelling in names:
-            for module in self.searched_for(spelling):
-                if sign and spelling == name and module is not home and not module.shows(sign, name):
-                    continue
-                reads: list[ast.expr] = [
-                    e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
-                ]
-                lookups = (
-                    filter(None, map(call_taking, module.strings.get(spelling, ())))
-                    if b"getattr" in module.words
-                    else ()
-                )
-                reads += [each for each in lookups if last_name(each.func) == "getattr"]
-                found += reads
-                aliases = [each.asname for each in module.nodes(ast.alias) if each.name == spelling]
-                aliases += [last_name(target) for each in reads for target in assigned_targets(_unwrapped(each))]
-                names += [each for each in dict.fromkeys(aliases) if each and each not in names]
-        return found
-
     @derived
     def uses_of(self, symbol: str) -> list[ast.expr]:
         """The expressions that mean an outside class or function."""
@@ -261,7 +183,7 @@ class Program:
 
     @derived
     def calls_to(self, symbol: str) -> list[ast.Call]:
-        callees = (_unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
+        callees = (unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
         return [call for each in callees if (call := call_of(each))]
 
     def members(self, cls: str, name: str) -> list[ast.Attribute]:
@@ -289,7 +211,7 @@ class Program:
         names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
         for name in names:
             for mention in self.mentions(name, TextSearch.hands_on, None if isinstance(base, str) else module_of(base)):
-                cls = parent(_unwrapped(mention, only_generic=True))
+                cls = parent(unwrapped(mention, only_generic=True))
                 if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
                     found.append(cls)
                     names.append(cls.name)
@@ -351,13 +273,3 @@ class Program:
         ]
         plugins = [each for each in others if not each.path.name.startswith(("test_", "conftest"))]
         return [test, *sorted(conftests, key=lambda each: -len(each.path.parts)), *plugins]
-
-
-def _unwrapped(node: ast.expr, only_generic: bool = False) -> ast.AST:
-    """Step out of `node[T]`, and out of `partial(node)` or `a if c else node`, which still stand for it."""
-    holder = parent(node)
-    if isinstance(holder, ast.Subscript) and holder.value is node:
-        return holder
-    chosen = isinstance(holder, ast.IfExp | ast.BoolOp)
-    partial = isinstance(holder, ast.Call) and last_name(holder.func) == "partial" and holder.func is not node
-    return holder if holder and not only_generic and (chosen or partial) else node

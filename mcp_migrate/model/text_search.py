@@ -15,7 +15,7 @@ WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for by
 AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
 AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
 IMPORTED = re.compile(r"import(?<!\wimport)\b[ \t]*(\((?:#[^\r\n]*|[^)#])*\)|(?:\\\r?\n?|[^\r\n#;])*)")
-BEFORE_IMPORT = re.compile(r"(?:\A|[\r\n;:])[ \t\f]*(?:from\b[ \t]*(\.*)[ \t]*([\w.]*)[\s\\]*)?\Z")
+BEFORE_IMPORT = re.compile(r"(?:\A|[\r\n;:])[ \t\f]*(?:from\b[\s\\]*(\.*)[\s\\]*([\w.]*)[\s\\]*)?\Z")
 NAME_WITH_ALIAS = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+\w+)?")
 
 

@@ -1,4 +1,4 @@
-"""What ends every run: the files that could not be used, how things stand, and the next step."""
+"""What ends every run: how things stand, and the next step."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 from mcp_migrate.discovery import repository_root
 from mcp_migrate.findings import Diagnostic, Fix
 from mcp_migrate.output.commands import command_line
-from mcp_migrate.output.places import place_of, project_name, shown
+from mcp_migrate.output.places import project_name, shown
 from mcp_migrate.output.result import Result
-from mcp_migrate.output.stream import SEVERITY_STYLES, Stream, counted, listed
+from mcp_migrate.output.stream import Stream, counted, listed
 from mcp_migrate.projects import Origin
 from mcp_migrate.settings import Major, Settings
 from mcp_migrate.todos import TODO_RULE
@@ -21,27 +21,6 @@ WRITTEN_FOR = {
     Origin.BOTH: "supports v1 and v2",
     Origin.UNKNOWN: "SDK version not evident",
 }
-
-
-def problems(result: Result, err: Stream) -> Iterator[str]:
-    for severity, text in problem_texts(result):
-        yield complaint(text, err, severity)
-
-
-def problem_texts(result: Result) -> list[tuple[str, str]]:
-    said = [("error", f"{place_of(each)}: {each.cause}") for each in result.failures]
-    said += [
-        ("warning", f"{place_of(each)}: {each.cause}; skipped, as it does not mention the SDK")
-        for each in result.skipped
-    ]
-    said += [
-        ("error", f"This is a bug in mcp-migrate, and that project was left as it was: {bug}") for bug in result.bugs
-    ]
-    return said
-
-
-def complaint(text: str, err: Stream, severity: str = "error") -> str:
-    return err.prose(text, " " * (len(severity) + 2), err.paint(f"{severity}: ", SEVERITY_STYLES[severity]))
 
 
 def summary(result: Result, err: Stream, previewing: bool = False) -> Iterator[str]:

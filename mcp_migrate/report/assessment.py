@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from dataclasses import replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -123,7 +122,7 @@ class Assessment:
         return found
 
     def _command(self, name: str, *flags: str) -> str:
-        return code(command_line(name, replace(self.survey.settings, paths=self._paths, target=None), *flags))
+        return code(command_line(name, self.survey.settings._replace(paths=self._paths, target=None), *flags))
 
     @property
     def _paths(self) -> tuple[Path, ...]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from mcp_migrate.output.problems import problem_texts
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import visible
-from mcp_migrate.output.summary import problem_texts
 from mcp_migrate.report import outline
 from mcp_migrate.report.assessment import Assessment, code
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from mcp_migrate.model.module import parent, span
 from mcp_migrate.model.nodes import FUNCTIONS, default_of, parameters
-
-COMMENT_OR = r"#[^\r\n]*|"
+from mcp_migrate.syntax.tokens import COMMENT
 
 
 class Item(NamedTuple):
@@ -28,7 +27,7 @@ class Region(NamedTuple):
 
 def find(text: str, pattern: str, start: int, end: int) -> list[re.Match[str]]:
     """Matches outside comments, in a stretch of code that holds no string."""
-    return [m for m in re.compile(COMMENT_OR + pattern).finditer(text, start, end) if not m.group().startswith("#")]
+    return [m for m in re.compile(f"{COMMENT}|{pattern}").finditer(text, start, end) if not m.group().startswith("#")]
 
 
 def container_of(item: ast.AST) -> ast.AST:

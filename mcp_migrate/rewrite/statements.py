@@ -11,9 +11,9 @@ from mcp_migrate.model.nodes import block_of, statement_of
 from mcp_migrate.rewrite.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.syntax.tokens import STRING
+from mcp_migrate.syntax.tokens import COMMENT, STRING
 
-COMMENT = re.compile(rf"{STRING}|#[^\r\n]*")
+TOKEN = re.compile(f"{STRING}|{COMMENT}")
 PRAGMA = re.compile(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")
 
 
@@ -102,7 +102,7 @@ def rescued_comments(module: Module, edits: list[NodeEdit], draft: str) -> list[
     found: dict[int, InsertBefore] = {}
     for edit in (each for each in edits if isinstance(each, Replace | Remove | RemoveItem)):
         file, start, end = module.span(edit.node)
-        for token in COMMENT.finditer(file.text, start, end) if file.text.find("#", start, end) >= 0 else ():
+        for token in TOKEN.finditer(file.text, start, end) if file.text.find("#", start, end) >= 0 else ():
             comment = token[0].rstrip()
             is_import = isinstance(edit.node, ast.Import | ast.ImportFrom)
             if (

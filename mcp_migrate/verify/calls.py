@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcp_migrate.source import BadInput, SourceFile, read_bytes
+from mcp_migrate.source import BadInput, SourceFile, read_bytes, reading_json
 from mcp_migrate.verify.records import Answers, Json, Subject
 
 KINDS = {"tool": "call", "prompt": "get", "resource": "read"}
@@ -44,10 +44,8 @@ def subjects_of(calls: list[Call]) -> list[Subject]:
 
 
 def read_calls(path: Path) -> list[Call]:
-    try:
+    with reading_json(path):
         entries = json.loads(SourceFile.decode(path, read_bytes(path), "utf-8-sig").text)
-    except json.JSONDecodeError as error:
-        raise BadInput(path, f"invalid JSON: {error.msg}", error.lineno) from error
     if not isinstance(entries, list):
         raise BadInput(path, 'must hold a list, such as [{"tool": "add", "arguments": {"a": 1}}]')
     return [_call(path, number, entry) for number, entry in enumerate(entries, 1)]

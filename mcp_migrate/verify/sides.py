@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_migrate import manifests, migration, writing
@@ -164,7 +164,7 @@ class Original:
         paths = tuple(each.root for each in found[0]) if found else ()
         settings = Settings(paths, target=Major.V2, keep_error_text=self.options.keep_error_text)
         run = Run.of(
-            migration.fix, replace(settings, paths=(self._target("new"),)) if self.is_lone_script else settings
+            migration.fix, settings._replace(paths=(self._target("new"),)) if self.is_lone_script else settings
         )
         for outcome in run.outcomes:
             if causes := [*outcome.bugs, *(f"{place_of(each)}: {each.cause}" for each in outcome.failures)]:

@@ -54,13 +54,11 @@ def dependency_blocker(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         if project.origin is Origin.BOTH or not (declarations(project) or own_imports(program, project, sdk.PACKAGE)):
             continue
-        found: dict[str, tuple[Declaration, str]] = {}
+        by_module: dict[str, tuple[str, Declaration, str]] = {}
         for name, place, release in (*_declared(project), *_resolved(program, project)):
             if name not in ours:
-                found.setdefault(name, (place, release))
-        if "fastmcp" in found:
-            found.pop("fastmcp-slim", None)
-        for name, (place, release) in found.items():
+                by_module.setdefault(HOLDS[name].module if name in HOLDS else name, (name, place, release))
+        for name, place, release in by_module.values():
             hold = HOLDS.get(name)
             advice = (
                 f"Move to `{name}>={hold.end}` first" if hold and hold.is_lifted else "Wait for a release that takes v2"

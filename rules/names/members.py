@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import module_of
 from mcp_migrate.model.occurrences import dotted_strings
-from mcp_migrate.model.program import Program
+from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.registry import rule
 
@@ -42,6 +43,14 @@ KNOWN_PARAMETERS = {
     PROVIDER: {"timeout"},
     **{cls: {"scopes"} for cls in MACHINE_PROVIDERS},
 }
+REACH_UNNAMED = {
+    sdk.SERVER,
+    sdk.LOWLEVEL,
+    sdk.SERVER_SESSION,
+    sdk.CLIENT_SESSION,
+    "mcp.client.auth.oauth2.OAuthContext",
+}
+"""Like the protocol types, these reach code that never names their class."""
 RULE_FOR = {
     TRANSPORT: "transport-class",
     sdk.LOWLEVEL: "server-internals",
@@ -55,93 +64,62 @@ ADVICE = {
 }
 
 
-def _all_members(cls: str) -> set[str]:
-    classes = sdk.facts("v1")["classes"]
-    return {name for base in sdk.v1().lineage(cls) for name in classes.get(base, {}).get("members", ())}
+def _all_members(release: Library, cls: str) -> set[str]:
+    return {name for base in release.lineage(cls) for name in release.members(base)}
 
 
 @cache
-def removed_members() -> list[tuple[str, str]]:
-    """Of the classes that v2 still has, less what other rules deal with."""
-    surviving = (
-        cls for cls in sdk.facts("v1")["classes"] if sdk.v2().is_class(cls) and "root" not in sdk.v1().fields(cls)
-    )
-    gone = (
-        (cls, name) for cls in surviving for name in sorted(_all_members(cls)) if not sdk.v2().has_member(cls, name)
-    )
-    return [
-        (cls, name)
-        for cls, name in gone
-        if name not in sdk.renamed_fields() and name not in ("Meta", "__init__", *KNOWN_MEMBERS.get(cls, ()))
-    ]
+def _removed_members(cls: str) -> list[str]:
+    """Of a class that v2 still has, less what other rules deal with."""
+    if not sdk.v2().is_class(cls) or "root" in sdk.v1().fields(cls):
+        return []
+    gone = _all_members(sdk.v1(), cls) - _all_members(sdk.v2(), cls)
+    return sorted(gone.difference(sdk.renamed_fields(), ("Meta", "__init__"), KNOWN_MEMBERS.get(cls, ())))
 
 
 @cache
-def removed_parameters() -> list[tuple[str, str | None, list[str]]]:
-    """Each function, or class and method, with the parameters that it lost."""
-    methods = (
-        (cls, name)
-        for cls, description in sdk.facts("v1")["classes"].items()
-        for name, member in description["members"].items()
-        if isinstance(member, dict)
-    )
-    found = []
-    for owner, method in [*methods, *((name, None) for name in sdk.facts("v1")["functions"])]:
+def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
+    """By method. None stands for the function or the constructor itself."""
+    found = {}
+    for method in sdk.v1().members(owner) if sdk.v1().is_class(owner) else [None]:
         old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)
-        if (
-            old
-            and new
-            and (
-                lost := [
-                    each
-                    for each in old["parameters"]
-                    if each not in new["parameters"] and each[0] != "*" and each not in KNOWN_PARAMETERS.get(owner, ())
-                ]
-            )
-        ):
-            found.append((owner, None if method == "__init__" else method, lost))
+        gone = old["parameters"].keys() - new["parameters"] - KNOWN_PARAMETERS.get(owner, set()) if old and new else ()
+        if lost := {each for each in gone if each[0] != "*"}:
+            found[None if method == "__init__" else method] = lost
     return found
 
 
+@remembered
+def _in_play(program: Program) -> list[str]:
+    return [each for kind in ("classes", "functions") for each in sdk.facts("v1")[kind] if _is_in_play(program, each)]
+
+
 def _findings(program: Program, rule: str) -> Iterator[Finding]:
-    for cls, name in removed_members():
-        if RULE_FOR.get(cls, "removed-member") == rule and program.mentioning(name) and _is_in_play(program, cls):
-            message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
-            yield from (each.finding(f"{message}.", ADVICE[rule]) for each in accesses(program, name, cls))
-            overrides = (
-                each for sub in program.subclasses(cls) for each in variables(module_of(sub), name).get(sub, ())
-            )
-            called = any(
-                not program.is_member(each, cls) and program.is_instance(each.value, cls)
-                for each in program.attributes(name)
-            )
-            yield from (
-                Finding(each, f"{message}, so nothing calls this override.", ADVICE[rule])
-                for each in overrides
-                if not called
-            )
-            for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
-                owner, _, last = str(text.value).rpartition(".")
-                if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
-                    yield Finding(text, f"{message}.", ADVICE[rule])
-    for owner, method, lost in removed_parameters():
-        if RULE_FOR.get(owner, "removed-member") == rule and _is_in_play(program, owner):
+    for owner in (each for each in _in_play(program) if RULE_FOR.get(each, "removed-member") == rule):
+        for name in filter(program.mentioning, _removed_members(owner)):
+            yield from _member_findings(program, owner, name, ADVICE[rule])
+        for method, lost in _removed_parameters(owner).items():
             for call in program.method_calls(owner, method) if method else constructor_calls(program, owner):
                 if name := next((each for each in bind(call, owner, method) if each in lost), ""):
                     yield Finding(call, f"On v2 this no longer takes `{name}`.", ADVICE[rule])
 
 
+def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iterator[Finding]:
+    message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
+    yield from (each.finding(f"{message}.", advice) for each in accesses(program, name, cls))
+    overrides = [each for sub in program.subclasses(cls) for each in variables(module_of(sub), name).get(sub, ())]
+    reads = (each for each in program.attributes(name) if program.is_instance(each.value, cls))
+    if overrides and all(program.is_member(each, cls) for each in reads):
+        yield from (Finding(each, f"{message}, so nothing calls this override.", advice) for each in overrides)
+    for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
+        owner, _, last = str(text.value).rpartition(".")
+        if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
+            yield Finding(text, f"{message}.", advice)
+
+
 def _is_in_play(program: Program, owner: str) -> bool:
-    """Sessions, servers and requests reach code that never names their class. Anything else has to be named."""
-    reachable = (
-        sdk.SERVER,
-        sdk.LOWLEVEL,
-        sdk.SERVER_SESSION,
-        sdk.CLIENT_SESSION,
-        "mcp.client.auth.oauth2.OAuthContext",
-    )
     return (
-        owner in reachable
+        owner in REACH_UNNAMED
         or sdk.is_protocol_type(owner)
         or any(map(program.mentioning, program.library.spellings(owner)))
     )

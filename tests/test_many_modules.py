@@ -1,0 +1,63 @@
+"""Searches that skip files, and projects with several servers."""
+
+import pytest
+
+SERVER = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if True: from mcp import McpError",
+        "import os; from mcp import McpError",
+        "from \\\n    mcp \\\n    import McpError",
+        "from mcp import (  # errors (all of them)\n    McpError,\n)",
+        "from\tmcp\timport\tMcpError",
+        "import os, \\\n    mcp as sdk\nsdk.McpError",
+        "import os\rimport mcp\rmcp.McpError",
+    ],
+)
+def test_an_import_is_found_however_it_is_laid_out(code, project):
+    assert [each.rule for each in project.write({"app.py": code + "\n"}).check()] == ["mcp-error-name"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from base import Base\n\nclass Shop(Base):",
+        "from base import Base as Parent\n\nclass Shop(Parent):",
+        "import base\n\nclass Shop(\n    base.Base  # ours\n):",
+        "from base import *\n\nParent = Base if __debug__ else object\n\nclass Shop(Parent):",
+        "import base\n\nclass Shop(getattr(base, 'Base')):",
+    ],
+)
+def test_a_subclass_is_found_in_a_file_that_never_names_the_sdk(code, project):
+    base = "from mcp.server.fastmcp import FastMCP\n\nclass Base(FastMCP): ...\n"
+    project.write({"base.py": base, "shop.py": f"{code}\n    async def call_tool(self, name, arguments): ...\n"})
+    assert [each.rule for each in project.check() if each.path.name == "shop.py"] == ["override-signature"]
+
+
+def test_lost_text_is_reported_at_a_raise_that_the_server_is_known_to_reach(project):
+    tool = "@mcp.tool()\ndef run(name: str):\n    if name not in HOOKS:\n        raise KeyError(name)\n    hook = HOOKS[name]\n    hook()\n"
+    project.write(
+        {
+            "a_plugin.py": "def hook():\n    raise ValueError('no')\n",
+            "server.py": f"from plugins import HOOKS\n{SERVER}{tool}",
+        }
+    )
+    (lost,) = (each for each in project.check() if each.rule == "tool-exception-text")
+    assert (lost.path.name, lost.source.strip()) == ("server.py", "raise KeyError(name)")
+    assert "1 more" in lost.message
+
+
+def test_an_alias_does_not_tie_a_project_to_one_that_installs_that_name(project):
+    manifest = '[project]\nname = "{}"\ndependencies = ["mcp", "{}"]\n'
+    project.write(
+        {
+            "held/pyproject.toml": manifest.format("held", "fastmcp<3"),
+            "held/tides/__init__.py": SERVER,
+            "free/pyproject.toml": manifest.format("free", "rich"),
+            "free/app.py": f"import json as tides\n{SERVER}",
+        }
+    ).fix()
+    assert ("MCPServer" in project.read("free/app.py"), project.read("held/tides/__init__.py")) == (True, SERVER)
