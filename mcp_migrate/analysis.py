@@ -43,11 +43,7 @@ def analyse(
     """`origins` are those of the projects that this run has ported already. `known` has the same code."""
     analysis = Analysis(program := known or program_for(projects))
     program.projects = projects
-    for project in projects:
-        stated, project.is_ported = project.settings.written_for, project.root in (origins or {})
-        project.origin = (origins or {}).get(project.root) or (
-            Origin(stated.value) if stated else knowledge().judge_origin(program, project)
-        )
+    _judge_origins(program, origins or {})
     owners = {project.root: (project, Selection(project)) for project in projects}
     staying = all(project.target is Major.V1 for project in projects)
     # Which suppressions are unused is known only once every other rule has run.
@@ -67,6 +63,19 @@ def analyse(
         if reason := next(filter(None, obstacles), analysis.halted_because):
             verdict.withhold(reason)
     return analysis
+
+
+def _judge_origins(program: Program, ported: dict[Path, Origin]) -> None:
+    for project in program.projects:
+        stated, project.is_ported = project.settings.written_for, project.root in ported
+        project.origin = ported.get(project.root) or (
+            Origin(stated.value) if stated else knowledge().judge_origin(program, project)
+        )
+    # Projects that move together run in one environment, so one without evidence follows the rest.
+    sides = {each.origin for each in program.projects} - {Origin.UNKNOWN, Origin.BOTH}
+    for project in program.projects:
+        if project.origin is Origin.UNKNOWN and len(sides) == 1:
+            (project.origin,) = sides
 
 
 def _place_of(at: ast.AST | Span) -> Span:
@@ -107,8 +116,16 @@ def _judge(
         return None
     fix = Fix.NONE if not finding.edits else Fix.SAFE if finding.safe else Fix.UNSAFE
     severity, selected = finding.severity or rule.severity, any(map(selection.selects, names))
-    verdict = Verdict(rule, finding, project, selection, place, severity, fix, selected)
+    verdict = Verdict(
+        rule, finding, project, _origin_at(program, project, finding.at), selection, place, severity, fix, selected
+    )
     return verdict if verdict.weigh_history() else None
+
+
+def _origin_at(program: Program, project: Project, at: ast.AST | Span) -> Origin:
+    judged_v1 = project.origin is Origin.V1 and not project.settings.written_for
+    is_ahead = judged_v1 and isinstance(at, ast.AST) and module_of(at) in knowledge().ported_files(program)
+    return Origin.V2 if is_ahead else project.origin
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:

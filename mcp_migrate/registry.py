@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.library import Library
+from mcp_migrate.model.module import Module
 from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin, Project
 
@@ -60,6 +61,7 @@ class Knowledge(NamedTuple):
     library: Callable[[], Library]
     judge_origin: Callable[[Program, Project], Origin]
     is_shim: Callable[[Program, ast.AST], bool]
+    ported_files: Callable[[Program], set[Module]]
 
 
 @cache

@@ -19,6 +19,8 @@ class Verdict:
     rule: Rule
     finding: Finding
     project: Project
+    origin: Origin
+    """The project's, unless the file was ported ahead of it."""
     selection: Selection
     place: Span
     severity: Severity
@@ -52,7 +54,7 @@ class Verdict:
     @property
     def rests_on_v1(self) -> bool:
         """Whether it can no longer be found once the project is written for v2."""
-        return self.rule.history is not History.ANY and self.project.origin is Origin.V1
+        return self.rule.history is not History.ANY and self.origin is Origin.V1
 
     @property
     def takes_todo(self) -> bool:
@@ -60,7 +62,7 @@ class Verdict:
 
     def weigh_history(self) -> bool:
         """Soften it as far as the project's history demands. False if it is no finding there at all."""
-        origin, history = self.project.origin, self.rule.history
+        origin, history = self.origin, self.rule.history
         if history is not History.ANY and origin is not Origin.V1:
             if origin is Origin.BOTH or (origin is Origin.V2 and history is History.FROM_V1):
                 return False

@@ -121,3 +121,45 @@ def test_an_import_goes_when_its_patch_target_follows_the_code(project):
     assert "import httpx\n" not in project.read("link.py")
     assert "link.httpx2.BasicAuth" in project.read("test_link.py")
     assert project.read("requirements.txt") == "mcp>=2.3,<3\nhttpx2>=2.10\n"
+
+
+NATIVE = """\
+from mcp import MCPError
+from mcp.types import CallToolResult
+
+result = CallToolResult(content=[], is_error=True)
+print(result.model_dump())
+"""
+
+
+def test_a_file_that_was_left_behind_does_not_make_ported_files_v1_again(project):
+    project.write({"app.py": NATIVE, "old.py": "from mcp import McpError\n" + EITHER})
+    assert {each.path.name for each in project.check()} == {"old.py"}
+    assert {each.path.name for each in project.check(written_for=Major.V1)} == {"app.py", "old.py"}
+    assert project.fix() == []
+    assert (project.read("app.py"), "by_alias=True" in project.read("old.py")) == (NATIVE, True)
+
+
+def test_an_optional_v1_import_is_an_error_that_does_not_outweigh_v2s_names(project):
+    optional = "try:\n    from mcp import McpError\nexcept ImportError:\n    McpError = None\n"
+    project.write({"app.py": NATIVE, "optional.py": optional, "either.py": EITHER})
+    assert [each.rule for each in project.check()] == ["mcp-error-name"]
+
+
+def test_v2_code_may_try_a_v1_import_or_expect_it_to_fail(project):
+    text = (
+        "import pytest\nfrom mcp.server import MCPServer\n\n"
+        "with pytest.raises(ImportError):\n    import mcp.server.fastmcp\n"
+        "try:\n    from mcp.server.fastmcp import FastMCP as Server\nexcept ImportError:\n    Server = MCPServer\n"
+    )
+    assert project.write({"test_old.py": text, "either.py": EITHER}).check() == []
+
+
+def test_a_member_without_evidence_follows_its_workspace(project):
+    member = '[project]\nname = "{}"\ndependencies = ["mcp"]\n'
+    files = {"pyproject.toml": '[tool.uv.workspace]\nmembers = ["a", "b"]\n', "b/either.py": EITHER}
+    project.write({**files, "a/pyproject.toml": member.format("a"), "b/pyproject.toml": member.format("b")})
+    assert project.write({"a/app.py": NATIVE}).fix() == []
+    assert project.read("b/either.py") == EITHER
+    project.write({"a/app.py": "from mcp import McpError\n", "b/pyproject.toml": member.format("b")}).fix()
+    assert "by_alias=True" in project.read("b/either.py")

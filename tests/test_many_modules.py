@@ -61,3 +61,11 @@ def test_an_alias_does_not_tie_a_project_to_one_that_installs_that_name(project)
         }
     ).fix()
     assert ("MCPServer" in project.read("free/app.py"), project.read("held/tides/__init__.py")) == (True, SERVER)
+
+
+def test_on_v2_a_call_that_cannot_be_followed_only_casts_doubt_on_the_servers_own_folder(project):
+    server = SERVER.replace("fastmcp", "mcpserver").replace("FastMCP", "MCPServer")
+    tool = "@mcp.tool()\ndef run(name: str):\n    hook = load(name)\n    hook()\n"
+    raising = "def hook():\n    raise ValueError('no')\n"
+    assert project.write({"app/server.py": server + tool, "scripts/release.py": raising}).check() == []
+    assert [each.path.name for each in project.write({"app/hooks.py": raising}).check()] == ["hooks.py"]

@@ -79,17 +79,12 @@ def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
     That is probably what was meant, but clients will see something else than before.
     """
     for given, is_field in _unknown_keywords(program):
-        if is_field and not module_of(given).is_test and not _is_ours(given):
+        if is_field and not module_of(given).is_test:
             yield Finding(
                 given,
                 f"`{given.arg}=` had no effect on v1, and takes effect on v2.",
                 "Keep it if that is what you want, else remove it.",
             )
-
-
-def _is_ours(given: ast.keyword) -> bool:
-    """In a file that already uses v2's handler registration, the keyword was written for v2."""
-    return b"add_request_handler" in module_of(given).words
 
 
 @rule(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from mcp_migrate.model.module import last_name, module_of
@@ -22,6 +23,7 @@ from mcp_migrate.model.reach import (
 )
 
 from .. import sdk
+from ..evidence import is_from_v1
 from .handlers import KINDS, handlers_of
 from .servers import Server, servers
 
@@ -96,13 +98,22 @@ def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Cal
     if opaque or any(
         is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in steps_of(program, each)
     ):
-        return [found, _raising_functions(program)]
+        return [found, _raising_functions(program, _suspected_folder(program, server))]
     return [found]
 
 
+def _suspected_folder(program: Program, server: Server) -> Path | None:
+    """None for the whole program. On v2 a finding is only a warning, which needs a closer tie than that."""
+    if is_from_v1(program, server.site):
+        return None
+    module = module_of(server.site)
+    return program.imports.top_package(module) or module.path.parent
+
+
 @remembered
-def _raising_functions(program: Program) -> tuple[Callable, ...]:
+def _raising_functions(program: Program, folder: Path | None) -> tuple[Callable, ...]:
     sources = (module for module in program.mentioning("raise") if not module.is_test)
+    sources = (module for module in sources if not folder or module.path.is_relative_to(folder))
     raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
     return tuple(program.in_order(each for each in raising if each and each.name not in ("main", "__init__")))
 
