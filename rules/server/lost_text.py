@@ -92,22 +92,18 @@ def has_boundary(server: Server, kind: str) -> bool:
 @remembered
 def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Callable, ...]]:
     """Where a registration or a call cannot be followed, any function that raises could be behind it."""
-    own = handlers_of(program, server, kind)
+    own, folder = handlers_of(program, server, kind), None
+    if not is_from_v1(program, server.site):  # A finding is then only a warning, which needs a closer tie.
+        module = module_of(server.site)
+        own = [each for each in own if each.servers == [server] and not module.is_test]
+        folder = program.imports.top_package(module) or module.path.parent
     found = tuple(function for each in own for function in each.functions)
     opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
     if opaque or any(
         is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in steps_of(program, each)
     ):
-        return [found, _raising_functions(program, _suspected_folder(program, server))]
+        return [found, _raising_functions(program, folder)]
     return [found]
-
-
-def _suspected_folder(program: Program, server: Server) -> Path | None:
-    """None for the whole program. On v2 a finding is only a warning, which needs a closer tie than that."""
-    if is_from_v1(program, server.site):
-        return None
-    module = module_of(server.site)
-    return program.imports.top_package(module) or module.path.parent
 
 
 @remembered
