@@ -101,4 +101,12 @@ def _is_meant_to_fail(program: Program, node: ast.AST) -> bool:
 def is_optional(node: ast.AST) -> bool:
     """Whether the code carries on if an import here fails."""
     handlers = (each for each in handlers_around(node) if not isinstance(each.body[-1], ast.Raise))
-    return any(last_name(each) in IMPORT_ERRORS for handler in handlers for each in alternatives(handler.type))
+    return any(map(_catches_import_error, handlers))
+
+
+def in_import_fallback(node: ast.AST) -> bool:
+    return any(_catches_import_error(each) for each in ancestors(node) if isinstance(each, ast.ExceptHandler))
+
+
+def _catches_import_error(handler: ast.ExceptHandler) -> bool:
+    return any(last_name(each) in IMPORT_ERRORS for each in alternatives(handler.type))

@@ -54,6 +54,12 @@ ALREADY_RIGHT = {
                 session = ClientSession(read, write, read_timeout_seconds=seconds)
                 await session.list_tools(params=None), await session.call_tool("a", {}, 5.0)
     """,
+    "a fallback for releases before 1.30": """
+        try:
+            from mcp.server.stdio import stdio_server
+        except ImportError:
+            from mcp.server import stdio_server
+    """,
     "shim by import": """
         try:
             from mcp.server.mcpserver import MCPServer as Server

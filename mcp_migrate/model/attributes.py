@@ -9,7 +9,6 @@ from mcp_migrate.model import calls, parameters
 from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
-from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import (
     NOTHING,
     UNKNOWN,
@@ -115,12 +114,15 @@ def _member(flow: Flow, cls: ast.ClassDef, member: ast.AST, receiver: Value) -> 
         bound = takes_self(member) and (isinstance(receiver, Object) or "classmethod" in decorators)
         return NOTHING if decorators & {"setter", "deleter"} else one(Function(member, bound))
     if isinstance(field := parent(member), ast.AnnAssign) and isinstance(member, ast.Name):
-        default = field.value
-        return flow.declared_or(
-            field.annotation,
-            lambda: parameters.field_arguments(flow, cls, member.id) | (flow.values(default) if default else NOTHING),
-        )
+        return flow.remembered((field, "field"), lambda: _field(flow, cls, member.id, field))
     return flow.values(member)
+
+
+def _field(flow: Flow, cls: ast.ClassDef, name: str, field: ast.AnnAssign) -> Values:
+    def given() -> Values:
+        return parameters.field_arguments(flow, cls, name) | (flow.values(field.value) if field.value else NOTHING)
+
+    return flow.declared_or(field.annotation, given)
 
 
 def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
@@ -130,8 +132,7 @@ def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
 
 def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Values:
     def compute() -> Values:
-        stores = (each for each in flow.program.attributes(name, TextSearch.stores_attribute) if not is_load(each))
-        return union(flow.assigned(each) for each in stores if _holds(flow, each, cls))
+        return union(flow.assigned(each) for each in flow.program.stores(name) if _holds(flow, each, cls))
 
     return flow.remembered((cls, name, "outside"), compute)
 

@@ -107,13 +107,17 @@ def changes(flow: Flow, display: Display) -> Iterator[ast.Subscript | ast.Call]:
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
             holders: list[ast.expr] = [*uses(target.id, target)]
         else:
-            holders = [*flow.program.attributes(last_name(target))]
+            holders = [*flow.program.filled(last_name(target))]
         for holder in holders:
-            use = parent(holder)
-            stored = isinstance(use, ast.Subscript) and use.value is holder and isinstance(use.ctx, ast.Store)
-            call = call_of(use) if isinstance(use, ast.Attribute) and use.attr in ADD_ONE | ADD_MANY else None
-            if (stored or call) and (isinstance(holder, ast.Name) or display in flow.values(holder)):
-                yield call or use  # type: ignore[misc]
+            if (change := filling(holder)) and (isinstance(holder, ast.Name) or display in flow.values(holder)):
+                yield change
+
+
+def filling(holder: ast.expr) -> ast.Subscript | ast.Call | None:
+    use = parent(holder)
+    if isinstance(use, ast.Subscript):
+        return use if use.value is holder and isinstance(use.ctx, ast.Store) else None
+    return call_of(use) if isinstance(use, ast.Attribute) and (use.attr in ADD_ONE or use.attr in ADD_MANY) else None
 
 
 def _added(flow: Flow, display: Display) -> Values:

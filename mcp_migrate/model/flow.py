@@ -28,6 +28,7 @@ from mcp_migrate.model.values import (
     informative,
     one,
     union,
+    widened,
 )
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 BOOLEAN = one(Object("builtins.bool"))
 MAX_DEPTH = 150
+MAX_VALUES = 48
 MAX_RETRACTED = 20_000
 """Answers inside a cycle are worked out again once it closes. In a dense tangle that is exponential, so it is rationed."""
 
@@ -66,6 +68,8 @@ class Flow:
         provisional_before = len(self._provisional)
         try:
             result = compute()
+            if len(result) > MAX_VALUES:
+                result = widened(result)
         finally:
             del self._open[key]
         if self._cycle_depth < depth:

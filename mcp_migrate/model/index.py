@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from itertools import filterfalse
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mcp_migrate.model.connections import connected
+from mcp_migrate.model.containers import filling
 from mcp_migrate.model.imports import ImportResolver
-from mcp_migrate.model.module import Module, NodeT, last_name, parent
-from mcp_migrate.model.nodes import assigned_targets, call_taking, is_load
+from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
+from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
+from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.model.text_search import Sign, TextSearch
 
 if TYPE_CHECKING:
@@ -26,7 +29,7 @@ PLACE = attrgetter("owner.sort_key", "lineno", "col_offset")
 class Index:
     def __init__(self, modules: list[Module], imports: ImportResolver, package: str) -> None:
         self.modules, self.imports, self._package = modules, imports, package
-        self._mentions: dict[Hashable, list[ast.expr]] = {}
+        self._results: dict[Hashable, list[Any]] = {}
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[Module]]:
@@ -56,6 +59,21 @@ class Index:
         modules = (each for each in self.searched_for(name) if each.shows(sign, name))
         return [node for module in modules for node in module.attributes.get(name, ())]
 
+    def stores(self, name: str) -> list[ast.Attribute]:
+        """The assignments to an attribute of that name."""
+        return self._kept(
+            (name, "stores"), lambda: list(filterfalse(is_load, self.attributes(name, TextSearch.stores_attribute)))
+        )
+
+    def filled(self, name: str) -> list[ast.Attribute]:
+        """The attributes of that name whose container is added to on the spot."""
+        return self._kept((name, "filled"), lambda: list(filter(filling, self.attributes(name))))
+
+    def _kept(self, key: Hashable, search: Callable[[], list[NodeT]]) -> list[NodeT]:
+        if key not in self._results:
+            self._results[key] = search()
+        return self._results[key]
+
     def keywords(self, name: str, *beside: str) -> list[ast.keyword]:
         """The keyword arguments of that name, in the files that also have the other words."""
         modules = set(self.mentioning(name)).intersection(*map(self.mentioning, beside))
@@ -80,31 +98,36 @@ class Index:
 
         Under the name itself, only `home` and the modules that show the sign are searched.
         """
-        if (name, sign, home) not in self._mentions:
-            self._mentions[name, sign, home] = self._find_mentions(name, sign, home)
-        return self._mentions[name, sign, home]
+        return self._kept((name, sign, home), lambda: self._find_mentions(name, sign, home))
 
     def _find_mentions(self, name: str, sign: Sign | None, home: Module | None) -> list[ast.expr]:
-        found: list[ast.expr] = []
+        found: dict[ast.expr, None] = {}
         names = [name]
         for spelling in names:
             for module in self.searched_for(spelling):
                 if sign and spelling == name and module is not home and not module.shows(sign, name):
                     continue
-                reads: list[ast.expr] = [
-                    e for e in (*module.names.get(spelling, ()), *module.attributes.get(spelling, ())) if is_load(e)
-                ]
-                lookups = (
-                    filter(None, map(call_taking, module.strings.get(spelling, ())))
-                    if b"getattr" in module.words
-                    else ()
-                )
-                reads += [each for each in lookups if last_name(each.func) == "getattr"]
-                found += reads
                 aliases = [each.asname for each in module.nodes(ast.alias) if each.name == spelling]
-                aliases += [last_name(target) for each in reads for target in assigned_targets(unwrapped(each))]
+                for read in (reads := _reads(module, spelling)):
+                    for target in () if read in found else assigned_targets(unwrapped(read)):
+                        if isinstance(target, ast.Name) and _is_local(target):
+                            reads += uses(target.id, target)
+                        else:
+                            aliases.append(last_name(target))
+                    found[read] = None
                 names += [each for each in dict.fromkeys(aliases) if each and each not in names]
-        return found
+        return list(found)
+
+
+def _reads(module: Module, name: str) -> list[ast.expr]:
+    written: list[ast.expr] = [*module.names.get(name, ()), *module.attributes.get(name, ())]
+    takers = map(call_taking, module.strings.get(name, ())) if b"getattr" in module.words else ()
+    return [*filter(is_load, written), *(each for each in takers if each and last_name(each.func) == "getattr")]
+
+
+def _is_local(variable: ast.Name) -> bool:
+    owners = variables(module_of(variable), variable.id)
+    return any(variable in found and isinstance(scope, FUNCTIONS) for scope, found in owners.items())
 
 
 def unwrapped(node: ast.expr, only_generic: bool = False) -> ast.AST:

@@ -265,11 +265,17 @@ class Program(Index):
     def invocations(self, function: Callable) -> list[parameters.Invocation]:
         return list(parameters.invocations(self.flow, function))
 
-    def fixture_modules(self, test: Module, name: str) -> list[Module]:
+    def fixture_modules(self, test: Module, name: str) -> Iterator[Module]:
         """Where pytest looks for a fixture, nearest first."""
-        others = [each for each in self.mentioning(name) if each.is_test and each is not test]
-        conftests = [
-            each for each in others if each.path.name == "conftest.py" and each.path.parent in test.path.parents
-        ]
-        plugins = [each for each in others if not each.path.name.startswith(("test_", "conftest"))]
-        return [test, *sorted(conftests, key=lambda each: -len(each.path.parts)), *plugins]
+        yield test
+        conftests, plugins = self._fixture_sources(name)
+        yield from (each for each in conftests if test.path.is_relative_to(each.path.parent))
+        yield from plugins
+
+    @remembered
+    def _fixture_sources(self, name: str) -> tuple[list[Module], list[Module]]:
+        tests = [each for each in self.mentioning(name) if each.is_test]
+        conftests = sorted(
+            (each for each in tests if each.path.name == "conftest.py"), key=lambda each: -len(each.path.parts)
+        )
+        return conftests, [each for each in tests if not each.path.name.startswith(("test_", "conftest"))]

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mcp_migrate.model.module import module_of
 from mcp_migrate.model.nodes import Callable
 
 
@@ -123,3 +124,15 @@ def is_vague(value: Value) -> bool:
 
 def informative(values: Values) -> Values:
     return frozenset([value for value in values - NONE if not is_vague(value)])
+
+
+def widened(values: Values) -> Values:
+    """A large set, less what only slows its readers: constants, tests' data, and where own instances were made."""
+    return frozenset(map(_widened, values))
+
+
+def _widened(value: Value) -> Value:
+    if isinstance(value, Object) and (isinstance(value.cls, ast.ClassDef) or value.cls.startswith("builtins.")):
+        return Object(value.cls)
+    is_test_data = isinstance(value, Display) and module_of(value.node).is_test
+    return Unknown() if is_test_data or (isinstance(value, Const) and value.value is not None) else value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import string
 import sys
 from bisect import bisect_right
 from typing import NamedTuple
@@ -125,6 +126,7 @@ class ImportPlan:
         self._add(
             wanted,
             anchor_for(self.module, beside or wanted.top, at)
+            or anchor_for(self.module, wanted.top.rstrip(string.digits), at)  # Its earlier major.
             or anchor_for(self.module, self.program.library.package, at),
             wanted.top,
         )

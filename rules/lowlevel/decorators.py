@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
+from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import calls
 from mcp_migrate.model.module import parent
 from mcp_migrate.model.nodes import Callable, default_of, is_plain, keyword, parameters
@@ -24,6 +24,7 @@ from .registrations import (
     METHODS,
     Registration,
     is_repeatable,
+    misuses,
     raises_own_errors,
     registrations,
     shapes,
@@ -67,6 +68,9 @@ def lowlevel_decorators(program: Program) -> Iterator[Finding]:
         message = f"The low-level server has no `{registration.kind}()` on v2."
         advice = f'Register a handler for "{METHODS[registration.kind].name}" with `add_request_handler`.'
         yield registration.access.finding(message, advice, _edits(program, registration))
+    for kind, call in misuses(program):
+        message = f"`{kind}` does not exist on v2. On v1 it made a decorator, so this failed there too."
+        yield Finding(call, message, "Call the handler's own function.", severity=Severity.WARNING)
 
 
 @remembered

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mcp_migrate.model import calls, containers, hints
-from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.module import FunctionNode, last_name, parent
 from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, function_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, callees, escaping, raised_classes, reach, wrappers
@@ -67,27 +67,52 @@ class Registration(NamedTuple):
 
 
 @remembered
-def registrations(program: Program) -> list[Registration]:
+def _uses(program: Program) -> list[tuple[str, Access]]:
     found = []
     for kind in METHODS if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server") else ():
         for access in all_accesses(program, kind, [sdk.LOWLEVEL], exclusive=False):
-            call = call_of(access.node)
-            holder, applied = call and parent(call), call and call_of(call)
-            decorated = holder if isinstance(holder, FUNCTIONS) and call in holder.decorator_list else None
-            # Only the low-level server has these as decorators without arguments; `completion` is on both servers.
-            is_decorator = (
-                call
-                and not call.args
-                and (decorated or applied)
-                and (kind != "completion" or not program.uses_of(sdk.SERVER))
-            )
-            if is_decorator and access.evidence in (Evidence.GUESS, Evidence.MIXED):
-                access = access._replace(evidence=Evidence.SDK)
-            if access.evidence is Evidence.SDK or (access.evidence is Evidence.MIXED and is_decorator):
-                functions = (
-                    [decorated] if decorated else program.functions(applied.args[0]) if applied and applied.args else []
-                )
-                found.append(Registration(kind, access, call, decorated, list(functions)))
+            guessed = access.evidence in (Evidence.GUESS, Evidence.MIXED) and _decorates(program, kind, access)
+            if guessed or access.evidence is Evidence.SDK:
+                found.append((kind, access._replace(evidence=Evidence.SDK)))
+    return found
+
+
+def _decorates(program: Program, kind: str, access: Access) -> bool:
+    """Only the low-level server has these as decorators without arguments; `completion` is on both servers."""
+    call = call_of(access.node)
+    if not call or call.args or (kind == "completion" and program.uses_of(sdk.SERVER)):
+        return False
+    return bool(_decorated_by(call) or call_of(call))
+
+
+def _decorated_by(call: ast.Call) -> FunctionNode | None:
+    holder = parent(call)
+    return holder if isinstance(holder, FUNCTIONS) and call in holder.decorator_list else None
+
+
+def _is_misuse(call: ast.Call) -> bool:
+    return (
+        bool(call.args)
+        or isinstance(parent(call), ast.Await)
+        or any(each.arg in ("name", "uri") for each in call.keywords)
+    )
+
+
+def misuses(program: Program) -> list[tuple[str, ast.Call]]:
+    """Calls that take a decorator for the handler, as in `await server.call_tool(name, arguments)`."""
+    return [(kind, call) for kind, access in _uses(program) if (call := call_of(access.node)) and _is_misuse(call)]
+
+
+@remembered
+def registrations(program: Program) -> list[Registration]:
+    found = []
+    for kind, access in _uses(program):
+        if not (call := call_of(access.node)):
+            found.append(Registration(kind, access, None, None, []))
+        elif not _is_misuse(call):
+            decorated, applied = _decorated_by(call), call_of(call)
+            given = program.functions(applied.args[0]) if applied and applied.args else []
+            found.append(Registration(kind, access, call, decorated, [decorated] if decorated else given))
     return found
 
 

@@ -95,16 +95,21 @@ GONE_BEFORE_1_30 = {
     "mcp.server.fastmcp.prompts.prompt_manager": "mcp.server.mcpserver.prompts.manager",
     "mcp.server.streaming_asgi_transport": "",
     "mcp.server.streamable_http.MAXIMUM_MESSAGE_SIZE": "",
+    "mcp.server.stdio_server": "mcp.server.stdio.stdio_server",
+    "mcp.server.ServerSession": "mcp.server.session.ServerSession",
+    "mcp.server.types": "mcp.types",
     "mcp.client.auth.OAuthContext": "mcp.client.auth.oauth2.OAuthContext",
 }
 OWN_RULE = {
     "mcp.client.streamable_http.streamablehttp_client": "streamablehttp-client",
     "mcp.shared.memory.create_connected_server_and_client_session": "connected-session",
     "mcp.server.lowlevel.server.request_ctx": "lowlevel-request-context",
+    "mcp.server.request_ctx": "lowlevel-request-context",
     "mcp.shared.session.RequestResponder": "message-handler",
     "mcp.shared.progress.progress": "progress-module",
     "mcp.shared.progress.ProgressContext": "progress-module",
     sdk.REQUEST_CONTEXT: "request-context-type",
+    "mcp.server.RequestContext": "request-context-type",
 }
 """Names whose replacement depends on how they are used."""
 V2_SPELLINGS = {sdk.CONTEXT: "mcp.server.mcpserver.Context", sdk.SERVER: "mcp.server.MCPServer"}

@@ -17,6 +17,7 @@ from mcp_migrate.rewrite.edits import Edit, MoveImport, RemoveItem, Rename, Repl
 
 from .. import sdk
 from ..references import Reference, references
+from ..shims import in_import_fallback
 from .destinations import Destination, destination, on_v2
 
 
@@ -25,6 +26,8 @@ def _broken(program: Program) -> dict[str, list[tuple[Reference, Destination]]]:
     found: dict[str, list[tuple[Reference, Destination]]] = {}
     for reference in references(program):
         to = destination(reference.path)
+        if to and to.rule in ("unknown-name", "old-1x-names") and in_import_fallback(reference.node):
+            continue  # It is there for a release before 1.30, and does not run on later ones.
         if to and (to.path or not (_is_mere_text(reference.node) or _continues(program, reference))):
             found.setdefault(to.rule, []).append((reference, to))
     return found

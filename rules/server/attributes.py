@@ -55,8 +55,7 @@ def readonly_properties(program: Program) -> Iterator[Finding]:
     attribute on the class, which keeps it that way.
     """
     for name in NOW_PROPERTIES if servers(program) else ():
-        stores = (each for each in program.attributes(name) if not is_load(each))
-        for store in (each for each in stores if program.is_member(each, sdk.SERVER)):
+        for store in (each for each in program.stores(name) if program.is_member(each, sdk.SERVER)):
             cls = next((each for server in servers_of(program, store.value) for each in server.classes[:1]), None)
             first = next((each for each in cls.body if not isinstance(each, ast.Expr)), None) if cls else None
             edits = [InsertBefore(first, f"{name} = None\n")] if first and name != "middleware" else []

@@ -10,7 +10,7 @@ from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import Callable, argument, call_of, function_of, is_load, keyword
 from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import body_of, reach
+from mcp_migrate.model.reach import reach
 from mcp_migrate.model.scopes import excludes
 from mcp_migrate.model.values import Display
 from mcp_migrate.registry import History, rule
@@ -67,16 +67,18 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
 )
 def lifespan_contextvar(program: Program) -> Iterator[Finding]:
     """A context variable that is set in the lifespan is no longer visible in handlers."""
-    for _, functions in _lifespans(program) if program.mentioning("ContextVar") else ():
-        for node in (each for function in reach(program, *functions) for each in body_of(program, function)):
-            if isinstance(node, ast.Attribute) and node.attr == "set" and call_of(node):
-                made = (each.node for each in program.origins(node.value) if isinstance(each, Display))
-                if any("ContextVar" in ast.dump(getattr(each, "func", each)) for each in made):
-                    yield Finding(
-                        node,
-                        "On v2 handlers do not see a value that the lifespan sets.",
-                        "Yield it, and read `ctx.request_context.lifespan_context`.",
-                    )
+    lifespans = [each for _, functions in _lifespans(program) for each in functions]
+    setters = program.attributes("set") if lifespans and program.mentioning("ContextVar") else []
+    setters = [each for each in setters if call_of(each) and _is_context_variable(program, each.value)]
+    reached = set(reach(program, *lifespans)) if setters else set()
+    for setter in (each for each in setters if function_of(each) in reached):
+        advice = "Yield it, and read `ctx.request_context.lifespan_context`."
+        yield Finding(setter, "On v2 handlers do not see a value that the lifespan sets.", advice)
+
+
+def _is_context_variable(program: Program, node: ast.expr) -> bool:
+    made = (each.node for each in program.origins(node) if isinstance(each, Display))
+    return any(isinstance(each, ast.Call) and "ContextVar" in ast.dump(each.func) for each in made)
 
 
 @rule(

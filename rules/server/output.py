@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import argument, enclosing, expectations_around, function_of, keyword, string_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, reach
@@ -146,7 +146,8 @@ def json_text(program: Program) -> Iterator[Finding]:
     """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
     dumps_itself = any(not each.is_test for each in program.mentioning("dumps"))
     for node in _through_server(program, r'"\w+": \S'):
-        if isinstance(parent(node), ast.Compare):
+        is_own_input = any(not enclosing(each, ast.Assert) for each in module_of(node).strings[str(node.value)])
+        if isinstance(parent(node), ast.Compare) and not is_own_input:
             yield Finding(
                 node,
                 "From 2.4 the SDK writes JSON without spaces.",

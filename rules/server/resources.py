@@ -135,9 +135,9 @@ def template_matching(program: Program) -> Iterator[Finding]:
         ]
         for call in decodes:
             edits = [Replace(call, copy(call.args[0]))]
-            yield Finding(
-                call, "v2 has decoded this value already.", "Remove the `unquote`.", edits, severity=Severity.ERROR
-            )
+            safe = not any(map(program.invocations, handler.functions))
+            advice = "Remove the `unquote`." if safe else "Move the `unquote` to the function's direct callers."
+            yield Finding(call, "v2 has decoded this value already.", advice, edits, safe, Severity.ERROR)
         if name := next((each for each in sorted(variables) if PATH_LIKE.search(each)), None):
             message = f"v2 percent-decodes `{name}`, and refuses values that are absolute paths or hold `..`, `,`, `&` or `?`."
             yield Finding(

@@ -95,7 +95,7 @@ def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
 
 
 def _is_yielded_by_lifespan(program: Program, function: Callable) -> bool:
-    return any(getattr(parent(each), "arg", None) == "lifespan" for each, _ in program.references(function))
+    return any(function in program.functions(each.value) for each in program.keywords("lifespan"))
 
 
 def _is_local(program: Program, target: ast.expr) -> bool:

@@ -1,0 +1,47 @@
+"""Code that is unusual or was wrong on v1 already. No fix may make it worse."""
+
+from test_history import summary
+
+LOWLEVEL = """\
+from mcp.server import Server
+
+app = Server("a")
+
+
+@app.call_tool()
+async def call_tool(name, arguments):
+    return []
+"""
+SERVER = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n"
+
+
+def test_a_decorator_that_is_called_like_its_handler_is_no_registration(project):
+    test = "from server import app\n\n\nasync def test():\n    await app.call_tool('a', {'b': 1})\n"
+    left = project.write({"server.py": LOWLEVEL, "test_server.py": test}).fix()
+    assert summary(left) == [("lowlevel-decorators", 5, "warning", "none")]
+    assert project.read("test_server.py") == test
+    assert 'app.add_request_handler("tools/call"' in project.read("server.py")
+
+
+def test_names_that_the_first_releases_had_in_mcp_server(project):
+    assert project.write({"app.py": "from mcp.server import Server, stdio_server\n"}).fix() == []
+    assert project.read("app.py") == "from mcp.server import Server\nfrom mcp.server.stdio import stdio_server\n"
+
+
+def test_decoding_stays_where_direct_callers_rely_on_it(project):
+    resource = "from urllib.parse import unquote\n@mcp.resource('a://{key}')\ndef read(key):\n    return unquote(key)\n"
+    project.write({"app.py": f"{SERVER}{resource}read('a%20b')\n"})
+    assert [(each.rule, each.fix) for each in project.fix()] == [("todo", "none")]
+    assert "return unquote(key)" in project.read("app.py")
+
+
+def test_json_that_a_test_supplied_itself_is_not_the_sdks(project):
+    test = "async def test(client):\n    client.answer = '{\"a\": 1}'\n    assert await client.call_tool() == '{\"a\": 1}'\n"
+    assert project.write({"app.py": SERVER + "mcp.add_tool(print)\n", "test_app.py": test}).fix() == []
+
+
+def test_httpx2_is_imported_beside_httpx(project):
+    code = "import sys\nsys.path.append('.')\nimport httpx\nimport link\nhttpx.get('u')\ntry:\n    link.go()\nexcept httpx.ConnectError: ...\n"
+    link = "from mcp import McpError\nfrom mcp.client.sse import sse_client\ndef go():\n    sse_client('u')\n"
+    project.write({"app.py": code, "link.py": link}).fix()
+    assert "import httpx\nimport httpx2\n" in project.read("app.py")
