@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import calls
-from mcp_migrate.model.module import parent
+from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import Callable, default_of, is_plain, keyword, parameters
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import bindings, fresh_name
@@ -17,8 +17,10 @@ from mcp_migrate.rewrite.edits import Edit, InsertAfter, Remove, Replace
 
 from ..common_names import ANY, CALLABLE
 from ..early_releases import STRUCTURED_SINCE, runs_before
+from ..subclassing import use_subclass
 from . import adapters
 from .adapters import REQUEST_CONTEXT, SERVER, Needs, type_
+from .doubled import SUBCLASS, bases_to_replace
 from .registrations import (
     ALL_SHAPES,
     METHODS,
@@ -63,6 +65,7 @@ def lowlevel_decorators(program: Program) -> Iterator[Finding]:
     They also did work that v2 leaves to the handler: wrapping results, defaulting the arguments, validating
     input and output against the tool's schemas, and turning exceptions into error results. The fix keeps each
     function and its signature, and adds an adapter with the parts of that work that the function needs.
+    Where tests replace the decorators, they stay, as methods of a subclass.
     """
     for registration in registrations(program):
         message = f"The low-level server has no `{registration.kind}()` on v2."
@@ -75,12 +78,16 @@ def lowlevel_decorators(program: Program) -> Iterator[Finding]:
 
 @remembered
 def _of_kind(program: Program, kind: str) -> list[Registration]:
-    return [each for each in registrations(program) if each.kind == kind]
+    """A test that only replaces or probes the decorator says nothing of the functions that it gets."""
+    found = [each for each in registrations(program) if each.kind == kind]
+    return [each for each in found if each.call or not module_of(each.access.node).is_test] or found
 
 
 def _is_inline(program: Program, registration: Registration) -> bool:
     """Whether the adapter can stand below the function. Otherwise the project gets a decorator of its own."""
     function = registration.decorated
+    if bases_to_replace(program):
+        return False
     if not function or len(_of_kind(program, registration.kind)) > 1 or isinstance(parent(function), ast.ClassDef):
         return False
     receiver = registration.access.receiver
@@ -104,6 +111,8 @@ def _in_loop(function: ast.AST) -> bool:
 
 def _edits(program: Program, registration: Registration) -> list[Edit]:
     call, kind, receiver = registration.call, registration.kind, registration.access.receiver
+    if bases_to_replace(program):
+        return _as_method(program, kind)
     if not call:
         return []
     function = registration.decorated
@@ -115,6 +124,13 @@ def _edits(program: Program, registration: Registration) -> list[Edit]:
         return [Remove(call), InsertAfter(function, gap[1:] + code + gap[1:])]
     options = "".join(f", {copy(each)}" for each in call.keywords)
     return [Replace(call, f"{_decorator(program, kind)}({server}{options})")]
+
+
+@remembered
+def _as_method(program: Program, kind: str) -> list[Edit]:
+    options = ", **options" * (kind == "call_tool" and _validate_input(program) == "validate_input")
+    method = f"def {kind}(self{options and f'{options}: {ANY}'}) -> {ANY}:\n    return {_decorator(program, kind)}(self{options})"
+    return [edit for base in bases_to_replace(program) for edit in use_subclass(program, base, SUBCLASS, method)]
 
 
 def _adapter(name: str, needs: Needs, gap: str) -> str:

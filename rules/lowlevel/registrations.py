@@ -72,9 +72,19 @@ def _uses(program: Program) -> list[tuple[str, Access]]:
     for kind in METHODS if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server") else ():
         for access in all_accesses(program, kind, [sdk.LOWLEVEL], exclusive=False):
             guessed = access.evidence in (Evidence.GUESS, Evidence.MIXED) and _decorates(program, kind, access)
-            if guessed or access.evidence is Evidence.SDK:
+            if (guessed or access.evidence is Evidence.SDK) and not _is_supplied(program, kind, access):
                 found.append((kind, access._replace(evidence=Evidence.SDK)))
     return found
+
+
+def _is_supplied(program: Program, kind: str, access: Access) -> bool:
+    """Whether every server that this can be has the decorator from a subclass, although its annotation does not say."""
+    suppliers = [each for each in program.subclasses(sdk.LOWLEVEL) if program.defines(program.lineage(each), kind)]
+    if not suppliers or calls.is_super(access.receiver):
+        return False
+    made = [each for each in program.origins(access.receiver) if program.is_a(each, sdk.LOWLEVEL)]
+    plain = [each for each in made if not program.is_a(each, *suppliers)]
+    return not program.calls_to(sdk.LOWLEVEL) and not program.mentioning("_mcp_server") if plain or not made else True
 
 
 def _decorates(program: Program, kind: str, access: Access) -> bool:

@@ -6,24 +6,23 @@ import ast
 from dataclasses import dataclass, field
 
 from mcp_migrate.model import calls
-from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.module import module_of
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_value, is_within
-from mcp_migrate.model.occurrences import occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.values import Object
 from mcp_migrate.rewrite.code import helper, imported
-from mcp_migrate.rewrite.edits import Edit, ExtendHelper, Replace
+from mcp_migrate.rewrite.edits import Edit
 
 from .. import sdk
 from ..arguments import through_subclasses
 from ..common_names import ANY
+from ..subclassing import use_subclass
 
-SUBCLASS_NAME = "AppServer"
 SUBCLASS = helper(
-    SUBCLASS_NAME,
+    "AppServer",
     f'''
-    class {SUBCLASS_NAME}({imported("mcp.server.mcpserver", "MCPServer")}[{ANY}]):
+    class AppServer({imported("mcp.server.mcpserver", "MCPServer")}[{ANY}]):
         """The SDK's server, with the behaviour that this project relies on."""
     ''',
 )
@@ -91,11 +90,4 @@ def _untraced(program: Program, in_test: bool) -> list[Server]:
 
 def extend(program: Program, server: Server, *members: str) -> list[Edit]:
     """Make the server an instance of the helper subclass, which gains these members."""
-    base = server.base.value if isinstance(server.base, ast.Subscript) else server.base
-    edits: list[Edit] = [Replace(server.base, SUBCLASS), *(ExtendHelper(base, SUBCLASS, each) for each in members)]
-    if isinstance(base, ast.Name) and isinstance(server.site, ast.Call):
-        for place in occurrences(program, base.id, base):
-            if isinstance(place, ast.Constant) and isinstance(parent(place), ast.Call):
-                patched = ".".join([*str(place.value).split(".")[:-1], SUBCLASS_NAME])
-                edits += [Replace(place, f'"{patched}"')] * (str(place.value).rpartition(".")[2] == last_name(base))
-    return edits
+    return use_subclass(program, server.base, SUBCLASS, *members)
