@@ -13,11 +13,12 @@ from mcp_migrate.model.nodes import (
     call_taking,
     enclosing,
     is_none,
+    only_forwards,
     parameters,
     string_of,
 )
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import reaching, uses, variables
+from mcp_migrate.model.scopes import reaching, uses
 from mcp_migrate.model.values import Const, Display, Object
 from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import Edit, Replace
@@ -43,20 +44,17 @@ def constructor_calls(program: Program, cls: str) -> list[ast.Call]:
 def through_subclasses(program: Program, subclasses: list[ast.ClassDef]) -> list[ast.Call]:
     found = []
     for cls in subclasses:
-        if _passes_through(program.lineage(cls)):
+        if _passes_through(program, program.lineage(cls)):
             found += program.constructions(cls)
         for access in module_of(cls).attributes.get("__init__", ()):
             call = call_of(access)
             if call and calls.is_super(access.value) and enclosing(call, ast.ClassDef) is cls:
-                found += [call] * _passes_through(program.lineage(cls)[1:])
+                found += [call] * _passes_through(program, program.lineage(cls)[1:])
     return found
 
 
-def _passes_through(lineage: list[str | ast.ClassDef]) -> bool:
-    """Whether every `__init__` of the project among these takes just `*args, **kwargs`."""
-    own = (cls for cls in lineage if isinstance(cls, ast.ClassDef))
-    inits = (each for cls in own for each in variables(module_of(cls), "__init__").get(cls, ()))
-    return all(isinstance(each, FUNCTIONS) and len(each.args.args) == 1 and each.args.vararg for each in inits)
+def _passes_through(program: Program, lineage: list[str | ast.ClassDef]) -> bool:
+    return all(map(only_forwards, program.bindings_in(lineage, "__init__")))
 
 
 def bind(call: ast.Call, name: str, method: str | None = None) -> dict[str, ast.expr]:

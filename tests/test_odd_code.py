@@ -45,3 +45,26 @@ def test_httpx2_is_imported_beside_httpx(project):
     link = "from mcp import McpError\nfrom mcp.client.sse import sse_client\ndef go():\n    sse_client('u')\n"
     project.write({"app.py": code, "link.py": link}).fix()
     assert "import httpx\nimport httpx2\n" in project.read("app.py")
+
+
+def test_an_error_made_of_a_bare_text_gets_a_code_only_where_that_ever_worked(project):
+    files = {"app.py": 'from mcp import McpError\n\nraise McpError(f"No {name}")\n', "requirements.txt": "mcp<2\n"}
+    assert summary(project.write(files).fix()) == [("mcp-error-ctor", 3, "error", "unsafe")]
+    assert project.write({**files, "requirements.txt": "mcp==1.1.2\n"}).fix() == []
+    assert 'MCPError(INTERNAL_ERROR, f"No {name}")' in project.read("app.py")
+
+
+def test_an_error_that_is_left_stays_reported_once_the_server_has_a_subclass(project):
+    serve = (
+        "def serve(args):\n    mcp.settings.host = args.host\n\ndef app(args):\n    return mcp.sse_app(args.mount)\n"
+    )
+    assert [each.rule for each in project.write({"app.py": SERVER + serve}).fix()] == ["mount-path"]
+    assert "def sse_app(self, **options" in project.read("app.py")
+
+
+def test_a_replaced_listing_or_a_patched_class_needs_a_person(project):
+    project.write({"app.py": SERVER + "mcp.list_tools = few\nFastMCP.call_tool = logged\n"})
+    assert [(each.line, each.fix) for each in project.check() if each.rule == "replaced-method"] == [
+        (4, "none"),
+        (5, "none"),
+    ]

@@ -139,6 +139,14 @@ ALREADY_RIGHT = {
 }
 
 ONLY_THE_RENAME = {
+    "SDK types that no schema publishes": """
+        from mcp.types import CallToolResult, TextContent, Tool
+        def describe(tool: Tool): ...
+        @mcp.tool()
+        async def result(ctx: Context) -> CallToolResult: ...
+        @mcp.tool()
+        async def blocks() -> list[TextContent]: ...
+    """,
     "a plain server": """
         @mcp.tool()
         async def add(a: int, ctx: Context) -> int:

@@ -99,6 +99,13 @@ def parameters(function: Callable) -> list[ast.arg]:
     return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
 
 
+def only_forwards(member: ast.AST) -> bool:
+    """Whether it is a method that takes nothing but `*args` or `**kwargs`."""
+    return (
+        isinstance(member, FUNCTIONS) and len(parameters(member)) <= 1 and any((member.args.vararg, member.args.kwarg))
+    )
+
+
 def default_of(function: Callable, parameter: ast.arg) -> ast.expr | None:
     arguments = function.args
     if parameter in arguments.kwonlyargs:

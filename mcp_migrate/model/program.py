@@ -14,7 +14,7 @@ from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.index import Index, unwrapped
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, string_of
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, only_forwards, string_of
 from mcp_migrate.model.scopes import reaching, variables
 from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import (
@@ -187,7 +187,7 @@ class Program(Index):
         return [call for each in callees if (call := call_of(each))]
 
     def members(self, cls: str, name: str) -> list[ast.Attribute]:
-        """The accesses of an outside class's own attribute on its instances, not of a subclass's override."""
+        """The accesses of an outside class's own attribute on its instances, not of an override with its own signature."""
         return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
 
     def is_member(self, node: ast.Attribute, cls: str) -> bool:
@@ -196,11 +196,15 @@ class Program(Index):
             lines = [self.lineage(owner)[1:]] if owner else []
         else:
             lines = [self.classes_of(each) for each in self.values(node.value)]
-        return any(cls in line and not self.defines(line, node.attr) for line in lines)
+        return any(cls in line and all(map(only_forwards, self.bindings_in(line, node.attr))) for line in lines)
 
     def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:
         """Whether one of the project's classes among these has the name in its body."""
-        return any(isinstance(cls, ast.ClassDef) and cls in variables(module_of(cls), name) for cls in lineage)
+        return bool(self.bindings_in(lineage, name))
+
+    def bindings_in(self, lineage: Iterable[str | ast.ClassDef], name: str) -> list[ast.AST]:
+        own = (cls for cls in lineage if isinstance(cls, ast.ClassDef))
+        return [each for cls in own for each in variables(module_of(cls), name).get(cls, ())]
 
     def method_calls(self, cls: str, name: str) -> list[ast.Call]:
         return [call for each in self.members(cls, name) if (call := call_of(each))]

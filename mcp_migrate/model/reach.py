@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
-from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.module import Module, last_name, parent
 from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
@@ -19,7 +19,6 @@ from mcp_migrate.model.nodes import (
     own_nodes,
 )
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
@@ -89,8 +88,8 @@ def _run_by(program: Program, node: ast.expr, called: bool) -> Iterator[Callable
         if isinstance(value, Function):
             yield value.node
             if isinstance(owner := parent(value.node), ast.ClassDef) and isinstance(node, ast.Attribute):
-                overrides = (variables(module_of(cls), node.attr).get(cls, ()) for cls in program.subclasses(owner))
-                yield from (each for found in overrides for each in found if isinstance(each, FUNCTIONS))
+                overrides = program.bindings_in(program.subclasses(owner), node.attr)
+                yield from (each for each in overrides if isinstance(each, FUNCTIONS))
         elif called and isinstance(made := value.receiver if isinstance(value, Method) else value, Class):
             yield from _hooks(program, made.node)
     if (not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS) or (

@@ -7,10 +7,8 @@ from functools import cache
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import module_of
 from mcp_migrate.model.occurrences import dotted_strings
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import variables
 from mcp_migrate.registry import rule
 
 from .. import sdk
@@ -107,7 +105,7 @@ def _findings(program: Program, rule: str) -> Iterator[Finding]:
 def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iterator[Finding]:
     message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
     yield from (each.finding(f"{message}.", advice) for each in accesses(program, name, cls))
-    overrides = [each for sub in program.subclasses(cls) for each in variables(module_of(sub), name).get(sub, ())]
+    overrides = program.bindings_in(program.subclasses(cls), name)
     reads = (each for each in program.attributes(name) if program.is_instance(each.value, cls))
     if overrides and all(program.is_member(each, cls) for each in reads):
         yield from (Finding(each, f"{message}, so nothing calls this override.", advice) for each in overrides)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model import calls
-from mcp_migrate.model.module import parent
+from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import (
     argument,
     assigned_value,
@@ -18,14 +18,17 @@ from mcp_migrate.model.nodes import (
     item_of,
 )
 from mcp_migrate.model.program import Program
+from mcp_migrate.model.values import Const
 from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, operand
+from mcp_migrate.rewrite.code import copy, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, InsertBefore, Remove, RemoveItem, Replace
 
 from .. import sdk
 from ..arguments import constructor_calls
+from ..early_releases import runs_before
 
 IMPORTS = "from mcp import McpError\nfrom mcp.types import ErrorData\n\n"
+NEEDS_DATA_SINCE = "1.2"
 PARTS = ("code", "message", "data")
 
 
@@ -54,6 +57,35 @@ def mcp_error_ctor(program: Program) -> Iterator[Finding]:
                 "Pass `code=`, `message=` and `data=`.",
                 _unwrap(program, call, data),
             )
+        elif len(call.args) == 1 and not call.keywords and _is_text(program, text := call.args[0]):
+            edits = [Replace(text, f"{imported('mcp.types', 'INTERNAL_ERROR')}, {copy(text)}")]
+            message = "On v2 this raises TypeError. A bare text has failed since 1.2."
+            yield Finding(
+                call, message, "Pass a code before the text.", edits, runs_before(program, call, NEEDS_DATA_SINCE)
+            )
+
+
+def _is_text(program: Program, node: ast.expr) -> bool:
+    constants = (each.value for each in program.values(node) if isinstance(each, Const))
+    return program.is_instance(node, "builtins.str") or any(isinstance(each, str) for each in constants)
+
+
+@rule(
+    "mcp-error-wakes",
+    before=IMPORTS + 'raise McpError(-32602, "No such port")',
+    after='raise MCPError(-32602, "No such port")  # now really raises that error',
+    history=History.FROM_V1,
+)
+def mcp_error_wakes(program: Program) -> Iterator[Finding]:
+    """`McpError(code, message)` failed with TypeError on v1, and works on v2.
+
+    That is probably what was meant, but clients will see something else than before. Each file is reported once.
+    """
+    made = (each for each in program.calls_to(sdk.MCP_ERROR) if len(each.args) + len(each.keywords) > 1)
+    woken = [each for each in made if not module_of(each).is_test and not runs_before(program, each, NEEDS_DATA_SINCE)]
+    for call in {module_of(each): each for each in reversed(woken)}.values():
+        message = "On v1 this failed with TypeError; on v2 it makes the error that it describes."
+        yield Finding(call, message, "Keep it, and the others in this file, if that is what you want.")
 
 
 def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:

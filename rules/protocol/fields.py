@@ -29,13 +29,13 @@ def _all_models() -> dict[str, str]:
 
 
 @remembered
-def _models(program: Program) -> list[str]:
+def named_models(program: Program) -> list[str]:
     return [cls for cls, name in _all_models().items() if program.mentioning(name)]
 
 
 def _unknown_keywords(program: Program) -> Iterator[tuple[ast.keyword, bool]]:
     """Each keyword that was no field on v1, with whether it is one now."""
-    for cls in _models(program):
+    for cls in named_models(program):
         old = {*sdk.v1().fields(cls), "_meta", None} - {"meta"}
         for given in (each for call in program.calls_to(cls) for each in call.keywords if each.arg not in old):
             if (is_field := sdk.snake_case(given.arg or "") in sdk.v2().fields(cls)) or cls not in KEEP_EXTRAS:
@@ -135,7 +135,7 @@ def camel_keyword(program: Program) -> Iterator[Finding]:
 
     So `fix` leaves them alone. `fix --unsafe-fixes --select camel-keyword` renames them.
     """
-    for cls in _models(program):
+    for cls in named_models(program):
         for given in (each for call in program.calls_to(cls) for each in call.keywords):
             if given.arg and cls in sdk.renamed_fields().get(given.arg, ()):
                 new = sdk.snake_case(given.arg)

@@ -1,24 +1,24 @@
-"""What the SDK now makes of a handler's return value, and tests that pinned the old form."""
+"""What the SDK now makes of a tool's annotations."""
 
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, enclosing, expectations_around, function_of, keyword, string_of
+from mcp_migrate.model.module import module_of, parent
+from mcp_migrate.model.nodes import (
+    keyword,
+    parameters,
+)
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import body_of, reach
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import block
 from mcp_migrate.rewrite.edits import AddItem
 
-from .. import sdk
 from ..common_names import ANY
 from ..early_releases import STRUCTURED_SINCE, runs_before
-from .error_text import keeps_all_text
+from ..protocol.fields import named_models
 from .handlers import Handler, handlers, handlers_of
 from .samples import SERVER
 from .servers import extend, servers
@@ -27,11 +27,6 @@ CONTENT_BLOCKS = {
     f"mcp.types.{name}"
     for name in ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink", "ContentBlock")
 }
-SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools")
-TEST = "# test_server.py\n"
-CALLING_TEST = (
-    f'{SERVER}mcp.add_tool(tide)\n\n{TEST}async def test():\n    result = await mcp.call_tool("tide", {{}})\n    '
-)
 
 
 def _return_annotations(program: Program) -> Iterator[tuple[Handler, ast.expr]]:
@@ -119,135 +114,29 @@ def content_output(program: Program) -> Iterator[Finding]:
             )
 
 
-def _expected_texts(program: Program, pattern: str, *words: str, having: str = "") -> Iterator[ast.Constant]:
-    """The strings of this form that tests assert on, in the test files with one of the words and a match of `having`."""
-    wanted = re.compile(pattern)
-    for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
-        texts = filter(wanted.search, module.strings) if re.search(having, module.file.text) else ()
-        for node in (each for text in texts for each in module.strings[text]):
-            call = enclosing(node, ast.Call)
-            if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
-                yield node
-
-
-def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
-    for node in _expected_texts(program, pattern, *SERVER_METHODS) if handlers(program) else ():
-        if any(last_name(each) in SERVER_METHODS for each in ast.walk(function_of(node) or node)):
-            yield node
-
-
 @rule(
-    "json-text",
-    before=CALLING_TEST + "assert '\"height\": 3' in result.content[0].text",
-    after='assert json.loads(result.content[0].text)["height"] == 3',
+    "sdk-type-schema",
+    before="from mcp.types import Resource\n" + SERVER + "@mcp.tool()\ndef share(resource: Resource) -> str: ...",
+    after="class Shared(BaseModel):\n    uri: str\n\n@mcp.tool()\ndef share(resource: Shared) -> str: ...",
     history=History.FROM_V1,
 )
-def json_text(program: Program) -> Iterator[Finding]:
-    """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
-    dumps_itself = any(not each.is_test for each in program.mentioning("dumps"))
-    for node in _through_server(program, r'"\w+": \S'):
-        is_own_input = any(not enclosing(each, ast.Assert) for each in module_of(node).strings[str(node.value)])
-        if isinstance(parent(node), ast.Compare) and not is_own_input:
-            yield Finding(
-                node,
-                "From 2.4 the SDK writes JSON without spaces.",
-                "Parse the text, and compare the data.",
-                severity=Severity.WARNING if dumps_itself else None,
-            )
+def sdk_type_schema(program: Program) -> Iterator[Finding]:
+    """A tool that takes or returns one of the SDK's models publishes that model's schema, which v2 changed.
 
-
-@rule(
-    "schema-titles",
-    before=CALLING_TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
-    after='assert "port" in tool.input_schema["properties"]',
-    history=History.FROM_V1,
-)
-def schema_titles(program: Program) -> Iterator[Finding]:
-    """From 2.4, tool schemas have no generated titles. A test that expects them fails."""
-    for node in _through_server(program, r"^title$"):
-        holder = parent(node)
-        in_schema = isinstance(holder, ast.Dict) and {"type", "properties"} & set(map(string_of, holder.keys))
-        statement = enclosing(node, ast.Assert)
-        if (
-            (in_schema or isinstance(holder, ast.Subscript))
-            and statement
-            and re.search(r"(?i)schema|parameters", ast.unparse(statement))
-            and not re.search(r"properties.\]\[.title.\]", ast.unparse(statement))
-        ):
-            yield Finding(
-                node,
-                "From 2.4 the SDK leaves generated titles out of schemas.",
-                "Compare the schema without its titles.",
-            )
-
-
-@rule(
-    "small-conversions",
-    before=CALLING_TEST + 'assert block.mimeType == "image/jpg"',
-    after='assert block.mime_type == "image/jpeg"',
-    severity=Severity.WARNING,
-    history=History.FROM_V1,
-)
-def small_conversions(program: Program) -> Iterator[Finding]:
-    """From 2.4 some details of the output differ, which only tests notice.
-
-    `image/jpg` and `audio/mp3` became `image/jpeg` and `audio/mpeg`, and argument errors omit `input_value`.
+    It has new fields, and no longer admits unknown ones. Each model is reported once.
     """
-    for node in _through_server(program, r"^(image/jpg|audio/mp3)$|input_value="):
-        yield Finding(
-            node,
-            "From 2.4 the SDK no longer produces this text.",
-            "Expect `image/jpeg`, `audio/mpeg`, or an error without the value.",
-        )
-
-
-@rule(
-    "bearer-challenge",
-    before="from mcp.server.auth.settings import AuthSettings\n\nauth = AuthSettings()\n\n"
-    + TEST
-    + 'assert \'error="invalid_token"\' in reply.headers["WWW-Authenticate"]',
-    after="assert reply.status_code == 401",
-    severity=Severity.WARNING,
-    history=History.FROM_V1,
-)
-def bearer_challenge(program: Program) -> Iterator[Finding]:
-    """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""
-    for node in (
-        _expected_texts(program, "invalid_token", "invalid_token")
-        if program.uses_of("mcp.server.auth.settings.AuthSettings")
-        else ()
-    ):
-        if "Bearer " not in ast.dump(function_of(node) or node):
-            yield Finding(
-                node, "From 2.4 a request without a token is not told `invalid_token`.", "Expect the 401 alone."
-            )
-
-
-@rule(
-    "requirement-in-test",
-    before=TEST + 'def test(pyproject):\n    assert "mcp>=1.2,<2" in pyproject["dependencies"]',
-    after='assert "mcp>=2.3,<3" in pyproject["dependencies"]',
-    history=History.FROM_V1,
-)
-def requirement_in_test(program: Program) -> Iterator[Finding]:
-    """A test that guards the old requirement on `mcp` fails once that changes.
-
-    Whether the guard should now hold the project below 3, or go, is the maintainer's choice.
-    """
-    reported = set()
-    old_bounds = r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\."
-    for node in _expected_texts(
-        program, old_bounds, "pyproject", "requirements", "requires", having=r"""["'^]mcp(?![\w-])"""
-    ):
-        function = function_of(node)
-        about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
-        can_bow_out = function and any(isinstance(each, ast.Return) for each in ast.walk(function))
-        if about_sdk and function not in reported:
-            reported.add(function)
-            severity = Severity.WARNING if can_bow_out else None
-            yield Finding(
-                node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.", severity=severity
-            )
+    tools = (function for each in handlers(program) if each.kind == "tool" for function in each.functions)
+    taken = [each.annotation for tool in tools for each in parameters(tool)] if named_models(program) else []
+    given = [annotation for _, annotation in _return_annotations(program)] if named_models(program) else []
+    seen: set[str] = set()
+    for annotation in filter(None, (*taken, *given)):
+        names = (each for each in ast.walk(annotation) if isinstance(each, ast.Name | ast.Attribute))
+        models = {name for each in names for name in program.symbols(each)}.intersection(named_models(program))
+        is_unpublished = annotation in given and not models.isdisjoint({*CONTENT_BLOCKS, "mcp.types.CallToolResult"})
+        if models - seen and not is_unpublished and not module_of(annotation).is_test:
+            message = f"`{min(models - seen).rpartition('.')[2]}` is part of this tool's schema, and differs on v2."
+            yield Finding(annotation, message, "Check that clients can follow, or use a model of your own.")
+            seen |= models
 
 
 UNSTRUCTURED = block(f"""
@@ -279,38 +168,3 @@ def structured_output(program: Program) -> Iterator[Finding]:
                 "Pass `structured_output=False`, or make sure that they are right.",
                 extend(program, server, UNSTRUCTURED),
             )
-
-
-@rule(
-    "error-text-in-test",
-    before=SERVER
-    + "@mcp.tool()\ndef tide(port: str):\n    return int(port)\n\n"
-    + TEST
-    + 'from server import mcp\n\nasync def test():\n    with pytest.raises(Exception, match="invalid literal"):\n        await mcp.call_tool("tide", {"port": "x"})',
-    after='with pytest.raises(ToolError) as failure:\n    await mcp.call_tool("tide", {"port": "x"})\nassert "invalid literal" in str(failure.value.__cause__)',
-    history=History.FROM_V1,
-)
-def error_text_in_test(program: Program) -> Iterator[Finding]:
-    """A test that expects the text of an accidental exception from a tool fails, since v2 hides that text."""
-    for call in program.method_calls(sdk.SERVER, "call_tool") if not keeps_all_text(program) else ():
-        wanted = string_of(argument(call, "name", 0))
-        tools = [
-            function
-            for each in handlers(program)
-            for function in each.functions
-            if getattr(function, "name", None) == wanted
-        ]
-        for expected in filter(None, (argument(each, "match", 1) for each in expectations_around(call))):
-            nodes = [node for function in reach(program, *tools) for node in body_of(program, function)]
-            words_its_own = any(isinstance(each, ast.Raise | ast.Assert) for each in nodes)
-            if (
-                tools
-                and not words_its_own
-                and not re.search(
-                    "(?i)error executing|validation|required|should be", string_of(expected) or "required"
-                )
-            ):
-                message = "On v2 the text of an exception that the tool does not raise itself is hidden."
-                yield Finding(
-                    expected, message, "Look at the error's `__cause__`, or migrate with `--keep-error-text all`."
-                )
