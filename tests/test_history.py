@@ -163,3 +163,11 @@ def test_a_member_without_evidence_follows_its_workspace(project):
     assert project.read("b/either.py") == EITHER
     project.write({"a/app.py": "from mcp import McpError\n", "b/pyproject.toml": member.format("b")}).fix()
     assert "by_alias=True" in project.read("b/either.py")
+
+
+def test_an_example_without_evidence_follows_its_project(project):
+    example = "```python\nfrom mcp.types import CallToolResult\n\nCallToolResult(content=[], is_error=True)\n```\n"
+    assert project.write({"app.py": NATIVE, "README.md": example}).check() == []
+    assert "snake-kwargs-wake" in {
+        each.rule for each in project.write({"app.py": "from mcp import McpError\n"}).check()
+    }

@@ -68,3 +68,14 @@ def test_a_replaced_listing_or_a_patched_class_needs_a_person(project):
         (4, "none"),
         (5, "none"),
     ]
+
+
+def test_a_call_that_only_a_name_ties_to_the_sdk_gives_a_warning_not_an_error(project):
+    code = (
+        "import httpx\nfrom mcp.client.streamable_http import streamablehttp_client\n\n"
+        "class Link:\n    def fetch(self):\n        streamablehttp_client('u')\n\n"
+        "def use(other):\n    try:\n        Link().fetch()\n    except httpx.HTTPStatusError: ...\n"
+        "    try:\n        other.fetch()\n    except httpx.HTTPStatusError: ...\n"
+    )
+    found = [each for each in project.write({"app.py": code}).check() if each.rule == "http-status-errors"]
+    assert [(each.line, each.severity) for each in found] == [(11, "error"), (14, "warning")]

@@ -41,8 +41,8 @@ def _add_document(outcome: Outcome, project: Project, path: Path, job: Job) -> N
         beside_v2 = origins[index] is Origin.V1 and Origin.V2 in origins[max(index - 1, 0) : index + 2]
         if beside_v2 or block.is_labelled_old or _shows_both(block, origins[index]):
             continue
-        if origins[index] is Origin.UNKNOWN and project.origin is Origin.V1:
-            analysis = _analysed(project, path, block, Major.V1)
+        if origins[index] is Origin.UNKNOWN and project.origin in (Origin.V1, Origin.V2):
+            analysis = _analysed(project, path, block, Major(project.origin.value))
         if any(_needs_helper(edit) for each in analysis.verdicts if each.applies for edit in each.finding.edits):
             for each in analysis.verdicts:  # Its author would sooner write the example anew than pad it.
                 each.soften()

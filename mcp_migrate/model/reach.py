@@ -139,12 +139,24 @@ def _next_steps(program: Program, function: Callable) -> list[Callable]:
     ]
 
 
-def reach(program: Program, *functions: Callable) -> list[Callable]:
-    """These functions and all that they can run, nearest first."""
+@remembered
+def _sure_steps(program: Program, function: Callable) -> list[Callable]:
+    return [each for node in steps_of(program, function) for each in sure_callees(program, node)]
+
+
+def sure_callees(program: Program, node: ast.AST) -> list[Callable]:
+    """Like `callees`, without matching by name."""
+    found = callees(program, node) if isinstance(node, ast.Call) else []
+    return found if found and isinstance(node, ast.Call) and not program.is_unknown(node.func) else []
+
+
+def reach(program: Program, *functions: Callable, surely: bool = False) -> list[Callable]:
+    """These functions and all that they can run, nearest first. `surely` leaves out what only a name suggests."""
+    steps = _sure_steps if surely else _next_steps
     found = dict.fromkeys(functions)
     pending = list(found)
     for function in pending:
-        fresh = [each for each in dict.fromkeys(_next_steps(program, function)) if each not in found]
+        fresh = [each for each in dict.fromkeys(steps(program, function)) if each not in found]
         found.update(dict.fromkeys(fresh))
         pending += fresh
     return pending

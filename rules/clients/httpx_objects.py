@@ -10,7 +10,7 @@ from mcp_migrate.model.module import last_name, module_of, parent, span
 from mcp_migrate.model.nodes import call_of, call_taking, enclosing, in_annotation, statement_of
 from mcp_migrate.model.occurrences import dotted_strings
 from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import body_of, callees, reach
+from mcp_migrate.model.reach import body_of, callees, reach, sure_callees
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, Rename, Replace
@@ -88,9 +88,10 @@ def _guarded_code(node: ast.expr) -> list[ast.stmt] | None:
     return None
 
 
-def _can_raise_httpx2(program: Program, block: list[ast.stmt]) -> bool:
+def _can_raise_httpx2(program: Program, block: list[ast.stmt], surely: bool = False) -> bool:
     here = [each for statement in block for each in ast.walk(statement)]
-    reached = reach(program, *(function for each in here for function in callees(program, each)))
+    called = (function for each in here for function in (sure_callees if surely else callees)(program, each))
+    reached = reach(program, *called, surely=surely)
     for node in (*here, *(each for function in reached for each in body_of(program, function))):
         if node in _connections(program) or node in conversion(program).converted:
             return True
@@ -181,11 +182,13 @@ def http_status_errors(program: Program) -> Iterator[Finding]:
     """
     uses_streamable = any(program.uses_of(name) for name in TRANSPORTS[1:])
     for node in _caught_from_sdk(program) if uses_streamable else ():
-        if httpx_names(program)[node] == "HTTPStatusError" and (_guarded_code(node) or b"mcp" in module_of(node).words):
+        block, names_sdk = _guarded_code(node), b"mcp" in module_of(node).words
+        if httpx_names(program)[node] == "HTTPStatusError" and (block or names_sdk):
             yield Finding(
                 node,
                 "On v2 a failed HTTP status arrives as `MCPError`, without the status.",
                 "Catch `MCPError` around the call; for the status, add a response hook to the client.",
+                severity=None if not block or _can_raise_httpx2(program, block, surely=True) else Severity.WARNING,
             )
 
 

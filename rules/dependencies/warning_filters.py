@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.program import Program
 from mcp_migrate.projects import Origin
-from mcp_migrate.registry import all_rules, rule
+from mcp_migrate.registry import History, all_rules, rule
 from mcp_migrate.rewrite.edits import ReplaceText
 from mcp_migrate.source import Span
 
@@ -21,7 +21,12 @@ IN_FILTERS = re.compile(rf"(?m)(?:(?<=[\"'])|(?<=\s)|(?<==)){ERROR}(?=([\"'])|[ 
 IN_OPTIONS = re.compile(rf"-W(?: ?|[\"'],\s*[\"']){ERROR}(?![\w:])")
 
 
-@rule("warnings-as-errors", before='filterwarnings = ["error"]', after=f'filterwarnings = ["error", "{FILTER}"]')
+@rule(
+    "warnings-as-errors",
+    before='filterwarnings = ["error"]',
+    after=f'filterwarnings = ["error", "{FILTER}"]',
+    history=History.SUSPECT,
+)
 def warnings_as_errors(program: Program) -> Iterator[Finding]:
     """v2 warns when logging, sampling or roots are used, and a suite that makes warnings errors then fails."""
     for project in (each for each in program.projects if each.origin is not Origin.BOTH):

@@ -70,10 +70,11 @@ def lifespan_contextvar(program: Program) -> Iterator[Finding]:
     lifespans = [each for _, functions in _lifespans(program) for each in functions]
     setters = program.attributes("set") if lifespans and program.mentioning("ContextVar") else []
     setters = [each for each in setters if call_of(each) and _is_context_variable(program, each.value)]
-    reached = set(reach(program, *lifespans)) if setters else set()
-    for setter in (each for each in setters if function_of(each) in reached):
+    maybe, surely = (set(reach(program, *lifespans, surely=each)) if setters else set() for each in (False, True))
+    for setter in (each for each in setters if function_of(each) in maybe):
+        severity = None if function_of(setter) in surely else Severity.WARNING
         advice = "Yield it, and read `ctx.request_context.lifespan_context`."
-        yield Finding(setter, "On v2 handlers do not see a value that the lifespan sets.", advice)
+        yield Finding(setter, "On v2 handlers do not see a value that the lifespan sets.", advice, severity=severity)
 
 
 def _is_context_variable(program: Program, node: ast.expr) -> bool:
