@@ -79,3 +79,38 @@ def test_a_call_that_only_a_name_ties_to_the_sdk_gives_a_warning_not_an_error(pr
     )
     found = [each for each in project.write({"app.py": code}).check() if each.rule == "http-status-errors"]
     assert [(each.line, each.severity) for each in found] == [(11, "error"), (14, "warning")]
+
+
+def test_a_count_of_something_else_does_not_excuse_a_third_value(project):
+    code = (
+        "from mcp.client.streamable_http import streamable_http_client\n\nasync def use(seen):\n    assert len(seen)\n"
+        "    async with streamable_http_client('u') as (read, write, _): ...\n"
+        "    async with streamable_http_client('u') as streams:\n        if len(streams) == 3:\n            a, b, c = streams\n"
+    )
+    assert [(each.rule, each.line) for each in project.write({"app.py": code}).check()] == [("stream-tuple", 5)]
+
+
+def test_tests_outside_a_package_do_not_import_a_helper_relatively(project):
+    test = "from mcp.shared.memory import create_connected_server_and_client_session as connect\n\nconnect(1)\n"
+    project.write({"tests/__init__.py": "", "tests/a/test_a.py": test, "tests/b/test_b.py": test}).fix()
+    assert "async def create_connected_server_and_client_session" in project.read("tests/a/test_a.py")
+    assert "tests/_mcp_support.py" not in project.snapshot()
+
+
+def test_a_program_in_a_string_is_only_a_warning_where_nothing_starts_one(project):
+    sample = f'SAMPLE = """\n{SERVER}"""\n'
+    assert summary(project.write({"app.py": sample}).fix()) == [("program-in-string", 1, "warning", "unsafe")]
+    assert project.read("app.py") == sample
+
+
+def test_a_program_in_a_string_that_does_not_parse_is_judged_by_its_imports(project):
+    code = f'import subprocess\n\nsubprocess.run("""\n{SERVER}mcp.run(%s)\n""" % 1)\n'
+    assert summary(project.write({"app.py": code}).fix()) == [("program-in-string", 3, "error", "none")]
+
+
+def test_a_callback_that_is_stored_on_the_provider_later(project):
+    code = "from mcp.client.auth import OAuthClientProvider\n\nasync def wait():\n    return 'a', 'b'\n\n"
+    project.write(
+        {"app.py": code + "def use(it: OAuthClientProvider):\n    it.context.callback_handler = wait\n"}
+    ).fix()
+    assert "return AuthorizationCodeResult(code='a', state='b')" in project.read("app.py")

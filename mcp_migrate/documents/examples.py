@@ -11,15 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mcp_migrate import manifests
-from mcp_migrate.analysis import Analysis, analyse
+from mcp_migrate.analysis import Analysis
 from mcp_migrate.documents.markdown import HISTORY, Block, python_blocks
+from mcp_migrate.documents.snippets import analysed, following_host
 from mcp_migrate.findings import Diagnostic, Fix, Severity, TextEdit
 from mcp_migrate.outcome import Change, Outcome, moved
 from mcp_migrate.projects import Origin, Project
 from mcp_migrate.rewrite.code import markers
 from mcp_migrate.rewrite.edits import Edit, code_of
-from mcp_migrate.settings import Major
-from mcp_migrate.tree import Tree
 
 Job = Callable[[Analysis], Outcome]
 
@@ -34,15 +33,14 @@ def _add_document(outcome: Outcome, project: Project, path: Path, job: Job) -> N
     file = manifests.decode(path, project.tree.read(path))
     imports = re.compile(rf"\b(from|import) +{project.tree.library}\b")
     blocks = [each for each in python_blocks(file) if imports.search(each.span.text)]
-    analyses = [_analysed(project, path, each) for each in blocks]
+    analyses = [analysed(project, path, each.code, advisory=True) for each in blocks]
     origins = [each.program.projects[0].origin for each in analyses]
     text, left, found = file.text, [], []
     for index, (block, analysis) in reversed(list(enumerate(zip(blocks, analyses, strict=True)))):
         beside_v2 = origins[index] is Origin.V1 and Origin.V2 in origins[max(index - 1, 0) : index + 2]
         if beside_v2 or block.is_labelled_old or _shows_both(block, origins[index]):
             continue
-        if origins[index] is Origin.UNKNOWN and project.origin in (Origin.V1, Origin.V2):
-            analysis = _analysed(project, path, block, Major(project.origin.value))
+        analysis = following_host(project, analysis)
         if any(_needs_helper(edit) for each in analysis.verdicts if each.applies for edit in each.finding.edits):
             for each in analysis.verdicts:  # Its author would sooner write the example anew than pad it.
                 each.soften()
@@ -70,13 +68,6 @@ def _needs_helper(edit: Edit) -> bool:
 
 def _shows_both(block: Block, origin: Origin) -> bool:
     return origin is Origin.V1 and bool(re.search(r"(?im)^\W*#\W*(after|new|now|v2)\b", block.code))
-
-
-def _analysed(project: Project, document: Path, block: Block, written_for: Major | None = None) -> Analysis:
-    path, tree = document / "example.py", Tree({}, project.tree.library, advisory=True)
-    tree.change(path, block.code.encode(errors="surrogateescape"), project.root)
-    settings = project.settings._replace(written_for=written_for, target=Major.V2, todo=False)
-    return analyse([Project(project.root, [path], tree, settings)])
 
 
 def _placed(diagnostics: list[Diagnostic], block: Block) -> list[Diagnostic]:

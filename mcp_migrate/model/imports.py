@@ -6,7 +6,6 @@ import ast
 import os
 import sys
 from collections.abc import Callable, Iterable
-from os.path import commonpath
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
@@ -82,8 +81,7 @@ class ImportResolver:
         """What that top-level name can mean in this folder, nearest first."""
 
         def distance(stem: str) -> tuple[int, int, str]:
-            shared = commonpath([os.path.dirname(stem) + os.sep, here + os.sep])
-            return -shared.rfind(os.sep), len(stem), stem
+            return -len(os.path.commonpath([os.path.dirname(stem), here])), len(stem), stem
 
         if (here, root, name) not in self._paths:
             found = (stem for stem in self._by_name[name] if self._is_importable(stem, here, root))

@@ -117,7 +117,9 @@ class HelperPlan:
         if len(users) == 1 and len(self._anchors(users[0])) == 1:
             return users[0]
         folder = Path(os.path.commonpath([user.path.parent for user in users]))
-        if not self.program.imports.is_package(str(folder)):
+        # pytest imports a file outside any package on its own, whatever the folders above it are.
+        is_loose_test = any(each.is_test and not self.program.imports.top_package(each) for each in users)
+        if is_loose_test or not self.program.imports.is_package(str(folder)):
             hosts = (host for host in users if all(user is host or self._imports(user, host) for user in users))
             if host := next((each for each in hosts if len(self._anchors(each)) == 1), None):
                 return host
@@ -173,7 +175,7 @@ class HelperPlan:
                 return ".".join(stem.relative_to(base).parts)
         common = Path(os.path.commonpath([here, stem.parent]))
         if any(dotted.startswith(".") for dotted, _ in written) or (
-            imports.is_package(str(common)) and not _is_script(user)
+            imports.is_package(str(common)) and not _is_script(user) and (imports.top_package(user) or not user.is_test)
         ):
             return "." * (len(here.relative_to(common).parts) + 1) + ".".join(stem.relative_to(common).parts)
         package = imports.top_package(Module(SourceFile(target, ""), user.root))

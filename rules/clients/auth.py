@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import calls
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, call_taking, is_none, item_of, own_nodes, string_of
+from mcp_migrate.model.nodes import argument, assigned_value, call_taking, is_none, item_of, own_nodes, string_of
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Display, Row, is_vague
 from mcp_migrate.registry import History, rule
@@ -57,14 +57,13 @@ def oauth_callback(program: Program) -> Iterator[Finding]:
     The old value fails in the middle of a login. If the authorization server sends `iss` with the code, pass
     that on too.
     """
-    for call in constructor_calls(program, PROVIDER):
-        callback = bind(call, PROVIDER).get("callback_handler")
-        if not callback or is_none(callback):
-            continue
+    given = [bind(call, PROVIDER).get("callback_handler") for call in constructor_calls(program, PROVIDER)]
+    given += map(assigned_value, program.members("mcp.client.auth.oauth2.OAuthContext", "callback_handler"))
+    for callback in (each for each in given if each and not is_none(each)):
         functions = program.functions(callback)
         returned = [value for each in functions for value in calls.returned(program.tracing_flow, each)]
         wrapped = isinstance(callback, ast.Call) and last_name(callback.func).startswith("from_code_and_state")
-        unknown = (not functions or any(map(is_vague, returned))) and is_from_v1(program, call) and not wrapped
+        unknown = (not functions or any(map(is_vague, returned))) and is_from_v1(program, callback) and not wrapped
         if unknown or any(isinstance(each, Display | Row) for each in returned):
             edits = _return_result(program, callback) or [Replace(callback, f"{CODE_AND_STATE}({copy(callback)})")]
             yield Finding(

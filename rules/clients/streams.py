@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.narrowing import conditions
-from mcp_migrate.model.nodes import call_of, call_taking, is_load, is_plain, item_of, unpacked
+from mcp_migrate.model.nodes import assigned_value, call_of, call_taking, is_load, is_plain, item_of, unpacked
 from mcp_migrate.model.occurrences import dotted_strings
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import fresh_name, reaching, uses
@@ -211,8 +211,9 @@ def stream_tuple(program: Program) -> Iterator[Finding]:
 
 
 def _counts_first(third: ast.expr) -> bool:
-    return any(
-        isinstance(each, ast.Call) and last_name(each.func) == "len"
-        for test, _ in conditions(third)
-        for each in ast.walk(test)
-    )
+    """Whether the code has looked at how many values there are."""
+    holder = parent(third)
+    streams = third.value if isinstance(third, ast.Subscript) else holder and assigned_value(holder)
+    tests = (each for test, _ in conditions(third) for each in ast.walk(test) if isinstance(each, ast.Call))
+    counted = (given for each in tests if last_name(each.func) == "len" for given in each.args)
+    return any(streams and ast.dump(each) == ast.dump(streams) for each in counted)

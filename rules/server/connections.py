@@ -32,6 +32,11 @@ def calls_of(program: Program, methods: dict[str, tuple[str, ...]]) -> list[ast.
     return program.in_order(each for each in found if not module_of(each).is_test)
 
 
+@remembered
+def requests_to_client(program: Program) -> list[ast.Call]:
+    return [call for cls, names in REQUESTS.items() for name in names for call in program.method_calls(cls, name)]
+
+
 def _carries_on(handler: ast.ExceptHandler) -> bool:
     """Whether the code goes ahead after the request failed, with no sign that it took that as a no."""
     refuses = any(isinstance(each, ast.Assign) and getattr(each.value, "value", 0) is False for each in handler.body)
@@ -76,7 +81,7 @@ def no_back_channel(program: Program) -> Iterator[Finding]:
 )
 def elicit_schema(program: Program) -> Iterator[Finding]:
     """An elicitation form may only have primitive fields and lists of choices, and a bad answer raises plain ValueError."""
-    for call in calls_of(program, {sdk.CONTEXT: ("elicit",)}):
+    for call in program.method_calls(sdk.CONTEXT, "elicit"):
         schema = argument(call, "schema", 1)
         forms = [each.node for each in program.values(schema) if isinstance(each, Class)] if schema else []
         for field in (each for form in forms for each in form.body if isinstance(each, ast.AnnAssign)):

@@ -131,8 +131,10 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
         for each in (program.method_calls(cls, name) if program.mentioning("convert_result") else ())
         if keyword(each, "convert_result")
     ]
+    converted += program.method_calls("mcp.server.fastmcp.utilities.func_metadata.FuncMetadata", "convert_result")
     for call in (*made, *converted):
         result = resolved(program, call)
+        is_ready = result is not call or last_name(call.func) == "convert_result"
         if not _expects_old_shape(program, result):
             continue
         message = "On v2 this returns a `CallToolResult`, not a list or a pair."
@@ -145,7 +147,7 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
             call,
             message,
             "Use its `.content` and `.structured_content`.",
-            [Replace(result, code)] * (result is not call),
+            [Replace(result, code)] * is_ready,
         )
 
 
@@ -194,24 +196,27 @@ def nested_call_context(program: Program) -> Iterator[Finding]:
     after='await mcp._tool_manager.call_tool("tide", {}, context=None)',
 )
 def manager_context(program: Program) -> Iterator[Finding]:
-    """The managers, tools, prompts and templates now require `context`, which used to default to None."""
-    has_managers = program.uses_of(sdk.SERVER) or program.mentioning("from_function")
-    for cls, name, position in _now_require_context() if has_managers else ():
-        for call in program.method_calls(cls, name):
-            if not argument(call, "context", position) and not unpacked(call):
-                edits = [AddItem(call, "context=None")]
-                yield Finding(call, f"On v2 `{name}` requires `context`.", "Pass `context=None`.", edits)
+    """The managers, tools, prompts and templates now require `context`, and prompts their `arguments`. Both used to default to None."""
+    has_managers = program.uses_of(sdk.SERVER) or any(map(program.mentioning, ("fastmcp", "mcpserver")))
+    for cls, name, required in _now_required() if has_managers else ():
+        for call in (each for each in program.method_calls(cls, name) if not unpacked(each)):
+            if missing := [each for each, position in required.items() if not argument(call, each, position)]:
+                given = ", ".join(f"{each}=None" for each in missing)
+                message = f"On v2 `{name}` requires {' and '.join(f'`{each}`' for each in missing)}."
+                yield Finding(call, message, f"Pass `{given}`.", [AddItem(call, f"{each}=None") for each in missing])
 
 
 @cache
-def _now_require_context() -> list[tuple[str, str, int]]:
-    """Class, method, and the parameter's position."""
+def _now_required() -> list[tuple[str, str, dict[str, int]]]:
+    """Class, method, and the position of each parameter that lost its default."""
     found = []
     for cls, description in sdk.facts("v1")["classes"].items():
         for name, old in description["members"].items() if ".fastmcp." in cls else ():
             new = sdk.v2().signature(cls, name)
-            if new and "context" in new["required"] and "context" not in old["required"]:
-                found.append((cls, name, list(new["parameters"]).index("context")))
+            if new and (
+                lost := [each for each in new["required"] if each in old["parameters"] and each not in old["required"]]
+            ):
+                found.append((cls, name, {each: list(new["parameters"]).index(each) for each in lost}))
     return found
 
 

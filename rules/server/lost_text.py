@@ -24,6 +24,7 @@ from mcp_migrate.model.reach import (
 
 from .. import sdk
 from ..evidence import is_from_v1
+from .connections import requests_to_client
 from .handlers import KINDS, handlers_of
 from .servers import Server, servers
 
@@ -67,8 +68,9 @@ def protocol_errors(program: Program) -> set[Failure]:
 
 
 def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
-    """Requests that its tools make to other servers, whose failures arrive as MCPError."""
-    if not program.mentioning("ClientSession") or has_boundary(server, "tool"):
+    """Requests that its tools make to their client or to other servers, whose failures arrive as MCPError."""
+    makes_requests = program.mentioning("ClientSession") or requests_to_client(program)
+    if not makes_requests or has_boundary(server, "tool"):
         return []
     return [each for group in _entry_points(program, server, "tool") for each in _session_calls_from(program, group)]
 
@@ -139,10 +141,13 @@ def _has_text(program: Program, failure: Failure) -> bool:
 
 @remembered
 def _session_calls_from(program: Program, functions: tuple[Callable, ...]) -> list[ast.Attribute]:
+    to_client, has_client = requests_to_client(program), program.mentioning("ClientSession")
     nodes = (each for function in reach(program, *functions) for each in body_of(program, function))
     requests = (
         each
         for each in nodes
-        if isinstance(each, ast.Attribute) and call_of(each) and program.is_instance(each.value, sdk.CLIENT_SESSION)
+        if isinstance(each, ast.Attribute)
+        and (call := call_of(each))
+        and (call in to_client or (has_client and program.is_instance(each.value, sdk.CLIENT_SESSION)))
     )
     return [each for each in requests if not any(catches_all(program, handler) for handler in handlers_around(each))]

@@ -21,6 +21,11 @@ from .samples import SERVER
 
 TYPES = "mcp.server.fastmcp.resources.types"
 KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")
+READERS = {
+    sdk.SERVER: "read_resource",
+    sdk.CONTEXT: "read_resource",
+    "mcp.server.fastmcp.resources.resource_manager.ResourceManager": "get_resource",
+}
 PATH_LIKE = re.compile(r"path|file|dir|folder|url|uri|query", re.IGNORECASE)
 FILE = "from mcp.server.fastmcp.resources import FileResource\n\n"
 
@@ -157,7 +162,7 @@ def template_matching(program: Program) -> Iterator[Finding]:
 def resource_not_found(program: Program) -> Iterator[Finding]:
     """An unknown resource raises `ResourceNotFoundError`, which is not a `ValueError`."""
     added = imported("mcp.server.mcpserver.exceptions", "ResourceError")
-    for call in (each for cls in (sdk.SERVER, sdk.CONTEXT) for each in program.method_calls(cls, "read_resource")):
+    for call in (each for cls, method in READERS.items() for each in program.method_calls(cls, method)):
         caught = [*(each.type for each in handlers_around(call)), *(each.args[0] for each in expectations_around(call))]
         names = {
             each: {name for part in alternatives(each) for name in program.symbols(part)} for each in caught if each

@@ -18,7 +18,7 @@ from .error_text import keeps_all_text
 from .handlers import handlers
 from .samples import SERVER
 
-SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools")
+SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools", "_tool_manager", "func_metadata")
 TEST = "# test_server.py\n"
 CALLING_TEST = (
     f'{SERVER}mcp.add_tool(tide)\n\n{TEST}async def test():\n    result = await mcp.call_tool("tide", {{}})\n    '
@@ -37,7 +37,11 @@ def _expected_texts(program: Program, pattern: str, *words: str, having: str = "
 
 
 def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
-    for node in _expected_texts(program, pattern, *SERVER_METHODS) if handlers(program) else ():
+    for node in (
+        _expected_texts(program, pattern, *SERVER_METHODS)
+        if handlers(program) or program.mentioning("func_metadata")
+        else ()
+    ):
         if any(last_name(each) in SERVER_METHODS for each in ast.walk(function_of(node) or node)):
             yield node
 
