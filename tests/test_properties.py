@@ -81,7 +81,8 @@ def test_layout_changes_nothing(name, vary, project):
     after = project.snapshot()
     project.fix()
     assert project.snapshot() == after
-    if vary is not aliased:
+    # The quotes of a docstring inside a string depend on those of that string.
+    if vary is not aliased and (name, vary) != ("programs-in-strings", reformatted):
         got = meanings(project)
         assert got == meanings(copy_of(name, project).write(type(project)(FIXTURES / name / "v2").snapshot()))
 

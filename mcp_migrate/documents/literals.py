@@ -9,7 +9,7 @@ import re
 from mcp_migrate.model.module import last_name, module_of, span
 from mcp_migrate.source import LINE_END
 
-ONE_LITERAL = re.compile(r"(?s)([a-zA-Z]*)(\"{3}|'{3})((?:\\\r?\n)?)((?:\\.|(?!\2)[^\\])*)\2")
+ONE_LITERAL = re.compile(r"(?s)([a-zA-Z]*)(\"{3}|'{3}|[\"'])((?:\\\r?\n)?)((?:\\.|(?!\2)[^\\])*)\2")
 BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}")
 FIELD = re.compile(r"_field(\d+)_")
 FILLED_IN = ".filled_in_"
@@ -30,13 +30,19 @@ class Literal:
         lines = "".join(lines).splitlines(keepends=True)
         self._margin = min((each[: -len(each.lstrip())] for each in lines if each.strip()), key=len, default="")
         self.code = "".join(each.removeprefix(self._margin) if each.strip() else each for each in lines)
-        self.is_editable = not self._is_template or bool(self._parts and "{}" not in self._fields)
+
+    @property
+    def is_editable(self) -> bool:
+        """Not a template in several pieces or with fields that go by their order, nor a raw string of one line."""
+        if not self._parts:
+            return not self._is_template
+        return "{}" not in self._fields and not (self._is_raw and len(self._parts[2]) == 1)
 
     def _decoded(self, line: str) -> str:
-        if self._is_template:
-            line = WITH_FIELD.sub(rf"\g<0>{FILLED_IN}", BRACES.sub(self._placeholder, line))
-        is_plain = self._is_raw or "\\" not in line
-        return line if is_plain else line.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+        line = BRACES.sub(self._placeholder, line) if self._is_template else line
+        if "\\" in line and not self._is_raw:
+            line = line.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+        return WITH_FIELD.sub(rf"\g<0>{FILLED_IN}", line)
 
     @property
     def _is_raw(self) -> bool:
@@ -61,8 +67,11 @@ class Literal:
         return prefix + quote + continuation + body.replace("\n", file.newline) + quote
 
     def _encoded(self, line: str, quote: str) -> str:
-        line = line.replace(quote, "'''" if quote == '"""' else '"""')
         line = line if self._is_raw else line.replace("\\", "\\\\")
+        if len(quote) == 1:
+            line = line.replace(quote, f"\\{quote}").replace("\n", "\\n")
+        else:
+            line = line.replace(quote, "'''" if quote == '"""' else '"""')
         if not self._is_template:
             return line
         line = line.replace(FILLED_IN, "").replace("{", "{{").replace("}", "}}")
