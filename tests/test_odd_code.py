@@ -114,3 +114,20 @@ def test_a_callback_that_is_stored_on_the_provider_later(project):
         {"app.py": code + "def use(it: OAuthClientProvider):\n    it.context.callback_handler = wait\n"}
     ).fix()
     assert "return AuthorizationCodeResult(code='a', state='b')" in project.read("app.py")
+
+
+def test_an_import_that_only_a_field_of_a_program_in_a_string_uses_stays(project):
+    code = f'import subprocess\nfrom os import sep\nfrom mcp import McpError\n\nsubprocess.run(f"""\n{SERVER}print({{sep!r}})\n""")\n'
+    assert project.write({"app.py": code}).fix() == []
+    assert project.read("app.py") == code.replace("fastmcp", "mcpserver").replace("FastMCP", "MCPServer").replace(
+        "McpE", "MCPE"
+    )
+
+
+def test_a_url_is_converted_on_its_way_through_a_task_group_or_a_mapping(project):
+    code = (
+        "from mcp import ClientSession, Resource\nfrom pydantic import AnyUrl\n\ndef use(group, session: ClientSession, uri: AnyUrl):\n"
+        "    group.start_soon(session.read_resource, uri)\n    fields = {'uri': uri}\n    Resource(**fields)\n"
+    )
+    assert project.write({"app.py": code}).fix() == []
+    assert project.read("app.py") == code.replace(", uri)", ", str(uri))").replace(": uri}", ": str(uri)}")

@@ -50,6 +50,9 @@ class Invocation(NamedTuple):
     shift: int
     """A parameter's position plus this is its argument's position."""
 
+    def argument(self, name: str, position: int) -> ast.expr | None:
+        return argument(self.call, name, position + self.shift)
+
     def argument_for(self, function: Callable, parameter: ast.arg) -> ast.expr | None:
         positional = [*function.args.posonlyargs, *function.args.args]
         position = positional.index(parameter) + self.shift if parameter in positional else -1
@@ -58,11 +61,18 @@ class Invocation(NamedTuple):
 
 def invocations(flow: Flow, function: Callable) -> Iterator[Invocation]:
     for reference, bound in flow.program.references(function):
-        taker = call_taking(reference)
-        if call := call_of(reference):
-            yield Invocation(call, -bound)
-        elif taker and taker.args[:1] == [reference] and last_name(taker.func) in FORWARDERS:
-            yield Invocation(taker, 1 - bound)
+        if found := invocation_of(reference):
+            yield found._replace(shift=found.shift - bound)
+
+
+def invocation_of(callee: ast.expr) -> Invocation | None:
+    """The call that calls it, or that hands it to a function such as `start_soon` along with its arguments."""
+    if call := call_of(callee):
+        return Invocation(call, 0)
+    taker = call_taking(callee)
+    return (
+        Invocation(taker, 1) if taker and taker.args[:1] == [callee] and last_name(taker.func) in FORWARDERS else None
+    )
 
 
 def received(flow: Flow, parameter: ast.arg) -> Values:

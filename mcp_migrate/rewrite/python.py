@@ -66,7 +66,8 @@ class FileRewriter:
         # The first rendering tells which imports are needed; the second adds their edits to what is already made.
         self.splicer.add([*text_patches, *self._patches(body, body)])
         draft = self.splicer.whole()
-        header = self.imports.edits(self.splicer.kept, self.helpers.renamed)
+        opaque = [(each.start, each.end) for each in text_patches]  # They may hold the names that they replace.
+        header = self.imports.edits([*self.splicer.kept, *opaque], self.helpers.renamed)
         header += statements.rescued_comments(self.module, [*body, *header], draft)
         self.splicer.add(list(self._patches(header, [*body, *header], is_header=True)))
         return self.style.wrap(self.splicer.whole())

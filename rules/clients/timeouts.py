@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import argument, call_taking
 from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
@@ -134,7 +134,7 @@ def timeout_code(program: Program) -> Iterator[Finding]:
             )
     for module in program.mentioning("Timed") if program.uses_of(sdk.CLIENT_SESSION) else ():
         for text in (
-            node for value, nodes in module.strings.items() if "Timed out while waiting" in value for node in nodes
+            node for value, nodes in module.strings.items() if _words_a_timeout(module, value) for node in nodes
         ):
             if (
                 not module.is_test
@@ -146,6 +146,11 @@ def timeout_code(program: Program) -> Iterator[Finding]:
                     "v2 words a timeout differently.",
                     "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`.",
                 )
+
+
+def _words_a_timeout(module: Module, text: str) -> bool:
+    catches_it = not module.words.isdisjoint((b"McpError", b"MCPError"))
+    return "Timed out while waiting" in text or (catches_it and text == "Timed out")
 
 
 def _raised_by_project(program: Program, code: object) -> bool:

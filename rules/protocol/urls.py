@@ -12,6 +12,7 @@ from mcp_migrate.findings import Finding
 from mcp_migrate.model import containers
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import argument, call_of, call_taking, in_annotation, is_load, string_of
+from mcp_migrate.model.parameters import Invocation, invocation_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object, Value, Values
 from mcp_migrate.registry import History, rule
@@ -19,6 +20,7 @@ from mcp_migrate.rewrite.code import copy, imported
 from mcp_migrate.rewrite.edits import Replace
 
 from .. import sdk
+from ..arguments import all_arguments
 from ..evidence import is_from_v1
 from ..lowlevel.registrations import registrations
 from ..server.handlers import handlers
@@ -72,23 +74,27 @@ def _classes_with_uri() -> list[str]:
 @remembered
 def _uri_arguments(program: Program) -> list[ast.expr]:
     """The arguments that fill a `uri` which is now a string."""
-    built = [argument(call, "uri") for cls in _classes_with_uri() for call in program.calls_to(cls)]
-    asked = [argument(call, "uri", 0) for name in SESSION_METHODS for call in _session_calls(program, name)]
+    given = (
+        each
+        for cls in _classes_with_uri()
+        for call in program.calls_to(cls)
+        for each in all_arguments(program, call, cls)
+    )
+    built = [value for name, value in given if name == "uri"]
+    asked = [each.argument("uri", 0) for name in SESSION_METHODS for each in _session_calls(program, name)]
     return [each for each in (*built, *asked) if each]
 
 
-def _session_calls(program: Program, name: str) -> Iterator[ast.Call]:
-    for access in (
-        program.attributes(name)
-        if program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session")
-        else ()
-    ):
+def _session_calls(program: Program, name: str) -> Iterator[Invocation]:
+    has_client = program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session")
+    for access in program.attributes(name) if has_client else ():
+        made = invocation_of(access)
         if (
-            (call := call_of(access))
-            and call.args + call.keywords
+            made
+            and made.argument("uri", 0)
             and (program.is_member(access, sdk.CLIENT_SESSION) or program.is_unknown(access.value))
         ):
-            yield call
+            yield made
 
 
 @rule(

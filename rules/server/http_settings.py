@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, call_of, call_taking, is_load, item_of, keyword
+from mcp_migrate.model.module import parent
+from mcp_migrate.model.nodes import is_load, item_of, keyword
+from mcp_migrate.model.parameters import invocation_of
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.edits import Edit, Remove, RemoveItem
@@ -122,15 +123,7 @@ def mount_path(program: Program) -> Iterator[Finding]:
     values = [given.value for call in constructions(program) if (given := keyword(call, "mount_path"))]
     for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
         for access in program.members(sdk.SERVER, method) if method != "run" or servers(program) else ():
-            taker = call_taking(access)
-            forwarded = (
-                taker
-                if taker and taker.args[:1] == [access] and last_name(taker.func) in ("run", "start_soon", "partial")
-                else None
-            )
-            if (call := call_of(access) or forwarded) and (
-                value := argument(call, "mount_path", position + bool(forwarded))
-            ):
+            if (made := invocation_of(access)) and (value := made.argument("mount_path", position)):
                 values.append(value)
     for value in values:
         is_default = (program.constants(value) or {0}) <= {"/", "", None}
