@@ -131,3 +131,20 @@ def test_a_url_is_converted_on_its_way_through_a_task_group_or_a_mapping(project
     )
     assert project.write({"app.py": code}).fix() == []
     assert project.read("app.py") == code.replace(", uri)", ", str(uri))").replace(": uri}", ": str(uri)}")
+
+
+def test_readers_of_meta_follow_its_dump_and_no_other_dict(project):
+    code = (
+        "from mcp import McpError, Tool\n\ndef use(tool: Tool, own):\n    data = tool.model_dump()\n"
+        "    own['meta'] = data['meta'] if 'meta' in data else data.pop('meta', own.get('meta'))\n"
+    )
+    assert project.write({"app.py": code}).fix() == []
+    assert "own['meta'] = data['_meta'] if '_meta' in data else data.pop('_meta', own.get('meta'))" in project.read(
+        "app.py"
+    )
+
+
+def test_a_mocked_getter_of_capabilities_becomes_their_value(project):
+    code = "from mcp import McpError\n\nsession.get_server_capabilities = MagicMock(return_value=None)\n"
+    assert project.write({"test_app.py": code}).fix() == []
+    assert "session.server_capabilities = None\n" in project.read("test_app.py")

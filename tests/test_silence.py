@@ -139,6 +139,19 @@ ALREADY_RIGHT = {
 }
 
 ONLY_THE_RENAME = {
+    "a model that keeps the SDK's types private": """
+        from mcp.types import Tool
+        from pydantic import BaseModel
+        class Link(BaseModel):
+            _tools: list[Tool] = []
+        Link().model_dump()
+    """,
+    "timeouts of the project's own": """
+        from mcp import ClientSession
+        ClientSession(1, 2)
+        assert "Timed out while waiting for the video" in log
+        raise TimeoutError("Timed out while waiting")
+    """,
     "SDK types that no schema publishes": """
         from mcp.types import CallToolResult, TextContent, Tool
         def describe(tool: Tool): ...

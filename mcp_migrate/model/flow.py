@@ -38,7 +38,7 @@ T = TypeVar("T")
 BOOLEAN = one(Object("builtins.bool"))
 MAX_DEPTH = 150
 MAX_VALUES = 48
-MAX_RETRACTED = 20_000
+MAX_RETRACTED, MAX_REDONE = 20_000, 1000
 """Answers inside a cycle are worked out again once it closes. In a dense tangle that is exponential, so it is rationed."""
 
 
@@ -51,7 +51,7 @@ class Flow:
         self._derived: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}
         self._provisional: dict[Hashable, tuple[Values, int]] = {}
-        self._cycle_depth, self._retracted = MAX_DEPTH, 0
+        self._cycle_depth, self._retracted, self._redone = MAX_DEPTH, 0, 0
 
     def remembered(self, key: Hashable, compute: Callable[[], Values]) -> Values:
         """A question that leads back to itself gets nothing. Answers built on that last only until the cycle closes."""
@@ -90,7 +90,8 @@ class Flow:
             outer_cycle, self._cycle_depth = self._cycle_depth, MAX_DEPTH
             result = compute()
             is_final, self._cycle_depth = self._cycle_depth >= len(self._open), min(outer_cycle, self._cycle_depth)
-            if not is_final:
+            self._redone += not is_final
+            if not is_final and self._redone <= MAX_REDONE:
                 return result
             self._derived[key] = result
         return self._derived[key]  # type: ignore[no-any-return]

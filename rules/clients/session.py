@@ -7,7 +7,16 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, block_of, call_of, in_annotation, is_none, item_of
+from mcp_migrate.model.nodes import (
+    argument,
+    assigned_value,
+    block_of,
+    call_of,
+    in_annotation,
+    is_none,
+    item_of,
+    keyword,
+)
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
@@ -79,6 +88,9 @@ def server_capabilities(program: Program) -> Iterator[Finding]:
         holder = parent(access.node)
         whole = call_of(access.node) or (holder if last_name(holder) == "return_value" else None)
         edits = [Replace(whole, f"{copy(access.receiver)}.server_capabilities")] if whole else []
+        double = assigned_value(access.node)
+        if holder and isinstance(double, ast.Call) and (returned := keyword(double, "return_value")):
+            edits = [Replace(holder, f"{copy(access.receiver)}.server_capabilities = {copy(returned.value)}")]
         yield access.finding("`get_server_capabilities()` does not exist on v2.", "Read `server_capabilities`.", edits)
 
 

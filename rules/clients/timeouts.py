@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, call_taking
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import argument, call_taking, enclosing
 from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Const, Display, Object, is_vague
@@ -31,6 +31,7 @@ SECONDS = helper(
 )
 GROUP = "mcp.client.session_group"
 CONNECTED = "mcp.shared.memory.create_connected_server_and_client_session"
+OLD_TEXT = "Timed out while waiting for response to "
 OLD_CODES: dict[object, str] = {408: "REQUEST_TIMEOUT", 32600: "INVALID_REQUEST"}
 
 
@@ -134,23 +135,24 @@ def timeout_code(program: Program) -> Iterator[Finding]:
             )
     for module in program.mentioning("Timed") if program.uses_of(sdk.CLIENT_SESSION) else ():
         for text in (
-            node for value, nodes in module.strings.items() if _words_a_timeout(module, value) for node in nodes
+            each for value in module.strings if value.startswith("Timed out") for each in module.strings[value]
         ):
-            if (
-                not module.is_test
-                or getattr(parent(text), "arg", "") == "match"
-                or isinstance(parent(text), ast.Compare)
-            ):
-                yield Finding(
-                    text,
-                    "v2 words a timeout differently.",
-                    "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`.",
-                )
+            if _looks_for_timeout(text):
+                advice = "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`."
+                yield Finding(text, "v2 words a timeout differently.", advice)
 
 
-def _words_a_timeout(module: Module, text: str) -> bool:
-    catches_it = not module.words.isdisjoint((b"McpError", b"MCPError"))
-    return "Timed out while waiting" in text or (catches_it and text == "Timed out")
+def _looks_for_timeout(text: ast.Constant) -> bool:
+    """Whether the string is searched for in an error, and can be part of v1's wording."""
+    module, call = module_of(text), call_taking(text)
+    fits = OLD_TEXT.startswith(str(text.value)) or str(text.value).startswith(OLD_TEXT)
+    is_distinct = len(str(text.value)) > len("Timed out") or not module.words.isdisjoint((b"McpError", b"MCPError"))
+    is_made = (
+        isinstance(parent(text), ast.JoinedStr)
+        or enclosing(text, ast.Raise)
+        or (call and last_name(call.func)[:1].isupper())
+    )
+    return fits and is_distinct and not is_made
 
 
 def _raised_by_project(program: Program, code: object) -> bool:

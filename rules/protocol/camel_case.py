@@ -7,9 +7,19 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_of, call_taking, enclosing, function_of, is_load, statement_of, string_of
+from mcp_migrate.model.nodes import (
+    assigned_targets,
+    call_of,
+    call_taking,
+    enclosing,
+    function_of,
+    is_load,
+    statement_of,
+    string_of,
+)
 from mcp_migrate.model.occurrences import named_on
 from mcp_migrate.model.program import Program, remembered
+from mcp_migrate.model.scopes import scope_of
 from mcp_migrate.model.values import Class, Const, Display, is_mock
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
@@ -213,8 +223,7 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
                 [Rename(text, name, new)],
                 safe=name in SDK_ALONE,
             )
-    # A string that is used on the spot, as the key of a wire message, goes nowhere else.
-    travels = any(not isinstance(parent(each), ast.Subscript | ast.Compare) for each in listed)
+    travels = any(map(_travels, listed))
     lookups = (
         call_of(each)
         for name in (("getattr", "hasattr", "setattr") if travels else ())
@@ -233,6 +242,16 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
                 "Convert it with `to_snake`.",
                 [edit],
             )
+
+
+def _travels(text: ast.Constant) -> bool:
+    """False for a string that is used on the spot, as the key of a wire message."""
+    holder, call = parent(text), call_taking(text)
+    if isinstance(holder, ast.Dict) and text in holder.keys:
+        is_table = isinstance(scope_of(holder), ast.Module | ast.ClassDef) and bool(assigned_targets(holder))
+        return is_table and not module_of(text).is_test
+    looks_up = call and last_name(call.func) in ("get", "pop", "setdefault") and isinstance(call.func, ast.Attribute)
+    return not looks_up and not isinstance(holder, ast.Subscript | ast.Compare)
 
 
 def _keys(program: Program, model: ast.expr, given: ast.expr) -> Iterator[Finding]:

@@ -11,10 +11,11 @@ from typing import Any
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import call_of, call_taking, keyword, unpacked
+from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object, Values
 from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
+from mcp_migrate.rewrite.edits import AddItem, Edit, Rename, Replace
 
 from .. import sdk
 
@@ -49,7 +50,8 @@ def _sdk_classes(program: Program, values: Values) -> set[str]:
 
 def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
     """The protocol types in the fields of one of the project's own models."""
-    annotations = (each.annotation for each in cls.body if isinstance(each, ast.AnnAssign))
+    fields = (each for each in cls.body if isinstance(each, ast.AnnAssign) and last_name(each.target)[:1] != "_")
+    annotations = (each.annotation for each in fields if "ClassVar" not in ast.dump(each.annotation))
     named = {
         name
         for annotation in annotations
@@ -75,7 +77,8 @@ def _dumps(program: Program) -> list[tuple[ast.Call, ast.expr]]:
 def model_dump(program: Program) -> Iterator[Finding]:
     """A plain `model_dump()` of a protocol type now has snake_case keys.
 
-    `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`.
+    `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`. Code that
+    is seen to read that key follows.
     """
     message = "On v2 this gives snake_case keys."
     for call, model in _dumps(program):
@@ -85,9 +88,12 @@ def model_dump(program: Program) -> Iterator[Finding]:
         values = program.values(model)
         own = [each.cls for each in values if isinstance(each, Object) and isinstance(each.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, each) for each in own))
-        edits = [Replace(given.value, "True") if given else AddItem(call, "by_alias=True")]
+        edits: list[Edit] = [Replace(given.value, "True") if given else AddItem(call, "by_alias=True")]
         if any(map(_has_renamed_field, classes)):
-            aliased = any("alias" in ast.dump(each) for each in own)
+            edits += [Rename(each, "meta", "_meta") for each in _meta_keys(program, call) if not own]
+            aliased = any(
+                "alias" in (each.arg or "") for cls in own for each in ast.walk(cls) if isinstance(each, ast.keyword)
+            )
             yield Finding(
                 call,
                 message,
@@ -95,14 +101,6 @@ def model_dump(program: Program) -> Iterator[Finding]:
                 edits,
                 safe=not aliased,
             )
-            for key in module_of(call).strings.get("meta", ()):
-                if isinstance(parent(key), ast.Subscript) or call_taking(key):
-                    yield Finding(
-                        key,
-                        "In a dump by alias, this key is `_meta`.",
-                        "If it reads such a dump, write `_meta`.",
-                        severity=Severity.WARNING,
-                    )
         elif (
             program.is_unknown(model)
             and b"ClientSession" in module_of(call).words
@@ -135,6 +133,18 @@ def model_dump(program: Program) -> Iterator[Finding]:
             for field in sdk.v1().fields(cls)
         ):
             yield Finding(node, message, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
+
+
+def _meta_keys(program: Program, dump: ast.Call) -> list[ast.Constant]:
+    """The strings that pick `meta` out of this dump, or out of a part of it."""
+    keys, holders = program.strings("meta"), set[ast.AST | None]()
+    for use in onward(program, dump) if keys else ():
+        holder = parent(use)
+        while isinstance(holder, ast.Subscript | ast.Attribute):
+            holders.add(holder)
+            holder = parent(holder)
+        holders.update([holder] * isinstance(holder, ast.Compare))
+    return [each for each in keys if parent(each) in holders or getattr(call_taking(each), "func", each) in holders]
 
 
 @rule(
