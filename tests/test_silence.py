@@ -60,6 +60,15 @@ ALREADY_RIGHT = {
         except ImportError:
             from mcp.server import stdio_server
     """,
+    "a lookup that tries both spellings": """
+        from mcp.types import Tool
+        def field(model, *names):
+            return next(getattr(model, name) for name in names if hasattr(model, name))
+        def either(model, new, old):
+            return getattr(model, new, None) or getattr(model, old, None)
+        def schema(tool: Tool):
+            return field(tool, "input_schema", "inputSchema"), either(tool, "input_schema", "inputSchema")
+    """,
     "shim by import": """
         try:
             from mcp.server.mcpserver import MCPServer as Server

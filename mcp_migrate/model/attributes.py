@@ -134,7 +134,7 @@ def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Valu
     def compute() -> Values:
         return union(flow.assigned(each) for each in flow.program.stores(name) if _holds(flow, each, cls))
 
-    return flow.remembered((cls, name, "outside"), compute)
+    return NOTHING if flow.local else flow.remembered((cls, name, "outside"), compute)
 
 
 def _holds(flow: Flow, store: ast.Attribute, cls: str | ast.ClassDef) -> bool:

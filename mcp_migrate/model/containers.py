@@ -107,7 +107,7 @@ def changes(flow: Flow, display: Display) -> Iterator[ast.Subscript | ast.Call]:
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
             holders: list[ast.expr] = [*uses(target.id, target)]
         else:
-            holders = [*flow.program.filled(last_name(target))]
+            holders = [] if flow.local else [*flow.program.filled(last_name(target))]
         for holder in holders:
             if (change := filling(holder)) and (isinstance(holder, ast.Name) or display in flow.values(holder)):
                 yield change

@@ -43,10 +43,13 @@ MAX_RETRACTED, MAX_REDONE = 20_000, 1000
 
 
 class Flow:
-    """With `trace`, what really flows into a variable counts before its annotation, so objects keep their origin."""
+    """With `trace`, what really flows into a variable counts before its annotation, so objects keep their origin.
 
-    def __init__(self, program: Program, trace: bool) -> None:
-        self.program, self.library, self.trace = program, program.library, trace
+    With `local`, nothing is sought in the rest of the program: no callers, no assignments from outside a class.
+    """
+
+    def __init__(self, program: Program, trace: bool = False, local: bool = False) -> None:
+        self.program, self.library, self.trace, self.local = program, program.library, trace, local
         self._known: dict[Hashable, Values] = {}
         self._derived: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}

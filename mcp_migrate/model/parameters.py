@@ -91,6 +91,8 @@ def received(flow: Flow, parameter: ast.arg) -> Values:
 
 
 def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
+    if flow.local:
+        return _from_pytest(flow, function, parameter) or UNKNOWN
     default = default_of(function, parameter)
     found = _from_pytest(flow, function, parameter) | _from_outside(flow, function, parameter)
     for invocation in invocations(flow, function):
@@ -193,5 +195,5 @@ def field_arguments(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
     """What constructor calls pass for a field of a dataclass or the like."""
     fields = [last_name(each.target) for each in cls.body if isinstance(each, ast.AnnAssign)]
     position = fields.index(name) if name in fields else None
-    given = (argument(call, name, position) for call in flow.program.constructions(cls))
+    given = (argument(call, name, position) for call in (() if flow.local else flow.program.constructions(cls)))
     return union(flow.values(each) for each in given if each)

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from mcp_migrate.projects import Project
 
 IMPORTS_IT = TextSearch.takes_from_elsewhere
+COMMON_NAME = 60
+"""Beyond this many mentions, tracing each receiver through its own callers would evaluate the whole program."""
 UNASKED = object()
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,7 +74,8 @@ class Program(Index):
         super().__init__(modules, imports, library.package)
         self.projects, self.library = projects, library
         self.answers: dict[Hashable, Any] = {}
-        self.flow, self.tracing_flow = Flow(self, trace=False), Flow(self, trace=True)
+        self.flow, self.tracing_flow = Flow(self), Flow(self, trace=True)
+        self._local_flow = Flow(self, local=True)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
 
     def discard(self) -> None:
@@ -239,14 +242,16 @@ class Program(Index):
         else:
             names = [function.name]
         owner = parent(function)
-        for mention in (each for name in names for each in self._candidates(function, name)):
-            found = [each for each in self.values(mention) if isinstance(each, Function) and each.node is function]
+        mentions = [each for name in names for each in self._candidates(function, name)]
+        flow = self.flow if len(mentions) <= COMMON_NAME else self._local_flow
+        for mention in mentions:
+            found = [each for each in flow.values(mention) if isinstance(each, Function) and each.node is function]
             if found:
                 yield mention, found[0].bound
             elif (
                 isinstance(owner, ast.ClassDef)
                 and isinstance(mention, ast.Attribute)
-                and self._overrides(owner, mention)
+                and self._overrides(flow, owner, mention)
             ):
                 yield mention, True
         if names == ["__init__"] and isinstance(owner, ast.ClassDef):
@@ -261,10 +266,10 @@ class Program(Index):
             return [node for module in modules for node in module.attributes.get(name, ())]
         return self.mentions(name, IMPORTS_IT, module_of(function))
 
-    def _overrides(self, cls: ast.ClassDef, access: ast.Attribute) -> bool:
+    def _overrides(self, flow: Flow, cls: ast.ClassDef, access: ast.Attribute) -> bool:
         """Whether a call on a base class of the project can land in this subclass."""
         bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
-        return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in self.values(access.value))
+        return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in flow.values(access.value))
 
     def invocations(self, function: Callable) -> list[parameters.Invocation]:
         return list(parameters.invocations(self.flow, function))

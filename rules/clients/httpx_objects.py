@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent, span
-from mcp_migrate.model.nodes import call_of, call_taking, enclosing, in_annotation, statement_of
+from mcp_migrate.model.nodes import Callable, call_of, call_taking, enclosing, in_annotation, statement_of
 from mcp_migrate.model.occurrences import dotted_strings
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, callees, reach, sure_callees
@@ -19,6 +19,10 @@ from .. import sdk
 from ..common_names import HTTPX2
 from .httpx_usage import TRANSPORTS, conversion, httpx_names, is_exception
 
+REQUESTING = {
+    *("get", "post", "put", "patch", "delete", "head", "options", "request", "send", "stream", "raise_for_status"),
+    *("aread", "aiter_bytes", "aiter_lines", "aiter_text", "aiter_raw"),
+}
 SSE = "import httpx\nfrom mcp.client.sse import sse_client\n\n"
 
 
@@ -92,17 +96,23 @@ def _can_raise_httpx2(program: Program, block: list[ast.stmt], surely: bool = Fa
     here = [each for statement in block for each in ast.walk(statement)]
     called = (function for each in here for function in (sure_callees if surely else callees)(program, each))
     reached = reach(program, *called, surely=surely)
-    for node in (*here, *(each for function in reached for each in body_of(program, function))):
-        if node in _connections(program) or node in conversion(program).converted:
+    return _uses_httpx2(program, here) or any(_body_uses_httpx2(program, each) for each in reached)
+
+
+@remembered
+def _body_uses_httpx2(program: Program, function: Callable) -> bool:
+    return _uses_httpx2(program, body_of(program, function))
+
+
+def _uses_httpx2(program: Program, nodes: list[ast.AST]) -> bool:
+    found = conversion(program)
+    if not _connections(program).isdisjoint(nodes) or not found.converted.isdisjoint(nodes):
+        return True
+    for method in (each for each in nodes if isinstance(each, ast.Attribute) and call_of(each)):
+        asks_session = program.library.has_member(sdk.CLIENT_SESSION, method.attr)
+        if asks_session and program.is_instance(method.value, sdk.CLIENT_SESSION):
             return True
-        if (
-            isinstance(node, ast.Attribute)
-            and call_of(node)
-            and (
-                program.is_instance(node.value, sdk.CLIENT_SESSION)
-                or (conversion(program).converted and conversion(program).is_converted(program.origins(node.value)))
-            )
-        ):
+        if found.converted and method.attr in REQUESTING and found.is_converted(program.origins(method.value)):
             return True
     return False
 

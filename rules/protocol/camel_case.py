@@ -223,16 +223,20 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
                 [Rename(text, name, new)],
                 safe=name in SDK_ALONE,
             )
-    travels = any(map(_travels, listed))
+    travelling = {each.value for each in listed if _travels(each)}
     lookups = (
         call_of(each)
-        for name in (("getattr", "hasattr", "setattr") if travels else ())
+        for name in (("getattr", "hasattr", "setattr") if travelling else ())
         for module in program.mentioning(name)
         for each in module.names.get(name, ())
     )
     for call in filter(None, lookups):
         key = call.args[1] if len(call.args) > 1 and not isinstance(call.args[1], ast.Constant) else None
-        names = (each.value for each in program.origins(key) if isinstance(each, Const)) if key else ()
+        names = (
+            (each.value for each in program.origins(key) if isinstance(each, Const) and each.value in travelling)
+            if key
+            else ()
+        )
         classes = [cls for name in names for cls in sdk.renamed_fields().get(str(name), ())]
         if key and classes and program.is_instance(call.args[0], *classes):
             edit = Replace(key, f"{imported('pydantic.alias_generators', 'to_snake')}({copy(key)})")
@@ -245,8 +249,11 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
 
 
 def _travels(text: ast.Constant) -> bool:
-    """False for a string that is used on the spot, as the key of a wire message."""
+    """False for a string that is used on the spot, as the key of a wire message, or is tried beside its new spelling."""
     holder, call = parent(text), call_taking(text)
+    beside = [*getattr(holder, "elts", ()), *(call.args if call else ())]
+    if sdk.snake_case(str(text.value)) in map(string_of, beside):
+        return False
     if isinstance(holder, ast.Dict) and text in holder.keys:
         is_table = isinstance(scope_of(holder), ast.Module | ast.ClassDef) and bool(assigned_targets(holder))
         return is_table and not module_of(text).is_test
