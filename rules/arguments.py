@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
+from itertools import takewhile
 
 from mcp_migrate.model import calls, containers
-from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.module import FunctionNode, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
     FUNCTIONS,
     assigned_value,
     call_of,
     call_taking,
     enclosing,
+    function_of,
+    in_annotation,
     is_none,
+    named_base,
     only_forwards,
     parameters,
+    positionals,
     string_of,
 )
+from mcp_migrate.model.onward import indirect_calls
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import reaching, uses
-from mcp_migrate.model.values import Const, Display, Object
+from mcp_migrate.model.values import Class, Const, Display, Object, Symbol, Value, informative
 from mcp_migrate.rewrite.code import copy
 from mcp_migrate.rewrite.edits import Edit, Replace
 
@@ -38,28 +45,81 @@ def v1_positions(name: str, method: str | None = None) -> list[str]:
 @remembered
 def constructor_calls(program: Program, cls: str) -> list[ast.Call]:
     """The calls whose arguments reach an SDK class's constructor: direct, through a subclass, or by `super()`."""
-    return [*program.calls_to(cls), *through_subclasses(program, program.subclasses(cls))]
+    handed_on = (call for _, call in indirect_constructions(program, cls))
+    return list(dict.fromkeys([*program.calls_to(cls), *handed_on, *through_subclasses(program, cls)]))
 
 
-def through_subclasses(program: Program, subclasses: list[ast.ClassDef]) -> list[ast.Call]:
+@remembered
+def indirect_constructions(program: Program, cls: str) -> list[tuple[ast.expr, ast.Call]]:
+    """The calls of a parameter or table entry that holds the class, each with the expression that put it there."""
+    given = (each for each in program.uses_of(cls) if _is_handed_on(each))
+    found = ((each, call) for each in given for call in indirect_calls(program, each))
+    return [
+        (each, call)
+        for each, call in found
+        if call not in program.calls_to(cls)
+        and all(_builds(program, v, cls) for v in informative(program.values(call.func)))
+    ]
+
+
+def _is_handed_on(node: ast.expr) -> bool:
+    places = ast.arguments | ast.Dict | ast.List | ast.Tuple
+    return bool(call_taking(node) or isinstance(parent(node), places)) and not in_annotation(node)
+
+
+def _builds(program: Program, value: Value, cls: str) -> bool:
+    if isinstance(value, Class):
+        return _passes_through(program, program.lineage(value.node), cls)
+    return isinstance(value, Symbol) and value.name == cls
+
+
+def through_subclasses(program: Program, base: str, subclasses: list[ast.ClassDef] | None = None) -> list[ast.Call]:
     found = []
-    for cls in subclasses:
-        if _passes_through(program, program.lineage(cls)):
+    for cls in program.subclasses(base) if subclasses is None else subclasses:
+        lineage = program.lineage(cls)
+        if _passes_through(program, lineage, base):
             found += program.constructions(cls)
-        for access in module_of(cls).attributes.get("__init__", ()):
-            call = call_of(access)
-            if call and calls.is_super(access.value) and enclosing(call, ast.ClassDef) is cls:
-                found += [call] * _passes_through(program, program.lineage(cls)[1:])
-    return found
+        for position, owner in enumerate(lineage[: lineage.index(base)], 1):
+            for call in _calls_upward(owner) if isinstance(owner, ast.ClassDef) else ():
+                named = isinstance(call.func, ast.Attribute) and named_base(call) and program.above(call.func)
+                found += [call] * _passes_through(program, named or lineage[position:], base)
+    return list(dict.fromkeys(found))
 
 
-def _passes_through(program: Program, lineage: list[str | ast.ClassDef]) -> bool:
-    return all(map(only_forwards, program.bindings_in(lineage, "__init__")))
+def _calls_upward(cls: ast.ClassDef) -> list[ast.Call]:
+    accesses = (each for each in module_of(cls).attributes.get("__init__", ()) if calls.is_super(each.value))
+    return [call for each in accesses if (call := call_of(each)) and enclosing(call, ast.ClassDef) is cls]
+
+
+def _passes_through(program: Program, lineage: list[str | ast.ClassDef], base: str) -> bool:
+    """Whether the arguments for the first of these classes reach the SDK's constructor as they are."""
+    between = program.bindings_in(lineage[: lineage.index(base)], "__init__") if base in lineage else [None]
+    return all(isinstance(each, FUNCTIONS) and _hands_up(each, base) for each in between)
+
+
+def _hands_up(method: FunctionNode, base: str) -> bool:
+    """Keywords of its own and a leading `name` do not matter."""
+    signature = sdk.v1().signature(base)
+    takes_ours = any(each.arg in signature["parameters"] for each in method.args.kwonlyargs) if signature else False
+    named = [each.arg for each in (*method.args.posonlyargs, *method.args.args)][1:]
+    if not (rest := method.args.vararg):
+        return only_forwards(method)
+    owner, own = parent(method), [*named, f"*{rest.arg}"]
+    upward = _calls_upward(owner) if isinstance(owner, ast.ClassDef) else []
+    in_order = all([*map(ast.unparse, positionals(each))] == own for each in upward)
+    return only_forwards(method) or (bool(upward) and in_order and not takes_ours and named in ([], ["name"]))
+
+
+def beyond_the_name(call: ast.Call) -> ast.expr | None:
+    """The second positional argument. A constructor's own `*args` is settled where it is called."""
+    second, method = next(iter(positionals(call)[1:]), None), function_of(call)
+    is_passed_up = isinstance(second, ast.Starred) and method and method.name == "__init__" and method.args.vararg
+    return None if is_passed_up and last_name(positionals(call)[0]) == "name" else second
 
 
 def bind(call: ast.Call, name: str, method: str | None = None) -> dict[str, ast.expr]:
     """The arguments that are written out, by the name of v1's parameter."""
-    written = call.args[: next((i for i, each in enumerate(call.args) if isinstance(each, ast.Starred)), None)]
+    written = takewhile(lambda each: not isinstance(each, ast.Starred), positionals(call))
     return dict(zip(v1_positions(name, method), written, strict=False)) | {
         k.arg: k.value for k in call.keywords if k.arg
     }
@@ -69,7 +129,7 @@ def positionals_to_keywords(call: ast.Call, name: str, keep: int) -> list[Edit]:
     """Nothing if a `*args` hides which parameter an argument fills."""
     if any(isinstance(each, ast.Starred) for each in call.args):
         return []
-    named = list(zip(v1_positions(name), call.args, strict=False))[keep:]
+    named = list(zip(v1_positions(name), positionals(call), strict=False))[keep:]
     return [Replace(value, f"{parameter}={copy(value)}") for parameter, value in named]
 
 
@@ -167,11 +227,30 @@ def _value_for(key: ast.AST) -> ast.expr | None:
 
 
 def all_arguments(program: Program, call: ast.Call, name: str, method: str | None = None) -> list[tuple[str, ast.expr]]:
-    """Like `bind`, with the values that its `**mappings` are seen to hold."""
+    """Like `bind`, with the values that its `*sequence` and `**mappings` are seen to hold."""
+    names = v1_positions(name, method)
     unpacked = (
         (parameter, _value_for(key)) for parameter, keys in unpacked_keywords(program, call).items() for key in keys
     )
     return [
         *bind(call, name, method).items(),
+        *(
+            each
+            for given in _spread(program, positionals(call))
+            for each in zip(names, given, strict=False)
+            if each[1] not in call.args
+        ),
         *((parameter, value) for parameter, value in unpacked if parameter and value),
     ]
+
+
+def _spread(program: Program, given: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    """The lists of arguments that one which ends in `*rest` can stand for."""
+    if not given or not isinstance(last := given[-1], ast.Starred):
+        return
+    for value in program.origins(last.value):
+        if isinstance(value, Display) and isinstance(value.node, ast.Tuple | ast.List):
+            yield [*given[:-1], *value.node.elts]
+    function = function_of(last)
+    if function and function.args.vararg in program.definitions(last.value):
+        yield from ([*given[:-1], *each.extra(function)] for each in program.invocations(function))

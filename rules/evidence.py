@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import calls
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_taking, is_load
+from mcp_migrate.model.nodes import call_of, call_taking, is_load
 from mcp_migrate.model.occurrences import named_on
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Class, Collection, Const, Display, Object, Row, Symbol, Value, is_vague
@@ -18,6 +19,8 @@ from mcp_migrate.projects import Origin
 from mcp_migrate.rewrite.edits import Edit, Rename
 
 from . import sdk
+
+COMPUTED_LOOKUP = re.compile(r"""getattr\([^,]+,\s*[^\s"']""")
 
 
 class Evidence(Enum):
@@ -28,7 +31,7 @@ class Evidence(Enum):
 
 
 class Access(NamedTuple):
-    node: ast.Attribute | ast.Constant
+    node: ast.expr
     """The attribute, or the string that names it for `getattr` and its kin."""
     receiver: ast.expr
     evidence: Evidence
@@ -139,6 +142,24 @@ def all_accesses(program: Program, name: str, classes: Sequence[str], exclusive:
     for node, receiver in places:
         if receiver:
             yield Access(node, receiver, evidence_for(program, receiver, name, classes, exclusive))
+
+
+def computed_accesses(program: Program, name: str, cls: str) -> list[Access]:
+    """`getattr(x, key)` on an instance of the class, where the key is no literal but is seen to be this name."""
+    return [
+        Access(call.args[1], call.args[0], Evidence.SDK)
+        for call in _computed_lookups(program, cls)
+        if name in calls.spelt(program.tracing_flow, call.args[1])
+        and any(_has_sdk_member(program, each, name, [cls]) for each in program.values(call.args[0]))
+    ]
+
+
+@remembered
+def _computed_lookups(program: Program, cls: str) -> list[ast.Call]:
+    sources = (each for each in program.searched_for("getattr") if COMPUTED_LOOKUP.search(each.file.text))
+    lookups = filter(None, (call_of(each) for module in sources for each in module.names.get("getattr", ())))
+    computed = (each for each in lookups if len(each.args) > 1 and not isinstance(each.args[1], ast.Constant))
+    return [each for each in computed if program.is_instance(each.args[0], cls)]
 
 
 def accesses(program: Program, name: str, *classes: str, exclusive: bool = False) -> list[Access]:

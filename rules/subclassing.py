@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.nodes import enclosing, named_base
 from mcp_migrate.model.occurrences import occurrences
 from mcp_migrate.model.program import Program
 from mcp_migrate.rewrite.code import Helper, markers
@@ -15,6 +16,9 @@ def use_subclass(program: Program, base: ast.expr, subclass: str, *members: str)
     """Write `subclass`, which gains these members, for `base`. Tests that patch the class there follow."""
     name = Helper.decode(markers(subclass, "h")[0]).name
     edits: list[Edit] = [Replace(base, subclass), *(ExtendHelper(base, subclass, each) for each in members)]
+    if cls := enclosing(base, ast.ClassDef):
+        upward = (each for each in ast.walk(cls) if isinstance(each, ast.Call) and named_base(each) is base)
+        edits += [Replace(each.func.value, subclass) for each in upward if isinstance(each.func, ast.Attribute)]
     for text in patches_of(program, base):
         edits.append(Replace(text, '"{}"'.format(".".join([*str(text.value).split(".")[:-1], name]))))
     return edits

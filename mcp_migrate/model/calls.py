@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 from mcp_migrate.model import attributes, containers, hints
-from mcp_migrate.model.module import last_name, module_of
-from mcp_migrate.model.nodes import Callable, enclosing, own_nodes, string_of
+from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable, enclosing, named_base, own_nodes, string_of
 from mcp_migrate.model.values import (
     MOCK,
     NONE,
@@ -15,6 +16,7 @@ from mcp_migrate.model.values import (
     UNKNOWN,
     Class,
     Collection,
+    Const,
     Display,
     Function,
     Method,
@@ -41,6 +43,7 @@ ONE_ITEM = {"builtins.next", "builtins.anext", "builtins.min", "builtins.max", "
 CALL_THEIR_ARGUMENT = {"anyio.run", "asyncio.to_thread", "anyio.to_thread.run_sync", "anyio.from_thread.run"}
 MOCK_MAKERS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock", "create_autospec"}
 VALIDATORS = {"model_validate", "model_validate_json", "model_construct", "parse_obj", "from_function"}
+MAX_SPELLINGS = 100
 
 
 def result(flow: Flow, call: ast.Call) -> Values:
@@ -188,9 +191,7 @@ def _standard(flow: Flow, name: str, call: ast.Call) -> Values | None:
     if name.endswith(".cast") and len(call.args) == 2:
         return flow.declared_or(first, lambda: flow.values(call.args[1]))
     if name == "builtins.getattr" and len(call.args) > 1:
-        attribute = string_of(call.args[1])
-        found = flow.attribute(flow.values(first), attribute, call) if attribute else UNKNOWN
-        return found | union(map(flow.values, call.args[2:]))
+        return _looked_up(flow, call) | union(map(flow.values, call.args[2:]))
     if name in ("importlib.import_module", "pytest.importorskip") and (dotted := string_of(first)):
         return flow.absolute(module_of(call), dotted)
     if name == "importlib.reload":
@@ -200,13 +201,31 @@ def _standard(flow: Flow, name: str, call: ast.Call) -> Values | None:
     return None
 
 
+def _looked_up(flow: Flow, call: ast.Call) -> Values:
+    """`getattr`. A computed name is worked out only for the library's objects."""
+    receivers = flow.values(call.args[0])
+    if name := string_of(call.args[1]):
+        return flow.attribute(receivers, name, call)
+    ours = frozenset(each for each in receivers if isinstance(each, Object) and flow.library.owns(str(each.cls)))
+    return UNKNOWN | union(flow.attribute(ours, each, call) for each in (spelt(flow, call.args[1]) if ours else ()))
+
+
+def spelt(flow: Flow, text: ast.expr) -> set[str]:
+    """The strings that the expression is seen to be, an f-string of such strings included."""
+    if isinstance(text, ast.JoinedStr):
+        return set(map("".join, islice(product(*(sorted(spelt(flow, each)) for each in text.values)), MAX_SPELLINGS)))
+    values = flow.values(text.value if isinstance(text, ast.FormattedValue) else text)
+    return {each.value for each in values if isinstance(each, Const) and isinstance(each.value, str)}
+
+
 def super_attribute(flow: Flow, node: ast.Attribute) -> Values:
-    """`super().name`."""
     cls = enclosing(node, ast.ClassDef)
-    return (
-        attributes.of_own_class(flow, Object(cls), flow.program.lineage(cls)[1:], node.attr, node) if cls else UNKNOWN
-    )
+    return attributes.of_own_class(flow, Object(cls), flow.program.above(node), node.attr, node) if cls else UNKNOWN
 
 
 def is_super(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and last_name(node.func) == "super"
+    """Whether it is `super()`, or the `Base` of `Base.method(self, ...)`."""
+    if type(node) is ast.Call:
+        return last_name(node.func) == "super"
+    call = parent(parent(node) or node)
+    return type(call) is ast.Call and call.func is parent(node) and named_base(call) is not None

@@ -48,6 +48,15 @@ def is_mapping(value: Value) -> bool:
     return isinstance(value, Collection) and value.kind == "dict"
 
 
+def nested(flow: Flow, values: Values) -> Values:
+    """These, and what the containers among them hold at any depth."""
+    found = [*values]
+    for value in found:
+        if isinstance(value, Display | Collection):
+            found += contents(flow, value).difference(found)
+    return frozenset(found)
+
+
 def contents(flow: Flow, value: Value) -> Values:
     """The items of a sequence, or the values of a mapping."""
     if isinstance(value, Display):

@@ -79,9 +79,26 @@ def keyword(call: ast.Call, name: str) -> ast.keyword | None:
 def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
     if named := keyword(call, name):
         return named.value
-    if position is not None and position < len(call.args):
-        return None if any(isinstance(each, ast.Starred) for each in call.args[: position + 1]) else call.args[position]
+    if position is not None and position < len(given := positionals(call)):
+        return None if any(isinstance(each, ast.Starred) for each in given[: position + 1]) else given[position]
     return None
+
+
+def positionals(call: ast.Call) -> list[ast.expr]:
+    """Without the `self` of `Base.method(self, ...)`, so that it reads like `super().method(...)`."""
+    return call.args[1:] if named_base(call) else call.args
+
+
+def named_base(call: ast.Call) -> ast.expr | None:
+    """For `Base.method(self, ...)`, that `Base` in the head of the class around it."""
+    if not call.args or getattr(call.args[0], "id", "") != "self" or not isinstance(call.func, ast.Attribute):
+        return None
+    bases, written = getattr(enclosing(call, ast.ClassDef), "bases", ()), ast.dump(call.func.value)
+    return next((each for each in bases if ast.dump(_unsubscripted(each)) == written), None)
+
+
+def _unsubscripted(node: ast.expr) -> ast.expr:
+    return node.value if isinstance(node, ast.Subscript) else node
 
 
 def unpacked(call: ast.Call) -> list[ast.expr]:

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from mcp_migrate.model.calls import SAME_AS_ARGUMENT
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import (
+    Callable,
     assigned_targets,
     call_of,
     call_taking,
+    default_of,
     function_of,
     is_load,
     parameters,
@@ -18,7 +20,7 @@ from mcp_migrate.model.nodes import (
 from mcp_migrate.model.parameters import Invocation
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.scopes import reaching, uses
-from mcp_migrate.model.values import Function
+from mcp_migrate.model.values import Class, Function, informative
 
 
 def onward(program: Program, *sources: ast.expr) -> list[ast.expr]:
@@ -30,6 +32,30 @@ def onward(program: Program, *sources: ast.expr) -> list[ast.expr]:
         seen.update(fresh)
         found += fresh
     return found
+
+
+def indirect_calls(program: Program, callee: ast.expr) -> list[ast.Call]:
+    """Where a class or method is called after it was handed to a function or put into a table."""
+    if call_of(callee):
+        return []
+    found, wanted = [callee], informative(program.values(callee))
+    for node in found:
+        found += [each for each in (*_next(program, node), *_through_containers(program, node)) if each not in found]
+    calls = (call_of(each) for each in found if wanted & program.values(each))
+    return list(filter(None, calls))
+
+
+def _through_containers(program: Program, node: ast.expr) -> Iterator[ast.expr]:
+    """What holds the value, and what may be taken out of it."""
+    holder = parent(node)
+    if isinstance(holder, ast.Dict | ast.List | ast.Tuple) or (
+        isinstance(holder, ast.Subscript) and holder.value is node
+    ):
+        yield holder
+    elif isinstance(holder, ast.Attribute) and holder.attr in ("get", "items", "values"):
+        yield from filter(None, [call_of(holder)])
+    elif isinstance(holder, ast.For | ast.comprehension):
+        yield from (each for target in ast.walk(holder.target) for each in _reads(program, target))
 
 
 def resolved(program: Program, call: ast.expr) -> ast.expr:
@@ -68,11 +94,21 @@ def _next(program: Program, node: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(holder, ast.Return) and (function := function_of(holder)):
         for reference, _ in program.references(function):
             yield call_of(reference) or reference
+    elif isinstance(holder, ast.arguments) and isinstance(owner := parent(holder), Callable):
+        yield from (
+            use for each in parameters(owner) if default_of(owner, each) is node for use in _reads(program, each)
+        )
     elif call := call_taking(node):
-        for callee in program.values(call.func):
-            for parameter in parameters(callee.node) if isinstance(callee, Function) else ():
-                if (
-                    isinstance(callee, Function)
-                    and Invocation(call, -callee.bound).argument_for(callee.node, parameter) is node
-                ):
+        for callee in _functions_called(program, call):
+            for parameter in parameters(callee.node):
+                if Invocation(call, -callee.bound).argument_for(callee.node, parameter) is node:
                     yield from _reads(program, parameter)
+
+
+def _functions_called(program: Program, call: ast.Call) -> Iterator[Function]:
+    for callee in program.values(call.func):
+        if isinstance(callee, Function):
+            yield callee
+        elif isinstance(callee, Class):
+            initialisers = program.bindings_in(program.lineage(callee.node), "__init__")[:1]
+            yield from (Function(each, bound=True) for each in initialisers if isinstance(each, Callable))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mcp_migrate.model import calls, containers
 from mcp_migrate.model.library import Signature
-from mcp_migrate.model.module import last_name, module_of, parent
+from mcp_migrate.model.module import FunctionNode, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
@@ -17,8 +17,10 @@ from mcp_migrate.model.nodes import (
     call_taking,
     decorator_names,
     default_of,
+    function_of,
     item_of,
     parameters,
+    positionals,
     takes_self,
     unpacked,
 )
@@ -27,6 +29,7 @@ from mcp_migrate.model.values import (
     UNKNOWN,
     Class,
     Collection,
+    Function,
     Method,
     Object,
     Symbol,
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
 
 # These call their first argument with the rest of their own.
 FORWARDERS = {"partial", "run", "run_sync", "to_thread", "start_soon", "start", "submit", "call_soon", "call"}
+SERIALISERS = {"dumps", "dump"}
 PER_ITEM = {"map", "filter", "sorted", "min", "max"}
 
 
@@ -57,6 +61,10 @@ class Invocation(NamedTuple):
         positional = [*function.args.posonlyargs, *function.args.args]
         position = positional.index(parameter) + self.shift if parameter in positional else -1
         return argument(self.call, parameter.arg, position if position >= 0 else None)
+
+    def extra(self, function: Callable) -> list[ast.expr]:
+        """What goes into the function's `*args`."""
+        return positionals(self.call)[len(function.args.posonlyargs) + len(function.args.args) + self.shift :]
 
 
 def invocations(flow: Flow, function: Callable) -> Iterator[Invocation]:
@@ -78,8 +86,15 @@ def invocation_of(callee: ast.expr) -> Invocation | None:
 def received(flow: Flow, parameter: ast.arg) -> Values:
     function = parent(parent(parameter) or parameter)
     assert isinstance(function, (*FUNCTIONS, ast.Lambda))
-    if parameter is function.args.vararg or parameter is function.args.kwarg:
-        return one(Collection("tuple" if parameter is function.args.vararg else "dict", UNKNOWN, UNKNOWN))
+    if parameter is function.args.kwarg:
+        return one(Collection("dict", UNKNOWN, UNKNOWN))
+    if parameter is function.args.vararg:
+        extra = (each for made in (() if flow.local else invocations(flow, function)) for each in made.extra(function))
+        return one(
+            Collection(
+                "tuple", UNKNOWN | flow.declared_or(parameter.annotation, lambda: union(map(flow.values, extra)))
+            )
+        )
     if (
         takes_self(function)
         and parameter is parameters(function)[0]
@@ -100,9 +115,20 @@ def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
             found |= flow.values(given)
         else:
             found |= union(_from_unpacked(flow, each, parameter.arg) for each in unpacked(invocation.call))
+    if flow.trace and parameter is parameters(function)[0]:
+        found |= frozenset(map(Function, decorated_by(flow, function)))
     if not informative(found) and (cls := flow.library.duck_type(flow.program, parameter)):
         found = one(Object(cls, parameter))
     return (found or UNKNOWN) | (flow.values(default) if default else NOTHING)
+
+
+def decorated_by(flow: Flow, decorator: Callable) -> Iterator[FunctionNode]:
+    """The functions that it decorates, by its own name or as the result of the function around it."""
+    for reference, _ in flow.program.references(decorator):
+        factory = function_of(reference) if isinstance(parent(reference), ast.Return) else None
+        for use in [made.call for made in invocations(flow, factory)] if factory else [reference]:
+            if isinstance(holder := parent(use), FUNCTIONS) and use in holder.decorator_list:
+                yield holder
 
 
 def _from_unpacked(flow: Flow, given: ast.expr, name: str) -> Values:
@@ -121,14 +147,25 @@ def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
             continue
         if last_name(taker.func) in PER_ITEM:
             found |= union(containers.iterated(flow, flow.values(each)) for each in taker.args if each is not reference)
+        if getattr(item_of(reference), "arg", "") == "default" and last_name(taker.func) in SERIALISERS:
+            found |= _serialised(flow, taker)
         declared = [library.callback_parameters(each) for each in declared_types(flow, reference)]
         offered += [[None] * bound + each for each in (*declared, _decorator_arguments(flow, taker.func)) if each]
     if isinstance(cls := parent(function), ast.ClassDef) and isinstance(function, FUNCTIONS):
+        if function.name == "default":
+            takers = filter(None, map(call_taking, flow.program.mentions(cls.name)))
+            found |= union(_serialised(flow, each) for each in takers if last_name(each.func) in SERIALISERS)
         inherited = (
             library.signature(base, function.name) for base in flow.program.lineage(cls) if isinstance(base, str)
         )
         offered += [[None, *signature["parameters"].values()] for signature in inherited if signature]
     return found | union(library.instances(types[position], parameter) for types in offered if position < len(types))
+
+
+def _serialised(flow: Flow, call: ast.Call) -> Values:
+    """What `json.dumps` can hand to its `default`: the objects at any depth of its containers."""
+    found = containers.nested(flow, union(map(flow.values, call.args[:1])))
+    return UNKNOWN.union(each for each in found if isinstance(each, Object))
 
 
 def _decorator_arguments(flow: Flow, decorator: ast.expr) -> list[object]:

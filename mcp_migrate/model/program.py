@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable, Iterator
 from functools import wraps
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from mcp_migrate.model import calls, parameters
@@ -124,10 +125,19 @@ class Program(Index):
             return [*self.library.lineage(cls)]
         if cls not in self._lineages:
             self._lineages[cls] = [cls]
-            bases = [value for base in cls.bases for value in self.values(base) if isinstance(value, Class | Symbol)]
-            lines = (self.lineage(base.node if isinstance(base, Class) else base.name) for base in bases)
-            self._lineages[cls] = list(dict.fromkeys([cls, *(each for line in lines for each in line)]))
+            self._lineages[cls] = list(dict.fromkeys(chain([cls], *map(self._lineage_of, cls.bases))))
         return self._lineages[cls]
+
+    def above(self, access: ast.Attribute) -> list[str | ast.ClassDef]:
+        """The classes in which `super().name` or `Base.name(self, ...)` looks."""
+        if isinstance(access.value, ast.Call):
+            owner = enclosing(access, ast.ClassDef)
+            return self.lineage(owner)[1:] if owner else []
+        return self._lineage_of(access.value)
+
+    def _lineage_of(self, base: ast.expr) -> list[str | ast.ClassDef]:
+        named = (each for each in self.values(base) if isinstance(each, Class | Symbol))
+        return [cls for each in named for cls in self.lineage(each.node if isinstance(each, Class) else each.name)]
 
     def definitions(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> list[ast.AST]:
         """The bindings that a name or a module's attribute leads to, through the project's own imports."""
@@ -194,11 +204,7 @@ class Program(Index):
         return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
 
     def is_member(self, node: ast.Attribute, cls: str) -> bool:
-        if calls.is_super(node.value):
-            owner = enclosing(node, ast.ClassDef)
-            lines = [self.lineage(owner)[1:]] if owner else []
-        else:
-            lines = [self.classes_of(each) for each in self.values(node.value)]
+        lines = [self.above(node)] if calls.is_super(node.value) else map(self.classes_of, self.values(node.value))
         return any(cls in line and all(map(only_forwards, self.bindings_in(line, node.attr))) for line in lines)
 
     def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:

@@ -13,7 +13,9 @@ from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
     alternatives,
+    call_taking,
     decorator_names,
+    function_of,
     handlers_around,
     is_load,
     own_nodes,
@@ -102,8 +104,22 @@ def is_dynamic(program: Program, node: ast.AST) -> bool:
     """Whether this calls something that the model cannot name, such as a function from a registry."""
     if not isinstance(node, ast.Call) or isinstance(node.func, ast.Attribute) or not program.is_unknown(node.func):
         return False
-    forwards = any(isinstance(each, ast.Starred) for each in node.args) and any(not each.arg for each in node.keywords)
-    return not forwards and last_name(node.func) != "super" and not _swallowed(program, node, None)
+    return not _forwards(node) and last_name(node.func) != "super" and not _swallowed(program, node, None)
+
+
+def _forwards(call: ast.Call) -> bool:
+    return any(isinstance(each, ast.Starred) for each in call.args) and any(not each.arg for each in call.keywords)
+
+
+def _wrapped(program: Program, call: ast.Call) -> list[Callable]:
+    """What a decorator's wrapper calls, if the decorator hands it to something.
+
+    One that is only returned is reached through each function that it wraps, which keeps those apart.
+    """
+    wrapper = function_of(call) if type(call.func) is ast.Name and _forwards(call) else None
+    is_inner = wrapper is not None and function_of(wrapper) is not None
+    handed_on = wrapper and is_inner and any(call_taking(each) for each, _ in program.references(wrapper))
+    return program.functions(call.func) if handed_on else []
 
 
 def callees(program: Program, node: ast.AST) -> list[Callable]:
@@ -118,6 +134,7 @@ def callees(program: Program, node: ast.AST) -> list[Callable]:
 @remembered
 def _called_by(program: Program, call: ast.Call) -> list[Callable]:
     found = [*_run_by(program, call.func, called=True)] if _may_be_ours(program, call.func) else []
+    found = found or _wrapped(program, call)
     for given in (*call.args, *(each.value for each in call.keywords)):
         if isinstance(given, ast.Lambda) or last_name(given) in _definers(program):
             found += _run_by(program, given, called=False)

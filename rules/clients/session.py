@@ -12,18 +12,21 @@ from mcp_migrate.model.nodes import (
     assigned_value,
     block_of,
     call_of,
+    call_taking,
     in_annotation,
     is_none,
     item_of,
     keyword,
 )
+from mcp_migrate.model.onward import indirect_calls
 from mcp_migrate.model.program import Program
+from mcp_migrate.model.values import Method, informative
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
 from mcp_migrate.rewrite.edits import Edit, InsertBefore, Remove, RemoveItem, Replace
 
 from .. import sdk
-from ..evidence import Access, Evidence, accesses, all_accesses, renamed_keyword
+from ..evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
 from ..names.moving import broken_references, replace_uses
 
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
@@ -36,6 +39,20 @@ def session_calls(program: Program, name: str) -> Iterator[tuple[Access, ast.Cal
         guessed = access.evidence is Evidence.GUESS and has_client and "session" in last_name(access.receiver).lower()
         if (call := call_of(access.node)) and (guessed or access.evidence in (Evidence.SDK, Evidence.MIXED)):
             yield access._replace(evidence=Evidence.SDK) if guessed else access, call
+        elif access.evidence is Evidence.SDK:
+            yield from _called_elsewhere(program, access)
+    for access in computed_accesses(program, name, sdk.CLIENT_SESSION) if has_client else ():
+        yield from _called_elsewhere(program, access)
+
+
+def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access, ast.Call]]:
+    """The calls of a method that is fetched by `getattr` or handed on as a value."""
+    method = access.node if isinstance(access.node, ast.Attribute) else call_taking(access.node)
+    direct = call_of(method) if method else None
+    for call in [direct] if direct else indirect_calls(program, method) if method else ():
+        callees = informative(program.values(call.func))
+        ours = all(isinstance(each, Method) and program.is_a(each.receiver, sdk.CLIENT_SESSION) for each in callees)
+        yield Access(call.func, access.receiver, Evidence.SDK if ours else Evidence.MIXED), call
 
 
 @rule(

@@ -8,10 +8,10 @@ from datetime import timedelta
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, call_taking, enclosing
+from mcp_migrate.model.nodes import argument, call_of, call_taking, enclosing, is_load
 from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Const, Display, Object, is_vague
+from mcp_migrate.model.values import NONE, Const, Display, Object, Value, is_vague
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import Replace
@@ -30,15 +30,26 @@ SECONDS = helper(
     """,
 )
 GROUP = "mcp.client.session_group"
+HOLD_TIMEOUTS = (f"{GROUP}.ClientSessionParameters", f"{GROUP}.StreamableHttpParameters")
 CONNECTED = "mcp.shared.memory.create_connected_server_and_client_session"
 OLD_TEXT = "Timed out while waiting for response to "
 OLD_CODES: dict[object, str] = {408: "REQUEST_TIMEOUT", 32600: "INVALID_REQUEST"}
 
 
+def _is_duration(value: Value) -> bool:
+    return isinstance(value, Object) and value.cls == "datetime.timedelta"
+
+
+def _is_now_a_number(program: Program, value: Value) -> bool:
+    """A timeout that was read from one of the SDK's objects."""
+    read = getattr(value, "site", None)
+    return _is_duration(value) and isinstance(read, ast.Attribute) and program.is_instance(read.value, *HOLD_TIMEOUTS)
+
+
 def in_seconds(program: Program, timeout: ast.expr, unknown_too: bool) -> str | None:
     """Code for the timeout as a number, or None if it is one already."""
     values = program.origins(timeout)
-    durations = {each for each in values if isinstance(each, Object) and each.cls == "datetime.timedelta"}
+    durations = {each for each in values if _is_duration(each) and not _is_now_a_number(program, each)}
     if not durations and not (unknown_too and any(map(is_vague, values))):
         return None
     if isinstance(timeout, ast.Call) and "datetime.timedelta" in program.symbols(timeout.func) and not timeout.args:
@@ -50,7 +61,7 @@ def in_seconds(program: Program, timeout: ast.expr, unknown_too: bool) -> str | 
                 f"{timedelta(**{name: ast.literal_eval(value) for name, value in parts.items()}).total_seconds():.12g}"
             )
     declared = program.values(timeout)
-    if values == durations and all(getattr(each, "cls", None) == "datetime.timedelta" for each in declared):
+    if values == durations and all(map(_is_duration, declared)):
         return f"{operand(timeout)}.total_seconds()"
     return f"{SECONDS}({copy(timeout)})"
 
@@ -62,10 +73,7 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
             (sdk.CLIENT_SESSION, name, [call for _, call in session_calls(program, name)])
             for name in ("call_tool", "send_request")
         ),
-        *(
-            (name, None, program.calls_to(name))
-            for name in (CONNECTED, f"{GROUP}.ClientSessionParameters", f"{GROUP}.StreamableHttpParameters")
-        ),
+        *((name, None, program.calls_to(name)) for name in (CONNECTED, *HOLD_TIMEOUTS)),
         (f"{GROUP}.ClientSessionGroup", "call_tool", program.method_calls(f"{GROUP}.ClientSessionGroup", "call_tool")),
         (sdk.SERVER_SESSION, "send_request", program.method_calls(sdk.SERVER_SESSION, "send_request")),
     ]
@@ -95,6 +103,23 @@ def timeout_seconds(program: Program) -> Iterator[Finding]:
                 "Pass `.total_seconds()`.",
                 [Replace(timeout, code)],
             )
+    yield from _read_as_durations(program)
+
+
+def _read_as_durations(program: Program) -> Iterator[Finding]:
+    names = ("timeout", "sse_read_timeout", "read_timeout_seconds") if any(map(program.uses_of, HOLD_TIMEOUTS)) else ()
+    reads = (each for name in names for each in program.attributes(name) if is_load(each))
+    for use in onward(program, *(each for each in reads if program.is_instance(each.value, *HOLD_TIMEOUTS))):
+        values, holder = program.origins(use), parent(use)
+        operands = ast.iter_child_nodes(holder) if isinstance(holder, ast.Compare | ast.BinOp) else ()
+        others = (value for each in operands if isinstance(each, ast.expr) for value in program.origins(each))
+        beside_duration = any(_is_duration(each) and not _is_now_a_number(program, each) for each in others)
+        numbers = {each for each in values if _is_now_a_number(program, each)}
+        if numbers and (beside_duration or (isinstance(holder, ast.Attribute) and hasattr(timedelta, holder.attr))):
+            call = call_of(holder) if isinstance(holder, ast.Attribute) and holder.attr == "total_seconds" else None
+            edit = Replace(call, operand(use)) if call else Replace(use, f"{TIMEDELTA}(seconds={copy(use)})")
+            edits = [edit] * (values - NONE == numbers)
+            yield Finding(use, "On v2 this timeout is a number of seconds.", "Use it as a number.", edits)
 
 
 @rule(

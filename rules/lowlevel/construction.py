@@ -14,7 +14,7 @@ from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
 
 from .. import sdk
-from ..arguments import bind, constructor_calls, may_be_none, positionals_to_keywords
+from ..arguments import beyond_the_name, bind, constructor_calls, may_be_none, positionals_to_keywords
 from ..common_names import ANY
 from .adapters import SERVER
 
@@ -48,9 +48,9 @@ IMPORT = "from mcp.server import Server\n\n"
 def lowlevel_ctor(program: Program) -> Iterator[Finding]:
     """The low-level server takes only its name by position, and its version cannot be None."""
     for call in constructor_calls(program, sdk.LOWLEVEL):
-        if len(call.args) > 1:
+        if second := beyond_the_name(call):
             edits = positionals_to_keywords(call, sdk.LOWLEVEL, keep=1)
-            yield Finding(call.args[1], "On v2 only the name is positional.", "Pass the rest by keyword.", edits)
+            yield Finding(second, "On v2 only the name is positional.", "Pass the rest by keyword.", edits)
         version = bind(call, sdk.LOWLEVEL).get("version")
         if version and may_be_none(program, version):
             edit = Replace(version, '""' if is_none(version) else f'{operand(version)} or ""')

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mcp_migrate.model import calls, containers, hints
 from mcp_migrate.model.module import FunctionNode, last_name, parent
-from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, function_of
+from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, function_of, positionals
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, callees, escaping, raised_classes, reach, wrappers
 from mcp_migrate.model.values import (
@@ -27,7 +27,7 @@ from mcp_migrate.model.values import (
 )
 
 from .. import sdk
-from ..evidence import Access, Evidence, all_accesses
+from ..evidence import Access, Evidence, all_accesses, computed_accesses
 
 
 class Endpoint(NamedTuple):
@@ -70,6 +70,7 @@ class Registration(NamedTuple):
 def _uses(program: Program) -> list[tuple[str, Access]]:
     found = []
     for kind in METHODS if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server") else ():
+        found += [(kind, each) for each in computed_accesses(program, kind, sdk.LOWLEVEL)]
         for access in all_accesses(program, kind, [sdk.LOWLEVEL], exclusive=False):
             guessed = access.evidence in (Evidence.GUESS, Evidence.MIXED) and _decorates(program, kind, access)
             if (guessed or access.evidence is Evidence.SDK) and not _is_supplied(program, kind, access):
@@ -90,7 +91,7 @@ def _is_supplied(program: Program, kind: str, access: Access) -> bool:
 def _decorates(program: Program, kind: str, access: Access) -> bool:
     """Only the low-level server has these as decorators without arguments; `completion` is on both servers."""
     call = call_of(access.node)
-    if not call or call.args or (kind == "completion" and program.uses_of(sdk.SERVER)):
+    if not call or positionals(call) or (kind == "completion" and program.uses_of(sdk.SERVER)):
         return False
     return bool(_decorated_by(call) or call_of(call))
 
@@ -102,7 +103,7 @@ def _decorated_by(call: ast.Call) -> FunctionNode | None:
 
 def _is_misuse(call: ast.Call) -> bool:
     return (
-        bool(call.args)
+        bool(positionals(call))
         or isinstance(parent(call), ast.Await)
         or any(each.arg in ("name", "uri") for each in call.keywords)
     )

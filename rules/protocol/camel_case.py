@@ -18,15 +18,17 @@ from mcp_migrate.model.nodes import (
     string_of,
 )
 from mcp_migrate.model.occurrences import named_on
+from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import scope_of
-from mcp_migrate.model.values import Class, Const, Display, is_mock
+from mcp_migrate.model.values import Const, Display, is_mock
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
 from mcp_migrate.rewrite.edits import Rename, Replace
 
 from .. import sdk
 from ..evidence import Access, Evidence, all_accesses, is_double, supplied_by_project
+from .doubles import fields_named, given_to_doubles
 
 SDK_ALONE = {
     *("inputSchema", "outputSchema", "structuredContent", "isError", "serverInfo", "uriTemplate", "resourceTemplates"),
@@ -39,6 +41,7 @@ TAKE_FIELD_NAMES = {
     "model_copy": ["update"],
     **dict.fromkeys(("model_dump", "model_dump_json"), ("include", "exclude")),
 }
+FIELD_TABLES = ("model_fields", "model_fields_set", "__fields__", "__fields_set__")
 META = "mcp.types.RequestParams.Meta"
 
 
@@ -123,7 +126,6 @@ def camel_attribute(program: Program) -> Iterator[Finding]:
     """
     yield from _findings(program, ast.Attribute, "")
     for name, classes in sdk.renamed_fields().items():
-        new = sdk.snake_case(name)
         places: list[ast.AST] = [
             *(
                 each
@@ -132,18 +134,12 @@ def camel_attribute(program: Program) -> Iterator[Finding]:
             ),
             *(
                 each
-                for each in _fields_named(program, name)
+                for each in fields_named(program, name)
                 if set(classes).intersection(_lineage_around(program, each))
             ),
         ]
-        for place in places:
-            yield Finding(place, f"`{name}` is `{new}` on v2.", f"Write `{new}`.", [Rename(place, name, new)])
+        yield from (_renamed(each, name) for each in places)
         yield from _doubles(program, name)
-
-
-def _fields_named(program: Program, name: str) -> list[ast.Name]:
-    stores = (each for module in program.mentioning(name) for each in module.names.get(name, ()) if not is_load(each))
-    return [each for each in stores if isinstance(parent(statement_of(each)), ast.ClassDef)]
 
 
 def _lineage_around(program: Program, field: ast.AST) -> list[str | ast.ClassDef]:
@@ -152,29 +148,14 @@ def _lineage_around(program: Program, field: ast.AST) -> list[str | ast.ClassDef
 
 
 def _doubles(program: Program, name: str) -> Iterator[Finding]:
-    tests = [module for module in program.mentioning(name) if module.is_test]
-    if not tests:
+    if not any(module.is_test for module in program.mentioning(name)):
         return
     real = [each for each in _accesses(program, name) if not _on_double(program, each)]
     reads = {each.evidence for each in real if is_load(each.node) or isinstance(each.node, ast.Constant)}
     if Evidence.SDK not in reads:
         return
-    fields = [each for each in _fields_named(program, name) if module_of(each).is_test]
-    places: list[ast.AST] = [*fields, *(each.node for each in _accesses(program, name) if _on_double(program, each))]
-    holders = {Class(cls) for each in fields if (cls := enclosing(each, ast.ClassDef))}
-    for given in (each for module in tests for each in module.nodes(ast.keyword) if each.arg == name):
-        call = call_taking(given.value)
-        made = program.values(call) if call else ()
-        records = any(is_mock(each) or getattr(each, "cls", "") == "types.SimpleNamespace" for each in made)
-        if call and (
-            (records and not last_name(call.func).startswith("assert")) or holders & program.values(call.func)
-        ):
-            places.append(given)
-    for key in (each for module in tests for each in module.strings.get(name, ())):
-        call = call_taking(display) if isinstance(display := parent(key), ast.Dict | ast.List) else None
-        given_as = getattr(parent(display), "arg", "") if display else ""
-        if call and given_as in (None, "spec", "spec_set") and any(map(is_mock, program.values(call))):
-            places.append(key)
+    assigned = (each.node for each in _accesses(program, name) if _on_double(program, each))
+    places = dict.fromkeys([*assigned, *given_to_doubles(program, name)])
     new = sdk.snake_case(name)
     for place in places:
         message = f"This test double has `{name}`, but the code it stands in for reads `{new}` on v2."
@@ -202,11 +183,34 @@ def camel_string(program: Program) -> Iterator[Finding]:
     """
     yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
     yield from _looked_up_indirectly(program)
+    yield from _among_fields(program)
     for method, names in TAKE_FIELD_NAMES.items():
         for given in (each for name in names for each in program.keywords(name, method)):
             call = call_taking(given.value)
             if call and isinstance(call.func, ast.Attribute) and call.func.attr == method:
                 yield from _keys(program, call.func.value, given.value)
+
+
+def _among_fields(program: Program) -> Iterator[Finding]:
+    """`"mimeType" in resource.model_fields_set`, and `Tool.model_fields["inputSchema"]`."""
+    for table in (each for name in FIELD_TABLES for each in program.attributes(name)):
+        owner = table.value
+        if isinstance(owner, ast.Call) and last_name(owner.func) == "type" and owner.args:
+            owner = owner.args[0]
+        owners = {*program.symbols(owner), *(cls for each in program.values(owner) for cls in program.classes_of(each))}
+        for use in onward(program, table) if any(map(sdk.is_protocol_type, owners)) else ():
+            holder = parent(use)
+            lookup = call_of(holder) if isinstance(holder, ast.Attribute) else holder
+            for key in (
+                ast.iter_child_nodes(lookup) if isinstance(lookup, ast.Compare | ast.Subscript | ast.Call) else ()
+            ):
+                if (name := string_of(key)) in sdk.renamed_fields():
+                    yield _renamed(key, name)
+
+
+def _renamed(node: ast.AST, name: str, effect: str = "", safe: bool = True) -> Finding:
+    new = sdk.snake_case(name)
+    return Finding(node, f"`{name}` is `{new}` on v2{effect}.", f"Write `{new}`.", [Rename(node, name, new)], safe)
 
 
 def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
@@ -215,14 +219,7 @@ def _looked_up_indirectly(program: Program) -> Iterator[Finding]:
     for text in listed:
         name, call = str(text.value), call_taking(text)
         if call and call in program.calls_to("operator.attrgetter") and not supplied_by_project(program, name):
-            new = sdk.snake_case(name)
-            yield Finding(
-                text,
-                f"`{name}` is `{new}` on v2.",
-                f"Write `{new}`.",
-                [Rename(text, name, new)],
-                safe=name in SDK_ALONE,
-            )
+            yield _renamed(text, name, safe=name in SDK_ALONE)
     travelling = {each.value for each in listed if _travels(each)}
     lookups = (
         call_of(each)
@@ -268,10 +265,7 @@ def _keys(program: Program, model: ast.expr, given: ast.expr) -> Iterator[Findin
         if name in sdk.renamed_fields() and (
             program.is_instance(model, *sdk.renamed_fields()[name]) or (name in SDK_ALONE and program.is_unknown(model))
         ):
-            new = sdk.snake_case(name)
-            yield Finding(
-                key, f"`{name}` is `{new}` on v2, so this key is ignored.", f"Write `{new}`.", [Rename(key, name, new)]
-            )
+            yield _renamed(key, name, ", so this key is ignored")
 
 
 def _own_keys(display: ast.expr) -> list[ast.AST]:

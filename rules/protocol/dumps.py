@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model import containers
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import call_of, call_taking, keyword, unpacked
 from mcp_migrate.model.onward import onward
@@ -20,6 +21,7 @@ from mcp_migrate.rewrite.edits import AddItem, Edit, Rename, Replace
 from .. import sdk
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
+ADAPTER_DUMPS = ("dump_python", "dump_json")
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
 
@@ -65,7 +67,17 @@ def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
 @remembered
 def _dumps(program: Program) -> list[tuple[ast.Call, ast.expr]]:
     found = (each for name in DUMPS for each in program.attributes(name))
-    return [(call, each.value) for each in found if (call := call_of(each)) and not unpacked(call)]
+    dumps = [(call, each.value) for each in found if (call := call_of(each))]
+    adapted = (call_of(each) for name in ADAPTER_DUMPS for each in program.attributes(name))
+    dumps += [(call, call.args[0]) for call in adapted if call and call.args]
+    return [(call, model) for call, model in dumps if not unpacked(call)]
+
+
+def _dumped(program: Program, call: ast.Call, model: ast.expr) -> Values:
+    """A `TypeAdapter` also dumps containers, and says of which type."""
+    if not isinstance(call.func, ast.Attribute) or call.func.attr not in ADAPTER_DUMPS:
+        return program.values(model)
+    return containers.nested(program.flow, program.values(model) | program.values(call.func.value))
 
 
 @rule(
@@ -85,7 +97,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
         given = keyword(call, "by_alias")
         if given and program.constants(given.value) != {False}:
             continue
-        values = program.values(model)
+        values = _dumped(program, call, model)
         own = [each.cls for each in values if isinstance(each, Object) and isinstance(each.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, each) for each in own))
         edits: list[Edit] = [Replace(given.value, "True") if given else AddItem(call, "by_alias=True")]

@@ -16,6 +16,8 @@ from mcp_migrate.model.nodes import (
     is_plain,
     is_within,
     item_of,
+    named_base,
+    positionals,
 )
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Const
@@ -34,7 +36,7 @@ PARTS = ("code", "message", "data")
 
 def _given_data(program: Program, call: ast.Call) -> ast.expr | None:
     data = argument(call, "error", 0)
-    if not data or len(call.args) + len(call.keywords) != 1:
+    if not data or len(positionals(call)) + len(call.keywords) != 1:
         return None
     return data if program.is_instance(data, sdk.ERROR_DATA) or program.is_unknown(data) else None
 
@@ -57,7 +59,7 @@ def mcp_error_ctor(program: Program) -> Iterator[Finding]:
                 "Pass `code=`, `message=` and `data=`.",
                 _unwrap(program, call, data),
             )
-        elif len(call.args) == 1 and not call.keywords and _is_text(program, text := call.args[0]):
+        elif len(positionals(call)) == 1 and not call.keywords and _is_text(program, text := call.args[-1]):
             edits = [Replace(text, f"{imported('mcp.types', 'INTERNAL_ERROR')}, {copy(text)}")]
             message = "On v2 this raises TypeError. A bare text has failed since 1.2."
             yield Finding(
@@ -94,7 +96,8 @@ def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
         and sdk.ERROR_DATA in program.symbols(data.func)
         and all(each.arg in PARTS for each in data.keywords)
     ):
-        return [Replace(call, copy(data)), Replace(data.func, copy(call.func))]
+        receiver = [AddItem(data, "self", before=next(iter(data.keywords), None))] * bool(named_base(call))
+        return [Replace(call, copy(data)), Replace(data.func, copy(call.func)), *receiver]
     if not calls.is_super(getattr(call.func, "value", call)):
         return [Replace(call, f"{copy(call.func)}.from_error_data({copy(data)})")]
     return [RemoveItem(item_of(data)), *(AddItem(call, f"{operand(data)}.{part}") for part in PARTS)] * is_plain(data)

@@ -191,6 +191,9 @@ def _lookups(program: Program) -> list[tuple[ast.expr, ast.expr]]:
 def _uses_as_url(program: Program) -> Iterator[ast.expr]:
     """The expressions that have to be URL objects where they stand."""
     yield from (each.value for name in URL_PARTS for each in program.attributes(name))
+    for cls in program.uses_of("pydantic.AnyUrl"):
+        if (asked := call_taking(cls)) and last_name(asked.func) == "isinstance" and not _only_makes_text(asked):
+            yield from asked.args[:1]
     for key, keyed in _lookups(program):
         yield from [key] * _is_real_url(containers.iterated(program.tracing_flow, program.origins(keyed)))
     for module in _modules_with_urls(program):
@@ -199,6 +202,13 @@ def _uses_as_url(program: Program) -> Iterator[ast.expr]:
             if not isinstance(test.comparators[0], ast.Constant):
                 yield from (one for one, other in pairs if _is_real_url(program.origins(other)))
         yield from (each for each in module.attributes.get("uri", ()) if _is_expected_of_handler(program, each))
+
+
+def _only_makes_text(test: ast.Call) -> bool:
+    """`str(uri) if isinstance(uri, AnyUrl) else uri` is right on both majors."""
+    branch = getattr(parent(test), "body", [])
+    inside = (each for part in (branch if isinstance(branch, list) else [branch]) for each in ast.walk(part))
+    return any(isinstance(each, ast.Name) and each.id == "str" for each in inside)
 
 
 def _is_expected_of_handler(program: Program, uri: ast.Attribute) -> bool:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import argument, is_none, keyword, unpacked
+from mcp_migrate.model.nodes import argument, is_none, keyword, positionals, unpacked
 from mcp_migrate.model.program import Program
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import operand
 from mcp_migrate.rewrite.edits import AddItem, Replace
 
 from .. import sdk
-from ..arguments import may_be_none, positionals_to_keywords, unpacked_keywords
+from ..arguments import beyond_the_name, may_be_none, positionals_to_keywords, unpacked_keywords
 from .samples import IMPORT
 from .servers import servers
 
@@ -35,9 +35,9 @@ def ctor_positional(program: Program) -> Iterator[Finding]:
     Nothing raises: the model just never gets the instructions.
     """
     for call in constructions(program):
-        if len(call.args) > 1:
+        if second := beyond_the_name(call):
             yield Finding(
-                call.args[1],
+                second,
                 "On v2 this argument becomes the server's `title`, and the instructions are lost.",
                 "Pass it, and those after it, by keyword.",
                 positionals_to_keywords(call, sdk.SERVER, keep=1),
@@ -62,7 +62,7 @@ def default_name(program: Program) -> Iterator[Finding]:
             )
         elif (
             not name
-            and not call.args
+            and not positionals(call)
             and "name" not in (given := unpacked_keywords(program, call))
             and None not in given
         ):

@@ -15,7 +15,7 @@ from mcp_migrate.rewrite.code import helper, imported
 from mcp_migrate.rewrite.edits import Edit
 
 from .. import sdk
-from ..arguments import through_subclasses
+from ..arguments import indirect_constructions, through_subclasses
 from ..common_names import ANY
 from ..subclassing import use_subclass
 
@@ -49,10 +49,11 @@ class Server:
 @remembered
 def servers(program: Program) -> list[Server]:
     found = [_built_by(program, call) for call in program.calls_to(sdk.SERVER)]
+    found += [Server(call, base, [call]) for base, call in indirect_constructions(program, sdk.SERVER)]
     for cls in program.subclasses(sdk.SERVER):
         if base := next((each for each in cls.bases if sdk.SERVER in program.symbols(each)), None):
             server = Server(cls, base, classes=[cls, *program.subclasses(cls)])
-            server.constructions = through_subclasses(program, server.classes)
+            server.constructions = through_subclasses(program, sdk.SERVER, server.classes)
             found.append(server)
     return found
 
