@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from mcp_migrate.model import calls, parameters
+from mcp_migrate.model import calls, hints, parameters
 from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
@@ -122,7 +122,12 @@ def _field(flow: Flow, cls: ast.ClassDef, name: str, field: ast.AnnAssign) -> Va
     def given() -> Values:
         return parameters.field_arguments(flow, cls, name) | (flow.values(field.value) if field.value else NOTHING)
 
-    return flow.declared_or(field.annotation, given)
+    found = flow.declared_or(field.annotation, given)
+    if flow.trace and any(str(each).startswith("pydantic") for each in flow.program.lineage(cls)):
+        declared = hints.instances(flow, field.annotation)  # A model turns text into URLs and durations.
+        if any(str(getattr(each, "cls", "")).startswith(("pydantic", "datetime.")) for each in declared):
+            return declared
+    return found
 
 
 def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:

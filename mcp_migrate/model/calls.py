@@ -25,6 +25,7 @@ from mcp_migrate.model.values import (
     Symbol,
     Value,
     Values,
+    informative,
     is_mock,
     one,
     union,
@@ -146,7 +147,7 @@ def _of_symbol(flow: Flow, name: str, call: ast.Call) -> Values:
         return library.instances(signature["returns"] if signature else library.alias(name), call)
     if last in MOCK_MAKERS:
         return one(Object(MOCK, call))
-    if last in containers.HOLDERS:
+    if last in containers.HOLDERS or containers.made_by(call) in containers.HOLDERS:
         return one(Display(call))
     if name == "builtins.super":
         return NOTHING
@@ -181,6 +182,12 @@ def _standard(flow: Flow, name: str, call: ast.Call) -> Values | None:
         return items(first) | union(map(flow.values, call.args[1:]))
     if name in CALL_THEIR_ARGUMENT or name == "builtins.map":
         return one(Collection("list", called(first))) if name == "builtins.map" else called(first) or UNKNOWN
+    if name in ("asyncio.as_completed", "concurrent.futures.as_completed", "asyncio.wait"):
+        futures = one(Collection("list", items(first)))
+        return one(Row((futures, futures))) if name == "asyncio.wait" else futures
+    if name == "builtins.type" and len(call.args) == 1:
+        made_by = (each.cls for each in informative(flow.values(first)) if isinstance(each, Object))
+        return UNKNOWN.union(Symbol(each) if isinstance(each, str) else Class(each) for each in made_by)
     if name == "builtins.enumerate":
         return one(Collection("list", one(Row((UNKNOWN, items(first))))))
     if name == "builtins.zip":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import assigned_targets, call_of, is_load
+from mcp_migrate.model.nodes import argument, assigned_targets, call_of, is_load
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import (
     NONE,
@@ -39,12 +39,20 @@ TAKE_ONE = {
 }
 HOLDERS = {"dict", "list", "set", "defaultdict", "OrderedDict", "deque", "Queue", "ContextVar", "WeakValueDictionary"}
 """Calls that make a container, empty or not, which is filled later."""
+FIELD_MAKERS = ("field", "Field", "PrivateAttr")
+
+
+def made_by(call: ast.Call) -> str:
+    """The name that is called; for a field of a dataclass or model, that of its default factory."""
+    if last_name(call.func) not in FIELD_MAKERS or not (factory := argument(call, "default_factory")):
+        return last_name(call.func)
+    return last_name(getattr(factory.body, "func", None) if isinstance(factory, ast.Lambda) else factory)
 
 
 def is_mapping(value: Value) -> bool:
     if isinstance(value, Display):
-        made_by = last_name(value.node.func) if isinstance(value.node, ast.Call) else ""
-        return isinstance(value.node, ast.Dict | ast.DictComp) or "dict" in made_by.lower()
+        maker = made_by(value.node) if isinstance(value.node, ast.Call) else ""
+        return isinstance(value.node, ast.Dict | ast.DictComp) or "dict" in maker.lower()
     return isinstance(value, Collection) and value.kind == "dict"
 
 
@@ -88,6 +96,8 @@ def _written(flow: Flow, node: ast.expr) -> Values:
         return union(flow.values(value) if key else _all_contents(flow, value) for key, value in pairs)
     if isinstance(node, ast.List | ast.Set | ast.Tuple):
         return union(_element(flow, each) for each in node.elts)
+    if isinstance(node, ast.Call) and last_name(node.func) in FIELD_MAKERS:
+        return NOTHING
     if isinstance(node, ast.Call):
         copied = () if last_name(node.func) in ("defaultdict", "ContextVar", "Queue") else node.args[:1]
         given = union(flow.values(each.value) for each in node.keywords)
@@ -112,14 +122,31 @@ def _copied(flow: Flow, source: ast.expr, into_mapping: bool) -> Values:
 
 def changes(flow: Flow, display: Display) -> Iterator[ast.Subscript | ast.Call]:
     """The `x[k] = v` targets and `x.append(v)` calls that fill the variable this container was assigned to."""
+    return filter(None, map(filling, _filled_holders(flow, display)))
+
+
+def _filled_holders(flow: Flow, display: Display) -> Iterator[ast.expr]:
     for target in assigned_targets(display.node):
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
             holders: list[ast.expr] = [*uses(target.id, target)]
         else:
             holders = [] if flow.local else [*flow.program.filled(last_name(target))]
-        for holder in holders:
-            if (change := filling(holder)) and (isinstance(holder, ast.Name) or display in flow.values(holder)):
-                yield change
+        for holder in filter(is_filled, holders):
+            if isinstance(holder, ast.Name) or display in flow.values(holder):
+                yield holder
+
+
+def is_filled(holder: ast.expr) -> bool:
+    return bool(filling(holder) or _filling_below(holder))
+
+
+def _filling_below(holder: ast.expr) -> ast.Subscript | ast.Call | None:
+    """`x[k].append(v)` and `x.setdefault(k, []).append(v)`."""
+    use = parent(holder)
+    if isinstance(use, ast.Subscript):
+        return filling(use) if use.value is holder else None
+    entry = call_of(use) if isinstance(use, ast.Attribute) and use.attr == "setdefault" else None
+    return filling(entry) if entry else None
 
 
 def filling(holder: ast.expr) -> ast.Subscript | ast.Call | None:
@@ -131,15 +158,22 @@ def filling(holder: ast.expr) -> ast.Subscript | ast.Call | None:
 
 def _added(flow: Flow, display: Display) -> Values:
     found = NOTHING
-    for change in changes(flow, display):
-        if isinstance(change, ast.Subscript):
-            found |= flow.assigned(change)
-        elif last_name(change.func) in ADD_ONE:
-            found |= union(map(flow.values, change.args[-1:]))
-        else:
-            found |= union(_copied(flow, each, is_mapping(display)) for each in change.args)
-            found |= union(flow.values(each.value) for each in change.keywords)
+    for holder in _filled_holders(flow, display):
+        if change := filling(holder):
+            found |= _put_in(flow, change, is_mapping(display))
+        if below := _filling_below(holder):
+            keyed = isinstance(below, ast.Subscript) or last_name(below.func) in ("update", "setdefault")
+            found |= one(Collection("dict" if keyed else "list", _put_in(flow, below, keyed), UNKNOWN))
     return found
+
+
+def _put_in(flow: Flow, change: ast.Subscript | ast.Call, into_mapping: bool) -> Values:
+    if isinstance(change, ast.Subscript):
+        return flow.assigned(change)
+    if last_name(change.func) in ADD_ONE:
+        return union(map(flow.values, change.args[-1:]))
+    named = union(flow.values(each.value) for each in change.keywords)
+    return named | union(_copied(flow, each, into_mapping) for each in change.args)
 
 
 def item(flow: Flow, values: Values, key: object) -> Values:

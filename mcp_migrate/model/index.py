@@ -8,18 +8,15 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from itertools import filterfalse
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp_migrate.model.connections import connected
-from mcp_migrate.model.containers import filling
+from mcp_migrate.model.containers import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.model.text_search import Sign, TextSearch
-
-if TYPE_CHECKING:
-    pass
 
 COMMON_WORD = 40
 """In more files than this."""
@@ -67,7 +64,7 @@ class Index:
 
     def filled(self, name: str) -> list[ast.Attribute]:
         """The attributes of that name whose container is added to on the spot."""
-        return self._kept((name, "filled"), lambda: list(filter(filling, self.attributes(name))))
+        return self._kept((name, "filled"), lambda: list(filter(is_filled, self.attributes(name))))
 
     def _kept(self, key: Hashable, search: Callable[[], list[NodeT]]) -> list[NodeT]:
         if key not in self._results:

@@ -173,6 +173,9 @@ def assigned_targets(value: ast.AST) -> list[ast.expr]:
     holder = parent(value)
     if isinstance(holder, ast.Assign) and holder.value is value:
         return holder.targets
+    if isinstance(holder, ast.Tuple) and isinstance(value, ast.expr):  # `a, b = x, y`
+        rows = (each.elts for each in assigned_targets(holder) if isinstance(each, ast.Tuple))
+        return [each[holder.elts.index(value)] for each in rows if len(each) == len(holder.elts)]
     return [holder.target] if isinstance(holder, ast.AnnAssign | ast.NamedExpr) and holder.value is value else []
 
 

@@ -10,14 +10,16 @@ from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import argument, call_of, call_taking, enclosing, is_load
 from mcp_migrate.model.onward import onward
+from mcp_migrate.model.parameters import FORWARDERS
 from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import NONE, Const, Display, Object, Value, is_vague
+from mcp_migrate.model.values import NONE, Const, Method, Object, Value, is_vague
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.code import copy, helper, imported, operand
 from mcp_migrate.rewrite.edits import Replace
 
 from .. import sdk
 from ..arguments import all_arguments, constructor_calls
+from ..comparisons import compared_with
 from ..evidence import is_from_v1
 from .session import CLIENT, session_calls
 
@@ -80,10 +82,19 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
     for owner, method, calls in takers:
         for call in calls:
             yield from (value for name, value in all_arguments(program, call, owner, method) if "timeout" in name)
-    for given_to_mock in program.keywords("read_timeout_seconds"):
-        check = call_taking(given_to_mock.value)
-        if check and last_name(check.func).startswith("assert_"):
-            yield given_to_mock.value
+    for given in program.keywords("read_timeout_seconds"):
+        taker = call_taking(given.value)
+        if taker and (last_name(taker.func).startswith("assert_") or _forwards_to_sdk(program, taker)):
+            yield given.value
+
+
+def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
+    """`partial(ClientSession, ...)` and its kin."""
+    callees = program.values(call.args[0]) if call.args and last_name(call.func) in FORWARDERS else ()
+    owners = (
+        getattr(each.receiver, "cls", "") if isinstance(each, Method) else getattr(each, "name", "") for each in callees
+    )
+    return any(program.library.owns(str(each)) for each in owners)
 
 
 @rule(
@@ -139,7 +150,7 @@ def timeout_code(program: Program) -> Iterator[Finding]:
         if program.is_instance(each.value, sdk.ERROR_DATA)
         or (last_name(each.value) == "error" and program.is_unknown(each.value) and program.uses_of(sdk.MCP_ERROR))
     ]
-    compared = [each for use in onward(program, *codes) for each in _compared_with(program, use)]
+    compared = [each for use in onward(program, *codes) for each in compared_with(program, use)]
     simulated = (argument(call, "code") for call in program.calls_to(sdk.ERROR_DATA) if module_of(call).is_test)
     for number in (*compared, *(filter(None, simulated) if compared else ())):
         values = program.values(number)
@@ -189,15 +200,3 @@ def _raised_by_project(program: Program, code: object) -> bool:
         if each.arg == "code"
     )
     return any(Const(code) in program.values(each) for each in given)
-
-
-def _compared_with(program: Program, code: ast.expr) -> Iterator[ast.expr]:
-    holder = parent(code)
-    if isinstance(holder, ast.Match):
-        yield from (
-            each.value for case in holder.cases for each in ast.walk(case.pattern) if isinstance(each, ast.MatchValue)
-        )
-    elif isinstance(holder, ast.Compare):
-        for other in (each for each in (holder.left, *holder.comparators) if each is not code):
-            listed = [each.node for each in program.values(other) if isinstance(each, Display)]
-            yield from [each for display in listed for each in getattr(display, "elts", ())] or [other]

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import module_of
+from mcp_migrate.model.nodes import string_of
+from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program
 from mcp_migrate.model.values import Package, Symbol
 from mcp_migrate.registry import History, rule
 from mcp_migrate.rewrite.edits import Rename
 
+from ..comparisons import compared_with
 from ..references import imports_module, references
 from .moving import findings, move
 
@@ -55,8 +58,13 @@ def fastmcp_error(program: Program) -> Iterator[Finding]:
 
 @rule("mcp-error-name", before="from mcp import McpError", after="from mcp import MCPError")
 def mcp_error_name(program: Program) -> Iterator[Finding]:
-    """`McpError` is now `MCPError`."""
-    return findings(program, "mcp-error-name")
+    """`McpError` is now `MCPError`, also where it is compared with the `__name__` of a class."""
+    yield from findings(program, "mcp-error-name")
+    for module in {module_of(each) for each in program.strings("McpError")}.difference(program.mentioning("MCPError")):
+        for name in onward(program, *module.attributes.get("__name__", ())):
+            for text in (each for each in compared_with(program, name) if string_of(each) == "McpError"):
+                edits = [Rename(text, "McpError", "MCPError")]
+                yield Finding(text, "On v2 this class is called `MCPError`.", "Write `MCPError`.", edits)
 
 
 @rule("type-aliases", before="from mcp.types import Content", after="from mcp.types import ContentBlock")

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
+from itertools import product
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model.module import last_name, module_of, parent
 from mcp_migrate.model.nodes import (
+    argument,
     assigned_targets,
     call_of,
     call_taking,
@@ -41,6 +44,7 @@ TAKE_FIELD_NAMES = {
     "model_copy": ["update"],
     **dict.fromkeys(("model_dump", "model_dump_json"), ("include", "exclude")),
 }
+FIELD_DECORATORS = ("field_validator", "field_serializer", "validator")
 FIELD_TABLES = ("model_fields", "model_fields_set", "__fields__", "__fields_set__")
 META = "mcp.types.RequestParams.Meta"
 
@@ -184,6 +188,8 @@ def camel_string(program: Program) -> Iterator[Finding]:
     yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
     yield from _looked_up_indirectly(program)
     yield from _among_fields(program)
+    yield from _in_format_strings(program)
+    yield from _validated_in_subclasses(program)
     for method, names in TAKE_FIELD_NAMES.items():
         for given in (each for name in names for each in program.keywords(name, method)):
             call = call_taking(given.value)
@@ -195,8 +201,6 @@ def _among_fields(program: Program) -> Iterator[Finding]:
     """`"mimeType" in resource.model_fields_set`, and `Tool.model_fields["inputSchema"]`."""
     for table in (each for name in FIELD_TABLES for each in program.attributes(name)):
         owner = table.value
-        if isinstance(owner, ast.Call) and last_name(owner.func) == "type" and owner.args:
-            owner = owner.args[0]
         owners = {*program.symbols(owner), *(cls for each in program.values(owner) for cls in program.classes_of(each))}
         for use in onward(program, table) if any(map(sdk.is_protocol_type, owners)) else ():
             holder = parent(use)
@@ -206,6 +210,33 @@ def _among_fields(program: Program) -> Iterator[Finding]:
             ):
                 if (name := string_of(key)) in sdk.renamed_fields():
                     yield _renamed(key, name)
+
+
+def _in_format_strings(program: Program) -> Iterator[Finding]:
+    """`"{tool.inputSchema}".format(tool=tool)`."""
+    for name, classes in sdk.renamed_fields().items():
+        field = re.compile(rf"\{{(\w*)([\w.\[\]]*)\.{name}\b")
+        sources = (
+            each for each in program.mentioning(name) if b"format" in each.words and field.search(each.file.text)
+        )
+        for text in (
+            each for module in sources for value in module.strings if name in value for each in module.strings[value]
+        ):
+            methods = (each for each in map(parent, onward(program, text)) if each and last_name(each) == "format")
+            for call, found in product(filter(None, map(call_of, methods)), field.finditer(str(text.value))):
+                given = argument(call, found[1], int(found[1] or 0) if not found[1].isidentifier() else None)
+                is_ours = bool(given and not found[2] and program.is_instance(given, *classes))
+                if is_ours or found[2] or not given or program.is_unknown(given):
+                    yield _renamed(text, name, safe=is_ours or name in SDK_ALONE)
+
+
+def _validated_in_subclasses(program: Program) -> Iterator[Finding]:
+    """`@field_validator("inputSchema")` in a subclass of a protocol type."""
+    for name, classes in sdk.renamed_fields().items():
+        for text in program.strings(name):
+            decorates = (call := call_taking(text)) and last_name(call.func) in FIELD_DECORATORS
+            if decorates and set(classes).intersection(_lineage_around(program, text)):
+                yield _renamed(text, name)
 
 
 def _renamed(node: ast.AST, name: str, effect: str = "", safe: bool = True) -> Finding:

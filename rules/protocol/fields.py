@@ -8,8 +8,8 @@ from functools import cache
 
 from mcp_migrate.findings import Finding, Severity
 from mcp_migrate.model import containers
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import string_of
+from mcp_migrate.model.module import last_name, module_of
+from mcp_migrate.model.nodes import item_of, string_of, unpacked
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Display
 from mcp_migrate.registry import History, rule
@@ -98,30 +98,36 @@ def result_validation(program: Program) -> Iterator[Finding]:
     for call in program.calls_to("mcp.types.Tool") if serves else ():
         if module_of(call).is_test and b"Server" not in module_of(call).words:
             continue  # It stands for what some server sent, and is never listed.
-        for name, given in all_arguments(program, call, "mcp.types.Tool"):
-            for schema in (
-                (each.node for each in program.origins(given) if isinstance(each, Display))
-                if name.lower().endswith("schema")
-                else ()
-            ):
-                if not isinstance(schema, ast.Dict) or None in schema.keys or _is_filled_later(program, schema):
-                    continue
-                kind = next(
-                    (value for key, value in zip(schema.keys, schema.values, strict=True) if string_of(key) == "type"),
-                    None,
+        given = (
+            each for name, each in all_arguments(program, call, "mcp.types.Tool") if name.lower().endswith("schema")
+        )
+        for schema in (value for each in given for value in program.origins(each) if isinstance(value, Display)):
+            if (entries := _entries(schema.node)) is None or any(containers.changes(program.tracing_flow, schema)):
+                continue
+            kind, node = entries.get("type"), schema.node
+            if not kind or (string_of(kind) or "object") != "object":
+                code = '"type": "object"' if isinstance(node, ast.Dict) else 'type="object"'
+                first = next(map(item_of, entries.values()), None)
+                yield Finding(
+                    node,
+                    'v2 refuses to list tools if a schema is not of `"type": "object"`.',
+                    "Make it an object schema.",
+                    [AddItem(node, code, before=first)] * (not kind),
                 )
-                if not kind or (string_of(kind) or "object") != "object":
-                    edits = [AddItem(schema, '"type": "object"', before=next(iter(schema.values), None))] * (not kind)
-                    yield Finding(
-                        schema,
-                        'v2 refuses to list tools if a schema is not of `"type": "object"`.',
-                        "Make it an object schema.",
-                        edits,
-                    )
 
 
-def _is_filled_later(program: Program, schema: ast.Dict) -> bool:
-    return any(containers.changes(program.tracing_flow, Display(schema)))
+def _entries(mapping: ast.expr) -> dict[str | None, ast.expr] | None:
+    """None unless all of them are written out."""
+    if isinstance(mapping, ast.Dict) and None not in mapping.keys:
+        return dict(zip(map(string_of, mapping.keys), mapping.values, strict=True))
+    if (
+        isinstance(mapping, ast.Call)
+        and last_name(mapping.func) == "dict"
+        and not mapping.args
+        and not unpacked(mapping)
+    ):
+        return {each.arg: each.value for each in mapping.keywords}
+    return None
 
 
 @rule(

@@ -181,7 +181,11 @@ def _lookups(program: Program) -> list[tuple[ast.expr, ast.expr]]:
             for each in module.nodes(ast.Subscript)
             if is_load(each) and not in_annotation(each)
         ]
-        methods = (each for name in ("get", "pop", "discard", "remove") for each in module.attributes.get(name, ()))
+        methods = (
+            each
+            for name in ("get", "pop", "discard", "remove", "index", "count")
+            for each in module.attributes.get(name, ())
+        )
         found += [(call.args[0], each.value) for each in methods if (call := call_of(each)) and call.args]
     return [
         each for each in found if not isinstance(each[0], ast.Constant) and any(map(_is_url, program.origins(each[0])))

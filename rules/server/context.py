@@ -10,6 +10,7 @@ from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import alternatives, call_of, call_taking, is_load
 from mcp_migrate.model.program import Program
+from mcp_migrate.model.values import Method
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
 from mcp_migrate.rewrite.edits import RemoveItem, Replace
@@ -19,7 +20,7 @@ from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
 from .samples import HANDLER
 
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
-LOGS_BY_KEYWORD = re.compile(rf"(?s)\A(?=.*\.(?:{'|'.join(LOG_METHODS)})\b)(?=.*\bmessage *=)")
+LOGS_BY_KEYWORD = re.compile(rf"(?s)\A(?=.*(?:getattr|\.(?:{'|'.join(LOG_METHODS)})\b))(?=.*\bmessage *=)")
 
 
 @rule("context-fastmcp", before=HANDLER + "return ctx.fastmcp.name", after="return ctx.mcp_server.name")
@@ -59,17 +60,24 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
     has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
     logging = (each for each in program.mentioning("message") if has_context and LOGS_BY_KEYWORD.search(each.file.text))
     named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
-    methods = [
-        (call, call.func)
-        for each in named
-        if (call := call_taking(each.value)) and isinstance(call.func, ast.Attribute)
-    ]
+    takers = list(filter(None, (call_taking(each.value) for each in named)))
+    methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
     real = [call for call, method in methods if method.attr in LOG_METHODS and program.is_member(method, sdk.CONTEXT)]
     levels = {last_name(each.func) for each in real}
     asserted = [
         call for call, method in methods if method.attr.startswith("assert_") and last_name(method.value) in levels
     ]
-    return renamed_keyword([*real, *asserted], "message", "data")
+    indirect = [each for each in takers if each not in real and _logs_indirectly(program, each)]
+    return renamed_keyword([*real, *indirect, *asserted], "message", "data")
+
+
+def _logs_indirectly(program: Program, call: ast.Call) -> bool:
+    """Through a variable, or by `getattr(ctx, level)`."""
+    if isinstance(call.func, ast.Call) and last_name(call.func.func) == "getattr":
+        return any(program.is_instance(each, sdk.CONTEXT) for each in call.func.args[:1])
+    callees = program.values(call.func) if isinstance(call.func, ast.Name) else ()
+    methods = (each for each in callees if isinstance(each, Method) and each.name in LOG_METHODS)
+    return any(program.is_a(each.receiver, sdk.CONTEXT) for each in methods)
 
 
 @rule(

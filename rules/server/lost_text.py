@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from mcp_migrate.model.implicit import implicitly_run
 from mcp_migrate.model.module import last_name, module_of
-from mcp_migrate.model.nodes import Callable, call_of, function_of, handlers_around
+from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, function_of, handlers_around
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import (
     Failure,
@@ -34,6 +35,10 @@ SHOWN_AS_THEY_ARE = {
     "prompt": {sdk.MCP_ERROR},
     "completion": {sdk.MCP_ERROR},
 }
+RESOURCE_CLASSES = (
+    "mcp.server.fastmcp.resources.base.Resource",
+    *(f"mcp.server.fastmcp.resources.types.{each}Resource" for each in ("Text", "Binary", "File", "Function", "Http")),
+)
 OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
 
 
@@ -100,12 +105,19 @@ def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Cal
         own = [each for each in own if each.servers == [server] and not module.is_test]
         folder = program.imports.top_package(module) or module.path.parent
     found = tuple(function for each in own for function in each.functions)
+    found += _own_resources(program) if kind == "resource" and not module_of(server.site).is_test else ()
     opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
-    if opaque or any(
-        is_dynamic(program, node) for each in unguarded_reach(program, *found) for node in steps_of(program, each)
-    ):
+    reached = unguarded_reach(program, *found)
+    if opaque or any(is_dynamic(program, node) for each in reached for node in steps_of(program, each)):
         return [found, _raising_functions(program, folder)]
-    return [found]
+    return [found, tuple(implicitly_run(program, reached))] if folder is None else [found]
+
+
+@remembered
+def _own_resources(program: Program) -> tuple[Callable, ...]:
+    """The `read` methods of the project's resource classes."""
+    classes = [each for base in RESOURCE_CLASSES for each in program.subclasses(base)]
+    return tuple(each for each in program.bindings_in(classes, "read") if isinstance(each, FUNCTIONS))
 
 
 @remembered

@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding, Severity
+from mcp_migrate.model.calls import spelt
 from mcp_migrate.model.containers import ADD_MANY, ADD_ONE
 from mcp_migrate.model.module import ancestors, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, function_of, is_load
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, decorator_names, function_of, is_load
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.reach import body_of, reach, wrappers
 from mcp_migrate.model.scopes import scope_of
@@ -36,12 +37,18 @@ NEED_THE_LOOP = {
     ),
     *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
 }
+CACHES = {"cache", "lru_cache", "cached_property"}
 CHANGERS = {ast.Global, ast.Nonlocal, ast.Subscript, ast.Attribute, ast.AugAssign}
 CHANGING_METHODS = {*ADD_ONE, *ADD_MANY, "pop", "remove", "clear"} - {"set"}
 LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
+PER_THREAD_IN_MEMORY = ("sqlalchemy.create_engine", "sqlmodel.create_engine", "peewee.SqliteDatabase")
+"""They connect once per thread, so each thread has an in-memory database of its own."""
 BOUND_TO_THREAD = {
     **dict.fromkeys(
-        ("sqlite3.connect", "sqlite3.Connection", "duckdb.connect", "shelve.open", "apsw.Connection"),
+        (
+            *("sqlite3.connect", "sqlite3.dbapi2.connect", "sqlite3.Connection", "pysqlite3.connect", "shelve.open"),
+            *("duckdb.connect", "apsw.Connection", "sqlite_utils.Database", *PER_THREAD_IN_MEMORY),
+        ),
         "a shared database connection",
     ),
     **dict.fromkeys(
@@ -71,7 +78,11 @@ def _shared_objects(program: Program) -> dict[str, str]:
     found = {}
     for maker, what in BOUND_TO_THREAD.items():
         for call in program.calls_to(maker) if program.mentioning(maker.partition(".")[0]) else ():
+            if maker in PER_THREAD_IN_MEMORY and not _is_in_memory(program, call):
+                continue
             function = function_of(call)
+            if function and decorator_names(function) & CACHES and _is_returned(program, call, function):
+                found[function.name] = what
             made = [
                 call,
                 *(
@@ -87,6 +98,11 @@ def _shared_objects(program: Program) -> dict[str, str]:
             if isinstance(parent(call), ast.keyword) or (function and _is_yielded_by_lifespan(program, function)):
                 found["lifespan_context"] = what
     return found
+
+
+def _is_in_memory(program: Program, call: ast.Call) -> bool:
+    addresses = (text for each in call.args[:1] for text in spelt(program.tracing_flow, each))
+    return any(":memory:" in each or each.endswith("://") for each in addresses)
 
 
 def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:

@@ -1,0 +1,46 @@
+"""The project's functions that run although no call names them."""
+
+from __future__ import annotations
+
+import ast
+
+from mcp_migrate.model.module import FunctionNode, Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable
+from mcp_migrate.model.program import Program, remembered
+
+SPECIAL_METHODS = (
+    *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__aiter__", "__getattr__"),
+    *("__setattr__", "__get__", "__set__", "__exit__", "__aexit__", "__new__", "_missing_", "__missing__"),
+)
+SIGNS = (*SPECIAL_METHODS, "setter", "singledispatch", "singledispatchmethod")
+
+
+def implicitly_run(program: Program, functions: list[Callable]) -> list[Callable]:
+    """The special methods, setters and overloads of the classes and generic functions that these functions' modules name."""
+    modules = set(map(module_of, functions))
+    return [
+        function
+        for function, owner in _implicit(program)
+        if module_of(function) in modules or not modules.isdisjoint(program.mentioning(owner))
+    ]
+
+
+@remembered
+def _implicit(program: Program) -> list[tuple[Callable, str]]:
+    sources = dict.fromkeys(module for word in SIGNS for module in program.mentioning(word) if not module.is_test)
+    return [each for module in sources if b"raise" in module.words for each in _in_module(module)]
+
+
+def _in_module(module: Module) -> list[tuple[Callable, str]]:
+    """Each with the name of its class or generic function."""
+    found: list[tuple[Callable, str]] = []
+    functions: list[FunctionNode] = [*module.nodes(ast.FunctionDef), *module.nodes(ast.AsyncFunctionDef)]
+    for function in functions:
+        decorators = (getattr(each, "func", each) for each in function.decorator_list)
+        extended = {each.attr: last_name(each.value) for each in decorators if isinstance(each, ast.Attribute)}
+        if isinstance(cls := parent(function), ast.ClassDef):
+            is_implicit = function.name in SPECIAL_METHODS or not extended.keys().isdisjoint(("setter", "register"))
+            found += [(function, cls.name)] * is_implicit
+        elif "register" in extended and b"singledispatch" in module.words:
+            found.append((function, extended["register"]))
+    return found
