@@ -34,6 +34,8 @@ class Library:
         """By class and attribute: the keyword whose context manager supplies that attribute's value."""
         self.telltales: dict[str, str] = {}
         """Attribute names that give away the class of a receiver about which nothing else is known."""
+        self.callbacks: dict[str | None, Type] = {}
+        """Keywords that give away the type of the function passed under them, wherever that goes."""
         self.duck_type: Callable[[Program, ast.arg], str | None] = lambda program, parameter: None
         """The class of a parameter that nothing is known to be passed to, going by its use."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}

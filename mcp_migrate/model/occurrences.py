@@ -37,6 +37,16 @@ def occurrences(program: Program, name: str, at: ast.AST) -> list[ast.AST]:
     return [each for each in dict.fromkeys(found) if getattr(each, "name", None) != "*"]
 
 
+def declarations(name: str, places: list[ast.AST]) -> list[ast.Global | ast.Nonlocal]:
+    """The `global` and `nonlocal` statements that govern these places."""
+    scopes = set(map(scope_of, places))
+    found: list[ast.Global | ast.Nonlocal] = []
+    for module in dict.fromkeys(map(module_of, places)):
+        found += module.nodes(ast.Global)
+        found += module.nodes(ast.Nonlocal)
+    return [each for each in found if name in each.names and scope_of(each) in scopes]
+
+
 def outside_uses(program: Program, module: Module, name: str) -> list[ast.AST]:
     """The places that reach a module's global other than by its plain name in that module."""
     return _outside_uses_by_stem(program, name).get(stem_of(module.path), [])

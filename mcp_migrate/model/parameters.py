@@ -13,14 +13,17 @@ from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
     argument,
+    assigned_targets,
     call_of,
     call_taking,
     decorator_names,
     default_of,
     function_of,
+    is_within,
     item_of,
     parameters,
     positionals,
+    string_of,
     takes_self,
     unpacked,
 )
@@ -110,11 +113,15 @@ def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         return _from_pytest(flow, function, parameter) or UNKNOWN
     default = default_of(function, parameter)
     found = _from_pytest(flow, function, parameter) | _from_outside(flow, function, parameter)
+    walks = False
     for invocation in invocations(flow, function):
         if given := invocation.argument_for(function, parameter):
             found |= flow.values(given)
+            walks = walks or (is_within(given, function) and last_name(given) != parameter.arg)
         else:
             found |= union(_from_unpacked(flow, each, parameter.arg) for each in unpacked(invocation.call))
+    if walks:  # It calls itself on the parts of its argument, and a cycle is evaluated only once.
+        found = containers.nested(flow, found)
     if flow.trace and parameter is parameters(function)[0]:
         found |= frozenset(map(Function, decorated_by(flow, function)))
     if not informative(found) and (cls := flow.library.duck_type(flow.program, parameter)):
@@ -143,6 +150,8 @@ def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
     offered = [_decorator_arguments(flow, each) for each in getattr(function, "decorator_list", ())]
     found = NOTHING
     for reference, bound in flow.program.references(function):
+        if named := library.callback_parameters(library.callbacks.get(_label(reference))):
+            offered.append([*[None] * bound, *named])
         if not (taker := call_taking(reference)):
             continue
         if last_name(taker.func) in PER_ITEM:
@@ -160,6 +169,15 @@ def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         )
         offered += [[None, *signature["parameters"].values()] for signature in inherited if signature]
     return found | union(library.instances(types[position], parameter) for types in offered if position < len(types))
+
+
+def _label(value: ast.expr) -> str | None:
+    """The keyword or key that it is given under."""
+    holder = parent(value)
+    if isinstance(holder, ast.Dict) and value in holder.values:
+        return string_of(holder.keys[holder.values.index(value)])
+    stored = (each.slice for each in assigned_targets(value) if isinstance(each, ast.Subscript))
+    return holder.arg if isinstance(holder, ast.keyword) else next(map(string_of, stored), None)
 
 
 def _serialised(flow: Flow, call: ast.Call) -> Values:

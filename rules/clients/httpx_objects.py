@@ -134,13 +134,14 @@ def _caught_from_sdk(program: Program) -> list[ast.expr]:
                 "subgroup",
                 "split",
             )
-            found += [node] * bool(is_test_of_type or isinstance(parent(node), ast.Tuple))
+            found += [node] * bool(is_test_of_type or isinstance(parent(node), ast.Tuple | ast.List | ast.MatchClass))
     return program.in_order(found)
 
 
 def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
     holder = parent(node)
-    group = getattr(parent(holder), "handlers", None) if isinstance(holder, ast.ExceptHandler) else None
+    siblings = "handlers" if isinstance(holder, ast.ExceptHandler) else "patterns"
+    group = getattr(parent(holder), siblings, None)
     return any(
         f"httpx2.{name}" in program.symbols(each)
         for part in group or [holder]
@@ -169,8 +170,12 @@ def httpx_except(program: Program) -> Iterator[Finding]:
         twin, holder = f"{HTTPX2}.{httpx_names(program)[node]}", parent(node)
         if not _stays_in_use(program) and not mocked:
             edit: Edit = Replace(node, twin)
+        elif isinstance(holder, ast.MatchClass):
+            edit = Replace(holder, f"{copy(holder)} | {twin}{span(holder).text.removeprefix(span(node).text)}")
+        elif isinstance(holder, ast.Tuple | ast.List):
+            edit = AddItem(holder, twin)
         else:
-            edit = AddItem(holder, twin) if isinstance(holder, ast.Tuple) else Replace(node, f"({copy(node)}, {twin})")
+            edit = Replace(node, f"({copy(node)}, {twin})")
         yield Finding(
             node,
             "On v2 the SDK raises httpx2's exceptions, which this does not match.",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import bound_name, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, is_load
-from mcp_migrate.model.occurrences import TAKE_A_PATH, named_on, occurrences
+from mcp_migrate.model.occurrences import TAKE_A_PATH, declarations, named_on, occurrences
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.model.values import Symbol
@@ -113,6 +113,7 @@ def _move_import(program: Program, alias: ast.alias, module: str, name: str) -> 
     return [
         MoveImport(alias, module, name),
         *(Rename(each, alias.name, name) for each in places if each not in outside_imports),
+        *(Rename(each, alias.name, name) for each in declarations(alias.name, places)),
     ]
 
 

@@ -16,9 +16,11 @@ from mcp_migrate.model.onward import onward
 from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Object, Values
 from mcp_migrate.registry import History, rule
+from mcp_migrate.rewrite.code import operand
 from mcp_migrate.rewrite.edits import AddItem, Edit, Rename, Replace
 
 from .. import sdk
+from ..arguments import unpacked_keywords
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")
@@ -70,7 +72,7 @@ def _dumps(program: Program) -> list[tuple[ast.Call, ast.expr]]:
     dumps = [(call, each.value) for each in found if (call := call_of(each))]
     adapted = (call_of(each) for name in ADAPTER_DUMPS for each in program.attributes(name))
     dumps += [(call, call.args[0]) for call in adapted if call and call.args]
-    return [(call, model) for call, model in dumps if not unpacked(call)]
+    return [(call, model) for call, model in dumps if "by_alias" not in unpacked_keywords(program, call)]
 
 
 def _dumped(program: Program, call: ast.Call, model: ast.expr) -> Values:
@@ -100,7 +102,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
         values = _dumped(program, call, model)
         own = [each.cls for each in values if isinstance(each, Object) and isinstance(each.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, each) for each in own))
-        edits: list[Edit] = [Replace(given.value, "True") if given else AddItem(call, "by_alias=True")]
+        edits = [Replace(given.value, "True") if given else _with_default(program, call, "by_alias", "True")]
         if any(map(_has_renamed_field, classes)):
             edits += [Rename(each, "meta", "_meta") for each in _meta_keys(program, call) if not own]
             aliased = any(
@@ -147,6 +149,14 @@ def model_dump(program: Program) -> Iterator[Finding]:
             yield Finding(node, message, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
 
 
+def _with_default(program: Program, call: ast.Call, name: str, value: str) -> Edit:
+    """A keyword that gives way to one in the call's `**mapping`, if that cannot be seen through."""
+    if None not in unpacked_keywords(program, call):
+        return AddItem(call, f"{name}={value}", before=next((each for each in call.keywords if not each.arg), None))
+    mapping = unpacked(call)[-1]
+    return Replace(mapping, f'{{"{name}": {value}, **{operand(mapping)}}}')
+
+
 def _meta_keys(program: Program, dump: ast.Call) -> list[ast.Constant]:
     """The strings that pick `meta` out of this dump, or out of a part of it."""
     keys, holders = program.strings("meta"), set[ast.AST | None]()
@@ -180,6 +190,7 @@ def result_new_fields(program: Program) -> Iterator[Finding]:
         if (
             not new
             or any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults"))
+            or unpacked_keywords(program, call).keys() & {None, "exclude"}
             or (given and "result_type" in ast.dump(given))
         ):
             continue

@@ -129,12 +129,14 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
         each
         for cls, name in ((sdk.TOOL_MANAGER, "call_tool"), ("mcp.server.fastmcp.tools.base.Tool", "run"))
         for each in (program.method_calls(cls, name) if program.mentioning("convert_result") else ())
-        if keyword(each, "convert_result")
+        if (given := keyword(each, "convert_result")) and program.constants(given.value) != {False}
     ]
     converted += program.method_calls("mcp.server.fastmcp.utilities.func_metadata.FuncMetadata", "convert_result")
     for call in (*made, *converted):
         result = resolved(program, call)
-        is_ready = result is not call or last_name(call.func) == "convert_result"
+        is_ready = (result is not call or last_name(call.func) == "convert_result") and all(
+            program.constants(each.value) == {True} for each in call.keywords if each.arg == "convert_result"
+        )
         if not _expects_old_shape(program, result):
             continue
         message = "On v2 this returns a `CallToolResult`, not a list or a pair."

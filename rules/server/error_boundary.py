@@ -48,18 +48,28 @@ def finder(packages: Iterable[str] | None, validators: bool) -> str:
     return helper(FINDER, "\n".join(lines))
 
 
-def for_tools(find: str | None, protocol_errors: bool) -> str:
-    code = block(f"""
-        async def call_tool(self, name: str, arguments: dict[str, {ANY}], context: {CONTEXT} | None = None) -> {ANY}:
-            try:
-                return await super().call_tool(name, arguments, context)
-    """)
-    own = block(f"""
+def _showing_own(find: str) -> str:
+    clause = f"""
         except {imported(EXCEPTIONS, "UnexpectedToolError")} as error:
             # The SDK hides the text of exceptions. Ours are meant for the model.
             if cause := {find}(error):
                 raise {TOOL_ERROR}(f"{{error}}: {{cause}}") from cause
             raise
+    """
+    return indented(block(clause))
+
+
+def around_call(find: str) -> str:
+    """For code that runs a tool without going through the server."""
+    head = f"async def with_error_text(call: {imported('collections.abc', 'Awaitable')}[{ANY}]) -> {ANY}:"
+    return helper("with_error_text", "\n".join([head, "    try:", "        return await call", _showing_own(find)]))
+
+
+def for_tools(find: str | None, protocol_errors: bool) -> str:
+    code = block(f"""
+        async def call_tool(self, name: str, arguments: dict[str, {ANY}], context: {CONTEXT} | None = None) -> {ANY}:
+            try:
+                return await super().call_tool(name, arguments, context)
     """)
     protocol = block(f"""
         except {imported("mcp.shared.exceptions", "UrlElicitationRequiredError")}:
@@ -68,7 +78,7 @@ def for_tools(find: str | None, protocol_errors: bool) -> str:
             # As a failed result, which the model sees, rather than as a protocol error.
             raise {TOOL_ERROR}(f"Error executing tool {{name}}: {{error}}") from error
     """)
-    return "\n".join([code, *[indented(own)] * bool(find), *[indented(protocol)] * protocol_errors])
+    return "\n".join([code, *([_showing_own(find)] if find else []), *[indented(protocol)] * protocol_errors])
 
 
 def for_resources(find: str) -> str:

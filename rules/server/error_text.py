@@ -20,6 +20,7 @@ from mcp_migrate.rewrite.edits import Edit, Replace
 from mcp_migrate.settings import ErrorText
 
 from .. import sdk
+from ..evidence import is_from_v1
 from . import error_boundary as boundary
 from .handlers import KINDS, handlers_of, registrations_of
 from .lost_text import has_boundary, has_session_calls, losses, lost, protocol_errors, session_calls
@@ -169,9 +170,27 @@ def tool_exception_text(program: Program) -> Iterator[Finding]:
     code. The text of accidental exceptions stays hidden, as v2 intends.
     """
     message = 'On v2 the model gets only "Error executing tool", without this message.'
-    return _findings(
+    yield from _findings(
         program, ("tool",), False, message, "Raise `ToolError`, or convert it where the server calls its tools."
     )
+    if lost(program, "tool") - protocol_errors(program) and _direct_edits(program) is None:
+        for call in filter(_has_error_read, _calls_past_the_server(program)):
+            edit = Replace(call, f"{boundary.around_call(_finder(program))}({copy(call)})")
+            message = "On v2 the exception from this call lacks the text that the tool raised."
+            yield Finding(call, message, "Read it from `__cause__`.", [edit])
+
+
+def _calls_past_the_server(program: Program) -> list[ast.Call]:
+    found = [*program.method_calls(sdk.TOOL_MANAGER, "call_tool")]
+    if program.mentioning("_tool_manager"):
+        found += program.method_calls("mcp.server.fastmcp.tools.base.Tool", "run")
+    return [each for each in found if is_from_v1(program, each)]
+
+
+def _has_error_read(call: ast.Call) -> bool:
+    """Whether its exception is caught by name or expected, in its function or by the tests that it serves."""
+    expects_text = module_of(call).is_test and not module_of(call).words.isdisjoint((b"raises", b"assertRaises"))
+    return expects_text or any(each.name for each in handlers_around(call))
 
 
 @rule(

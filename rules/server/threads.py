@@ -210,6 +210,20 @@ def sync_thread(program: Program) -> Iterator[Finding]:
                 "Make it `async def`, which keeps it on the event loop.",
                 _keep_on_loop(program, handler, function),
             )
+    for handler in handlers(program) if _shared_objects(program) else ():
+        given = handler.given if not handler.functions and handler.given is not handler.registration else None
+        if given and not module_of(given).is_test and (what := _bound_anywhere(program)):
+            message = f"On v2 a `def` that is registered here runs on a worker thread, and the project uses {what}."
+            edit = Replace(given, f"{ON_EVENT_LOOP}({copy(given)})")
+            yield Finding(given, message, "Register it through an `async def` wrapper.", [edit])
+
+
+@remembered
+def _bound_anywhere(program: Program) -> str:
+    """For a registration that cannot be followed, any plain function could be behind it."""
+    modules = (each for name in _shared_objects(program) for each in program.mentioning(name) if not each.is_test)
+    functions = (each for module in modules for each in module.nodes(ast.FunctionDef) if each.name != "__init__")
+    return next(filter(None, (_bound_in(program, each) for each in functions)), "")
 
 
 @rule(
