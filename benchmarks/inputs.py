@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import tarfile
 from collections.abc import Callable
 from pathlib import Path
@@ -43,8 +42,21 @@ def built(folder: Path, build: Callable[[Path], None]) -> Path:
 def projects(home: Path) -> list[Path]:
     def download(folder: Path) -> None:
         for pin in (line for line in (HERE / "projects.txt").read_text().splitlines() if "==" in line):
-            pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--ignore-requires-python"]
-            subprocess.run([*pip, "--no-binary", pin.partition("==")[0], "-d", folder, pin], check=True)
+            # Not `pip download`, which runs the project's build code.
+            fetch: list[str | Path] = [
+                "uv",
+                "tool",
+                "run",
+                "-q",
+                "unearth",
+                "--no-binary",
+                "--python-version",
+                "3.14",
+                "-d",
+                folder,
+                pin,
+            ]
+            subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
         for archive in folder.glob("*.tar.gz"):
             with tarfile.open(archive) as opened:
                 opened.extractall(folder, filter="data")

@@ -148,3 +148,27 @@ def test_a_mocked_getter_of_capabilities_becomes_their_value(project):
     code = "from mcp import McpError\n\nsession.get_server_capabilities = MagicMock(return_value=None)\n"
     assert project.write({"test_app.py": code}).fix() == []
     assert "session.server_capabilities = None\n" in project.read("test_app.py")
+
+
+def test_a_conditional_that_grows_too_long_is_split_at_its_arms(project):
+    code = (
+        "from mcp import McpError, Tool\n\n\ndef hints(tool: Tool):\n"
+        "    base = tool.annotations.model_dump() if tool.annotations is not None else {}\n"
+    )
+    assert project.write({"app.py": code}).fix() == []
+    assert project.read("app.py").endswith(
+        "    base = (\n        tool.annotations.model_dump(by_alias=True)\n"
+        "        if tool.annotations is not None\n        else {}\n    )\n"
+    )
+
+
+def test_a_dump_keeps_the_callers_own_choice_of_aliases(project):
+    code = "from mcp import McpError, Tool\n\ndef dump(tool: Tool, **options):\n    return tool.model_dump(**options)\n"
+    assert project.write({"app.py": code}).fix() == []
+    assert 'tool.model_dump(**{"by_alias": True, **options})' in project.read("app.py")
+
+
+def test_a_patch_of_the_servers_class_by_type_is_reported(project):
+    test = "from unittest.mock import patch\nfrom server import app\n\npatch.object(type(app), 'request_context')\n"
+    left = project.write({"server.py": LOWLEVEL, "test_server.py": test}).fix()
+    assert summary(left) == [("lowlevel-request-context", 4, "error", "none")]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from mcp_migrate.model.module import Module, outermost_fstring
 from mcp_migrate.source import LINE_END
 from mcp_migrate.syntax.tokens import STRING
 
-TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if)\b|[][(){{}},]")
+TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if|else)\b|[][(){{}},]")
 NEW = "\x01"
 """Marks a line that we wrote or lengthened, until `wrap` has looked at it."""
 USUAL_LIMITS = (88, 100, 120)
@@ -77,7 +78,8 @@ class Style:
             ]
         statement = re.fullmatch(r"(\s*(?:return |[\w.]+(?:: [^=]+)? = ))(.+)", line)
         if statement and " else " in _outside_brackets(statement[2]) and "," not in _outside_brackets(statement[2]):
-            return [f"{statement[1]}(", *self._split(inner + statement[2]), f"{indent})"]
+            arms = [statement[2]] if len((inner + statement[2]).expandtabs(4)) <= self.limit else _arms(statement[2])
+            return [f"{statement[1]}(", *(part for each in arms for part in self._split(inner + each)), f"{indent})"]
         if not pairs:
             return [line]
         fitting = [pair for pair in pairs if pair[0] < self.limit] or pairs
@@ -120,21 +122,35 @@ def _outside_brackets(code: str) -> str:
 
 def _clauses(body: str) -> list[str]:
     """A comprehension, cut before each `for` and `if`. Anything else stays whole."""
-    cuts, depth = [0], 0
-    for token in TOKEN.finditer(body):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-        if not depth and (token[0].endswith("for") or (token[0] == "if" and len(cuts) > 1)):
+    cuts: list[int] = []
+    for token in _outer_tokens(body):
+        if token[0].endswith("for") or (token[0] == "if" and cuts):
             cuts.append(token.start())
-    return [body[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(body)], strict=True)]
+    return _cut(body, cuts)
+
+
+def _arms(conditional: str) -> list[str]:
+    return _cut(conditional, [each.start() for each in _outer_tokens(conditional) if each[0] in ("if", "else")])
+
+
+def _cut(code: str, cuts: list[int]) -> list[str]:
+    return [code[start:end].strip() for start, end in zip([0, *cuts], [*cuts, len(code)], strict=True)]
+
+
+def _outer_tokens(code: str) -> Iterator[re.Match[str]]:
+    depth = 0
+    for token in TOKEN.finditer(code):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if not depth:
+            yield token
 
 
 def _items(body: str) -> list[str]:
-    items, depth, start = [], 0, 0
-    for token in TOKEN.finditer(body):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
-        if not depth and token[0] in ("for", "async for", "lambda"):
+    items, start = [], 0
+    for token in _outer_tokens(body):
+        if token[0] in ("for", "async for", "lambda"):
             return [body]
-        if not depth and token[0] == ",":
+        if token[0] == ",":
             items.append(body[start : token.start()].strip())
             start = token.end()
     return [*items, body[start:].strip()] if body[start:].strip() else items
