@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).parent
+# Not `pip download`, which runs the project's build code. Every project admits Python 3.12.
+FETCH_SOURCE = "uv tool run -q unearth --no-binary --python-version 3.12 --download"
 MANIFEST = '[project]\nname = "big"\nversion = "1"\ndependencies = ["mcp>=1.2"]\n'
 HEADER = "from mcp import ClientSession\nfrom mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('big', port=9000)\n"
 BLOCK = '''
@@ -42,21 +44,7 @@ def built(folder: Path, build: Callable[[Path], None]) -> Path:
 def projects(home: Path) -> list[Path]:
     def download(folder: Path) -> None:
         for pin in (line for line in (HERE / "projects.txt").read_text().splitlines() if "==" in line):
-            # Not `pip download`, which runs the project's build code.
-            fetch: list[str | Path] = [
-                "uv",
-                "tool",
-                "run",
-                "-q",
-                "unearth",
-                "--no-binary",
-                "--python-version",
-                "3.14",
-                "-d",
-                folder,
-                pin,
-            ]
-            subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([*FETCH_SOURCE.split(), folder, pin], check=True, stdout=subprocess.DEVNULL)
         for archive in folder.glob("*.tar.gz"):
             with tarfile.open(archive) as opened:
                 opened.extractall(folder, filter="data")
