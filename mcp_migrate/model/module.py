@@ -68,7 +68,7 @@ class Module:
 
     def discard(self) -> None:
         for node in chain.from_iterable(self._linked.values()):
-            node.__dict__.clear()
+            node.parent = None
         vars(self).clear()
 
     def nodes(self, *kinds: type[NodeT]) -> list[NodeT]:

@@ -217,7 +217,8 @@ def catches_all(program: Program, handler: ast.ExceptHandler) -> bool:
     return bool(caught_classes(program, handler) & {"builtins.Exception", "builtins.BaseException"})
 
 
-def reraises(handler: ast.ExceptHandler) -> bool:
+@remembered
+def _reraises(program: Program, handler: ast.ExceptHandler) -> bool:
     raises = (each for each in ast.walk(handler) if isinstance(each, ast.Raise))
     return any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises)
 
@@ -230,7 +231,7 @@ def _swallowed(program: Program, at: ast.AST, classes: list[str | ast.ClassDef] 
             catches_all(program, handler) or classes is None or caught_classes(program, handler).intersection(classes)
         )
         if matches and parent(handler) is not passed_on_by:
-            if reraises(handler):
+            if _reraises(program, handler):
                 passed_on_by = parent(handler)
             elif classes is not None or catches_all(program, handler):
                 return True

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.findings import Finding
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import alternatives, call_of, call_taking, is_load
 from mcp_migrate.model.program import Program
+from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import Method
 from mcp_migrate.registry import rule
 from mcp_migrate.rewrite.code import copy, imported
@@ -20,7 +20,7 @@ from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
 from .samples import HANDLER
 
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
-LOGS_BY_KEYWORD = re.compile(rf"(?s)\A(?=.*(?:getattr|\.(?:{'|'.join(LOG_METHODS)})\b))(?=.*\bmessage *=)")
+CAN_LOG = {each.encode() for each in ("getattr", *LOG_METHODS)}
 
 
 @rule("context-fastmcp", before=HANDLER + "return ctx.fastmcp.name", after="return ctx.mcp_server.name")
@@ -58,7 +58,8 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
     has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
-    logging = (each for each in program.mentioning("message") if has_context and LOGS_BY_KEYWORD.search(each.file.text))
+    logging = (each for each in program.mentioning("message") if has_context and not CAN_LOG.isdisjoint(each.words))
+    logging = (each for each in logging if each.shows(TextSearch.has_keyword, "message"))
     named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
     takers = list(filter(None, (call_taking(each.value) for each in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
