@@ -127,7 +127,7 @@ def sdk_type_schema(program: Program) -> Iterator[Finding]:
     """
     tools = (function for each in handlers(program) if each.kind == "tool" for function in each.functions)
     taken = [each.annotation for tool in tools for each in parameters(tool)] if named_models(program) else []
-    given = [annotation for _, annotation in _return_annotations(program)] if named_models(program) else []
+    given = dict.fromkeys(each for _, each in _return_annotations(program)) if named_models(program) else {}
     seen: set[str] = set()
     for annotation in filter(None, (*taken, *given)):
         names = (each for each in ast.walk(annotation) if isinstance(each, ast.Name | ast.Attribute))
