@@ -82,12 +82,12 @@ class TextSearch:
         return f'"{word}"' in self.text or f"'{word}'" in self.text
 
     def has_keyword(self, name: str) -> bool:
-        return bool(re.search(rf"{name}\s*=(?!=)", self.text))
+        return bool(re.search(rf"{name}(?<!\w{name})\s*=(?!=)", self.text))
 
     def takes_from_elsewhere(self, name: str) -> bool:
         """Whether it imports that name, or reads it from a module as an attribute or by `getattr`."""
         imports = name in self.imported_names or "*" in self.imported_names
-        return imports or self.has_attribute(name) or self.has_string(name)
+        return imports or self.has_attribute(name) or (b"getattr" in self.words and self.has_string(name))
 
     def hands_on(self, name: str) -> bool:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""

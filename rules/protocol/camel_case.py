@@ -215,15 +215,15 @@ def _among_fields(program: Program) -> Iterator[Finding]:
 def _in_format_strings(program: Program) -> Iterator[Finding]:
     """`"{tool.inputSchema}".format(tool=tool)`."""
     for name, classes in sdk.renamed_fields().items():
-        field = re.compile(rf"\{{(\w*)([\w.\[\]]*)\.{name}\b")
+        field = rf"\{{(\w*)([\w.\[\]]*)\.{name}\b"
         sources = (
-            each for each in program.mentioning(name) if b"format" in each.words and field.search(each.file.text)
+            each for each in program.mentioning(name) if b"format" in each.words and re.search(field, each.file.text)
         )
         for text in (
             each for module in sources for value in module.strings if name in value for each in module.strings[value]
         ):
             methods = (each for each in map(parent, onward(program, text)) if each and last_name(each) == "format")
-            for call, found in product(filter(None, map(call_of, methods)), field.finditer(str(text.value))):
+            for call, found in product(filter(None, map(call_of, methods)), re.finditer(field, str(text.value))):
                 given = argument(call, found[1], int(found[1] or 0) if not found[1].isidentifier() else None)
                 is_ours = bool(given and not found[2] and program.is_instance(given, *classes))
                 if is_ours or found[2] or not given or program.is_unknown(given):

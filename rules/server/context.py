@@ -20,7 +20,6 @@ from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
 from .samples import HANDLER
 
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
-CAN_LOG = {each.encode() for each in ("getattr", *LOG_METHODS)}
 
 
 @rule("context-fastmcp", before=HANDLER + "return ctx.fastmcp.name", after="return ctx.mcp_server.name")
@@ -58,8 +57,7 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
     has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
-    logging = (each for each in program.mentioning("message") if has_context and not CAN_LOG.isdisjoint(each.words))
-    logging = (each for each in logging if each.shows(TextSearch.has_keyword, "message"))
+    logging = (each for each in program.mentioning("message") if has_context and each.shows(_can_log_by, "message"))
     named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
     takers = list(filter(None, (call_taking(each.value) for each in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
@@ -70,6 +68,10 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
     ]
     indirect = [each for each in takers if each not in real and _logs_indirectly(program, each)]
     return renamed_keyword([*real, *indirect, *asserted], "message", "data")
+
+
+def _can_log_by(search: TextSearch, name: str) -> bool:
+    return search.has_keyword(name) and (b"getattr" in search.words or any(map(search.has_attribute, LOG_METHODS)))
 
 
 def _logs_indirectly(program: Program, call: ast.Call) -> bool:
