@@ -39,7 +39,7 @@ def variables(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
         found: dict[ast.AST, list[ast.AST]] = {}
         for binding in sorted([*stores, *module.definitions.get(name, ())], key=starts_at):
             found.setdefault(scope_of(binding), []).append(binding)
-        declarations: list[ast.Global | ast.Nonlocal] = module.nodes(ast.Global, ast.Nonlocal) if found else []
+        declarations: list[ast.Global | ast.Nonlocal] = module.nodes(ast.Global, ast.Nonlocal)
         for declaration in declarations:
             if name in declaration.names and (moved := found.pop(scope := scope_of(declaration), None)):
                 owner = module.tree if isinstance(declaration, ast.Global) else _owner(found, scope_of(scope))

@@ -89,17 +89,7 @@ def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
 
 @remembered
 def _in_play(program: Program) -> list[str]:
-    return [owner for owner, names in _owners().items() if not names or any(map(program.mentioning, names))]
-
-
-@cache
-def _owners() -> dict[str, list[str]]:
-    """The SDK's classes and functions, each with the names that bring it into play: none if it always is."""
-    return {
-        owner: [] if owner in REACH_UNNAMED or sdk.is_protocol_type(owner) else sdk.library().spellings(owner)
-        for kind in ("classes", "functions")
-        for owner in sdk.facts("v1")[kind]
-    }
+    return [each for kind in ("classes", "functions") for each in sdk.facts("v1")[kind] if _is_in_play(program, each)]
 
 
 def _findings(program: Program, rule: str) -> Iterator[Finding]:
@@ -123,6 +113,14 @@ def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iter
         owner, _, last = str(text.value).rpartition(".")
         if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
             yield Finding(text, f"{message}.", advice)
+
+
+def _is_in_play(program: Program, owner: str) -> bool:
+    return (
+        owner in REACH_UNNAMED
+        or sdk.is_protocol_type(owner)
+        or any(map(program.mentioning, program.library.spellings(owner)))
+    )
 
 
 @rule(
@@ -161,7 +159,7 @@ def removed_member(program: Program) -> Iterator[Finding]:
         (PROVIDER, "ensure_token"),
         ("mcp.server.auth.middleware.client_auth.ClientAuthenticator", "authenticate"),
     ):
-        for access in accesses(program, name, cls) if cls in _in_play(program) else ():
+        for access in accesses(program, name, cls) if _is_in_play(program, cls) else ():
             yield access.finding(f"`{name}` was removed during 1.x.", ADVICE["removed-member"])
 
 
