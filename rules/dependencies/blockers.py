@@ -35,7 +35,6 @@ HOLDS = {
     "fastmcp-slim": Hold("fastmcp", "0", "4"),
     "langchain-mcp-adapters": Hold("langchain_mcp_adapters", "0", "0.3.3", is_lifted=False),
     "llama-index-tools-mcp": Hold("llama_index", "0", "0.5"),
-    "mcp-proxy": Hold("mcp_proxy", "0", "0.13.1", is_lifted=False),
     "mcp-use": Hold("mcp_use", "0", "1.7.2", is_lifted=False),
     "openai-agents": Hold("agents", "0.0.7", "0.20"),
     "semantic-kernel": Hold("semantic_kernel", "1.44.1", "1.45.1", is_lifted=False),
