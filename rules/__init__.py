@@ -1,1 +1,1 @@
-"""Everything we know about the SDK. The engine finds the rules by walking this package."""
+"""Everything we know about the SDK. `knowledge` hands it to the engine as one object."""

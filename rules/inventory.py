@@ -5,20 +5,32 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 
-from mcp_migrate.model.module import NodeT, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, argument, assigned_value, keyword, string_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import body_of, reach
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.report.inventory import Checkpoint, Inventory, Requirement
+from mcp_migrate.api import (
+    Callable,
+    Checkpoint,
+    Inventory,
+    NodeT,
+    Origin,
+    Program,
+    Project,
+    Requirement,
+    argument,
+    assigned_value,
+    body_of,
+    keyword,
+    last_name,
+    module_of,
+    parent,
+    reach,
+    string_of,
+)
 
 from . import sdk
-from .dependencies.declared import INSTALLING, declarations, effective
-from .lowlevel.registrations import METHODS, registrations
-from .server.deployment import SESSION_MANAGER
-from .server.handlers import handlers
-from .server.http_usage import Serving, servings
-from .server.servers import servers
+from .usage.declared import INSTALLING, declarations, effective
+from .usage.handlers import handlers
+from .usage.http_usage import Serving, servings
+from .usage.registrations import METHODS, registrations
+from .usage.servers import servers
 
 STDIO, SSE, HTTP, WEBSOCKET, AT_RUN_TIME = "stdio", "SSE", "Streamable HTTP", "WebSocket", "chosen at run time"
 TRANSPORT_NAMES = {"stdio": STDIO, "sse": SSE, "streamable-http": HTTP}
@@ -32,7 +44,7 @@ SERVING_METHODS = {
 APP_PARTS = {
     "mcp.server.sse.SseServerTransport": SSE,
     "mcp.server.streamable_http.StreamableHTTPServerTransport": HTTP,
-    SESSION_MANAGER: HTTP,
+    sdk.SESSION_MANAGER: HTTP,
 }
 SERVER_TRANSPORTS = {
     "mcp.server.stdio.stdio_server": STDIO,
@@ -90,10 +102,10 @@ MODERN_CLIENTS = Checkpoint(
 
 
 def take_inventory(program: Program, project: Project) -> Inventory:
-    return _Survey(program, project).inventory()
+    return _Stocktaking(program, project).inventory()
 
 
-class _Survey:
+class _Stocktaking:
     def __init__(self, program: Program, project: Project) -> None:
         self.program, self.project = program, project
         self.servers = [each for each in servers(program) if self.owns(each.site)]
@@ -183,7 +195,7 @@ class _Survey:
 
     def is_stateless(self) -> bool:
         calls = [*self.constructions, *(each.call for each in self.servings), *self.lowlevel_apps]
-        calls += self.own(self.program.calls_to(SESSION_MANAGER))
+        calls += self.own(self.program.calls_to(sdk.SESSION_MANAGER))
         flags = [argument(call, name) for call in filter(None, calls) for name in ("stateless_http", "stateless")]
         stated = [self.program.constants(each) == {True} for each in flags if each]
         return len(stated) >= max(len(self.servers) + len(self.lowlevel), 1) and all(stated)

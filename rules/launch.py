@@ -5,29 +5,36 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from mcp_migrate.analysis import program_for
-from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, assigned_targets, call_of, function_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.verify.survey import Survey
+from mcp_migrate.api import (
+    Launch,
+    Module,
+    Origin,
+    Program,
+    Project,
+    argument,
+    assigned_targets,
+    call_of,
+    function_of,
+    last_name,
+    module_of,
+    parent,
+)
 
 from . import sdk
-from .dependencies.declared import declared_origin
 from .origin import judge
+from .usage.declared import declared_origin
 
 PATH_TAKERS = ("Mount", "mount", "Route")
 
 
-def survey(group: list[Project], project: Project) -> Survey:
-    program = program_for(group)
+def find_launch(program: Program, project: Project) -> Launch:
     # A port that is half done still has v1 names, but can no longer be installed with v1.
     is_v1 = judge(program, project) is Origin.V1 and declared_origin(program, project) is not Origin.V2
     high_level = _constructions(program, sdk.SERVER)
     holders = {module_of(each) for each in (*high_level, *_constructions(program, sdk.LOWLEVEL))}
     own = [each for each in project.modules if not each.is_test]
     serving = [each for each in own if not holders.isdisjoint(_loaded_by(program, each))]
-    return Survey(
+    return Launch(
         is_v1=is_v1,
         serving=[each.path for each in serving],
         runnable=[each.path for each in serving if _runs_as_script(each)],

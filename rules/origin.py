@@ -4,28 +4,17 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import Module, module_of
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import Knowledge, all_rules
+from mcp_migrate.api import Check, Finding, Module, Origin, Program, Project, Severity, module_of, remembered
 
 from . import sdk
+from .catalogue import RULES
+from .clients.httpx_objects import httpx_except
 from .dependencies.blockers import leaves_sdk_to_another
-from .dependencies.declared import declared_origin
-from .duck_types import duck_type
-from .names.destinations import destination
-from .references import references
-from .shims import is_optional, is_shim, shims
-from .signs import only_in, v2_signs
-
-V1_SHAPES = (
-    *("lowlevel-decorators", "handler-dicts", "camel-attribute", "camel-string", "root-model", "stream-tuple"),
-    *("list-cursor", "server-capabilities", "timeout-seconds", "uri-argument", "oauth-callback", "oauth-scopes"),
-    *("httpx-objects", "request-meta", "lowlevel-ctor", "group-args", "oauth-timeout", "uri-value"),
-)
-"""Rules that find code which only ever worked on v1, though all its imports exist on both."""
+from .sdk.destinations import destination
+from .usage.declared import declared_origin
+from .usage.references import references
+from .usage.shims import is_optional, is_shim, shims
+from .usage.signs import only_in, v2_signs
 
 
 def judge(program: Program, project: Project) -> Origin:
@@ -45,7 +34,7 @@ def judge(program: Program, project: Project) -> Origin:
         return Origin.V1
     if any(map(own, shims(program))) or leaves_sdk_to_another(program, project):
         return Origin.BOTH
-    findings = (each for name in V1_SHAPES for each in _found_by(program, name))
+    findings = (each for rule in RULES if rule.proves_v1 for each in _found_by(program, rule.check))
     if any(own(each.at) and each.safe and each.severity in (None, Severity.ERROR) for each in findings):
         return Origin.V1
     fields = ((sdk.snake_case(name), classes) for name, classes in sdk.renamed_fields().items())
@@ -56,7 +45,7 @@ def judge(program: Program, project: Project) -> Origin:
     ):
         return Origin.V2
     declared = declared_origin(program, project)
-    expects_httpx = declared is Origin.UNKNOWN and any(own(each.at) for each in _found_by(program, "httpx-except"))
+    expects_httpx = declared is Origin.UNKNOWN and any(own(each.at) for each in _found_by(program, httpx_except.check))
     return Origin.V1 if expects_httpx else declared
 
 
@@ -76,19 +65,10 @@ def ported_files(program: Program) -> set[Module]:
 
 
 @remembered
-def _found_by(program: Program, rule: str) -> list[Finding]:
-    return list(all_rules()[rule].check(program))
+def _found_by(program: Program, check: Check) -> list[Finding]:
+    return list(check(program))
 
 
 def _needs_a_person(path: str) -> bool:
     found = destination(path)
     return bool(found and found.advice and not found.path and not found.code)
-
-
-def _library() -> Library:
-    library = sdk.library()
-    library.duck_type = duck_type
-    return library
-
-
-KNOWLEDGE = Knowledge(sdk.PACKAGE, _library, judge, is_shim, ported_files)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.contract.rule import Rule
 from mcp_migrate.output.rule_docs import as_markdown
-from mcp_migrate.registry import Rule, all_rules
 
 TARGET = Path(__file__).parent.parent / "docs" / "rules.md"
 INTRODUCTION = """\
@@ -23,7 +24,7 @@ every such project, and is shown by `report` and `--verbose`. The severity below
 
 
 def reference() -> str:
-    rules = all_rules().values()
+    rules = knowledge().rules.values()
     entries = (f"\n## {each.id}\n\n{as_markdown(each)}\n" for each in rules)
     return "".join([INTRODUCTION, *map(_row, rules), *entries])
 

@@ -7,6 +7,8 @@ import pytest
 from filelock import FileLock
 from uv import find_uv_bin
 
+from mcp_migrate.cli.knowledge import knowledge
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -58,23 +60,23 @@ class Project:
         return subprocess.run(command, cwd=self.root, capture_output=True, text=True, **options)
 
     def _in_memory(self, job, settings):
-        from mcp_migrate.run import Run
-        from mcp_migrate.settings import Settings
+        from mcp_migrate.engine.run import Run
+        from mcp_migrate.workspace.settings import Settings
 
         # Most samples are code alone, with no manifest.
-        run = Run.of(job, Settings((self.root,), **{"ignore": ("mcp-undeclared",), **settings}))
+        run = Run.of(job, knowledge(), Settings((self.root,), **{"ignore": ("mcp-undeclared",), **settings}))
         assert not [bug for outcome in run.outcomes for bug in outcome.bugs]
         return run
 
     def check(self, **settings):
         """The errors and warnings, without starting a process."""
-        from mcp_migrate import migration
+        from mcp_migrate.engine import migration
 
         return [each for each in self._in_memory(migration.check, settings).diagnostics if each.severity != "note"]
 
     def fix(self, **settings):
         """Fix in place without starting a process, and return the errors and warnings that are left."""
-        from mcp_migrate import migration, writing
+        from mcp_migrate.engine import migration, writing
 
         run = self._in_memory(migration.fix, settings)
         writing.write(run.changes)

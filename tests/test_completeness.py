@@ -7,7 +7,7 @@ import re
 import pytest
 from conftest import ROOT
 from mcp_migrate.rules import sdk
-from mcp_migrate.rules.names.destinations import BY_DEFINITION, destination
+from mcp_migrate.rules.sdk.destinations import BY_DEFINITION, destination
 
 V1, V2 = sdk.facts("v1"), sdk.facts("v2")
 NEWER = set((ROOT / "fixtures" / "newer-than-2.3.txt").read_text().split())

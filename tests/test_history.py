@@ -1,6 +1,6 @@
 """What a finding means depends on which SDK the project is written for."""
 
-from mcp_migrate.settings import ErrorText, Major
+from mcp_migrate.workspace.settings import ErrorText, Major
 
 HAND_PORTED = """\
 from mcp import ClientSession

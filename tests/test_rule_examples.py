@@ -1,15 +1,17 @@
-"""The example in each rule's documentation is real: the rule fires on it, and what it fixes is then gone."""
+"""The example in each rule's documentation is real: the rule fires on it, and `after` is what `fix` writes."""
 
+import ast
 import re
 
 import pytest
+from conftest import ROOT
 
-from mcp_migrate import migration
-from mcp_migrate.registry import all_rules
-from mcp_migrate.run import Run
-from mcp_migrate.settings import Major, Settings
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.engine import migration
+from mcp_migrate.engine.run import Run
+from mcp_migrate.workspace.settings import Major, Settings
 
-CODE_RULES = [each for each in all_rules().values() if ".dependencies." not in each.check.__module__]
+CODE_RULES = [each for each in knowledge().rules.values() if ".dependencies." not in each.check.__module__]
 
 
 def files_of(example):
@@ -19,16 +21,32 @@ def files_of(example):
     return {**files, "test_server.py": test + "\n"} if test else files
 
 
-def findings(project, job):
-    run = Run.of(job, Settings((project.root,), written_for=Major.V1))
-    assert not run.failed
-    return run
+def run(project, job):
+    done = Run.of(job, knowledge(), Settings((project.root,), written_for=Major.V1))
+    assert not done.failed
+    return done
+
+
+def statements_of(code):
+    return {ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.stmt)}
 
 
 @pytest.mark.parametrize("rule", CODE_RULES, ids=lambda rule: rule.id)
-def test_fires_on_its_example(rule, project):
+def test_fires_on_its_example_and_fix_writes_what_it_shows(rule, project):
     project.write(files_of(rule.before))
-    found = [each for each in findings(project, migration.check).diagnostics if each.rule == rule.id]
+    found = [each for each in run(project, migration.check).diagnostics if each.rule == rule.id]
     assert found
-    if all(each.fix == "safe" for each in found):
-        assert rule.id not in {each.rule for each in findings(project, migration.fix).diagnostics}
+    if any(each.fix != "safe" for each in found):
+        return
+    fixed = run(project, migration.fix)
+    assert rule.id not in {each.rule for each in fixed.diagnostics}
+    written = "\n".join(each.after.decode() for each in fixed.changes if each.path.suffix == ".py")
+    shown = [ast.unparse(statement) for statement in ast.parse(rule.after).body]
+    assert shown
+    assert [each for each in shown if each not in statements_of(written)] == [], written
+
+
+def test_every_declared_rule_is_in_the_catalogue():
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "rules").rglob("*.py")]
+    declared = {id for source in sources for id in re.findall(r'@rule\(\s*"([\w-]+)"', source)}
+    assert declared == knowledge().rules.keys() - {"todo", "unused-suppression"}

@@ -8,10 +8,11 @@ import sys
 
 import pytest
 
-from mcp_migrate import migration, writing
-from mcp_migrate.run import Run
-from mcp_migrate.settings import Settings
-from mcp_migrate.source import BadInput
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.engine import migration, writing
+from mcp_migrate.engine.run import Run
+from mcp_migrate.text.source import BadInput
+from mcp_migrate.workspace.settings import Settings
 
 SERVER = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a', 'Use it.')\n"
 FILES = {"a.py": SERVER, "pkg/b.py": SERVER + "#" * 5000 + "\n", "requirements.txt": "mcp\n"}
@@ -71,7 +72,7 @@ def test_a_read_only_file(project):
 
 
 def test_a_file_that_changed_since_it_was_read(project):
-    run = Run.of(migration.fix, Settings((project.write(FILES).root,)))
+    run = Run.of(migration.fix, knowledge(), Settings((project.write(FILES).root,)))
     edited = project.write({"pkg/b.py": "print('mine')\n"}).snapshot()
     with pytest.raises(BadInput, match="changed while we worked"):
         writing.write(run.changes)

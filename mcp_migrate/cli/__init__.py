@@ -14,7 +14,9 @@ def main() -> None:
         if not getattr(sys, name):  # Closed by the caller, as with `>&-`.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
-        _run(*sys.argv[1:])
+        from mcp_migrate.cli.app import parse_and_run
+
+        parse_and_run()
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
@@ -25,15 +27,3 @@ def main() -> None:
         refuse(error)
     finally:
         gc.freeze()
-
-
-def _run(command: str = "", *arguments: str) -> None:
-    # The hooks pass no option, and loading the parser would be a fifth of their time.
-    if command in ("check", "fix") and all(each[:1] != "-" and os.path.exists(each) for each in arguments):
-        from mcp_migrate.cli import running
-        from mcp_migrate.settings import Settings, absolute
-
-        (running.check if command == "check" else running.fix)(Settings(absolute(arguments)))
-    from mcp_migrate.cli.app import parse_and_run
-
-    parse_and_run(command)

@@ -1,32 +1,15 @@
-"""The parser of the command line. Each module of this package adds its commands to `app`."""
+"""The parser of the command line."""
 
 from __future__ import annotations
 
-import importlib
+import sys
 from typing import Annotated
 
 import typer
 
 from mcp_migrate import __version__
-
-MODULE_OF = {
-    "check": "migrate",
-    "fix": "migrate",
-    "diff": "migrate",
-    "report": "report",
-    "pin": "pin",
-    "verify": "verify",
-    "explain": "explain",
-}
-
-
-def examples(*pairs: tuple[str, str]) -> str:
-    """An epilog of commands, each with what it is for. The `\\b` keeps its lines from being rewrapped."""
-    width = max(len(arguments) for arguments, _ in pairs)
-    return "\b\nExamples:\n" + "\n".join(
-        f"  mcp-migrate {arguments:{width}}  {purpose}" for arguments, purpose in pairs
-    )
-
+from mcp_migrate.cli import explain, migrate, pin, report, verify
+from mcp_migrate.cli.options import examples
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -57,11 +40,11 @@ def root(
     """Move a project from v1 of the MCP Python SDK to v2, with the same behaviour."""
 
 
-def parse_and_run(first_argument: str) -> None:
-    """Only the command that runs is loaded. Help and completion need them all."""
-    for name in [MODULE_OF[first_argument]] if first_argument in MODULE_OF else MODULE_OF.values():
-        importlib.import_module(f"{__package__}.{name}")
-    # typer builds the parser of every command that is registered, on each start.
-    running = [each for each in app.registered_commands if each.callback and each.callback.__name__ == first_argument]
-    app.registered_commands = running or app.registered_commands
+def parse_and_run() -> None:
+    commands = [*migrate.commands.registered_commands]
+    for module in (report, pin, verify, explain):
+        commands += module.commands.registered_commands
+    # typer builds the parser of every command that is registered, on each start. Only help needs them all.
+    named = [command for command in commands if command.callback and [command.callback.__name__] == sys.argv[1:2]]
+    app.registered_commands = named or commands
     app(prog_name="mcp-migrate")

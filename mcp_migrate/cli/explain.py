@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
-from mcp_migrate.cli.app import app, examples
-from mcp_migrate.cli.options import complete_rule
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.cli.options import complete_rule, examples
+
+commands = typer.Typer()
 
 
-@app.command(epilog=examples(("explain", "all rules"), ("explain ctor-transport", "one of them")))
+@commands.command(epilog=examples(("explain", "all rules"), ("explain ctor-transport", "one of them")))
 def explain(
     rule: Annotated[
         str | None,
@@ -21,15 +23,15 @@ def explain(
     ] = None,
 ) -> None:
     """Show what a rule finds, with code before and after."""
+    from mcp_migrate.engine.rule_ids import names_rule, unknown_rule
     from mcp_migrate.output import rule_docs
     from mcp_migrate.output.stream import Stream
-    from mcp_migrate.registry import all_rules, names_rule, unknown_rule
 
     out = Stream(sys.stdout)
     if rule is None:
-        out.lines(rule_docs.index(out))
+        out.lines(rule_docs.index(knowledge().rules, out))
         return
-    if complaint := unknown_rule(rule):
+    if complaint := unknown_rule(rule, knowledge().rules):
         raise typer.BadParameter(complaint, param_hint="RULE")
-    named = (each for each in all_rules().values() if names_rule([rule], each.id))
+    named = (each for each in knowledge().rules.values() if names_rule([rule], each.id))
     out.lines(["\n\n".join("\n".join(rule_docs.as_text(each, out)) for each in named)])

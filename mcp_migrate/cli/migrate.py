@@ -7,9 +7,7 @@ from pathlib import Path
 
 import typer
 
-from mcp_migrate import migration
 from mcp_migrate.cli import running
-from mcp_migrate.cli.app import app, examples
 from mcp_migrate.cli.options import (
     Exclude,
     ExitZero,
@@ -26,18 +24,22 @@ from mcp_migrate.cli.options import (
     Unsafe,
     Verbose,
     WrittenFor,
+    examples,
     split,
 )
 from mcp_migrate.cli.running import Display, Format, Threshold, start
+from mcp_migrate.engine import migration
 from mcp_migrate.output.places import shown
 from mcp_migrate.output.problems import problems
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
 from mcp_migrate.output.summary import summary
-from mcp_migrate.settings import ErrorText, Settings, absolute
+from mcp_migrate.workspace.settings import ErrorText, Settings, absolute
+
+commands = typer.Typer()
 
 
-@app.command(
+@commands.command(
     epilog=examples(
         ("check", "this folder"),
         ("check src --statistics", "counts by rule"),
@@ -68,7 +70,7 @@ def check(
     running.check(settings, verbose, display)
 
 
-@app.command(
+@commands.command(
     epilog=examples(
         ("fix", "migrate this folder"),
         ("fix --todo", "and mark what is left in the code"),
@@ -102,7 +104,7 @@ def fix(
     running.fix(Settings(absolute(paths), written_for, target, *choices), verbose, display)
 
 
-@app.command(epilog=examples(("diff", "read it"), ("diff > v2.patch", "keep it for `git apply`")))
+@commands.command(epilog=examples(("diff", "read it"), ("diff > v2.patch", "keep it for `git apply`")))
 def diff(
     paths: Paths = None,
     written_for: WrittenFor = None,

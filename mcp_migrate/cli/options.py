@@ -7,14 +7,22 @@ from typing import Annotated
 
 import typer
 
+from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.cli.running import Format, Threshold
-from mcp_migrate.settings import ErrorText, Major
+from mcp_migrate.workspace.settings import ErrorText, Major
+
+
+def examples(*pairs: tuple[str, str]) -> str:
+    """An epilog of commands, each with what it is for. The `\\b` keeps its lines from being rewrapped."""
+    width = max(len(arguments) for arguments, _ in pairs)
+    return "\b\nExamples:\n" + "\n".join(
+        f"  mcp-migrate {arguments:{width}}  {purpose}" for arguments, purpose in pairs
+    )
 
 
 def complete_rule(incomplete: str) -> list[str]:
-    from mcp_migrate.registry import all_rules
 
-    return [each for each in all_rules() if each.startswith(incomplete)]
+    return [each for each in knowledge().rules if each.startswith(incomplete)]
 
 
 def split(values: list[str] | None) -> tuple[str, ...]:
@@ -24,9 +32,9 @@ def split(values: list[str] | None) -> tuple[str, ...]:
 
 def _known_rules(values: list[str] | None) -> list[str] | None:
     for each in split(values):
-        from mcp_migrate.registry import unknown_rule
+        from mcp_migrate.engine.rule_ids import unknown_rule
 
-        if complaint := unknown_rule(each):
+        if complaint := unknown_rule(each, knowledge().rules):
             raise typer.BadParameter(complaint)
     return values
 

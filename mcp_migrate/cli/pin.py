@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import typer
+
 from mcp_migrate.cli import running
-from mcp_migrate.cli.app import app, examples
-from mcp_migrate.cli.options import Exclude, OutputFormat, Paths, WrittenFor, split
+from mcp_migrate.cli.options import Exclude, OutputFormat, Paths, WrittenFor, examples, split
 from mcp_migrate.cli.running import Display, Format
-from mcp_migrate.settings import Major, Settings, absolute
+from mcp_migrate.workspace.settings import Major, Settings, absolute
+
+commands = typer.Typer()
 
 
-@app.command(epilog=examples(("pin", "this folder"), ("diff --target v1", "preview it")))
+@commands.command(epilog=examples(("pin", "this folder"), ("diff --target v1", "preview it")))
 def pin(
     paths: Paths = None,
     written_for: WrittenFor = None,

@@ -8,16 +8,14 @@ from typing import Annotated
 
 import typer
 
-from mcp_migrate.cli.app import app, examples
-from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, split
+from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, examples, split
 from mcp_migrate.cli.running import start
 from mcp_migrate.output.problems import problems
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.report import json_report, markdown, terminal
-from mcp_migrate.report.assessment import assess
-from mcp_migrate.report.survey import survey
-from mcp_migrate.settings import Major, Settings, absolute
+from mcp_migrate.workspace.settings import Major, Settings, absolute
+
+commands = typer.Typer()
 
 
 class ReportFormat(str, Enum):
@@ -26,7 +24,7 @@ class ReportFormat(str, Enum):
     JSON = "json"
 
 
-@app.command(epilog=examples(("report", "this folder"), ("report --output-format markdown", "for a pull request")))
+@commands.command(epilog=examples(("report", "this folder"), ("report --output-format markdown", "for a pull request")))
 def report(
     paths: Paths = None,
     written_for: WrittenFor = None,
@@ -41,6 +39,10 @@ def report(
     For each project: its SDK, what it uses, what fix does and leaves, what to check in deployment, and a
     recommendation. Exits with 0, or 2 if the job could not be done.
     """
+    from mcp_migrate.report import json_report, markdown, terminal
+    from mcp_migrate.report.assessment import assess
+    from mcp_migrate.report.survey import survey
+
     # A project that stays on v1 wants to know the same.
     run = start(survey, Settings(absolute(paths), written_for, Major.V2, ignore=split(ignore), exclude=split(exclude)))
     assessments, result, out, err = assess(run), Result(run), Stream(sys.stdout), Stream(sys.stderr)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
 import sys
-from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple, NoReturn
 
-from mcp_migrate import migration
-from mcp_migrate.discovery import Interrupted
-from mcp_migrate.outcome import Outcome
+import typer
+
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.engine import migration
+from mcp_migrate.engine.run import Job, Run
 from mcp_migrate.output import text
 from mcp_migrate.output.places import place_of
 from mcp_migrate.output.problems import complaint, problems
@@ -18,10 +18,9 @@ from mcp_migrate.output.progress import progress_bar
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
 from mcp_migrate.output.summary import summary
-from mcp_migrate.projects import Project
-from mcp_migrate.run import Run
-from mcp_migrate.settings import Settings
-from mcp_migrate.source import BadInput
+from mcp_migrate.text.source import BadInput
+from mcp_migrate.workspace.discovery import Interrupted
+from mcp_migrate.workspace.settings import Settings
 
 
 class Format(str, Enum):
@@ -38,14 +37,15 @@ class Threshold(str, Enum):
     WARNING = "warning"
 
 
-RENDERERS = {Format.JSON: "json_format", Format.GITHUB: "github", Format.GITLAB: "gitlab", Format.SARIF: "sarif"}
-
-
 class Display(NamedTuple):
     format: Format = Format.FULL
     fail_on: Threshold = Threshold.ERROR
     exit_zero: bool = False
     statistics: bool = False
+
+    @property
+    def is_for_people(self) -> bool:
+        return self.format in (Format.FULL, Format.CONCISE)
 
 
 PLAIN = Display()
@@ -59,19 +59,17 @@ def fix(settings: Settings, verbose: bool = False, display: Display = PLAIN) -> 
     _finish(_fixed(settings, display), verbose, fixing=True, display=display)
 
 
-def start(job: Callable[[list[Project]], Outcome], settings: Settings, display: Display = PLAIN) -> Run:
-    if display.statistics and display.format in RENDERERS:
-        import typer
-
+def start(job: Job, settings: Settings, display: Display = PLAIN) -> Run:
+    if display.statistics and not display.is_for_people:
         raise typer.BadParameter(
             f"it cannot be combined with the format {display.format.value}.", param_hint="--statistics"
         )
     with progress_bar() as progress:
-        return Run.of(job, settings._replace(with_edits=display.format is Format.JSON), progress)
+        return Run.of(job, knowledge(), settings._replace(with_edits=display.format is Format.JSON), progress)
 
 
 def _fixed(settings: Settings, display: Display) -> Run:
-    from mcp_migrate.writing import resume, write
+    from mcp_migrate.engine.writing import resume, write
 
     run = start(migration.fix, settings, display)
     if interrupted := [each.path for each in run.problems if isinstance(each, Interrupted)]:
@@ -89,14 +87,26 @@ def _fixed(settings: Settings, display: Display) -> Run:
 
 def _finish(run: Run, verbose: bool, fixing: bool, display: Display) -> NoReturn:
     result, out, err = Result(run, verbose, fixing), Stream(sys.stdout), Stream(sys.stderr)
-    if display.format in RENDERERS:
-        out.write(importlib.import_module(f"mcp_migrate.output.{RENDERERS[display.format]}").render(result).encode())
+    if not display.is_for_people:
+        out.write(_rendered(result, display.format).encode())
     else:
         lines = text.statistics if display.statistics else text.full if display.format is Format.FULL else text.concise
         out.lines(lines(result, out))
     err.lines([*problems(result, err), *summary(result, err)])
     failing = result.errors or (display.fail_on is Threshold.WARNING and result.warnings)
     sys.exit(2 if run.failed else int(bool(failing) and not display.exit_zero))
+
+
+def _rendered(result: Result, format: Format) -> str:
+    from mcp_migrate.output import github, gitlab, json_format, sarif
+
+    renderers = {
+        Format.JSON: json_format.render,
+        Format.GITHUB: github.render,
+        Format.GITLAB: gitlab.render,
+        Format.SARIF: sarif.render,
+    }
+    return renderers[format](result)
 
 
 def refuse(error: Exception) -> NoReturn:

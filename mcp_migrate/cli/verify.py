@@ -13,9 +13,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from mcp_migrate.cli.app import app, examples
-from mcp_migrate.cli.options import KeepErrorText
-from mcp_migrate.settings import ErrorText, absolute
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.cli.options import KeepErrorText, examples
+from mcp_migrate.workspace.settings import ErrorText, absolute
 
 EXIT_CODES = {"same": 0, "differs": 1, "failed": 2}
 NEEDS_EXTRA = (
@@ -23,6 +23,8 @@ NEEDS_EXTRA = (
     "`pip install '.[verify]'`, or install `'mcp-sdk-migrate[verify] @ git+URL'` with the URL of its repository. "
     "Keep it out of your project's own environment, where it would upgrade mcp."
 )
+
+commands = typer.Typer()
 
 
 class Format(str, Enum):
@@ -43,7 +45,7 @@ class WithServerCommand(TyperCommand):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-@app.command(
+@commands.command(
     cls=WithServerCommand,
     epilog=examples(
         ("verify", "compare what the servers list"),
@@ -126,7 +128,7 @@ def verify(
         keep_error_text=keep_error_text,
     )
     try:
-        report = wording.redacted(*verification.verify(options, say))
+        report = wording.redacted(*verification.verify(knowledge(), options, say))
     except CannotVerify as error:
         _stop(str(error))
     if output_format is Format.JSON:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mcp_migrate.model import calls, hints, parameters
 from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, is_load, is_within, takes_self
+from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, enclosing, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.values import (
     NOTHING,
@@ -31,8 +31,6 @@ from mcp_migrate.model.values import (
 if TYPE_CHECKING:
     from mcp_migrate.model.flow import Flow
 
-MAX_OUTSIDE_CHAIN = 6
-
 
 def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
     if isinstance(receiver, Unknown) and name in flow.library.telltales and not call_of(site):
@@ -44,9 +42,9 @@ def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
     if isinstance(receiver, Object) and isinstance(receiver.cls, str):
         return _of_outside_object(flow, receiver, receiver.cls, name, site)
     if isinstance(receiver, Object) and isinstance(receiver.cls, ast.ClassDef):
-        return of_own_class(flow, receiver, flow.program.lineage(receiver.cls), name, site)
+        return of_own_class(flow, receiver, flow.model.lineage(receiver.cls), name, site)
     if isinstance(receiver, Class):
-        return of_own_class(flow, receiver, flow.program.lineage(receiver.node), name, site)
+        return of_own_class(flow, receiver, flow.model.lineage(receiver.node), name, site)
     if receiver == Const(None):
         return NOTHING
     return UNKNOWN if isinstance(receiver, Unknown | Function | Method) else one(Method(receiver, name))
@@ -56,7 +54,7 @@ def _of_symbol(flow: Flow, symbol: Symbol, name: str, site: ast.AST) -> Values:
     library = flow.library
     if held := library.variable(symbol.name):
         return flow.attribute(library.instances(held, site), name, site)
-    if symbol.name.count(".") > MAX_OUTSIDE_CHAIN:
+    if symbol.name.count(".") > calls.MAX_OUTSIDE_CHAIN:
         return UNKNOWN
     return one(Symbol(library.export(symbol.name, name) or f"{symbol.name}.{name}", f"{symbol.path}.{name}"))
 
@@ -79,7 +77,7 @@ def _of_outside_object(flow: Flow, receiver: Object, cls: str, name: str, site: 
 
 
 def _yielded_by(flow: Flow, keyword: str, site: ast.AST) -> Values:
-    given = union(flow.values(each.value) for each in flow.program.keywords(keyword))
+    given = union(flow.values(each.value) for each in flow.model.keywords(keyword))
     managers = union(calls.returned(flow, each.node) for each in given if isinstance(each, Function))
     return calls.entered(flow, managers, site) or UNKNOWN
 
@@ -123,7 +121,7 @@ def _field(flow: Flow, cls: ast.ClassDef, name: str, field: ast.AnnAssign) -> Va
         return parameters.field_arguments(flow, cls, name) | (flow.values(field.value) if field.value else NOTHING)
 
     found = flow.declared_or(field.annotation, given)
-    if flow.trace and any(str(each).startswith("pydantic") for each in flow.program.lineage(cls)):
+    if flow.trace and any(str(each).startswith("pydantic") for each in flow.model.lineage(cls)):
         declared = hints.instances(flow, field.annotation)  # A model turns text into URLs and durations.
         if any(str(getattr(each, "cls", "")).startswith(("pydantic", "datetime.")) for each in declared):
             return declared
@@ -137,10 +135,15 @@ def _stored_on_self(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
 
 def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Values:
     def compute() -> Values:
-        return union(flow.assigned(each) for each in flow.program.stores(name) if _holds(flow, each, cls))
+        return union(flow.assigned(each) for each in flow.model.stores(name) if _holds(flow, each, cls))
 
     return NOTHING if flow.local else flow.remembered((cls, name, "outside"), compute)
 
 
 def _holds(flow: Flow, store: ast.Attribute, cls: str | ast.ClassDef) -> bool:
-    return any(flow.program.is_a(each, cls) or each == Class(cls) for each in flow.values(store.value))  # type: ignore[arg-type]
+    return any(flow.model.is_a(each, cls) or each == Class(cls) for each in flow.values(store.value))  # type: ignore[arg-type]
+
+
+def super_attribute(flow: Flow, node: ast.Attribute) -> Values:
+    cls = enclosing(node, ast.ClassDef)
+    return of_own_class(flow, Object(cls), flow.model.above(node), node.attr, node) if cls else UNKNOWN

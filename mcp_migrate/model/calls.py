@@ -6,9 +6,9 @@ import ast
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from mcp_migrate.model import attributes, containers, hints
+from mcp_migrate.model import containers, hints
 from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, enclosing, named_base, own_nodes, string_of
+from mcp_migrate.model.nodes import Callable, named_base, own_nodes, string_of
 from mcp_migrate.model.values import (
     MOCK,
     NONE,
@@ -45,6 +45,7 @@ CALL_THEIR_ARGUMENT = {"anyio.run", "asyncio.to_thread", "anyio.to_thread.run_sy
 MOCK_MAKERS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock", "create_autospec"}
 VALIDATORS = {"model_validate", "model_validate_json", "model_construct", "parse_obj", "from_function"}
 MAX_SPELLINGS = 100
+MAX_OUTSIDE_CHAIN = 6
 
 
 def result(flow: Flow, call: ast.Call) -> Values:
@@ -53,7 +54,7 @@ def result(flow: Flow, call: ast.Call) -> Values:
         return entered(flow, flow.values(call.args[0]), call)
     if name in ("run_until_complete", "create_task") and call.args:
         return flow.values(call.args[0])
-    if (patched := flow.program.patched(call, flow)) is not None:
+    if (patched := flow.model.patched(call, flow)) is not None:
         return patched | one(Object(MOCK, call))
     callees = flow.values(call.func)
     if name == "result" and isinstance(call.func, ast.Attribute) and not any(isinstance(c, Function) for c in callees):
@@ -122,7 +123,7 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
         return one(receiver)
     if name in ("model_dump", "model_json_schema"):
         return one(Collection("dict", UNKNOWN, UNKNOWN))
-    for cls in flow.program.classes_of(receiver):
+    for cls in flow.model.classes_of(receiver):
         if isinstance(cls, str) and (signature := flow.library.signature(cls, name)):
             asked_for = [
                 each for each in (*call.args, *(k.value for k in call.keywords)) if last_name(each).endswith("Result")
@@ -133,7 +134,7 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
     if isinstance(receiver.cls, str) and not flow.library.owns(receiver.cls):
         chain = f"{receiver.cls}.{name}"
         known = name in ("parse_args", "cursor") or chain.startswith(("httpx", "builtins.str", "datetime."))
-        return one(Object(chain, call)) if known and chain.count(".") <= attributes.MAX_OUTSIDE_CHAIN else UNKNOWN
+        return one(Object(chain, call)) if known and chain.count(".") <= MAX_OUTSIDE_CHAIN else UNKNOWN
     return UNKNOWN
 
 
@@ -223,11 +224,6 @@ def spelt(flow: Flow, text: ast.expr) -> set[str]:
         return set(map("".join, islice(product(*(sorted(spelt(flow, each)) for each in text.values)), MAX_SPELLINGS)))
     values = flow.values(text.value if isinstance(text, ast.FormattedValue) else text)
     return {each.value for each in values if isinstance(each, Const) and isinstance(each.value, str)}
-
-
-def super_attribute(flow: Flow, node: ast.Attribute) -> Values:
-    cls = enclosing(node, ast.ClassDef)
-    return attributes.of_own_class(flow, Object(cls), flow.program.above(node), node.attr, node) if cls else UNKNOWN
 
 
 def is_super(node: ast.AST) -> bool:

@@ -130,7 +130,7 @@ def _filled_holders(flow: Flow, display: Display) -> Iterator[ast.expr]:
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
             holders: list[ast.expr] = [*uses(target.id, target)]
         else:
-            holders = [] if flow.local else [*flow.program.filled(last_name(target))]
+            holders = [] if flow.local else [*flow.model.filled(last_name(target))]
         for holder in filter(is_filled, holders):
             if isinstance(holder, ast.Name) or display in flow.values(holder):
                 yield holder

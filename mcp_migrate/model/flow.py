@@ -32,7 +32,7 @@ from mcp_migrate.model.values import (
 )
 
 if TYPE_CHECKING:
-    from mcp_migrate.model.program import Program
+    from mcp_migrate.model.model import Model
 
 T = TypeVar("T")
 BOOLEAN = one(Object("builtins.bool"))
@@ -48,8 +48,8 @@ class Flow:
     With `local`, nothing is sought in the rest of the program: no callers, no assignments from outside a class.
     """
 
-    def __init__(self, program: Program, trace: bool = False, local: bool = False) -> None:
-        self.program, self.library, self.trace, self.local = program, program.library, trace, local
+    def __init__(self, model: Model, trace: bool = False, local: bool = False) -> None:
+        self.model, self.library, self.trace, self.local = model, model.library, trace, local
         self._known: dict[Hashable, Values] = {}
         self._derived: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}
@@ -118,7 +118,7 @@ class Flow:
 
     def _attribute(self, node: ast.Attribute) -> Values:
         if calls.is_super(node.value):
-            return calls.super_attribute(self, node)
+            return attributes.super_attribute(self, node)
         return narrowing.narrowed(self, node, self.attribute(self.values(node.value), node.attr, node))
 
     def _unary(self, node: ast.UnaryOp) -> Values:
@@ -141,17 +141,17 @@ class Flow:
             return self.attribute(self._import_source(module, statement), alias.name, alias)
         if alias.asname:
             return self.absolute(module, alias.name)
-        top, stem = alias.name.partition(".")[0], self.program.imports.top_level(module, alias.name)
+        top, stem = alias.name.partition(".")[0], self.model.imports.top_level(module, alias.name)
         return one(Package(stem) if stem else Symbol(top, top))
 
     def absolute(self, importer: Module, dotted: str) -> Values:
-        stem = self.program.imports.resolve(importer, dotted)
+        stem = self.model.imports.resolve(importer, dotted)
         return one(Package(stem) if stem else Symbol(dotted, dotted))
 
     def _import_source(self, module: Module, statement: ast.ImportFrom) -> Values:
-        stem, dotted = self.program.imports.source_of(module, statement), statement.module or ""
+        stem, dotted = self.model.imports.source_of(module, statement), statement.module or ""
         if not stem and len(statement.names) == 1:
-            stem = self.program.imports.resolve(module, f"{dotted}.{statement.names[0].name}")
+            stem = self.model.imports.resolve(module, f"{dotted}.{statement.names[0].name}")
             stem = stem and os.path.dirname(stem)
         return one(Package(stem) if stem else Symbol(dotted, dotted))
 
@@ -169,12 +169,12 @@ class Flow:
 
     def global_value(self, package: Package, name: str) -> Values:
         def compute() -> Values:
-            module, found = self.program.imports.module(package.stem), NOTHING
+            module, found = self.model.imports.module(package.stem), NOTHING
             if module:
                 own = variables(module, name).get(module.tree, ())
                 found = union(map(self.values, own)) if own else self._from_star_imports(module, name)
             below = os.path.join(package.stem, name)
-            return found or (one(Package(below)) if self.program.imports.exists(below) else UNKNOWN)
+            return found or (one(Package(below)) if self.model.imports.exists(below) else UNKNOWN)
 
         return self.remembered((package, name), compute)
 

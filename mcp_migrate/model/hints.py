@@ -49,7 +49,7 @@ def _instances(flow: Flow, node: ast.expr) -> Values:
         return union(instances(flow, each) for each in members)
     if isinstance(node, ast.Subscript):
         return _subscripted(flow, node)
-    aliased = [value for each in flow.program.definitions(node) if (value := assigned_value(each))]
+    aliased = [value for each in flow.model.definitions(node) if (value := assigned_value(each))]
     if aliased and all(isinstance(each, ast.Subscript | ast.BinOp | ast.Tuple) for each in aliased):
         return union(instances(flow, each) for each in aliased)
     return union(_instance(flow, each, node) for each in flow.values(node))
@@ -92,6 +92,6 @@ def is_precise(flow: Flow, declared: Values) -> bool:
             return False
         if isinstance(value, Row) and not all(is_precise(flow, column) for column in value.columns):
             return False
-        if flow.program.is_protocol(value):
+        if flow.model.is_protocol(value):
             return False
     return bool(declared)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from mcp_migrate.model.model import Model, remembered
 from mcp_migrate.model.module import FunctionNode, Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import Callable
-from mcp_migrate.model.program import Program, remembered
 
 SPECIAL_METHODS = (
     *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__aiter__", "__getattr__"),
@@ -15,19 +15,19 @@ SPECIAL_METHODS = (
 SIGNS = (*SPECIAL_METHODS, "setter", "singledispatch", "singledispatchmethod")
 
 
-def implicitly_run(program: Program, functions: list[Callable]) -> list[Callable]:
+def implicitly_run(model: Model, functions: list[Callable]) -> list[Callable]:
     """The special methods, setters and overloads of the classes and generic functions that these functions' modules name."""
     modules = set(map(module_of, functions))
     return [
         function
-        for function, owner in _implicit(program)
-        if module_of(function) in modules or not modules.isdisjoint(program.mentioning(owner))
+        for function, owner in _implicit(model)
+        if module_of(function) in modules or not modules.isdisjoint(model.mentioning(owner))
     ]
 
 
 @remembered
-def _implicit(program: Program) -> list[tuple[Callable, str]]:
-    sources = dict.fromkeys(module for word in SIGNS for module in program.mentioning(word) if not module.is_test)
+def _implicit(model: Model) -> list[tuple[Callable, str]]:
+    sources = dict.fromkeys(module for word in SIGNS for module in model.mentioning(word) if not module.is_test)
     return [each for module in sources if b"raise" in module.words for each in _in_module(module)]
 
 

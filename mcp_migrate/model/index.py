@@ -16,7 +16,7 @@ from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
-from mcp_migrate.model.text_search import Sign, TextSearch
+from mcp_migrate.text.search import Sign, TextSearch
 
 COMMON_WORD = 40
 """In more files than this."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from mcp_migrate.model.values import NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
 
 if TYPE_CHECKING:
-    from mcp_migrate.model.program import Program
+    from mcp_migrate.model.model import Model
 
 Type = Any
 """A canonical name, a list of a head and its arguments, or None for any type. A callable ends in its result."""
@@ -36,7 +36,7 @@ class Library:
         """Attribute names that give away the class of a receiver about which nothing else is known."""
         self.callbacks: dict[str | None, Type] = {}
         """Keywords that give away the type of the function passed under them, wherever that goes."""
-        self.duck_type: Callable[[Program, ast.arg], str | None] = lambda program, parameter: None
+        self.duck_type: Callable[[Model, ast.arg], str | None] = lambda model, parameter: None
         """The class of a parameter that nothing is known to be passed to, going by its use."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""

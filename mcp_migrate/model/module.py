@@ -13,10 +13,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mcp_migrate import syntax
-from mcp_migrate.model.positions import Positions
-from mcp_migrate.model.text_search import Sign, TextSearch
-from mcp_migrate.source import BadInput, SourceFile, Span
+from mcp_migrate.text import syntax
+from mcp_migrate.text.positions import Positions
+from mcp_migrate.text.search import Sign, TextSearch
+from mcp_migrate.text.source import BadInput, SourceFile, Span
 
 NodeT = TypeVar("NodeT", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef

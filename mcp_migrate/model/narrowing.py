@@ -38,7 +38,7 @@ def narrowed(flow: Flow, node: ast.Name | ast.Attribute | ast.Subscript, values:
 def _fits(flow: Flow, value: Value, kind: Value) -> bool:
     if isinstance(kind, Collection):
         return isinstance(value, Display | Collection) and containers.is_mapping(value) == (kind.kind == "dict")
-    return isinstance(kind, Object) and flow.program.is_a(value, kind.cls)
+    return isinstance(kind, Object) and flow.model.is_a(value, kind.cls)
 
 
 def _type_tests(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool]]:

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.imports import stem_of
+from mcp_migrate.model.model import Model, remembered
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, statement_of
-from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.scopes import bindings, scope_of, uses
-from mcp_migrate.model.text_search import TextSearch
 from mcp_migrate.model.values import Package, Values, one
+from mcp_migrate.text.search import TextSearch
 
 TAKE_A_NAME = {"getattr", "hasattr", "setattr", "delattr", "object"}
 TAKE_A_PATH = {
@@ -21,13 +21,13 @@ TAKE_A_PATH = {
 }
 
 
-def occurrences(program: Program, name: str, at: ast.AST) -> list[ast.AST]:
+def occurrences(model: Model, name: str, at: ast.AST) -> list[ast.AST]:
     """The bindings and reads of the variable, and of the variables that import it under the same name."""
     found: list[ast.AST] = [*bindings(name, at), *uses(name, at)]
     if found and isinstance(scope_of(found[0]), ast.Module):
         seen, modules = {module_of(at)}, [module_of(at)]
         for module in modules:
-            for place in outside_uses(program, module, name):
+            for place in outside_uses(model, module, name):
                 found.append(place)
                 if isinstance(place, ast.alias) and not place.asname:
                     found += [*bindings(name, place), *uses(name, place)]
@@ -47,38 +47,38 @@ def declarations(name: str, places: list[ast.AST]) -> list[ast.Global | ast.Nonl
     return [each for each in found if name in each.names and scope_of(each) in scopes]
 
 
-def outside_uses(program: Program, module: Module, name: str) -> list[ast.AST]:
+def outside_uses(model: Model, module: Module, name: str) -> list[ast.AST]:
     """The places that reach a module's global other than by its plain name in that module."""
-    return _outside_uses_by_stem(program, name).get(stem_of(module.path), [])
+    return _outside_uses_by_stem(model, name).get(stem_of(module.path), [])
 
 
 @remembered
-def _outside_uses_by_stem(program: Program, name: str) -> dict[str, list[ast.AST]]:
+def _outside_uses_by_stem(model: Model, name: str) -> dict[str, list[ast.AST]]:
     found: dict[str, list[ast.AST]] = {}
-    for module in program.mentioning(name):
+    for module in model.mentioning(name):
         if module.shows(TextSearch.takes_from_elsewhere, name) or re.search(f"{name}[\"']", module.file.text):
-            for place, holders in _reaches(program, module, name):
+            for place, holders in _reaches(model, module, name):
                 for each in holders:
                     if isinstance(each, Package):
                         found.setdefault(each.stem, []).append(place)
     return found
 
 
-def _reaches(program: Program, module: Module, name: str) -> Iterator[tuple[ast.AST, Values]]:
+def _reaches(model: Model, module: Module, name: str) -> Iterator[tuple[ast.AST, Values]]:
     """The places that take `name` from something, each with what that can be."""
     for alias in module.nodes(ast.alias):
         if alias.name in (name, "*") and isinstance(statement := parent(alias), ast.ImportFrom):
-            yield alias, one(Package(program.imports.source_of(module, statement) or ""))
-    yield from ((each, program.values(each.value)) for each in module.attributes.get(name, ()))
+            yield alias, one(Package(model.imports.source_of(module, statement) or ""))
+    yield from ((each, model.values(each.value)) for each in module.attributes.get(name, ()))
     for text in module.strings.get(name, ()):
         if holder := named_on(text):
-            yield text, program.values(holder)
+            yield text, model.values(holder)
         elif _in_all(text):
             yield text, one(Package(stem_of(module.path)))
-    for text in dotted_strings(program, module):
+    for text in dotted_strings(model, module):
         parts = str(text.value).split(".")
         if name in parts[1:]:
-            yield text, program.dotted(".".join(parts[: parts.index(name, 1)]), text)
+            yield text, model.dotted(".".join(parts[: parts.index(name, 1)]), text)
 
 
 def named_on(text: ast.Constant) -> ast.expr | None:
@@ -92,7 +92,7 @@ def _in_all(text: ast.Constant) -> bool:
 
 
 @remembered
-def dotted_strings(program: Program, module: Module) -> list[ast.Constant]:
+def dotted_strings(model: Model, module: Module) -> list[ast.Constant]:
     """The string literals that are a dotted path, such as patch targets."""
     paths = (text for text in module.strings if "." in text and text.replace(".", "_").isidentifier())
     return [node for text in paths for node in module.strings[text]]

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.model.calls import SAME_AS_ARGUMENT
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import (
     Callable,
@@ -18,34 +19,33 @@ from mcp_migrate.model.nodes import (
     parameters,
 )
 from mcp_migrate.model.parameters import Invocation
-from mcp_migrate.model.program import Program
 from mcp_migrate.model.scopes import reaching, uses
 from mcp_migrate.model.values import Class, Function, informative
 
 
-def onward(program: Program, *sources: ast.expr) -> list[ast.expr]:
+def onward(model: Model, *sources: ast.expr) -> list[ast.expr]:
     """These expressions, and all that get their value through variables, attributes, arguments and returns."""
     found = list(dict.fromkeys(sources))
     seen = set(found)
     for node in found:
-        fresh = [each for each in _next(program, node) if each not in seen]
+        fresh = [each for each in _next(model, node) if each not in seen]
         seen.update(fresh)
         found += fresh
     return found
 
 
-def indirect_calls(program: Program, callee: ast.expr) -> list[ast.Call]:
+def indirect_calls(model: Model, callee: ast.expr) -> list[ast.Call]:
     """Where a class or method is called after it was handed to a function or put into a table."""
     if call_of(callee):
         return []
-    found, wanted = [callee], informative(program.values(callee))
+    found, wanted = [callee], informative(model.values(callee))
     for node in found:
-        found += [each for each in (*_next(program, node), *_through_containers(program, node)) if each not in found]
-    calls = (call_of(each) for each in found if wanted & program.values(each))
+        found += [each for each in (*_next(model, node), *_through_containers(model, node)) if each not in found]
+    calls = (call_of(each) for each in found if wanted & model.values(each))
     return list(filter(None, calls))
 
 
-def _through_containers(program: Program, node: ast.expr) -> Iterator[ast.expr]:
+def _through_containers(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     """What holds the value, and what may be taken out of it."""
     holder = parent(node)
     if isinstance(holder, ast.Dict | ast.List | ast.Tuple) or (
@@ -55,60 +55,58 @@ def _through_containers(program: Program, node: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(holder, ast.Attribute) and holder.attr in ("get", "items", "values"):
         yield from filter(None, [call_of(holder)])
     elif isinstance(holder, ast.For | ast.comprehension):
-        yield from (each for target in ast.walk(holder.target) for each in _reads(program, target))
+        yield from (each for target in ast.walk(holder.target) for each in _reads(model, target))
 
 
-def resolved(program: Program, call: ast.expr) -> ast.expr:
+def resolved(model: Model, call: ast.expr) -> ast.expr:
     """The `await` or `asyncio.run(...)` around a call, which has the call's result as its value."""
     holder = parent(call)
     if isinstance(holder, ast.Await):
-        return resolved(program, holder)
+        return resolved(model, holder)
     runs = isinstance(holder, ast.Call) and holder.args[:1] == [call]
     if (
         isinstance(holder, ast.Call)
         and runs
-        and (last_name(holder.func) == "run_until_complete" or program.symbols(holder.func) & SAME_AS_ARGUMENT)
+        and (last_name(holder.func) == "run_until_complete" or model.symbols(holder.func) & SAME_AS_ARGUMENT)
     ):
-        return resolved(program, holder)
+        return resolved(model, holder)
     return call
 
 
-def _reads(program: Program, target: ast.AST) -> list[ast.expr]:
+def _reads(model: Model, target: ast.AST) -> list[ast.expr]:
     if isinstance(target, ast.Name | ast.arg):
         name = target.id if isinstance(target, ast.Name) else target.arg
         return [each for each in uses(name, target) if target in reaching(each)]
     if isinstance(target, ast.Attribute):
-        stored = program.flow.assigned(target)
-        return [each for each in program.attributes(target.attr) if is_load(each) and stored & program.values(each)]
+        stored = model.flow.assigned(target)
+        return [each for each in model.attributes(target.attr) if is_load(each) and stored & model.values(each)]
     return []
 
 
-def _next(program: Program, node: ast.expr) -> Iterator[ast.expr]:
+def _next(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     holder = parent(node)
     for target in assigned_targets(node):
-        yield from _reads(program, target)
+        yield from _reads(model, target)
     if isinstance(holder, ast.BoolOp | ast.NamedExpr) or (isinstance(holder, ast.IfExp) and node is not holder.test):
         yield holder
-    elif (result := resolved(program, node)) is not node:
+    elif (result := resolved(model, node)) is not node:
         yield result
     elif isinstance(holder, ast.Return) and (function := function_of(holder)):
-        for reference, _ in program.references(function):
+        for reference, _ in model.references(function):
             yield call_of(reference) or reference
     elif isinstance(holder, ast.arguments) and isinstance(owner := parent(holder), Callable):
-        yield from (
-            use for each in parameters(owner) if default_of(owner, each) is node for use in _reads(program, each)
-        )
+        yield from (use for each in parameters(owner) if default_of(owner, each) is node for use in _reads(model, each))
     elif call := call_taking(node):
-        for callee in _functions_called(program, call):
+        for callee in _functions_called(model, call):
             for parameter in parameters(callee.node):
                 if Invocation(call, -callee.bound).argument_for(callee.node, parameter) is node:
-                    yield from _reads(program, parameter)
+                    yield from _reads(model, parameter)
 
 
-def _functions_called(program: Program, call: ast.Call) -> Iterator[Function]:
-    for callee in program.values(call.func):
+def _functions_called(model: Model, call: ast.Call) -> Iterator[Function]:
+    for callee in model.values(call.func):
         if isinstance(callee, Function):
             yield callee
         elif isinstance(callee, Class):
-            initialisers = program.bindings_in(program.lineage(callee.node), "__init__")[:1]
+            initialisers = model.bindings_in(model.lineage(callee.node), "__init__")[:1]
             yield from (Function(each, bound=True) for each in initialisers if isinstance(each, Callable))

@@ -71,7 +71,7 @@ class Invocation(NamedTuple):
 
 
 def invocations(flow: Flow, function: Callable) -> Iterator[Invocation]:
-    for reference, bound in flow.program.references(function):
+    for reference, bound in flow.model.references(function):
         if found := invocation_of(reference):
             yield found._replace(shift=found.shift - bound)
 
@@ -124,14 +124,14 @@ def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         found = containers.nested(flow, found)
     if flow.trace and parameter is parameters(function)[0]:
         found |= frozenset(map(Function, decorated_by(flow, function)))
-    if not informative(found) and (cls := flow.library.duck_type(flow.program, parameter)):
+    if not informative(found) and (cls := flow.library.duck_type(flow.model, parameter)):
         found = one(Object(cls, parameter))
     return (found or UNKNOWN) | (flow.values(default) if default else NOTHING)
 
 
 def decorated_by(flow: Flow, decorator: Callable) -> Iterator[FunctionNode]:
     """The functions that it decorates, by its own name or as the result of the function around it."""
-    for reference, _ in flow.program.references(decorator):
+    for reference, _ in flow.model.references(decorator):
         factory = function_of(reference) if isinstance(parent(reference), ast.Return) else None
         for use in [made.call for made in invocations(flow, factory)] if factory else [reference]:
             if isinstance(holder := parent(use), FUNCTIONS) and use in holder.decorator_list:
@@ -149,7 +149,7 @@ def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
     library, position = flow.library, parameters(function).index(parameter)
     offered = [_decorator_arguments(flow, each) for each in getattr(function, "decorator_list", ())]
     found = NOTHING
-    for reference, bound in flow.program.references(function):
+    for reference, bound in flow.model.references(function):
         if named := library.callback_parameters(library.callbacks.get(_label(reference))):
             offered.append([*[None] * bound, *named])
         if not (taker := call_taking(reference)):
@@ -162,10 +162,10 @@ def _from_outside(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         offered += [[None] * bound + each for each in (*declared, _decorator_arguments(flow, taker.func)) if each]
     if isinstance(cls := parent(function), ast.ClassDef) and isinstance(function, FUNCTIONS):
         if function.name == "default":
-            takers = filter(None, map(call_taking, flow.program.mentions(cls.name)))
+            takers = filter(None, map(call_taking, flow.model.mentions(cls.name)))
             found |= union(_serialised(flow, each) for each in takers if last_name(each.func) in SERIALISERS)
         inherited = (
-            library.signature(base, function.name) for base in flow.program.lineage(cls) if isinstance(base, str)
+            library.signature(base, function.name) for base in flow.model.lineage(cls) if isinstance(base, str)
         )
         offered += [[None, *signature["parameters"].values()] for signature in inherited if signature]
     return found | union(library.instances(types[position], parameter) for types in offered if position < len(types))
@@ -190,7 +190,7 @@ def _decorator_arguments(flow: Flow, decorator: ast.expr) -> list[object]:
     if isinstance(decorator, ast.Call) and isinstance(decorator.func, ast.Attribute):
         for (cls, method), types in flow.library.decorators.items():
             if method == decorator.func.attr and any(
-                flow.program.is_a(v, cls) for v in flow.values(decorator.func.value)
+                flow.model.is_a(v, cls) for v in flow.values(decorator.func.value)
             ):
                 return types
     return []
@@ -200,7 +200,7 @@ def outside_signature(flow: Flow, callee: Value) -> Signature | None:
     if isinstance(callee, Symbol):
         return flow.library.signature(callee.name)
     if isinstance(callee, Method):
-        owners = (cls for cls in flow.program.classes_of(callee.receiver) if isinstance(cls, str))
+        owners = (cls for cls in flow.model.classes_of(callee.receiver) if isinstance(cls, str))
         return next(filter(None, (flow.library.signature(cls, callee.name) for cls in owners)), None)
     return None
 
@@ -225,7 +225,7 @@ def _from_pytest(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         return flow.values(patches[position])
     if not function.name.startswith("test") and "fixture" not in decorator_names(function):
         return NOTHING
-    for source in flow.program.fixture_modules(module, parameter.arg):
+    for source in flow.model.fixture_modules(module, parameter.arg):
         named = source.definitions.get(parameter.arg, ())
         fixtures = [
             e for e in named if isinstance(e, FUNCTIONS) and e is not function and "fixture" in decorator_names(e)
@@ -250,5 +250,5 @@ def field_arguments(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
     """What constructor calls pass for a field of a dataclass or the like."""
     fields = [last_name(each.target) for each in cls.body if isinstance(each, ast.AnnAssign)]
     position = fields.index(name) if name in fields else None
-    given = (argument(call, name, position) for call in (() if flow.local else flow.program.constructions(cls)))
+    given = (argument(call, name, position) for call in (() if flow.local else flow.model.constructions(cls)))
     return union(flow.values(each) for each in given if each)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
+from mcp_migrate.model.model import Model, remembered
 from mcp_migrate.model.module import Module, last_name, parent
 from mcp_migrate.model.nodes import (
     FUNCTIONS,
@@ -20,7 +21,6 @@ from mcp_migrate.model.nodes import (
     is_load,
     own_nodes,
 )
-from mcp_migrate.model.program import Program, remembered
 from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
@@ -33,50 +33,50 @@ Failure = ast.Raise | ast.Assert
 
 
 @remembered
-def body_of(program: Program, function: Callable) -> list[ast.AST]:
+def body_of(model: Model, function: Callable) -> list[ast.AST]:
     return own_nodes(function)
 
 
 @remembered
-def steps_of(program: Program, function: Callable) -> list[ast.AST]:
+def steps_of(model: Model, function: Callable) -> list[ast.AST]:
     """The calls and property reads in its body."""
-    properties, body = _properties(program), body_of(program, function)
+    properties, body = _properties(model), body_of(model, function)
     return [
         each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
     ]
 
 
 @remembered
-def _definers(program: Program) -> dict[str, list[Module]]:
+def _definers(model: Model) -> dict[str, list[Module]]:
     """The files that define a function or class of each name, found without parsing them."""
     found: dict[str, list[Module]] = {}
-    for module in program.modules:
+    for module in model.modules:
         for name in {name for each in DEFINITIONS for name in each.findall(module.file.text)}:
             found.setdefault(name, []).append(module)
     return found
 
 
 @remembered
-def _defined(program: Program, name: str) -> list[Callable]:
-    sources = (module for module in _definers(program).get(name, ()) if not module.is_test)
+def _defined(model: Model, name: str) -> list[Callable]:
+    sources = (module for module in _definers(model).get(name, ()) if not module.is_test)
     return [each for module in sources for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
 
 
-def _may_be_ours(program: Program, callee: ast.expr) -> bool:
+def _may_be_ours(model: Model, callee: ast.expr) -> bool:
     """A quick no for most calls, which are methods of libraries."""
-    if not isinstance(callee, ast.Attribute) or callee.attr in _definers(program) or callee.attr in VALIDATING:
+    if not isinstance(callee, ast.Attribute) or callee.attr in _definers(model) or callee.attr in VALIDATING:
         return True
     return last_name(callee.value) in ("self", "cls")
 
 
 @remembered
-def _properties(program: Program) -> set[str]:
-    modules = {*program.mentioning("property"), *program.mentioning("cached_property")}
+def _properties(model: Model) -> set[str]:
+    modules = {*model.mentioning("property"), *model.mentioning("cached_property")}
     return {name for module in modules for name in PROPERTY.findall(module.file.text)}
 
 
-def _hooks(program: Program, cls: ast.ClassDef) -> Iterator[Callable]:
-    for base in program.lineage(cls):
+def _hooks(model: Model, cls: ast.ClassDef) -> Iterator[Callable]:
+    for base in model.lineage(cls):
         for member in base.body if isinstance(base, ast.ClassDef) else ():
             if isinstance(member, FUNCTIONS) and (
                 member.name in CONSTRUCTOR_HOOKS or decorator_names(member) & VALIDATORS
@@ -84,114 +84,114 @@ def _hooks(program: Program, cls: ast.ClassDef) -> Iterator[Callable]:
                 yield member
 
 
-def _run_by(program: Program, node: ast.expr, called: bool) -> Iterator[Callable]:
-    values = program.values(node)
+def _run_by(model: Model, node: ast.expr, called: bool) -> Iterator[Callable]:
+    values = model.values(node)
     for value in values:
         if isinstance(value, Function):
             yield value.node
             if isinstance(owner := parent(value.node), ast.ClassDef) and isinstance(node, ast.Attribute):
-                overrides = program.bindings_in(program.subclasses(owner), node.attr)
+                overrides = model.bindings_in(model.subclasses(owner), node.attr)
                 yield from (each for each in overrides if isinstance(each, FUNCTIONS))
         elif called and isinstance(made := value.receiver if isinstance(value, Method) else value, Class):
-            yield from _hooks(program, made.node)
+            yield from _hooks(model, made.node)
     if (not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS) or (
-        called and isinstance(node, ast.Attribute) and any(map(program.is_protocol, program.values(node.value)))
+        called and isinstance(node, ast.Attribute) and any(map(model.is_protocol, model.values(node.value)))
     ):
-        yield from _defined(program, node.attr)
+        yield from _defined(model, node.attr)
 
 
-def is_dynamic(program: Program, node: ast.AST) -> bool:
+def is_dynamic(model: Model, node: ast.AST) -> bool:
     """Whether this calls something that the model cannot name, such as a function from a registry."""
-    if not isinstance(node, ast.Call) or isinstance(node.func, ast.Attribute) or not program.is_unknown(node.func):
+    if not isinstance(node, ast.Call) or isinstance(node.func, ast.Attribute) or not model.is_unknown(node.func):
         return False
-    return not _forwards(node) and last_name(node.func) != "super" and not _swallowed(program, node, None)
+    return not _forwards(node) and last_name(node.func) != "super" and not _swallowed(model, node, None)
 
 
 def _forwards(call: ast.Call) -> bool:
     return any(isinstance(each, ast.Starred) for each in call.args) and any(not each.arg for each in call.keywords)
 
 
-def _wrapped(program: Program, call: ast.Call) -> list[Callable]:
+def _wrapped(model: Model, call: ast.Call) -> list[Callable]:
     """What a decorator's wrapper calls, if the decorator hands it to something.
 
     One that is only returned is reached through each function that it wraps, which keeps those apart.
     """
     wrapper = function_of(call) if type(call.func) is ast.Name and _forwards(call) else None
     is_inner = wrapper is not None and function_of(wrapper) is not None
-    handed_on = wrapper and is_inner and any(call_taking(each) for each, _ in program.references(wrapper))
-    return program.functions(call.func) if handed_on else []
+    handed_on = wrapper and is_inner and any(call_taking(each) for each, _ in model.references(wrapper))
+    return model.functions(call.func) if handed_on else []
 
 
-def callees(program: Program, node: ast.AST) -> list[Callable]:
+def callees(model: Model, node: ast.AST) -> list[Callable]:
     """The project's functions that this call or property read may run. An unknown receiver matches by name."""
     if type(node) is ast.Call:
-        return _called_by(program, node)
-    if type(node) is ast.Attribute and node.attr in _properties(program) and is_load(node):
-        return [each for each in _defined(program, node.attr) if decorator_names(each)]
+        return _called_by(model, node)
+    if type(node) is ast.Attribute and node.attr in _properties(model) and is_load(node):
+        return [each for each in _defined(model, node.attr) if decorator_names(each)]
     return []
 
 
 @remembered
-def _called_by(program: Program, call: ast.Call) -> list[Callable]:
-    found = [*_run_by(program, call.func, called=True)] if _may_be_ours(program, call.func) else []
-    found = found or _wrapped(program, call)
+def _called_by(model: Model, call: ast.Call) -> list[Callable]:
+    found = [*_run_by(model, call.func, called=True)] if _may_be_ours(model, call.func) else []
+    found = found or _wrapped(model, call)
     for given in (*call.args, *(each.value for each in call.keywords)):
-        if isinstance(given, ast.Lambda) or last_name(given) in _definers(program):
-            found += _run_by(program, given, called=False)
+        if isinstance(given, ast.Lambda) or last_name(given) in _definers(model):
+            found += _run_by(model, given, called=False)
     return list(dict.fromkeys(found))
 
 
-def wrappers(program: Program, function: Callable) -> list[Callable]:
+def wrappers(model: Model, function: Callable) -> list[Callable]:
     """The inner functions of the project's own decorators on this function."""
     decorators = (each.func if isinstance(each, ast.Call) else each for each in getattr(function, "decorator_list", ()))
-    own = [value.node for each in decorators for value in program.values(each) if isinstance(value, Function)]
+    own = [value.node for each in decorators for value in model.values(each) if isinstance(value, Function)]
     return [inner for outer in own for inner in ast.walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
 
 
 @remembered
-def _next_steps(program: Program, function: Callable) -> list[Callable]:
+def _next_steps(model: Model, function: Callable) -> list[Callable]:
     return [
-        *wrappers(program, function),
-        *(each for node in steps_of(program, function) for each in callees(program, node)),
+        *wrappers(model, function),
+        *(each for node in steps_of(model, function) for each in callees(model, node)),
     ]
 
 
 @remembered
-def _sure_steps(program: Program, function: Callable) -> list[Callable]:
-    return [each for node in steps_of(program, function) for each in sure_callees(program, node)]
+def _sure_steps(model: Model, function: Callable) -> list[Callable]:
+    return [each for node in steps_of(model, function) for each in sure_callees(model, node)]
 
 
-def sure_callees(program: Program, node: ast.AST) -> list[Callable]:
+def sure_callees(model: Model, node: ast.AST) -> list[Callable]:
     """Like `callees`, without matching by name."""
-    found = callees(program, node) if isinstance(node, ast.Call) else []
-    return found if found and isinstance(node, ast.Call) and not program.is_unknown(node.func) else []
+    found = callees(model, node) if isinstance(node, ast.Call) else []
+    return found if found and isinstance(node, ast.Call) and not model.is_unknown(node.func) else []
 
 
-def reach(program: Program, *functions: Callable, surely: bool = False) -> list[Callable]:
+def reach(model: Model, *functions: Callable, surely: bool = False) -> list[Callable]:
     """These functions and all that they can run, nearest first. `surely` leaves out what only a name suggests."""
     steps = _sure_steps if surely else _next_steps
     found = dict.fromkeys(functions)
     pending = list(found)
     for function in pending:
-        fresh = [each for each in dict.fromkeys(steps(program, function)) if each not in found]
+        fresh = [each for each in dict.fromkeys(steps(model, function)) if each not in found]
         found.update(dict.fromkeys(fresh))
         pending += fresh
     return pending
 
 
 @remembered
-def raised_classes(program: Program, failure: Failure) -> list[str | ast.ClassDef]:
+def raised_classes(model: Model, failure: Failure) -> list[str | ast.ClassDef]:
     """The class of the exception with all its bases. Empty for a re-raise."""
     if isinstance(failure, ast.Assert):
         return _with_builtin_bases(["builtins.AssertionError"])
-    if not failure.exc or any(isinstance(each, ast.ExceptHandler) for each in program.definitions(failure.exc)):
+    if not failure.exc or any(isinstance(each, ast.ExceptHandler) for each in model.definitions(failure.exc)):
         return []
     found: list[str | ast.ClassDef] = []
-    for value in program.values(failure.exc):
+    for value in model.values(failure.exc):
         if isinstance(value, Class | Symbol):
-            found += program.lineage(value.node if isinstance(value, Class) else value.name)
+            found += model.lineage(value.node if isinstance(value, Class) else value.name)
         elif isinstance(value, Object) and not isinstance(value.site, ast.Name | ast.Attribute):
-            found += program.lineage(value.cls)
+            found += model.lineage(value.cls)
         elif isinstance(failure.exc, ast.Call):
             found.append("builtins.Exception")
     return _with_builtin_bases(found)
@@ -207,80 +207,76 @@ def _with_builtin_bases(classes: list[str | ast.ClassDef]) -> list[str | ast.Cla
     ]
 
 
-def caught_classes(program: Program, handler: ast.ExceptHandler) -> set[str | ast.ClassDef]:
-    values = (value for each in alternatives(handler.type) for value in program.values(each))
+def caught_classes(model: Model, handler: ast.ExceptHandler) -> set[str | ast.ClassDef]:
+    values = (value for each in alternatives(handler.type) for value in model.values(each))
     named = {each.node if isinstance(each, Class) else each.name for each in values if isinstance(each, Class | Symbol)}
     return named if handler.type else {"builtins.BaseException"}
 
 
-def catches_all(program: Program, handler: ast.ExceptHandler) -> bool:
-    return bool(caught_classes(program, handler) & {"builtins.Exception", "builtins.BaseException"})
+def catches_all(model: Model, handler: ast.ExceptHandler) -> bool:
+    return bool(caught_classes(model, handler) & {"builtins.Exception", "builtins.BaseException"})
 
 
 @remembered
-def _reraises(program: Program, handler: ast.ExceptHandler) -> bool:
+def _reraises(model: Model, handler: ast.ExceptHandler) -> bool:
     raises = (each for each in ast.walk(handler) if isinstance(each, ast.Raise))
     return any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises)
 
 
-def _swallowed(program: Program, at: ast.AST, classes: list[str | ast.ClassDef] | None) -> bool:
+def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | None) -> bool:
     """Whether an exception of these classes ends in an `except` around `at`. With None: whether any exception does."""
     passed_on_by = None
     for handler in handlers_around(at):
-        matches = (
-            catches_all(program, handler) or classes is None or caught_classes(program, handler).intersection(classes)
-        )
+        matches = catches_all(model, handler) or classes is None or caught_classes(model, handler).intersection(classes)
         if matches and parent(handler) is not passed_on_by:
-            if _reraises(program, handler):
+            if _reraises(model, handler):
                 passed_on_by = parent(handler)
-            elif classes is not None or catches_all(program, handler):
+            elif classes is not None or catches_all(model, handler):
                 return True
     return False
 
 
-def _swallows_everything(program: Program, wrapper: Callable) -> bool:
+def _swallows_everything(model: Model, wrapper: Callable) -> bool:
     forwarding = (
-        each
-        for each in body_of(program, wrapper)
-        if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
+        each for each in body_of(model, wrapper) if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
     )
-    return any(_swallowed(program, each, None) for each in forwarding)
+    return any(_swallowed(model, each, None) for each in forwarding)
 
 
 @remembered
-def _ways_in(program: Program, *functions: Callable) -> dict[Callable, list[frozenset[ast.AST]]]:
+def _ways_in(model: Model, *functions: Callable) -> dict[Callable, list[frozenset[ast.AST]]]:
     """The functions from which an exception can get out, each with the guarded calls on the ways that lead to it."""
     pending: list[tuple[Callable, frozenset[ast.AST]]] = [(each, frozenset()) for each in functions]
     ways: dict[Callable, list[frozenset[ast.AST]]] = {}
     for function, guards in pending:
-        around = wrappers(program, function)
+        around = wrappers(model, function)
         # A way with no fewer guards than an earlier one lets nothing new out. Of many ways, the common guards count.
         if any(earlier <= guards for earlier in ways.get(function, ())):
             continue
         pending += [(each, guards) for each in around]
-        if any(_swallows_everything(program, each) for each in around):
+        if any(_swallows_everything(model, each) for each in around):
             continue
         seen = ways.setdefault(function, [])
         seen.append(guards := guards.intersection(*seen[2:]))
-        for node in steps_of(program, function):
+        for node in steps_of(model, function):
             guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
-            if not (guarded and _swallowed(program, node, None)):
-                pending += [(each, guards | {node} if guarded else guards) for each in callees(program, node)]
+            if not (guarded and _swallowed(model, node, None)):
+                pending += [(each, guards | {node} if guarded else guards) for each in callees(model, node)]
     return ways
 
 
-def unguarded_reach(program: Program, *functions: Callable) -> list[Callable]:
+def unguarded_reach(model: Model, *functions: Callable) -> list[Callable]:
     """Like `reach`, less what only runs inside an `except Exception` that ends the exception."""
-    return list(_ways_in(program, *functions))
+    return list(_ways_in(model, *functions))
 
 
-def escaping(program: Program, *functions: Callable) -> list[Failure]:
+def escaping(model: Model, *functions: Callable) -> list[Failure]:
     """The project's own `raise` and `assert` statements whose exception can leave one of these functions."""
     found = []
-    for function, ways in _ways_in(program, *functions).items():
-        for node in body_of(program, function):
-            if isinstance(node, Failure) and (classes := raised_classes(program, node)):
+    for function, ways in _ways_in(model, *functions).items():
+        for node in body_of(model, function):
+            if isinstance(node, Failure) and (classes := raised_classes(model, node)):
                 found += [node] * any(
-                    not any(_swallowed(program, each, classes) for each in (node, *way)) for way in ways
+                    not any(_swallowed(model, each, classes) for each in (node, *way)) for way in ways
                 )
     return found

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from mcp_migrate.output.places import shown
-from mcp_migrate.settings import ErrorText, Settings
+from mcp_migrate.workspace.settings import ErrorText, Settings
 
 
 def command_line(name: str, settings: Settings, *flags: str) -> str:

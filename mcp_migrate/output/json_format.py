@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from mcp_migrate import __version__
-from mcp_migrate.findings import Diagnostic, Fix, TextEdit
+from mcp_migrate.contract.findings import Diagnostic, Fix, TextEdit
 from mcp_migrate.output.places import fingerprints, shown
 from mcp_migrate.output.result import Result
 

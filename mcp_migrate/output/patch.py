@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcp_migrate.discovery import repository_root
-from mcp_migrate.outcome import Change
+from mcp_migrate.engine.outcome import Change
 from mcp_migrate.output.places import relative
 from mcp_migrate.output.stream import Stream, visible
-from mcp_migrate.textdiff import LineMatcher
+from mcp_migrate.text.diff import LineMatcher
+from mcp_migrate.workspace.discovery import repository_root
 
 LINE_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan", "": ""}
 

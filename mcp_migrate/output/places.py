@@ -7,9 +7,9 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from mcp_migrate.discovery import repository_root
-from mcp_migrate.findings import Diagnostic
-from mcp_migrate.source import BadInput
+from mcp_migrate.contract.findings import Diagnostic
+from mcp_migrate.text.source import BadInput
+from mcp_migrate.workspace.discovery import repository_root
 
 
 @cache

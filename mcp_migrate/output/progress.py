@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from mcp_migrate.engine.run import Progress
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.run import Progress
 
 PATIENCE_SECONDS = 0.5
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
-from mcp_migrate.findings import Diagnostic, Fix, Severity
-from mcp_migrate.outcome import Outcome
-from mcp_migrate.registry import ANNOUNCED
-from mcp_migrate.run import Run
-from mcp_migrate.settings import Major
-from mcp_migrate.source import BadInput
+from mcp_migrate.contract.findings import Diagnostic, Fix, Severity
+from mcp_migrate.engine.outcome import Outcome
+from mcp_migrate.engine.run import Run
+from mcp_migrate.text.source import BadInput
+from mcp_migrate.workspace.settings import Major
 
 UNFIXABLE = {Severity.ERROR: "needs a person", Severity.WARNING: "no automatic fix", Severity.NOTE: "for information"}
 
@@ -32,7 +31,7 @@ class Result:
     def _lists(self, diagnostic: Diagnostic, outcome: Outcome) -> bool:
         if self.fixing and diagnostic.next_step:
             return False
-        announced = bool(outcome.changes) and diagnostic.rule in ANNOUNCED
+        announced = bool(outcome.changes) and diagnostic.announced
         return self.verbose or announced or diagnostic.severity is not Severity.NOTE
 
     @cached_property

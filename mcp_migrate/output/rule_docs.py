@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from mcp_migrate.contract.rule import History, Rule
 from mcp_migrate.output.stream import SEVERITY_STYLES, Stream
-from mcp_migrate.registry import History, Rule, all_rules
 
 APPLIES = {
     History.ANY: "",
@@ -35,9 +35,9 @@ def as_text(rule: Rule, out: Stream) -> Iterator[str]:
         yield from (out.paint(f"    {line}".rstrip(), colour) for line in code.splitlines())
 
 
-def index(out: Stream) -> Iterator[str]:
-    width = max(map(len, all_rules()))
-    for rule in all_rules().values():
+def index(rules: dict[str, Rule], out: Stream) -> Iterator[str]:
+    width = max(map(len, rules))
+    for rule in rules.values():
         severity = out.paint(f"{rule.severity.value:7}", SEVERITY_STYLES[rule.severity.value])
         yield out.prose(rule.summary, " " * (width + 11), f"{rule.id:{width}}  {severity}  ")
 

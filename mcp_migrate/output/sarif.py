@@ -9,13 +9,13 @@ from typing import Any
 from urllib.parse import quote
 
 from mcp_migrate import __version__
-from mcp_migrate.findings import Diagnostic
+from mcp_migrate.contract.findings import Diagnostic
+from mcp_migrate.contract.rule import Rule
 from mcp_migrate.output.json_format import dumps
 from mcp_migrate.output.places import checkout, fingerprints, relative
 from mcp_migrate.output.result import Result, in_full
 from mcp_migrate.output.rule_docs import as_markdown
 from mcp_migrate.output.stream import visible
-from mcp_migrate.registry import Rule, all_rules
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
@@ -38,7 +38,7 @@ def render(result: Result) -> str:
             "driver": {
                 "name": "mcp-migrate",
                 "version": __version__,
-                "rules": [_rule(all_rules()[each]) for each in ids],
+                "rules": [_rule(result.run.knowledge.rules[each]) for each in ids],
             }
         },
         "invocations": [{"executionSuccessful": not result.run.failed, "toolExecutionNotifications": notifications}],

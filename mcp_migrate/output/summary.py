@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcp_migrate.discovery import repository_root
-from mcp_migrate.findings import Diagnostic, Fix
+from mcp_migrate.contract.findings import Diagnostic, Fix
+from mcp_migrate.engine.todos import TODO_RULE
 from mcp_migrate.output.commands import command_line
 from mcp_migrate.output.places import project_name, shown
 from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream, counted, listed
-from mcp_migrate.projects import Origin
-from mcp_migrate.settings import Major, Settings
-from mcp_migrate.todos import TODO_RULE
+from mcp_migrate.workspace.discovery import repository_root
+from mcp_migrate.workspace.projects import Origin
+from mcp_migrate.workspace.settings import Major, Settings
 
 WRITTEN_FOR = {
     Origin.V1: "written for v1",

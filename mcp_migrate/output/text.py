@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Diagnostic, Fix
+from mcp_migrate.contract.findings import Diagnostic, Fix
 from mcp_migrate.output.places import shown
 from mcp_migrate.output.result import Result, remedy
 from mcp_migrate.output.stream import SEVERITY_STYLES, Stream, visible

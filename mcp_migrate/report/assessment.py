@@ -8,13 +8,13 @@ from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
-from mcp_migrate.findings import Diagnostic, Fix, Severity
+from mcp_migrate.contract.findings import Diagnostic, Fix, Severity
+from mcp_migrate.engine.run import Run
 from mcp_migrate.output.commands import command_line
 from mcp_migrate.output.places import project_name, relative
 from mcp_migrate.output.stream import counted
-from mcp_migrate.projects import Origin
 from mcp_migrate.report.survey import Survey
-from mcp_migrate.run import Run
+from mcp_migrate.workspace.projects import Origin
 
 
 class Advice(Enum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mcp_migrate.findings import Diagnostic
+from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.output.json_format import dumps, finding, header, problems
 from mcp_migrate.output.places import fingerprints, shown
 from mcp_migrate.output.result import Result

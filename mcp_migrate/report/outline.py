@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from mcp_migrate.findings import Diagnostic
+from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.output.places import relative
 from mcp_migrate.output.stream import counted
 from mcp_migrate.output.summary import WRITTEN_FOR

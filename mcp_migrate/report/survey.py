@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcp_migrate import migration
-from mcp_migrate.analysis import Analysis
-from mcp_migrate.config import configured_target
-from mcp_migrate.findings import Diagnostic, Fix
-from mcp_migrate.outcome import Change, Outcome, moved
-from mcp_migrate.projects import Project
-from mcp_migrate.registry import INVENTORY_MODULE
-from mcp_migrate.report.inventory import Inventory
-from mcp_migrate.settings import Major
-from mcp_migrate.todos import TODO_RULE
+from mcp_migrate.contract.findings import Diagnostic, Fix
+from mcp_migrate.contract.inventory import Inventory
+from mcp_migrate.contract.knowledge import Knowledge
+from mcp_migrate.engine import migration
+from mcp_migrate.engine.analysis import Analysis
+from mcp_migrate.engine.outcome import Change, Outcome, moved
+from mcp_migrate.engine.todos import TODO_RULE
+from mcp_migrate.workspace.config import configured_target
+from mcp_migrate.workspace.projects import Project
+from mcp_migrate.workspace.settings import Major
 
 
 @dataclass
@@ -27,12 +26,12 @@ class Survey(Outcome):
     """The projects that are configured to stay on v1."""
 
 
-def survey(projects: list[Project]) -> Outcome:
-    return migration.with_analysis(projects, _survey)
+def survey(knowledge: Knowledge, projects: list[Project]) -> Outcome:
+    return migration.with_analysis(knowledge, projects, _survey)
 
 
 def _survey(analysis: Analysis) -> Survey:
-    program, take_inventory = analysis.program, importlib.import_module(INVENTORY_MODULE).take_inventory
+    program, take_inventory = analysis.program, analysis.analyser.knowledge.take_inventory
     inventories = {project.root: take_inventory(program, project) for project in program.projects}
     undone = [each.diagnostic() for each in analysis.verdicts if each.shown and not each.applies]
     outcome = migration.fix_analysed(analysis)

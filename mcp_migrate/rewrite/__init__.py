@@ -1,1 +1,1 @@
-"""Turns edits into new text. Only `edits` and `code` are for rules."""
+"""Turns edits into new text."""

@@ -7,15 +7,15 @@ import os
 import re
 from pathlib import Path
 
+from mcp_migrate.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
+from mcp_migrate.edits.code import Helper, indented, markers
 from mcp_migrate.model.imports import stem_of
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import block_of, starts_at, statement_of
-from mcp_migrate.model.program import Program
 from mcp_migrate.model.scopes import variables
-from mcp_migrate.rewrite.code import Helper, indented, markers
-from mcp_migrate.rewrite.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
 from mcp_migrate.rewrite.imports import SHARED_MODULE, Statement, anchor_for, as_written, import_run
-from mcp_migrate.source import SourceFile
+from mcp_migrate.text.source import SourceFile
+from mcp_migrate.workspace.program import Program
 
 SHARED_DOCSTRING = '"""What this project needs on top of version 2 of the MCP SDK."""'
 

@@ -8,12 +8,7 @@ import sys
 from bisect import bisect_right
 from typing import NamedTuple
 
-from mcp_migrate.model.module import Module, bound_name, parent, span
-from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
-from mcp_migrate.model.occurrences import outside_uses
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import bindings, scope_of, uses
-from mcp_migrate.rewrite.edits import (
+from mcp_migrate.edits import (
     AddItem,
     InsertAfter,
     InsertBefore,
@@ -24,6 +19,11 @@ from mcp_migrate.rewrite.edits import (
     Rename,
     Replace,
 )
+from mcp_migrate.model.module import Module, bound_name, parent, span
+from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
+from mcp_migrate.model.occurrences import outside_uses
+from mcp_migrate.model.scopes import bindings, scope_of, uses
+from mcp_migrate.workspace.program import Program
 
 SHARED_MODULE = "_mcp_support"
 Statement = ast.Import | ast.ImportFrom

@@ -8,13 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from mcp_migrate import syntax
-from mcp_migrate.model.module import Module, outermost_fstring, parent
-from mcp_migrate.model.nodes import block_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.rewrite import statements
-from mcp_migrate.rewrite.code import ATOMS, MARKER, Helper
-from mcp_migrate.rewrite.edits import (
+from mcp_migrate.edits import (
     AddItem,
     InsertAfter,
     InsertBefore,
@@ -25,12 +19,18 @@ from mcp_migrate.rewrite.edits import (
     Rename,
     Replace,
 )
+from mcp_migrate.edits.code import ATOMS, MARKER, Helper
+from mcp_migrate.model.module import Module, outermost_fstring, parent
+from mcp_migrate.model.nodes import block_of
+from mcp_migrate.rewrite import statements
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.imports import Import, ImportPlan
 from mcp_migrate.rewrite.lists import Layout, ListEditor
 from mcp_migrate.rewrite.regions import container_of, region_of
 from mcp_migrate.rewrite.splice import Clash, Patch, Rank, Splicer, fixed
 from mcp_migrate.rewrite.style import NEW, Style
+from mcp_migrate.text import syntax
+from mcp_migrate.workspace.program import Program
 
 HEADER_FIRST = -1000
 TIGHT_PLACES = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mcp_migrate.model.module import parent, span
 from mcp_migrate.model.nodes import FUNCTIONS, default_of, parameters
-from mcp_migrate.syntax.tokens import COMMENT
+from mcp_migrate.text.tokens import COMMENT
 
 
 class Item(NamedTuple):

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from mcp_migrate.edits import Edit, NodeEdit, ReplaceText
+from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.rewrite.edits import Edit, NodeEdit, ReplaceText
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.python import FileRewriter
 from mcp_migrate.rewrite.splice import Patch, Splicer, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.source import SourceFile
+from mcp_migrate.text.source import SourceFile
+from mcp_migrate.workspace.program import Program
 
 
 class Rewritten(NamedTuple):

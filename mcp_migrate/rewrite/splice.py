@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
-from mcp_migrate.source import SourceFile
+from mcp_migrate.text.source import SourceFile
 
 
 class Clash(Exception):

@@ -6,12 +6,12 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
+from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace
 from mcp_migrate.model.module import Module, parent
 from mcp_migrate.model.nodes import block_of, statement_of
-from mcp_migrate.rewrite.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.syntax.tokens import COMMENT, STRING
+from mcp_migrate.text.tokens import COMMENT, STRING
 
 TOKEN = re.compile(f"{STRING}|{COMMENT}")
 PRAGMA = re.compile(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")

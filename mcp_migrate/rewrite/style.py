@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mcp_migrate.model.module import Module, outermost_fstring
-from mcp_migrate.source import LINE_END
-from mcp_migrate.syntax.tokens import STRING
+from mcp_migrate.text.source import LINE_END
+from mcp_migrate.text.tokens import STRING
 
 TOKEN = re.compile(rf"{STRING}|#.*|\b(?:(?:async )?for|lambda|if|else)\b|[][(){{}},]")
 NEW = "\x01"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcp_migrate.source import BadInput, SourceFile, read_bytes, reading_json
+from mcp_migrate.text.source import BadInput, SourceFile, read_bytes, reading_json
 from mcp_migrate.verify.records import Answers, Json, Subject
 
 KINDS = {"tool": "call", "prompt": "get", "resource": "read"}

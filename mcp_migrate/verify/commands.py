@@ -41,11 +41,11 @@ def _in_copy(word: str, side: Side, top: Path) -> str:
 
 
 def found_command(side: Side) -> list[str]:
-    survey = side.survey
+    launch = side.launch
     named = side.target.is_file()
-    runnable = [each for each in survey.runnable if each == side.target or not named]
+    runnable = [each for each in launch.runnable if each == side.target or not named]
     packaged = [each for each in runnable if each.name == "__main__.py"]
-    objects = [each for each in survey.objects if each[0] == side.target or not named]
+    objects = [each for each in launch.objects if each[0] == side.target or not named]
     candidates = (
         ([] if named else _scripts(side))
         or [_running(each, side) for each in (packaged if _wraps_all(packaged, runnable) else runnable)]
@@ -72,7 +72,7 @@ def _scripts(side: Side) -> list[list[str]]:
     for file in filter(Path.is_file, files):
         for entry in ENTRY_POINT.finditer(file.read_text("utf-8", "replace")):
             ending = os.sep + entry[2].replace(".", os.sep)
-            if any(stem_of(each).endswith(ending) for each in side.survey.serving):
+            if any(stem_of(each).endswith(ending) for each in side.launch.serving):
                 found.setdefault(entry[0].partition("=")[2].strip("\"' "), [entry[1]])
     return list(found.values())
 

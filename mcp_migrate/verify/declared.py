@@ -9,10 +9,10 @@ from typing import Any
 
 import tomli
 
-from mcp_migrate.manifests import Kind, Manifest, Role
-from mcp_migrate.manifests.base import PROJECT_FILES
-from mcp_migrate.manifests.pyproject import TomlManifest
 from mcp_migrate.verify.sides import Side
+from mcp_migrate.workspace.manifests import Kind, Manifest, Role
+from mcp_migrate.workspace.manifests.base import PROJECT_FILES
+from mcp_migrate.workspace.manifests.pyproject import TomlManifest
 
 SDK = "mcp"
 NAMES_SDK = re.compile(r"\s*mcp(?![\w.-])", re.IGNORECASE)

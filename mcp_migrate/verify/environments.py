@@ -111,7 +111,7 @@ class Installer:
         shutil.copy(witness.__file__, packages / "_mcp_migrate_witness.py")
         lines = ["import _mcp_migrate_witness; _mcp_migrate_witness.watch()"]
         if not self.options.command and self.command[1:2] in (["-m"], ["-c"]):
-            survey = self.side.survey
+            survey = self.side.launch
             lines += sorted({str(import_root(each, self.side)) for each in survey.runnable or dict(survey.objects)})
         (packages / "_mcp_migrate_witness.pth").write_text("\n".join(lines) + "\n", "utf-8")
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcp_migrate.settings import ErrorText
+from mcp_migrate.workspace.settings import ErrorText
 
 
 class CannotVerify(Exception):

@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcp_migrate import manifests, migration, writing
-from mcp_migrate.discovery import ENVIRONMENT_MARKS, NEVER_SOURCE, repository_root, walk
+from mcp_migrate.contract.knowledge import Knowledge
+from mcp_migrate.contract.launch import Launch
+from mcp_migrate.engine import migration, writing
+from mcp_migrate.engine.run import Run
 from mcp_migrate.output.places import place_of, shown
 from mcp_migrate.output.stream import counted
-from mcp_migrate.projects import Project
-from mcp_migrate.run import Run
-from mcp_migrate.settings import Major, Settings
 from mcp_migrate.verify.git import Repository
 from mcp_migrate.verify.options import CannotVerify, Options
-from mcp_migrate.verify.survey import Survey, group_at, survey_of
+from mcp_migrate.workspace import manifests
+from mcp_migrate.workspace.discovery import ENVIRONMENT_MARKS, NEVER_SOURCE, repository_root, walk
+from mcp_migrate.workspace.projects import Project, find_projects, units
+from mcp_migrate.workspace.settings import Major, Settings
 
 MAX_VERSIONS = 200
 DOTENV = ".env"
@@ -34,7 +36,7 @@ class Side:
     target: Path
     """The copy of the path that the user gave."""
     project: Project
-    survey: Survey
+    launch: Launch
 
     @property
     def tree(self) -> Path:
@@ -52,14 +54,15 @@ class Side:
 class Original:
     """The user's own tree, which is only ever read."""
 
-    def __init__(self, options: Options, scratch: Path) -> None:
+    def __init__(self, knowledge: Knowledge, options: Options, scratch: Path) -> None:
+        self.knowledge = knowledge
         self.options, self.scratch = options, scratch
-        if not (found := group_at(options.path)):
+        if not (found := group_at(options.path, knowledge.package)):
             raise CannotVerify(
                 f"{shown(options.path)} is not one project that uses the MCP SDK. Name the folder or the script of one server."
             )
         group, project = found
-        self.root, self.is_v1 = project.root, survey_of(group, project).is_v1
+        self.root, self.is_v1 = project.root, self._launch(group, project).is_v1
         checkout = repository_root(self.root)
         self.repository = Repository(checkout) if checkout else None
         around = [each for each in self.root.parents if manifests.is_workspace_of(each, self.root)]
@@ -99,7 +102,7 @@ class Original:
         for commit in repository.versions_of(inner, MAX_VERSIONS):
             repository.export(commit, trial, inner)
             found = self._read("trial")
-            is_v1 = found and survey_of(*found).is_v1
+            is_v1 = found and self._launch(*found).is_v1
             shutil.rmtree(trial)
             if is_v1:
                 return commit
@@ -109,6 +112,9 @@ class Original:
             else "Name the old side with `--base REF`."
         )
         raise CannotVerify(f"No recent first-parent commit has {shown(self.root)} written for v1. {advice}")
+
+    def _launch(self, group: list[Project], project: Project) -> Launch:
+        return self.knowledge.find_launch(self.knowledge.program(group), project)
 
     def _inner(self, path: Path) -> Path:
         return path.relative_to(self.top)
@@ -123,7 +129,7 @@ class Original:
         # The search for a project's root stops here, and so never leaves the copy.
         (fence := self.scratch / name / ".git").mkdir(exist_ok=True)
         try:
-            return group_at(self._target(name)) if self._target(name).exists() else None
+            return group_at(self._target(name), self.knowledge.package) if self._target(name).exists() else None
         finally:
             fence.rmdir()
 
@@ -133,7 +139,7 @@ class Original:
         # Git usually ignores these, and a server seldom starts without them.
         settings = {self.top / DOTENV, self.root / DOTENV}
         self._copy([each for each in settings if not (self._tree(name) / self._inner(each)).exists()], name)
-        return Side(name, source, self.scratch / name, self._target(name), found[1], survey_of(*found))
+        return Side(name, source, self.scratch / name, self._target(name), found[1], self._launch(*found))
 
     def _copy_working_tree(self, name: str) -> None:
         if self.is_lone_script:
@@ -164,7 +170,9 @@ class Original:
         paths = tuple(each.root for each in found[0]) if found else ()
         settings = Settings(paths, target=Major.V2, keep_error_text=self.options.keep_error_text)
         run = Run.of(
-            migration.fix, settings._replace(paths=(self._target("new"),)) if self.is_lone_script else settings
+            migration.fix,
+            self.knowledge,
+            settings._replace(paths=(self._target("new"),)) if self.is_lone_script else settings,
         )
         for outcome in run.outcomes:
             if causes := [*outcome.bugs, *(f"{place_of(each)}: {each.cause}" for each in outcome.failures)]:
@@ -176,3 +184,13 @@ class Original:
             self.notes.append(
                 f"`fix` leaves {places} to a person, and the copy has none of those edits. See `mcp-migrate check`."
             )
+
+
+def group_at(path: Path, package: str) -> tuple[list[Project], Project] | None:
+    """The project that the path belongs to, or the only one below it, with those that it migrates with."""
+    groups = units(find_projects(Settings((path,)), package, []))
+    members = [(group, project) for group in groups for project in group]
+    around = [each for each in members if path.is_relative_to(each[1].root)]
+    if around:
+        return max(around, key=lambda each: len(each[1].root.parts))
+    return members[0] if len(members) == 1 else None

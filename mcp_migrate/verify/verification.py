@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import anyio
 
+from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.output.stream import counted, listed
-from mcp_migrate.registry import all_rules
 from mcp_migrate.verify import causes
 from mcp_migrate.verify.calls import Call, is_read_only, read_calls, read_only_calls, subjects_of
 from mcp_migrate.verify.commands import found_command, given_command
@@ -28,13 +28,13 @@ from mcp_migrate.verify.sides import DOTENV, Original, Side
 Say = Callable[[str], None]
 
 
-def verify(options: Options, say: Say) -> tuple[Report, Redactor]:
+def verify(knowledge: Knowledge, options: Options, say: Say) -> tuple[Report, Redactor]:
     """`say` is told each step. The report holds what the servers said, so it is shown only through the redactor."""
     calls = read_calls(options.calls) if options.calls else []
     # The client logs what it cannot parse, which would bypass the redactor.
     logging.disable()
     with workplace() as place:
-        original = Original(options, place.folder)
+        original = Original(knowledge, options, place.folder)
         run = Verification(options, place, original, calls, say)
         anyio.run(run.run)
     return run.report, run.redactor
@@ -43,6 +43,7 @@ def verify(options: Options, say: Say) -> tuple[Report, Redactor]:
 class Verification:
     def __init__(self, options: Options, place: Workplace, original: Original, calls: list[Call], say: Say) -> None:
         self.options, self.place, self.calls, self.say = options, place, calls, say
+        self.rules = original.knowledge.rules
         self.old, self.new = sides = original.sides(say)
         self.commands = {
             each.name: given_command(options.command, each, original.top) if options.command else found_command(each)
@@ -56,7 +57,7 @@ class Verification:
         secrets = [*os.environ.items(), *(pair for each in files for pair in dotenv_values(each))]
         secrets += [(f"AUTH_HEADER {name}", value) for name, value in options.headers.items()]
         self.redactor = Redactor(secrets, {path: name for each in sides for path, name in _places(each).items()})
-        paths = [*self.old.survey.http_paths, *self.new.survey.http_paths, "/"]
+        paths = [*self.old.launch.http_paths, *self.new.launch.http_paths, "/"]
         self.http_paths = list(dict.fromkeys([*filter(None, [options.http_path]), *paths]))
 
     async def run(self) -> None:
@@ -78,10 +79,13 @@ class Verification:
             self._compare(old, new)
             await self._as_modern_client(new)
 
+    def _if_known(self, rule: str) -> str:
+        return rule if rule in self.rules else ""
+
     def _fail(self, side: Side, failure: Failure, rule: str = "", speaker: str = "") -> None:
         rule = rule or (causes.rule_in_log(failure.log) if side is self.new else "")
         message = f"{speaker}{'the' if speaker else 'The'} {side.name} server {failure.cause}."
-        self.report.problems.append(Problem(side.name, message, failure.log, _if_known(rule)))
+        self.report.problems.append(Problem(side.name, message, failure.log, self._if_known(rule)))
         self.report.is_undecided |= side is self.old or not failure.is_own_fault
 
     async def _install(self, installer: Installer, add_sdk: bool) -> None:
@@ -147,9 +151,9 @@ class Verification:
         report = self.report
         for each in differences(old, new):
             if cause := causes.harmless_cause(each, old, report.old.sdk, report.new.sdk):
-                report.sdk_differences.append(each._replace(rule=_if_known(cause.rule), reason=cause.reason))
+                report.sdk_differences.append(each._replace(rule=self._if_known(cause.rule), reason=cause.reason))
             else:
-                report.differences.append(each._replace(rule=_if_known(causes.explaining_rule(each, old, new))))
+                report.differences.append(each._replace(rule=self._if_known(causes.explaining_rule(each, old, new))))
         report.compared = dict(Counter(each.kind for each in {*old, *new}))
         made = [pair for pair in zip(subjects_of(self.calls), self.calls, strict=True) if pair[0] in new]
         outcomes = [(call.name, has_failed(old[subject])) for subject, call in made if call.kind == "tool"]
@@ -197,13 +201,8 @@ class Verification:
                     else ""
                 )
                 reason = f"Both are the new server: first to a 2025 client, then to a {MODERN} client"
-                self.report.differences.append(each._replace(rule=_if_known(rule), reason=reason))
+                self.report.differences.append(each._replace(rule=self._if_known(rule), reason=reason))
 
 
 def _places(side: Side) -> dict[str, str]:
     return {str(side.project.root): "<project>", str(side.tree): "<repository>", str(side.environment): "<environment>"}
-
-
-def _if_known(rule: str) -> str:
-    """Only an id that `explain` knows is of use to the reader."""
-    return rule if rule in all_rules() else ""

@@ -1,1 +1,7 @@
 """Clients, their transports and their authentication."""
+
+from mcp_migrate.api import rules_in
+
+from . import auth, httpx_objects, limits, session, streams, testing, timeouts
+
+RULES = rules_in(auth, httpx_objects, limits, session, streams, testing, timeouts)

@@ -6,20 +6,37 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, assigned_value, call_taking, is_none, item_of, own_nodes, string_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Display, Row, is_vague
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, helper, imported
-from mcp_migrate.rewrite.edits import Edit, RemoveItem, Replace
+from mcp_migrate.api import (
+    Display,
+    Edit,
+    Finding,
+    History,
+    Program,
+    RemoveItem,
+    Replace,
+    Row,
+    Severity,
+    argument,
+    assigned_value,
+    call_taking,
+    copy,
+    helper,
+    imported,
+    is_none,
+    is_vague,
+    item_of,
+    last_name,
+    own_nodes,
+    parent,
+    returned,
+    rule,
+    string_of,
+)
 
-from ..arguments import bind, constructor_calls
-from ..common_names import ANY, CALLABLE
-from ..evidence import accesses, is_from_v1, renamed_keyword
-from ..names.moving import findings
+from ..usage.arguments import bind, constructor_calls
+from ..usage.common_names import ANY, CALLABLE
+from ..usage.evidence import accesses, is_from_v1, renamed_keyword
+from ..usage.moving import findings
 
 PROVIDER = "mcp.client.auth.oauth2.OAuthClientProvider"
 MACHINE_PROVIDERS = [
@@ -50,6 +67,7 @@ IMPORT = "from mcp.client.auth import OAuthClientProvider\n\n"
     before=IMPORT
     + "async def wait():\n    return code, state\n\nOAuthClientProvider(url, metadata, storage, callback_handler=wait)",
     after="async def wait():\n    return AuthorizationCodeResult(code=code, state=state)",
+    proves_v1=True,
 )
 def oauth_callback(program: Program) -> Iterator[Finding]:
     """The OAuth `callback_handler` returns an `AuthorizationCodeResult`, not `(code, state)`.
@@ -61,10 +79,10 @@ def oauth_callback(program: Program) -> Iterator[Finding]:
     given += map(assigned_value, program.members("mcp.client.auth.oauth2.OAuthContext", "callback_handler"))
     for callback in (each for each in given if each and not is_none(each)):
         functions = program.functions(callback)
-        returned = [value for each in functions for value in calls.returned(program.tracing_flow, each)]
+        results = [value for each in functions for value in returned(program.tracing_flow, each)]
         wrapped = isinstance(callback, ast.Call) and last_name(callback.func).startswith("from_code_and_state")
-        unknown = (not functions or any(map(is_vague, returned))) and is_from_v1(program, callback) and not wrapped
-        if unknown or any(isinstance(each, Display | Row) for each in returned):
+        unknown = (not functions or any(map(is_vague, results))) and is_from_v1(program, callback) and not wrapped
+        if unknown or any(isinstance(each, Display | Row) for each in results):
             edits = _return_result(program, callback) or [Replace(callback, f"{CODE_AND_STATE}({copy(callback)})")]
             yield Finding(
                 callback,
@@ -95,6 +113,8 @@ def _return_result(program: Program, callback: ast.expr) -> list[Edit]:
     "oauth-timeout",
     before=IMPORT + "OAuthClientProvider(url, metadata, storage, timeout=60)",
     after="OAuthClientProvider(url, metadata, storage)",
+    proves_v1=True,
+    covers={PROVIDER: ["timeout"]},
 )
 def oauth_timeout(program: Program) -> Iterator[Finding]:
     """`OAuthClientProvider` no longer takes `timeout`, which it never used."""
@@ -112,6 +132,8 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
     "oauth-scopes",
     before='from mcp.client.auth.extensions.client_credentials import ClientCredentialsOAuthProvider\n\nClientCredentialsOAuthProvider(url, storage, "id", "secret", scopes="read")',
     after='ClientCredentialsOAuthProvider(url, storage, "id", "secret", scope="read")',
+    proves_v1=True,
+    covers={provider: ["scopes"] for provider in MACHINE_PROVIDERS},
 )
 def oauth_scopes(program: Program) -> Iterator[Finding]:
     """The client-credentials providers take `scope=` in place of `scopes=`."""
@@ -201,6 +223,7 @@ def oauth_client_flow(program: Program) -> Iterator[Finding]:
     after="async def set_tokens(self, tokens: OAuthToken):\n    save(tokens.model_dump_json())",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    since="2.4",
 )
 def token_storage(program: Program) -> Iterator[Finding]:
     """A token storage that saves chosen fields loses the ones that bind a token to its issuer, which restricts refresh."""

@@ -5,19 +5,39 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, module_of, parent, span
-from mcp_migrate.model.nodes import Callable, call_of, call_taking, enclosing, in_annotation, statement_of
-from mcp_migrate.model.occurrences import dotted_strings
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import body_of, callees, reach, sure_callees
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy
-from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, Rename, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Callable,
+    Edit,
+    Finding,
+    History,
+    InsertAfter,
+    Program,
+    Rename,
+    Replace,
+    Severity,
+    body_of,
+    call_of,
+    call_taking,
+    callees,
+    copy,
+    dotted_strings,
+    enclosing,
+    in_annotation,
+    last_name,
+    module_of,
+    parent,
+    reach,
+    remembered,
+    rule,
+    span,
+    statement_of,
+    sure_callees,
+)
 
 from .. import sdk
-from ..common_names import HTTPX2
-from .httpx_usage import TRANSPORTS, conversion, httpx_names, is_exception
+from ..usage.common_names import HTTPX2
+from .httpx_usage import conversion, httpx_names, is_exception
 
 REQUESTING = {
     *("get", "post", "put", "patch", "delete", "head", "options", "request", "send", "stream", "raise_for_status"),
@@ -28,7 +48,7 @@ SSE = "import httpx\nfrom mcp.client.sse import sse_client\n\n"
 
 @remembered
 def _connections(program: Program) -> set[ast.AST]:
-    return {each for name in TRANSPORTS for each in program.uses_of(name)}
+    return {each for name in sdk.HTTP_TRANSPORTS for each in program.uses_of(name)}
 
 
 def _stays_in_use(program: Program, name: str | None = None) -> bool:
@@ -45,6 +65,7 @@ def _stays_in_use(program: Program, name: str | None = None) -> bool:
     "httpx-objects",
     before=SSE + 'sse_client(url, auth=httpx.BasicAuth("me", "secret"))',
     after='sse_client(url, auth=httpx2.BasicAuth("me", "secret"))',
+    proves_v1=True,
 )
 def httpx_objects(program: Program) -> Iterator[Finding]:
     """Clients, auth objects, timeouts and factories that are given to the SDK have to be httpx2's.
@@ -195,7 +216,7 @@ def http_status_errors(program: Program) -> Iterator[Finding]:
 
     It no longer ends the connection with `HTTPStatusError`, and the status itself is lost.
     """
-    uses_streamable = any(program.uses_of(name) for name in TRANSPORTS[1:])
+    uses_streamable = any(program.uses_of(name) for name in sdk.HTTP_TRANSPORTS[1:])
     for node in _caught_from_sdk(program) if uses_streamable else ():
         block, names_sdk = _guarded_code(node), b"mcp" in module_of(node).words
         if httpx_names(program)[node] == "HTTPStatusError" and (block or names_sdk):

@@ -6,23 +6,35 @@ import ast
 import re
 from functools import cache
 
-from mcp_migrate.model import calls, containers
-from mcp_migrate.model.module import ancestors, bound_name, last_name, parent
-from mcp_migrate.model.nodes import FUNCTIONS, call_of, call_taking, in_annotation, is_within
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import uses
-from mcp_migrate.model.values import Class, Collection, Display, Function, Object, Symbol, Values
+from mcp_migrate.api import (
+    FUNCTIONS,
+    Class,
+    Collection,
+    Display,
+    Function,
+    Object,
+    Program,
+    Symbol,
+    Values,
+    ancestors,
+    bound_name,
+    call_of,
+    call_taking,
+    contents,
+    in_annotation,
+    is_within,
+    last_name,
+    parent,
+    remembered,
+    returned,
+    uses,
+)
 
 from .. import sdk
-from ..arguments import all_arguments
-from ..references import imports_of
+from ..usage.arguments import all_arguments
+from ..usage.references import imports_of
 
-TRANSPORTS = (
-    "mcp.client.sse.sse_client",
-    "mcp.client.streamable_http.streamablehttp_client",
-    "mcp.client.streamable_http.streamable_http_client",
-)
-TAKE_HTTPX = (*TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_client")
+TAKE_HTTPX = (*sdk.HTTP_TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_client")
 SHARED_PARAMETERS = ("auth", "http_client", "httpx_client_factory", "timeout")
 EXCEPTION = re.compile(r"(Error|Exception|[a-z]Timeout|Redirects|Protocol|InvalidURL)$")
 
@@ -82,7 +94,7 @@ class Conversion:
             if isinstance(value, Function | Class):
                 self._convert_within(value.node)
             elif isinstance(value, Display | Collection):
-                self._trace(containers.contents(self.program.tracing_flow, value) - values)
+                self._trace(contents(self.program.tracing_flow, value) - values)
             elif isinstance(value, Symbol) and value.name.startswith("httpx."):
                 self.converted.update(
                     each
@@ -156,7 +168,7 @@ class Conversion:
         holder = next(each for each in ancestors(node) if isinstance(each, (ast.arg, ast.AnnAssign, *FUNCTIONS)))
         flow = self.program.tracing_flow
         held = (
-            calls.returned(flow, holder)
+            returned(flow, holder)
             if isinstance(holder, FUNCTIONS)
             else origins(holder.target if isinstance(holder, ast.AnnAssign) else holder)
         )

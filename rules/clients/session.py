@@ -5,29 +5,36 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    InsertBefore,
+    Method,
+    Program,
+    Remove,
+    RemoveItem,
+    Replace,
     argument,
     assigned_value,
     block_of,
     call_of,
     call_taking,
+    copy,
+    imported,
     in_annotation,
+    indirect_calls,
+    informative,
     is_none,
     item_of,
     keyword,
+    last_name,
+    parent,
+    rule,
 )
-from mcp_migrate.model.onward import indirect_calls
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Method, informative
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, imported
-from mcp_migrate.rewrite.edits import Edit, InsertBefore, Remove, RemoveItem, Replace
 
 from .. import sdk
-from ..evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
-from ..names.moving import broken_references, replace_uses
+from ..usage.evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
+from ..usage.moving import broken_references, replace_uses
 
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
 
@@ -59,6 +66,8 @@ def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access
     "list-cursor",
     before=CLIENT + "await session.list_tools(cursor)",
     after="await session.list_tools(params=PaginatedRequestParams(cursor=cursor))",
+    proves_v1=True,
+    covers={sdk.CLIENT_SESSION: ["cursor"]},
 )
 def list_cursor(program: Program) -> Iterator[Finding]:
     """The listing methods take `params=` in place of a cursor."""
@@ -98,6 +107,8 @@ def _as_params(cursor: ast.expr) -> str:
     "server-capabilities",
     before=CLIENT + "return session.get_server_capabilities()",
     after="return session.server_capabilities",
+    proves_v1=True,
+    covers={sdk.CLIENT_SESSION: ["get_server_capabilities"]},
 )
 def server_capabilities(program: Program) -> Iterator[Finding]:
     """`get_server_capabilities()` is now the property `server_capabilities`."""
@@ -115,6 +126,8 @@ def server_capabilities(program: Program) -> Iterator[Finding]:
     "group-args",
     before='from mcp import ClientSessionGroup\n\nasync def use(group: ClientSessionGroup):\n    await group.call_tool("a", args={})',
     after='await group.call_tool("a", arguments={})',
+    proves_v1=True,
+    covers={"mcp.client.session_group.ClientSessionGroup": ["args"]},
 )
 def group_args(program: Program) -> Iterator[Finding]:
     """`ClientSessionGroup.call_tool` takes `arguments=` in place of `args=`."""
@@ -130,6 +143,7 @@ def group_args(program: Program) -> Iterator[Finding]:
     "client-send-hints",
     before=CLIENT + "await session.send_notification(note, related_request_id=1)",
     after="await session.send_notification(note)",
+    covers={sdk.CLIENT_SESSION: ["related_request_id"]},
 )
 def client_send_hints(program: Program) -> Iterator[Finding]:
     """A client's `send_notification` no longer takes `related_request_id`, which its transports ignored."""

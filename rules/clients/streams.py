@@ -5,21 +5,41 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.narrowing import conditions
-from mcp_migrate.model.nodes import assigned_value, call_of, call_taking, is_load, is_plain, item_of, unpacked
-from mcp_migrate.model.occurrences import dotted_strings
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import fresh_name, reaching, uses
-from mcp_migrate.model.values import Row, Values
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, helper, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    Program,
+    RemoveItem,
+    Replace,
+    Row,
+    Values,
+    assigned_value,
+    call_of,
+    call_taking,
+    conditions,
+    copy,
+    dotted_strings,
+    fresh_name,
+    helper,
+    imported,
+    is_load,
+    is_plain,
+    item_of,
+    last_name,
+    module_of,
+    operand,
+    parent,
+    reaching,
+    remembered,
+    rule,
+    unpacked,
+    uses,
+)
 
-from ..arguments import bind
-from ..common_names import ANY, HTTPX2
-from ..names.moving import adopt_helper, broken_references, replace_uses
+from ..usage.arguments import bind
+from ..usage.common_names import ANY, HTTPX2
+from ..usage.moving import adopt_helper, broken_references, replace_uses
 from .timeouts import SECONDS, TIMEDELTA, in_seconds
 
 MODULE = "mcp.client.streamable_http"
@@ -189,6 +209,7 @@ def streamablehttp_client(program: Program) -> Iterator[Finding]:
     "stream-tuple",
     before="from mcp.client.streamable_http import streamable_http_client\n\nasync def use():\n    async with streamable_http_client(url) as (read, write, _): ...",
     after="async with streamable_http_client(url) as (read, write): ...",
+    proves_v1=True,
 )
 def stream_tuple(program: Program) -> Iterator[Finding]:
     """The Streamable HTTP client yields two values. The function that gave the session id is gone.

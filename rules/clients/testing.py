@@ -5,15 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Collection
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import helper, imported
+from mcp_migrate.api import Collection, Finding, Program, helper, imported, rule
 
-from ..arguments import positionals_to_keywords
-from ..common_names import ANY
-from ..names.moving import adopt_helper, broken_references
+from ..usage.arguments import positionals_to_keywords
+from ..usage.common_names import ANY
+from ..usage.moving import adopt_helper, broken_references
 from .timeouts import CONNECTED
 
 CONNECT = helper(

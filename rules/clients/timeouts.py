@@ -6,21 +6,38 @@ import ast
 from collections.abc import Iterator
 from datetime import timedelta
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, call_of, call_taking, enclosing, is_load
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.parameters import FORWARDERS
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import NONE, Const, Method, Object, Value, is_vague
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, helper, imported, operand
-from mcp_migrate.rewrite.edits import Replace
+from mcp_migrate.api import (
+    FORWARDERS,
+    NONE,
+    Const,
+    Finding,
+    History,
+    Method,
+    Object,
+    Program,
+    Replace,
+    Value,
+    argument,
+    call_of,
+    call_taking,
+    copy,
+    enclosing,
+    helper,
+    imported,
+    is_load,
+    is_vague,
+    last_name,
+    module_of,
+    onward,
+    operand,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..arguments import all_arguments, constructor_calls
-from ..comparisons import compared_with
-from ..evidence import is_from_v1
+from ..usage.arguments import all_arguments, constructor_calls
+from ..usage.comparisons import compared_with
+from ..usage.evidence import is_from_v1
 from .session import CLIENT, session_calls
 
 TIMEDELTA = imported("datetime", "timedelta")
@@ -103,6 +120,7 @@ def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
     + CLIENT
     + 'await session.call_tool("a", read_timeout_seconds=timedelta(minutes=1))',
     after='await session.call_tool("a", read_timeout_seconds=60)',
+    proves_v1=True,
 )
 def timeout_seconds(program: Program) -> Iterator[Finding]:
     """Timeouts are numbers of seconds. A `timedelta` raises TypeError at the first request."""

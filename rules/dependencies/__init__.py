@@ -1,1 +1,7 @@
 """What a project declares and installs."""
+
+from mcp_migrate.api import rules_in
+
+from . import blockers, floors, locks, requirements, target, transitive, warning_filters
+
+RULES = rules_in(blockers, floors, locks, requirements, target, transitive, warning_filters)

@@ -5,17 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.manifests import Declaration
-from mcp_migrate.manifests.installed import needs_in_environment
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import rule
+from mcp_migrate.api import Declaration, Finding, Origin, Program, Project, module_of, needs_in_environment, rule
 
 from .. import sdk
-from ..references import imports_of
-from .declared import INSTALLING, declarations, locks_over, meets_sdk, own_imports
+from ..usage.declared import INSTALLING, declarations, locks_over, meets_sdk, own_imports
+from ..usage.references import imports_of
 
 
 class Hold(NamedTuple):

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin
-from mcp_migrate.registry import rule
+from mcp_migrate.api import Finding, Origin, Program, rule
 
-from .declared import declarations, meets_sdk
+from ..usage.declared import declarations, meets_sdk
 
 FLOORS = {
     "annotated-types": "0.6",

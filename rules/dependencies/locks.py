@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.manifests import Declaration, Role
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import rule
-from mcp_migrate.settings import Major
+from mcp_migrate.api import Declaration, Finding, Major, Origin, Program, Project, Role, rule
 
 from .. import sdk
-from .declared import declarations, locks_over
+from ..usage.declared import declarations, locks_over
 
 
 @rule("stale-lock", before='name = "mcp"\nversion = "1.30.0"', after="uv lock --upgrade-package mcp", guards_v1=True)

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.manifests import Declaration, Role
-from mcp_migrate.manifests.versions import Versions
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import History, rule
-from mcp_migrate.settings import Major
+from mcp_migrate.api import (
+    Declaration,
+    Finding,
+    History,
+    Major,
+    Origin,
+    Program,
+    Project,
+    Role,
+    Severity,
+    Versions,
+    module_of,
+    rule,
+)
 
 from .. import sdk
-from .declared import INSTALLING, declarations, effective, own_imports
+from ..usage.declared import INSTALLING, declarations, effective, own_imports
 
 FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
 """2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""

@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from mcp_migrate.config import TABLE, configured_target
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.manifests.pyproject import TomlManifest
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
-from mcp_migrate.settings import Major
-from mcp_migrate.source import Span
+from mcp_migrate.api import TABLE, Finding, Major, Program, Severity, Span, TomlManifest, configured_target, rule
 
 
 @rule(

@@ -6,15 +6,10 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.manifests import Declaration, Role
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin, Project
-from mcp_migrate.registry import rule
+from mcp_migrate.api import Declaration, Finding, Origin, Program, Project, Role, Severity, module_of, rule
 
 from .. import sdk
-from .declared import INSTALLING, companions, declarations, locks_over, own_imports
+from ..usage.declared import INSTALLING, companions, declarations, locks_over, own_imports
 from .floors import FLOORS
 
 

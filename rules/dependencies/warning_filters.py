@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.program import Program
-from mcp_migrate.projects import Origin
-from mcp_migrate.registry import History, all_rules, rule
-from mcp_migrate.rewrite.edits import ReplaceText
-from mcp_migrate.source import Span
+from mcp_migrate.api import Finding, History, Origin, Program, ReplaceText, Span, rule
+
+from ..usage.questions import deprecated_calls
 
 CATEGORY = "MCPDeprecationWarning"
 FILTER = f"default::mcp.{CATEGORY}"
@@ -35,7 +32,7 @@ def warnings_as_errors(program: Program) -> Iterator[Finding]:
             for setting in SETTING.finditer(file.text):
                 pattern = IN_FILTERS if setting[1] == "filterwarnings" else IN_OPTIONS
                 found = pattern.search(file.text, *setting.span())
-                if found and any(all_rules()["deprecated-protocol"].check(program)):
+                if found and deprecated_calls(program):
                     place = Span(file, *found.span())
                     message = (
                         "The project uses a part of the protocol for which v2 warns, and this makes that an error."

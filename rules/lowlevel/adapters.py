@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mcp_migrate.rewrite.code import block, helper, imported, indented
+from mcp_migrate.api import block, helper, imported, indented
 
-from ..common_names import ANY, MCP_ERROR
+from ..usage.common_names import ANY, MCP_ERROR
 
 SERVER = f"{imported('mcp.server', 'Server')}[{ANY}]"
 REQUEST_CONTEXT = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"

@@ -5,17 +5,29 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import argument, is_none, item_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, helper, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    History,
+    Program,
+    RemoveItem,
+    Replace,
+    argument,
+    copy,
+    helper,
+    imported,
+    is_none,
+    item_of,
+    module_of,
+    operand,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..arguments import beyond_the_name, bind, constructor_calls, may_be_none, positionals_to_keywords
-from ..common_names import ANY
+from ..usage.arguments import beyond_the_name, bind, constructor_calls, may_be_none, positionals_to_keywords
+from ..usage.common_names import ANY
 from .adapters import SERVER
 
 RUN_SERVER = helper(
@@ -43,7 +55,10 @@ IMPORT = "from mcp.server import Server\n\n"
 
 
 @rule(
-    "lowlevel-ctor", before=IMPORT + 'server = Server("tides", "1.0")', after='server = Server("tides", version="1.0")'
+    "lowlevel-ctor",
+    before=IMPORT + 'server = Server("tides", "1.0")',
+    after='server = Server("tides", version="1.0")',
+    proves_v1=True,
 )
 def lowlevel_ctor(program: Program) -> Iterator[Finding]:
     """The low-level server takes only its name by position, and its version cannot be None."""
@@ -74,6 +89,7 @@ def lowlevel_generics(program: Program) -> Iterator[Finding]:
     "run-stateless",
     before=IMPORT + "async def serve(server: Server):\n    await server.run(read, write, options, stateless=False)",
     after="await server.run(read, write, options)",
+    covers={sdk.LOWLEVEL: ["stateless"]},
 )
 def run_stateless(program: Program) -> Iterator[Finding]:
     """`Server.run` no longer takes `stateless`.

@@ -5,23 +5,36 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import Callable, default_of, is_plain, keyword, parameters
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import bindings, fresh_name
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, helper, imported, indented
-from mcp_migrate.rewrite.edits import Edit, InsertAfter, Remove, Replace
+from mcp_migrate.api import (
+    Callable,
+    Edit,
+    Finding,
+    InsertAfter,
+    Program,
+    Remove,
+    Replace,
+    Severity,
+    bindings,
+    copy,
+    default_of,
+    fresh_name,
+    helper,
+    imported,
+    indented,
+    is_plain,
+    is_super,
+    keyword,
+    module_of,
+    parameters,
+    parent,
+    remembered,
+    rule,
+)
 
-from ..common_names import ANY, CALLABLE
-from ..early_releases import STRUCTURED_SINCE, runs_before
-from ..subclassing import use_subclass
-from . import adapters
-from .adapters import REQUEST_CONTEXT, SERVER, Needs, type_
-from .doubled import SUBCLASS, bases_to_replace
-from .registrations import (
+from .. import sdk
+from ..usage.common_names import ANY, CALLABLE
+from ..usage.early_releases import STRUCTURED_SINCE, runs_before
+from ..usage.registrations import (
     ALL_SHAPES,
     METHODS,
     Registration,
@@ -32,6 +45,10 @@ from .registrations import (
     shapes,
     union_of,
 )
+from ..usage.subclassing import use_subclass
+from . import adapters
+from .adapters import REQUEST_CONTEXT, SERVER, Needs, type_
+from .doubled import SUBCLASS, bases_to_replace
 
 HANDLER = helper("Handler", f'Handler = {imported("typing", "TypeVar")}("Handler", bound={CALLABLE}[..., {ANY}])')
 ADAPTER_NAMES = {
@@ -58,6 +75,8 @@ ADAPTER_NAMES = {
     before='from mcp.server import Server\n\nserver = Server("tides")\n\n@server.list_prompts()\nasync def list_prompts():\n    return []',
     after="async def list_prompts():\n    return []\n\nasync def on_list_prompts(ctx, params):\n    return ListPromptsResult(prompts=await list_prompts())\n\n"
     'server.add_request_handler("prompts/list", PaginatedRequestParams, on_list_prompts)',
+    proves_v1=True,
+    covers={sdk.LOWLEVEL: METHODS},
 )
 def lowlevel_decorators(program: Program) -> Iterator[Finding]:
     """`@server.list_tools()` and the other decorators of the low-level server are gone.
@@ -116,7 +135,7 @@ def _edits(program: Program, registration: Registration) -> list[Edit]:
     if not call:
         return []
     function = registration.decorated
-    server = "self" if calls.is_super(receiver) else copy(receiver)
+    server = "self" if is_super(receiver) else copy(receiver)
     if function and _is_inline(program, registration):
         name = fresh_name(f"on_{kind}", function)
         gap = "\n\n\n" if isinstance(parent(function), ast.Module) else "\n\n"

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.model.module import Module, module_of, parent
-from mcp_migrate.model.nodes import call_of
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.rewrite.code import helper, imported
+from mcp_migrate.api import Module, Program, call_of, helper, imported, module_of, parent, remembered
 
 from .. import sdk
-from ..common_names import ANY
-from ..subclassing import patches_of
-from .registrations import registrations
+from ..usage.common_names import ANY
+from ..usage.registrations import registrations
+from ..usage.subclassing import patches_of
 
 SUBCLASS = helper(
     "DecoratedServer",

@@ -5,22 +5,32 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_of, is_load
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, helper, imported, indented, operand
-from mcp_migrate.rewrite.edits import Edit, Replace
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    Program,
+    Replace,
+    call_of,
+    copy,
+    helper,
+    imported,
+    indented,
+    is_load,
+    last_name,
+    module_of,
+    onward,
+    operand,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..common_names import ANY, CALLABLE
-from ..current_request import REQUEST_CTX
-from ..evidence import Access, accesses
+from ..usage.common_names import ANY, CALLABLE
+from ..usage.current_request import REQUEST_CTX
+from ..usage.evidence import Access, accesses
+from ..usage.registrations import METHODS, Endpoint
 from .adapters import REQUEST_CONTEXT, SERVER, keeping_error_text, type_
 from .construction import IMPORT
-from .registrations import METHODS, Endpoint
 from .request_context import tracking
 
 ENDPOINTS = {
@@ -106,6 +116,8 @@ TABLE = helper(
     + IMPORT
     + 'server = Server("tides")\nserver.request_handlers[PingRequest] = ping',
     after='server.add_request_handler("ping", RequestParams, takes_request(PingRequest, ping))',
+    proves_v1=True,
+    covers={sdk.LOWLEVEL: ["request_handlers", "notification_handlers"]},
 )
 def handler_dicts(program: Program) -> Iterator[Finding]:
     """`request_handlers` and `notification_handlers` are gone.

@@ -6,30 +6,38 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    InsertAfter,
+    Program,
+    RemoveItem,
+    Replace,
     assigned_targets,
     call_of,
     call_taking,
+    copy,
     enclosing,
+    helper,
+    imported,
     is_load,
     is_plain,
+    is_super,
     keyword,
+    last_name,
+    module_of,
+    parent,
+    rule,
 )
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, helper, imported
-from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, RemoveItem, Replace
 
 from .. import sdk
-from ..arguments import constructor_calls, positionals_to_keywords
-from ..current_request import REQUEST_CTX, TRACK_REQUEST
-from ..evidence import accesses
-from ..names.moving import adopt_helper, broken_references, replace_uses
-from ..server import get_context
-from ..server.servers import servers
+from ..usage.arguments import constructor_calls, positionals_to_keywords
+from ..usage.current_request import REQUEST_CTX, TRACK_REQUEST
+from ..usage.evidence import accesses
+from ..usage.moving import adopt_helper, broken_references, replace_uses
+from ..usage.servers import servers
+from ..usage.tracking import tracking as tracking_high_level
 from .adapters import REQUEST_CONTEXT, SERVER
 from .construction import IMPORT
 
@@ -75,12 +83,12 @@ def tracking(program: Program, user: ast.AST) -> list[Edit]:
     def relevant(node: ast.AST) -> bool:
         return not module_of(node).is_test or module_of(node) is module_of(user)
 
-    edits = get_context.tracking(program, [each for each in servers(program) if relevant(each.site)])
+    edits = tracking_high_level(program, [each for each in servers(program) if relevant(each.site)])
     for call in filter(relevant, constructor_calls(program, sdk.LOWLEVEL)):
         statement, targets = parent(call), assigned_targets(call)
         if _is_tracked(call):
             continue
-        if isinstance(statement, ast.Expr) and calls.is_super(getattr(call.func, "value", call)):
+        if isinstance(statement, ast.Expr) and is_super(getattr(call.func, "value", call)):
             edits.append(InsertAfter(statement, f"self.middleware.append({TRACK_REQUEST})"))
         elif isinstance(statement, ast.stmt) and targets and is_plain(targets[0]):
             edits.append(InsertAfter(statement, f"{copy(targets[0])}.middleware.append({TRACK_REQUEST})"))
@@ -97,6 +105,7 @@ def _is_tracked(construction: ast.Call) -> bool:
     "lowlevel-request-context",
     before=IMPORT + 'server = Server("tides")\n\ndef session():\n    return server.request_context.session',
     after='server = Server("tides")\nserver.middleware.append(track_request)\n\ndef session():\n    return request_ctx.get().session',
+    covers={sdk.LOWLEVEL: ["request_context"]},
 )
 def lowlevel_request_context(program: Program) -> Iterator[Finding]:
     """`server.request_context` and `request_ctx` are gone: the context is a parameter of the handler.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
+from mcp_migrate.api import Finding, Program, keyword, rule
 
 from .. import sdk
-from ..evidence import accesses
-from .destinations import BY_PATTERN
-from .moving import findings
+from ..sdk.destinations import BY_PATTERN
+from ..usage.evidence import accesses
+from ..usage.moving import findings
+
+HAD_TASKS = (sdk.LOWLEVEL, sdk.CLIENT_SESSION, sdk.SERVER_SESSION, sdk.REQUEST_CONTEXT)
 
 
 @rule(
@@ -31,6 +31,7 @@ def websocket(program: Program) -> Iterator[Finding]:
     "tasks-removed",
     before="from mcp.server.experimental.task_context import ServerTaskContext",
     after="await ctx.report_progress(done, total)",
+    covers={holder: ["experimental"] for holder in HAD_TASKS},
 )
 def tasks_removed(program: Program) -> Iterator[Finding]:
     """The experimental tasks API is gone.
@@ -38,9 +39,12 @@ def tasks_removed(program: Program) -> Iterator[Finding]:
     `capabilities.experimental` is unrelated, and stays.
     """
     yield from findings(program, "tasks-removed")
-    holders = (sdk.LOWLEVEL, sdk.CLIENT_SESSION, sdk.SERVER_SESSION, sdk.REQUEST_CONTEXT)
-    for access in accesses(program, "experimental", *holders):
-        yield access.finding("`.experimental` does not exist on v2.", BY_PATTERN[r"\.experimental\b"].advice)
+    advice = BY_PATTERN[r"\.experimental\b"].advice
+    for call in program.calls_to(sdk.REQUEST_CONTEXT):
+        if given := keyword(call, "experimental"):
+            yield Finding(given, "On v2 this no longer takes `experimental`.", advice)
+    for access in accesses(program, "experimental", *HAD_TASKS):
+        yield access.finding("`.experimental` does not exist on v2.", advice)
 
 
 @rule(

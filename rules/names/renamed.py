@@ -4,18 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import string_of
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Package, Symbol
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.edits import Rename
+from mcp_migrate.api import Finding, History, Package, Program, Rename, Symbol, module_of, onward, rule, string_of
 
-from ..comparisons import compared_with
-from ..references import imports_module, references
-from .moving import findings, move
+from ..usage.comparisons import compared_with
+from ..usage.moving import findings, move
+from ..usage.references import imports_module, references
 
 
 @rule("fastmcp-module", before="from mcp.server.fastmcp import Image", after="from mcp.server.mcpserver import Image")

@@ -1,1 +1,7 @@
 """The protocol types of `mcp.types`, and errors."""
+
+from mcp_migrate.api import rules_in
+
+from . import camel_case, dumps, errors, fields, meta, unions, urls
+
+RULES = rules_in(camel_case, dumps, errors, fields, meta, unions, urls)

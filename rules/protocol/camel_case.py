@@ -7,30 +7,38 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    Const,
+    Display,
+    Finding,
+    Program,
+    Rename,
+    Replace,
+    Severity,
     argument,
     assigned_targets,
     call_of,
     call_taking,
+    copy,
     enclosing,
     function_of,
+    imported,
     is_load,
+    is_mock,
+    last_name,
+    module_of,
+    named_on,
+    onward,
+    parent,
+    remembered,
+    rule,
+    scope_of,
     statement_of,
     string_of,
 )
-from mcp_migrate.model.occurrences import named_on
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.scopes import scope_of
-from mcp_migrate.model.values import Const, Display, is_mock
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, imported
-from mcp_migrate.rewrite.edits import Rename, Replace
 
 from .. import sdk
-from ..evidence import Access, Evidence, all_accesses, is_double, supplied_by_project
+from ..usage.evidence import Access, Evidence, all_accesses, is_double, supplied_by_project
 from .doubles import fields_named, given_to_doubles
 
 SDK_ALONE = {
@@ -121,6 +129,7 @@ def _handles_sdk_objects(program: Program, access: Access) -> bool:
     "camel-attribute",
     before="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.inputSchema",
     after="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.input_schema",
+    proves_v1=True,
 )
 def camel_attribute(program: Program) -> Iterator[Finding]:
     """Fields of the protocol types are snake_case.
@@ -178,6 +187,7 @@ def _doubles(program: Program, name: str) -> Iterator[Finding]:
     "camel-string",
     before='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "isError", False)',
     after='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "is_error", False)',
+    proves_v1=True,
 )
 def camel_string(program: Program) -> Iterator[Finding]:
     """A camelCase field that is named in a string is silently not found.

@@ -6,10 +6,18 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_taking, enclosing, is_load, statement_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Class, is_mock
+from mcp_migrate.api import (
+    Class,
+    Program,
+    call_taking,
+    enclosing,
+    is_load,
+    is_mock,
+    last_name,
+    module_of,
+    parent,
+    statement_of,
+)
 
 RECORD_TYPES = ("namedtuple", "NamedTuple", "make_dataclass", "type")
 

@@ -8,19 +8,33 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model import containers
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import call_of, call_taking, keyword, unpacked
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.values import Object, Values
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, Rename, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    History,
+    Object,
+    Program,
+    Rename,
+    Replace,
+    Severity,
+    Values,
+    call_of,
+    call_taking,
+    keyword,
+    last_name,
+    module_of,
+    nested,
+    onward,
+    operand,
+    parent,
+    remembered,
+    rule,
+    unpacked,
+)
 
 from .. import sdk
-from ..arguments import unpacked_keywords
+from ..usage.arguments import unpacked_keywords
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")
@@ -79,7 +93,7 @@ def _dumped(program: Program, call: ast.Call, model: ast.expr) -> Values:
     """A `TypeAdapter` also dumps containers, and says of which type."""
     if not isinstance(call.func, ast.Attribute) or call.func.attr not in ADAPTER_DUMPS:
         return program.values(model)
-    return containers.nested(program.flow, program.values(model) | program.values(call.func.value))
+    return nested(program.flow, program.values(model) | program.values(call.func.value))
 
 
 @rule(

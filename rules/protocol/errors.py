@@ -5,29 +5,39 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    AddItem,
+    Const,
+    Edit,
+    Finding,
+    History,
+    InsertAfter,
+    InsertBefore,
+    Program,
+    Remove,
+    RemoveItem,
+    Replace,
     argument,
     assigned_value,
+    copy,
     function_of,
+    imported,
     is_load,
     is_plain,
+    is_super,
     is_within,
     item_of,
+    module_of,
     named_base,
+    operand,
+    parent,
     positionals,
+    rule,
 )
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import Const
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, InsertAfter, InsertBefore, Remove, RemoveItem, Replace
 
 from .. import sdk
-from ..arguments import constructor_calls
-from ..early_releases import runs_before
+from ..usage.arguments import constructor_calls
+from ..usage.early_releases import runs_before
 
 IMPORTS = "from mcp import McpError\nfrom mcp.types import ErrorData\n\n"
 NEEDS_DATA_SINCE = "1.2"
@@ -45,6 +55,7 @@ def _given_data(program: Program, call: ast.Call) -> ast.expr | None:
     "mcp-error-ctor",
     before=IMPORTS + 'raise McpError(ErrorData(code=1, message="No"))',
     after='raise MCPError(code=1, message="No")',
+    covers={sdk.MCP_ERROR: ["error"]},
 )
 def mcp_error_ctor(program: Program) -> Iterator[Finding]:
     """`MCPError` takes `code`, `message` and `data`.
@@ -98,7 +109,7 @@ def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
     ):
         receiver = [AddItem(data, "self", before=next(iter(data.keywords), None))] * bool(named_base(call))
         return [Replace(call, copy(data)), Replace(data.func, copy(call.func)), *receiver]
-    if not calls.is_super(getattr(call.func, "value", call)):
+    if not is_super(getattr(call.func, "value", call)):
         return [Replace(call, f"{copy(call.func)}.from_error_data({copy(data)})")]
     return [RemoveItem(item_of(data)), *(AddItem(call, f"{operand(data)}.{part}") for part in PARTS)] * is_plain(data)
 

@@ -4,33 +4,30 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from functools import cache
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model import containers
-from mcp_migrate.model.module import last_name, module_of
-from mcp_migrate.model.nodes import item_of, string_of, unpacked
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.values import Display
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.edits import AddItem, Rename
+from mcp_migrate.api import (
+    AddItem,
+    Display,
+    Finding,
+    History,
+    Program,
+    Rename,
+    Severity,
+    changes,
+    item_of,
+    last_name,
+    module_of,
+    rule,
+    string_of,
+    unpacked,
+)
 
 from .. import sdk
-from ..arguments import all_arguments
+from ..usage.arguments import all_arguments
+from ..usage.models import named_models
 
 KEEP_EXTRAS = ("mcp.types.ClientCapabilities", "mcp.types.ServerCapabilities")
 TOOL = "from mcp.types import Tool\n\n"
-
-
-@cache
-def _all_models() -> dict[str, str]:
-    models = (cls for cls in sdk.facts("v1")["classes"] if sdk.is_protocol_type(cls) and sdk.v2().fields(cls))
-    return {cls: cls.rpartition(".")[2] for cls in models}
-
-
-@remembered
-def named_models(program: Program) -> list[str]:
-    return [cls for cls, name in _all_models().items() if program.mentioning(name)]
 
 
 def _unknown_keywords(program: Program) -> Iterator[tuple[ast.keyword, bool]]:
@@ -102,7 +99,7 @@ def result_validation(program: Program) -> Iterator[Finding]:
             each for name, each in all_arguments(program, call, "mcp.types.Tool") if name.lower().endswith("schema")
         )
         for schema in (value for each in given for value in program.origins(each) if isinstance(value, Display)):
-            if (entries := _entries(schema.node)) is None or any(containers.changes(program.tracing_flow, schema)):
+            if (entries := _entries(schema.node)) is None or any(changes(program.tracing_flow, schema)):
                 continue
             kind, node = entries.get("type"), schema.node
             if not kind or (string_of(kind) or "object") != "object":

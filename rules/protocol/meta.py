@@ -5,18 +5,31 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import call_of, call_taking, handlers_around, is_load, string_of
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import catches_all, caught_classes
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, helper, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    Program,
+    Replace,
+    call_of,
+    call_taking,
+    catches_all,
+    caught_classes,
+    copy,
+    handlers_around,
+    helper,
+    imported,
+    is_load,
+    last_name,
+    onward,
+    operand,
+    parent,
+    rule,
+    string_of,
+)
 
-from ..common_names import ANY
-from ..evidence import is_from_v1
+from ..usage.common_names import ANY
+from ..usage.evidence import is_from_v1
 from .meta_doubles import as_dict, doubles, is_faked, key_for
 
 CLASSES = ("mcp.types.RequestParams.Meta", "mcp.types.NotificationParams.Meta")
@@ -35,6 +48,7 @@ WIRE_META = helper(
     "request-meta",
     before="from mcp.types import CallToolRequestParams\n\ndef token(params: CallToolRequestParams):\n    return params.meta.progressToken",
     after='return params.meta.get("progress_token")',
+    proves_v1=True,
 )
 def request_meta(program: Program) -> Iterator[Finding]:
     """A request's `meta` is a dict.

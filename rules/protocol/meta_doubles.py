@@ -5,16 +5,22 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import assigned_value, function_of, is_load
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.values import is_mock
-from mcp_migrate.rewrite.code import copy
-from mcp_migrate.rewrite.edits import Replace
+from mcp_migrate.api import (
+    Finding,
+    Program,
+    Replace,
+    assigned_value,
+    copy,
+    function_of,
+    is_load,
+    is_mock,
+    last_name,
+    module_of,
+    parent,
+)
 
 from .. import sdk
-from ..evidence import Evidence, accesses, is_double
+from ..usage.evidence import Evidence, accesses, is_double
 
 MESSAGE, ADVICE = "This test double has attributes where v2's `meta` has keys.", "Give it a dict as `meta`."
 

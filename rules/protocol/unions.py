@@ -5,19 +5,32 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import alternatives, argument, call_of, call_taking, is_load, is_plain
-from mcp_migrate.model.occurrences import dotted_strings
-from mcp_migrate.model.onward import onward
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, imported, operand
-from mcp_migrate.rewrite.edits import Edit, Rename, Replace
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    Program,
+    Rename,
+    Replace,
+    alternatives,
+    argument,
+    call_of,
+    call_taking,
+    copy,
+    dotted_strings,
+    imported,
+    is_load,
+    is_plain,
+    last_name,
+    module_of,
+    onward,
+    operand,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..evidence import Access, Evidence, all_accesses
-from ..names.destinations import UNIONS
+from ..sdk.destinations import UNIONS
+from ..usage.evidence import Access, Evidence, all_accesses
 
 WRAPPERS = {f"mcp.types.{name}": f"{sdk.snake_case(name)}_adapter" for name in (*UNIONS, "JSONRPCMessage")}
 PARSERS = {
@@ -33,6 +46,7 @@ NO_WRAPPER = "On v2 this type is a plain union: it cannot be called, and has no 
     "root-model",
     before="from mcp.types import JSONRPCMessage\n\nrequest = JSONRPCMessage.model_validate_json(line).root",
     after="request = jsonrpc_message_adapter.validate_json(line)",
+    proves_v1=True,
 )
 def root_model(program: Program) -> Iterator[Finding]:
     """The message types that wrapped a union are now the union itself.

@@ -8,22 +8,38 @@ from collections.abc import Iterator
 from functools import cache
 from urllib.parse import quote
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model import containers
-from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, call_of, call_taking, in_annotation, is_load, string_of
-from mcp_migrate.model.parameters import Invocation, invocation_of
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.values import Object, Value, Values
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, imported
-from mcp_migrate.rewrite.edits import Replace
+from mcp_migrate.api import (
+    Finding,
+    History,
+    Invocation,
+    Module,
+    Object,
+    Program,
+    Replace,
+    Value,
+    Values,
+    argument,
+    call_of,
+    call_taking,
+    copy,
+    imported,
+    in_annotation,
+    invocation_of,
+    is_load,
+    iterated,
+    last_name,
+    module_of,
+    parent,
+    remembered,
+    rule,
+    string_of,
+)
 
 from .. import sdk
-from ..arguments import all_arguments
-from ..evidence import is_from_v1
-from ..lowlevel.registrations import registrations
-from ..server.handlers import handlers
+from ..usage.arguments import all_arguments
+from ..usage.evidence import is_from_v1
+from ..usage.handlers import handlers
+from ..usage.registrations import registrations
 
 URL_PARTS = (
     "scheme",
@@ -101,6 +117,7 @@ def _session_calls(program: Program, name: str) -> Iterator[Invocation]:
     "uri-argument",
     before='from mcp.types import Resource\nfrom pydantic import AnyUrl\n\nResource(name="a", uri=AnyUrl(f"notes://{name}"))',
     after='Resource(name="a", uri=str(AnyUrl(f"notes://{name}")))',
+    proves_v1=True,
 )
 def uri_argument(program: Program) -> Iterator[Finding]:
     """Resource URIs have to be strings.
@@ -137,6 +154,7 @@ def uri_argument(program: Program) -> Iterator[Finding]:
     "uri-value",
     before="from mcp.types import Resource\n\ndef scheme(resource: Resource):\n    return resource.uri.scheme",
     after="return AnyUrl(resource.uri).scheme",
+    proves_v1=True,
 )
 def uri_value(program: Program) -> Iterator[Finding]:
     """A URI that comes from the SDK is now a string.
@@ -146,7 +164,7 @@ def uri_value(program: Program) -> Iterator[Finding]:
     if not any(_is_now_text(each) for access in program.attributes("uri") for each in program.values(access)):
         return
     for key, keyed in _lookups(program):
-        keys = containers.iterated(program.tracing_flow, program.origins(keyed))
+        keys = iterated(program.tracing_flow, program.origins(keyed))
         if _is_real_url(program.origins(key)) and any(map(_is_now_text, keys)) and not _is_real_url(keys):
             yield Finding(
                 key,
@@ -199,7 +217,7 @@ def _uses_as_url(program: Program) -> Iterator[ast.expr]:
         if (asked := call_taking(cls)) and last_name(asked.func) == "isinstance" and not _only_makes_text(asked):
             yield from asked.args[:1]
     for key, keyed in _lookups(program):
-        yield from [key] * _is_real_url(containers.iterated(program.tracing_flow, program.origins(keyed)))
+        yield from [key] * _is_real_url(iterated(program.tracing_flow, program.origins(keyed)))
     for module in _modules_with_urls(program):
         for test in (each for each in module.nodes(ast.Compare) if isinstance(each.ops[0], ast.Eq | ast.NotEq)):
             pairs = ((test.left, test.comparators[0]), (test.comparators[0], test.left))

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mcp_migrate.model.library import Library
+from mcp_migrate.api import Library
 
 PACKAGE = "mcp"
 
@@ -28,6 +28,13 @@ CLIENT_SESSION = "mcp.client.session.ClientSession"
 MCP_ERROR = "mcp.shared.exceptions.McpError"
 ERROR_DATA = "mcp.types.ErrorData"
 URL = "pydantic.AnyUrl"
+SESSION_MANAGER = "mcp.server.streamable_http_manager.StreamableHTTPSessionManager"
+LOG_METHODS = ("log", "debug", "info", "warning", "error")
+HTTP_TRANSPORTS = (
+    "mcp.client.sse.sse_client",
+    "mcp.client.streamable_http.streamablehttp_client",
+    "mcp.client.streamable_http.streamable_http_client",
+)
 
 DECORATOR_ARGUMENTS: dict[str, list[Any]] = {
     "read_resource": [URL],

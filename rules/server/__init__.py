@@ -1,1 +1,33 @@
 """The high-level server and its `Context`."""
+
+from mcp_migrate.api import rules_in
+
+from . import (
+    attributes,
+    constructor,
+    context,
+    deployment,
+    direct_calls,
+    error_text,
+    get_context,
+    http_settings,
+    output,
+    replaced_methods,
+    resources,
+    tests_of_output,
+)
+
+RULES = rules_in(
+    attributes,
+    constructor,
+    context,
+    deployment,
+    direct_calls,
+    error_text,
+    get_context,
+    http_settings,
+    output,
+    replaced_methods,
+    resources,
+    tests_of_output,
+)

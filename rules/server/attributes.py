@@ -5,23 +5,22 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.nodes import is_load, is_plain
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.edits import InsertBefore, Rename, Replace
+from mcp_migrate.api import Finding, InsertBefore, Program, Rename, Replace, is_load, is_plain, rule
 
 from .. import sdk
-from ..evidence import accesses, renamed_member
-from .http_usage import http_usages
-from .samples import SERVER
-from .servers import servers, servers_of
+from ..usage.evidence import accesses, renamed_member
+from ..usage.http_usage import http_usages
+from ..usage.samples import SERVER
+from ..usage.servers import servers, servers_of
 
 NOW_PROPERTIES = ("version", "title", "description", "middleware", "extensions")
 
 
 @rule(
-    "private-lowlevel", before=SERVER + 'mcp._mcp_server.version = "1.0"', after='mcp._lowlevel_server.version = "1.0"'
+    "private-lowlevel",
+    before=SERVER + 'mcp._mcp_server.version = "1.0"',
+    after='mcp._lowlevel_server.version = "1.0"',
+    covers={sdk.SERVER: ["_mcp_server", "_session_manager", "_event_store", "_retry_interval"]},
 )
 def private_lowlevel(program: Program) -> Iterator[Finding]:
     """The server's private attributes changed: `_mcp_server` is now `_lowlevel_server`."""

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import argument, is_none, keyword, positionals, unpacked
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import operand
-from mcp_migrate.rewrite.edits import AddItem, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Finding,
+    History,
+    Program,
+    Replace,
+    Severity,
+    argument,
+    is_none,
+    keyword,
+    module_of,
+    operand,
+    positionals,
+    rule,
+    unpacked,
+)
 
 from .. import sdk
-from ..arguments import beyond_the_name, may_be_none, positionals_to_keywords, unpacked_keywords
-from .samples import IMPORT
-from .servers import servers
-
-
-def constructions(program: Program) -> list[ast.Call]:
-    return [call for server in servers(program) for call in server.constructions]
+from ..usage.arguments import beyond_the_name, may_be_none, positionals_to_keywords, unpacked_keywords
+from ..usage.samples import IMPORT
+from ..usage.servers import constructions
 
 
 @rule(

@@ -5,24 +5,35 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import alternatives, call_of, call_taking, is_load
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.text_search import TextSearch
-from mcp_migrate.model.values import Method
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import copy, imported
-from mcp_migrate.rewrite.edits import RemoveItem, Replace
+from mcp_migrate.api import (
+    Finding,
+    Method,
+    Program,
+    RemoveItem,
+    Replace,
+    TextSearch,
+    alternatives,
+    call_of,
+    call_taking,
+    copy,
+    imported,
+    is_load,
+    last_name,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..evidence import accesses, is_from_v1, renamed_keyword, renamed_member
-from .samples import HANDLER
-
-LOG_METHODS = ("log", "debug", "info", "warning", "error")
+from ..usage.evidence import accesses, is_from_v1, renamed_keyword, renamed_member
+from ..usage.samples import HANDLER
 
 
-@rule("context-fastmcp", before=HANDLER + "return ctx.fastmcp.name", after="return ctx.mcp_server.name")
+@rule(
+    "context-fastmcp",
+    before=HANDLER + "return ctx.fastmcp.name",
+    after="return ctx.mcp_server.name",
+    covers={sdk.CONTEXT: ["fastmcp", "_fastmcp"]},
+)
 def context_fastmcp(program: Program) -> Iterator[Finding]:
     """`ctx.fastmcp` is now `ctx.mcp_server`."""
     if program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER):
@@ -53,7 +64,12 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
     return any(".fastmcp" in getattr(each, "path", "") for each in program.values(use)) and is_from_v1(program, use)
 
 
-@rule("context-log-kwargs", before=HANDLER + 'await ctx.info(message="done")', after='await ctx.info(data="done")')
+@rule(
+    "context-log-kwargs",
+    before=HANDLER + 'await ctx.info(message="done")',
+    after='await ctx.info(data="done")',
+    covers={sdk.CONTEXT: ["message"]},
+)
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
     has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
@@ -61,7 +77,9 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
     named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
     takers = list(filter(None, (call_taking(each.value) for each in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
-    real = [call for call, method in methods if method.attr in LOG_METHODS and program.is_member(method, sdk.CONTEXT)]
+    real = [
+        call for call, method in methods if method.attr in sdk.LOG_METHODS and program.is_member(method, sdk.CONTEXT)
+    ]
     levels = {last_name(each.func) for each in real}
     asserted = [
         call for call, method in methods if method.attr.startswith("assert_") and last_name(method.value) in levels
@@ -71,7 +89,7 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
 
 
 def _can_log_by(search: TextSearch, name: str) -> bool:
-    return search.has_keyword(name) and (b"getattr" in search.words or any(map(search.has_attribute, LOG_METHODS)))
+    return search.has_keyword(name) and (b"getattr" in search.words or any(map(search.has_attribute, sdk.LOG_METHODS)))
 
 
 def _logs_indirectly(program: Program, call: ast.Call) -> bool:
@@ -79,7 +97,7 @@ def _logs_indirectly(program: Program, call: ast.Call) -> bool:
     if isinstance(call.func, ast.Call) and last_name(call.func.func) == "getattr":
         return any(program.is_instance(each, sdk.CONTEXT) for each in call.func.args[:1])
     callees = program.values(call.func) if isinstance(call.func, ast.Name) else ()
-    methods = (each for each in callees if isinstance(each, Method) and each.name in LOG_METHODS)
+    methods = (each for each in callees if isinstance(each, Method) and each.name in sdk.LOG_METHODS)
     return any(program.is_a(each.receiver, sdk.CONTEXT) for each in methods)
 
 
@@ -87,6 +105,7 @@ def _logs_indirectly(program: Program, call: ast.Call) -> bool:
     "context-client-id",
     before=HANDLER + "return ctx.client_id",
     after='return (ctx.request_context.meta or {}).get("client_id")',
+    covers={sdk.CONTEXT: ["client_id"]},
 )
 def context_client_id(program: Program) -> Iterator[Finding]:
     """`ctx.client_id` is gone. It was the `client_id` key of the request's `_meta`, not the OAuth client."""
@@ -111,6 +130,7 @@ def context_client_id(program: Program) -> Iterator[Finding]:
     "elicit-keyword",
     before=HANDLER + 'await ctx.session.elicit("Sure?", requestedSchema={})',
     after='await ctx.session.elicit("Sure?", requested_schema={})',
+    covers={sdk.SERVER_SESSION: ["requestedSchema"]},
 )
 def elicit_keyword(program: Program) -> Iterator[Finding]:
     """The session's `elicit` takes `requested_schema=`."""

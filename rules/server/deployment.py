@@ -1,4 +1,4 @@
-"""How a server behaves once it is deployed: lifespans, limits and defaults."""
+"""How a server behaves once it is deployed: limits and defaults."""
 
 from __future__ import annotations
 
@@ -6,80 +6,27 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, argument, call_of, function_of, is_load, keyword
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import reach
-from mcp_migrate.model.scopes import excludes
-from mcp_migrate.model.values import Display
-from mcp_migrate.registry import History, rule
-
-from .. import sdk
-from ..arguments import constructor_calls
-from ..clients.httpx_usage import TRANSPORTS
-from ..early_releases import runs_before
-from .constructor import constructions
-from .http_usage import SETTINGS, servings
-from .samples import IMPORT, SERVER
-
-SESSION_MANAGER = "mcp.server.streamable_http_manager.StreamableHTTPSessionManager"
-
-
-def _lifespans(program: Program) -> list[tuple[ast.keyword, list[Callable]]]:
-    given = (keyword(call, "lifespan") for call in (*constructions(program), *constructor_calls(program, sdk.LOWLEVEL)))
-    return [(each, program.functions(each.value)) for each in given if each and not module_of(each).is_test]
-
-
-def _http_servings(program: Program, method: str = "") -> list[ast.AST]:
-    found = (each.access for _, each in servings(program) if any(method in name for name in each.methods))
-    return [each for each in (*found, *program.calls_to(SESSION_MANAGER)) if not module_of(each).is_test]
-
-
-@rule(
-    "lifespan-once",
-    before=IMPORT + 'mcp = FastMCP("tides", lifespan=lifespan)\nmcp.run("streamable-http")',
-    after="# Keep per-client state under a key that the client sends.",
-    severity=Severity.WARNING,
-    history=History.FROM_V1,
+from mcp_migrate.api import (
+    Finding,
+    History,
+    Program,
+    Severity,
+    argument,
+    call_of,
+    excludes,
+    function_of,
+    is_load,
+    keyword,
+    last_name,
+    module_of,
+    parent,
+    rule,
 )
-def lifespan_once(program: Program) -> Iterator[Finding]:
-    """Over Streamable HTTP the lifespan is entered once, not once per session.
 
-    What it yields is then shared by all clients.
-    """
-    for given, _ in _lifespans(program):
-        if _http_servings(program, "streamable_http"):
-            yield Finding(
-                given,
-                "Over Streamable HTTP, v2 runs this once for all clients, not once per session.",
-                "Check that what it yields can be shared.",
-            )
-
-
-@rule(
-    "lifespan-contextvar",
-    before="from contextvars import ContextVar\n"
-    + IMPORT
-    + 'db = ContextVar("db")\n\nasync def lifespan(server):\n    db.set(connect())\n    yield\n\nmcp = FastMCP("tides", lifespan=lifespan)',
-    after="async def lifespan(server):\n    yield connect()",
-    history=History.SUSPECT,
-)
-def lifespan_contextvar(program: Program) -> Iterator[Finding]:
-    """A context variable that is set in the lifespan is no longer visible in handlers."""
-    lifespans = [each for _, functions in _lifespans(program) for each in functions]
-    setters = program.attributes("set") if lifespans and program.mentioning("ContextVar") else []
-    setters = [each for each in setters if call_of(each) and _is_context_variable(program, each.value)]
-    maybe, surely = (set(reach(program, *lifespans, surely=each)) if setters else set() for each in (False, True))
-    for setter in (each for each in setters if function_of(each) in maybe):
-        severity = None if function_of(setter) in surely else Severity.WARNING
-        advice = "Yield it, and read `ctx.request_context.lifespan_context`."
-        yield Finding(setter, "On v2 handlers do not see a value that the lifespan sets.", advice, severity=severity)
-
-
-def _is_context_variable(program: Program, node: ast.expr) -> bool:
-    made = (each.node for each in program.origins(node) if isinstance(each, Display))
-    return any(isinstance(each, ast.Call) and "ContextVar" in ast.dump(each.func) for each in made)
+from ..usage.early_releases import runs_before
+from ..usage.http_usage import SETTINGS, http_servings, servings
+from ..usage.samples import IMPORT, SERVER
+from ..usage.servers import constructions
 
 
 @rule(
@@ -115,7 +62,7 @@ def old_http_defaults(program: Program) -> Iterator[Finding]:
     It binds 127.0.0.1 (1.6 bound every interface), checks the Host header (since 1.23), refuses bodies over
     4 MiB (1.29), and drops sessions after 30 idle minutes or beyond 10,000 (1.30).
     """
-    for place in _http_servings(program):
+    for place in http_servings(program):
         call = call_of(place)
         if call and runs_before(program, place, "1.7") and "host" not in module_of(place).file.text:
             message = "The release that this project requires listened on every interface; v2 listens on 127.0.0.1."
@@ -127,23 +74,6 @@ def old_http_defaults(program: Program) -> Iterator[Finding]:
             "v2 checks the Host header, refuses bodies over 4 MiB, and expires idle sessions after 30 minutes.",
             "If you ran a release before 1.30, check these against your traffic.",
         )
-
-
-@rule(
-    "sse-event-cap",
-    before="from mcp.client.streamable_http import streamable_http_client\n\nstreamable_http_client(url)",
-    after="streamable_http_client(url, max_sse_event_size=16 * 1024 * 1024)",
-    severity=Severity.NOTE,
-)
-def sse_event_cap(program: Program) -> Iterator[Finding]:
-    """An HTTP client now fails on a server-sent event over 1 MiB. JSON replies are exempt."""
-    for call in (each for name in TRANSPORTS for each in program.calls_to(name)):
-        if not keyword(call, "max_sse_event_size") and not module_of(call).is_test:
-            yield Finding(
-                call,
-                "v2 refuses a message over 1 MiB that arrives as a server-sent event.",
-                "If results are that large, raise `max_sse_event_size`.",
-            )
 
 
 @rule(

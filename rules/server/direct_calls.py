@@ -6,36 +6,47 @@ import ast
 from collections.abc import Iterator
 from functools import cache
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import FunctionNode, last_name, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    FunctionNode,
+    History,
+    Program,
+    Replace,
     argument,
     assigned_targets,
     call_of,
     call_taking,
+    copy,
+    fresh_name,
     function_of,
+    helper,
+    imported,
     is_plain,
+    is_super,
     keyword,
+    last_name,
+    onward,
+    operand,
     own_nodes,
+    parent,
+    reach,
+    reaching,
+    resolved,
+    rule,
     unpacked,
 )
-from mcp_migrate.model.onward import onward, resolved
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import reach
-from mcp_migrate.model.scopes import fresh_name, reaching
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, helper, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, Replace
 
 from .. import sdk
-from ..common_names import ANY, CONTEXT
-from ..early_releases import STRUCTURED_SINCE, runs_before
-from .get_context import GET_CONTEXT, tracking
-from .handlers import context_parameter, handlers
-from .http_usage import METHODS
-from .samples import SERVER
-from .servers import servers, servers_of
+from ..usage.common_names import ANY, CONTEXT
+from ..usage.early_releases import STRUCTURED_SINCE, runs_before
+from ..usage.handlers import context_parameter, handlers
+from ..usage.http_usage import METHODS
+from ..usage.samples import SERVER
+from ..usage.servers import servers, servers_of
+from ..usage.tracking import tracking
+from .get_context import GET_CONTEXT
 
 TAKE_CONTEXT = {"call_tool": 2, "read_resource": 1, "get_prompt": 2}
 TOOL_OUTPUT = helper(
@@ -70,7 +81,7 @@ TOOL_RESULT = helper(
 
 
 def _in_override(call: ast.Call) -> bool:
-    return getattr(function_of(call), "name", "") == last_name(call.func) and calls.is_super(
+    return getattr(function_of(call), "name", "") == last_name(call.func) and is_super(
         getattr(call.func, "value", call)
     )
 

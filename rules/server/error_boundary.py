@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from mcp_migrate.rewrite.code import block, helper, imported, indented
+from mcp_migrate.api import block, helper, imported, indented
 
-from ..common_names import ANY, CONTEXT, MCP_ERROR
+from ..usage.common_names import ANY, CONTEXT, MCP_ERROR
 
 EXCEPTIONS = "mcp.server.mcpserver.exceptions"
 TOOL_ERROR = imported(EXCEPTIONS, "ToolError")

@@ -5,27 +5,37 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import Module, module_of
-from mcp_migrate.model.nodes import Callable, call_of, decorator_names, function_of, handlers_around, keyword
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import (
+from mcp_migrate.api import (
     VALIDATORS,
+    Callable,
+    Edit,
+    ErrorText,
     Failure,
+    Finding,
+    History,
+    Module,
+    Program,
+    Replace,
+    Severity,
+    call_of,
     catches_all,
+    copy,
+    decorator_names,
+    function_of,
+    handlers_around,
+    keyword,
+    module_of,
+    remembered,
+    rule,
 )
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy
-from mcp_migrate.rewrite.edits import Edit, Replace
-from mcp_migrate.settings import ErrorText
 
 from .. import sdk
-from ..evidence import is_from_v1
+from ..usage.evidence import is_from_v1
+from ..usage.handlers import KINDS, handlers_of, registrations_of
+from ..usage.samples import SERVER
+from ..usage.servers import Server, extend, servers
 from . import error_boundary as boundary
-from .handlers import KINDS, handlers_of, registrations_of
 from .lost_text import has_boundary, has_session_calls, losses, lost, protocol_errors, session_calls
-from .samples import SERVER
-from .servers import Server, extend, servers
 
 PLAIN_EXCEPTIONS = {
     "Exception",
@@ -161,6 +171,7 @@ def _findings(program: Program, kinds: tuple[str, ...], protocol: bool, message:
     before=SERVER + '@mcp.tool()\ndef tide(port: str) -> str:\n    raise ValueError("Unknown port; call list_ports")',
     after='@mcp.tool()\ndef tide(port: str) -> str:\n    raise ToolError("Unknown port; call list_ports")',
     history=History.SUSPECT,
+    since="2.1",
 )
 def tool_exception_text(program: Program) -> Iterator[Finding]:
     """A tool's exception reaches the model only as "Error executing tool NAME", unless it is a `ToolError`.
@@ -241,6 +252,7 @@ def resource_exception_text(program: Program) -> Iterator[Finding]:
     before=SERVER + '@mcp.prompt()\ndef plan(port: str) -> str:\n    raise ValueError("Unknown port")',
     after='@mcp.prompt()\ndef plan(port: str) -> str:\n    raise MCPError(0, "Unknown port")',
     history=History.SUSPECT,
+    since="2.1",
 )
 def prompt_exception_text(program: Program) -> Iterator[Finding]:
     """The text of an exception in a prompt or a completion is hidden, unless it is an `MCPError`.
@@ -257,6 +269,8 @@ def prompt_exception_text(program: Program) -> Iterator[Finding]:
     after="# mcp-migrate fix --keep-error-text all",
     severity=Severity.NOTE,
     history=History.FROM_V1,
+    announced=True,
+    since="2.1",
 )
 def library_error_text(program: Program) -> Iterator[Finding]:
     """Errors from libraries, such as "Connection refused", no longer reach the model.

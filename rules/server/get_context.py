@@ -5,23 +5,40 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model import calls
-from mcp_migrate.model.module import FunctionNode, module_of, parent
-from mcp_migrate.model.nodes import assigned_targets, call_of, default_of, function_of, is_plain, keyword, parameters
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import bindings, fresh_name
-from mcp_migrate.registry import rule
-from mcp_migrate.rewrite.code import block, copy, helper, imported
-from mcp_migrate.rewrite.edits import AddItem, Edit, Remove, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    FunctionNode,
+    Program,
+    Remove,
+    Replace,
+    assigned_targets,
+    bindings,
+    block,
+    call_of,
+    copy,
+    default_of,
+    fresh_name,
+    function_of,
+    helper,
+    imported,
+    is_plain,
+    is_super,
+    module_of,
+    parameters,
+    parent,
+    rule,
+)
 
 from .. import sdk
-from ..common_names import ANY, CONTEXT
-from ..current_request import REQUEST_CTX, TRACK_REQUEST
-from ..evidence import accesses
-from .handlers import context_parameter, only_the_server_calls, registrations_of
-from .samples import IMPORT
-from .servers import Server, extend, servers_of
+from ..usage.common_names import ANY, CONTEXT
+from ..usage.current_request import REQUEST_CTX
+from ..usage.evidence import accesses
+from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
+from ..usage.samples import IMPORT
+from ..usage.servers import extend, servers_of
+from ..usage.tracking import tracking
 
 GET_CONTEXT = helper(
     "get_context",
@@ -41,6 +58,7 @@ AS_METHOD = block(f"""
     "get-context",
     before=IMPORT + 'mcp = FastMCP("tides")\n\n@mcp.tool()\ndef who() -> str:\n    return mcp.get_context().request_id',
     after='mcp = MCPServer("tides")\n\n@mcp.tool()\ndef who(ctx: Context) -> str:\n    return ctx.request_id',
+    covers={sdk.SERVER: ["get_context"]},
 )
 def get_context(program: Program) -> Iterator[Finding]:
     """`server.get_context()` is gone.
@@ -75,9 +93,7 @@ def get_context(program: Program) -> Iterator[Finding]:
         elif not owners:
             edits = []
         elif call and not as_method:
-            edits = [
-                Replace(call, f"{GET_CONTEXT}({'self' if calls.is_super(access.receiver) else copy(access.receiver)})")
-            ]
+            edits = [Replace(call, f"{GET_CONTEXT}({'self' if is_super(access.receiver) else copy(access.receiver)})")]
             edits += tracking(program, owners)
         else:
             edits = [edit for server in owners for edit in extend(program, server, AS_METHOD)]
@@ -87,31 +103,6 @@ def get_context(program: Program) -> Iterator[Finding]:
             "Take a `ctx: Context` parameter in the handler, and pass it on.",
             edits,
         )
-
-
-def tracking(program: Program, owners: list[Server]) -> list[Edit]:
-    """Install the middleware that remembers the current request."""
-    return [
-        _track(each)
-        for server in owners
-        for each in server.constructions
-        if _reaches_sdk(program, each) and "track_request" not in ast.dump(each)
-    ]
-
-
-def _reaches_sdk(program: Program, construction: ast.Call) -> bool:
-    """A subclass's `__init__` and its callers can both be constructions; the middleware goes to the inner one."""
-    return not any(program.defines(program.classes_of(each), "__init__") for each in program.values(construction))
-
-
-def _track(construction: ast.Call) -> Edit:
-    if given := keyword(construction, "middleware"):
-        return Replace(given.value, f"[*{copy(given.value)}, {TRACK_REQUEST}]")
-    return AddItem(
-        construction,
-        f"middleware=[{TRACK_REQUEST}]",
-        before=next((k for k in construction.keywords if not k.arg), None),
-    )
 
 
 def _can_receive_context(program: Program, function: FunctionNode) -> bool:

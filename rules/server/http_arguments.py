@@ -5,37 +5,43 @@ from __future__ import annotations
 import ast
 import re
 
-from mcp_migrate.model.module import last_name, module_of, parent, span
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    InsertBefore,
+    Object,
+    Program,
+    Remove,
+    RemoveItem,
+    Replace,
     argument,
     assigned_targets,
+    bindings,
     block_of,
     call_taking,
+    copy,
+    dominates,
+    excludes,
+    fresh_name,
+    from_project,
     function_of,
+    imported,
     is_load,
     is_plain,
     is_within,
     item_of,
+    last_name,
+    module_of,
+    parent,
+    scope_of,
+    span,
     starts_at,
     statement_of,
+    trailing_comment,
 )
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import bindings, dominates, excludes, fresh_name, scope_of
-from mcp_migrate.model.values import Object
-from mcp_migrate.rewrite.code import copy, from_project, imported
-from mcp_migrate.rewrite.edits import AddItem, Edit, InsertBefore, Remove, RemoveItem, Replace, trailing_comment
 
-from ..arguments import ENVIRONMENT_READS
-from .http_usage import (
-    LOOPBACK,
-    LOOPBACK_LISTS,
-    METHODS,
-    SECURITY,
-    SETTINGS,
-    HttpUsage,
-    Serving,
-    accepted_by,
-)
+from ..usage.arguments import ENVIRONMENT_READS
+from ..usage.http_usage import LOOPBACK, LOOPBACK_LISTS, METHODS, SECURITY, SETTINGS, HttpUsage, Serving, accepted_by
 
 LAUNCH_FILES = re.compile(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
 LAUNCHED_FROM_OUTSIDE = re.compile(rb"\.(streamable_http_app|sse_app)\b|\bmcp\W+run\b.*(sse|streamable)")

@@ -5,22 +5,30 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import parent
-from mcp_migrate.model.nodes import is_load, item_of, keyword
-from mcp_migrate.model.parameters import invocation_of
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.edits import Edit, Remove, RemoveItem
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    History,
+    Program,
+    Remove,
+    RemoveItem,
+    Severity,
+    invocation_of,
+    is_load,
+    item_of,
+    keyword,
+    parent,
+    remembered,
+    rule,
+)
 
 from .. import sdk
-from ..evidence import accesses
-from .constructor import constructions
+from ..usage.evidence import accesses
+from ..usage.http_usage import LOOPBACK, SETTINGS, HttpUsage, http_usages
+from ..usage.samples import IMPORT
+from ..usage.servers import constructions, servers
 from .http_arguments import pass_as_arguments
 from .http_subclass import explicit_no_security, keep_on_server
-from .http_usage import LOOPBACK, SETTINGS, HttpUsage, http_usages
-from .samples import IMPORT
-from .servers import servers
 
 ADVICE = "Pass it to `run()`, `sse_app()` or `streamable_http_app()`, whichever accepts it."
 
@@ -38,6 +46,7 @@ def _fixes(program: Program) -> list[tuple[HttpUsage, list[Edit]]]:
     "ctor-transport",
     before=IMPORT + 'mcp = FastMCP("tides", host="0.0.0.0", port=9000)\nmcp.run("streamable-http")',
     after='mcp = MCPServer("tides")\nmcp.run("streamable-http", host="0.0.0.0", port=9000)',
+    covers={sdk.SERVER: SETTINGS},
 )
 def ctor_transport(program: Program) -> Iterator[Finding]:
     """HTTP settings moved from the server's constructor to `run()` and the app methods.
@@ -61,6 +70,7 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
     "settings-fields",
     before=IMPORT + 'mcp = FastMCP("tides")\nmcp.settings.port = 9000\nmcp.run("sse")',
     after='mcp = MCPServer("tides")\nmcp.run("sse", port=9000)',
+    covers={sdk.SETTINGS: SETTINGS},
 )
 def settings_fields(program: Program) -> Iterator[Finding]:
     """`server.settings` no longer has the HTTP settings.
@@ -109,6 +119,7 @@ def settings_host_rebinding(program: Program) -> Iterator[Finding]:
     "mount-path",
     before=IMPORT + 'mcp = FastMCP("tides")\napp = mcp.sse_app("/")',
     after='mcp = MCPServer("tides")\napp = mcp.sse_app()',
+    covers={sdk.SERVER: ["mount_path"], sdk.SETTINGS: ["mount_path"]},
 )
 def mount_path(program: Program) -> Iterator[Finding]:
     """`mount_path` is gone.

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.model.module import parent
-from mcp_migrate.model.nodes import is_none
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.scopes import reaching
-from mcp_migrate.model.values import Object
-from mcp_migrate.rewrite.code import block, copy, helper, imported, indented
-from mcp_migrate.rewrite.edits import Edit, Replace
+from mcp_migrate.api import (
+    Edit,
+    Object,
+    Program,
+    Replace,
+    block,
+    copy,
+    helper,
+    imported,
+    indented,
+    is_none,
+    parent,
+    reaching,
+)
 
 from .. import sdk
-from ..common_names import ANY
-from .http_usage import LOOPBACK_LISTS, METHODS, SECURITY, SETTINGS, HttpUsage, accepted_by
-from .servers import SUBCLASS, extend
+from ..usage.common_names import ANY
+from ..usage.http_usage import LOOPBACK_LISTS, METHODS, SECURITY, SETTINGS, HttpUsage, accepted_by
+from ..usage.servers import SUBCLASS, extend
 
 
 def keep_on_server(program: Program, usage: HttpUsage, usages: list[HttpUsage]) -> list[Edit]:

@@ -7,27 +7,33 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate.model.implicit import implicitly_run
-from mcp_migrate.model.module import last_name, module_of
-from mcp_migrate.model.nodes import FUNCTIONS, Callable, call_of, function_of, handlers_around
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.model.reach import (
+from mcp_migrate.api import (
+    FUNCTIONS,
+    Callable,
     Failure,
+    Program,
     body_of,
+    call_of,
     catches_all,
     escaping,
+    function_of,
+    handlers_around,
+    implicitly_run,
     is_dynamic,
+    last_name,
+    module_of,
     raised_classes,
     reach,
+    remembered,
     steps_of,
     unguarded_reach,
 )
 
 from .. import sdk
-from ..evidence import is_from_v1
-from .connections import requests_to_client
-from .handlers import KINDS, handlers_of
-from .servers import Server, servers
+from ..usage.evidence import is_from_v1
+from ..usage.handlers import KINDS, handlers_of
+from ..usage.questions import requests_to_client
+from ..usage.servers import Server, servers
 
 SHOWN_AS_THEY_ARE = {
     "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},

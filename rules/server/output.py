@@ -5,23 +5,27 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import module_of, parent
-from mcp_migrate.model.nodes import (
+from mcp_migrate.api import (
+    AddItem,
+    Finding,
+    History,
+    Program,
+    Severity,
+    block,
     keyword,
+    module_of,
     parameters,
+    parent,
+    remembered,
+    rule,
 )
-from mcp_migrate.model.program import Program, remembered
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import block
-from mcp_migrate.rewrite.edits import AddItem
 
-from ..common_names import ANY
-from ..early_releases import STRUCTURED_SINCE, runs_before
-from ..protocol.fields import named_models
-from .handlers import Handler, handlers, handlers_of
-from .samples import SERVER
-from .servers import extend, servers
+from ..usage.common_names import ANY
+from ..usage.early_releases import STRUCTURED_SINCE, runs_before
+from ..usage.handlers import Handler, handlers, handlers_of
+from ..usage.models import named_models
+from ..usage.samples import SERVER
+from ..usage.servers import extend, servers
 
 CONTENT_BLOCKS = {
     f"mcp.types.{name}"
@@ -54,6 +58,7 @@ def _unwrapping_reads(program: Program) -> list[ast.AST]:
     after='height = result.structured_content["height"]',
     severity=Severity.NOTE,
     history=History.FROM_V1,
+    since="2.4",
 )
 def typing_dict_output(program: Program) -> Iterator[Finding]:
     """From 2.4, a tool annotated `typing.Dict[str, X]` loses the `{"result": ...}` wrapper of its structured content.
@@ -78,6 +83,7 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
     after="text = result.content[0].text",
     severity=Severity.NOTE,
     history=History.FROM_V1,
+    since="2.1",
 )
 def content_output(program: Program) -> Iterator[Finding]:
     """A tool that is annotated with content blocks no longer has an output schema or structured content.

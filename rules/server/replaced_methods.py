@@ -5,18 +5,24 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding
-from mcp_migrate.model.module import module_of
-from mcp_migrate.model.nodes import assigned_value, is_plain
-from mcp_migrate.model.program import Program
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, helper
-from mcp_migrate.rewrite.edits import Edit, Replace
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    History,
+    Program,
+    Replace,
+    assigned_value,
+    copy,
+    helper,
+    is_plain,
+    module_of,
+    rule,
+)
 
 from .. import sdk
-from ..common_names import ANY, CONTEXT
+from ..usage.common_names import ANY, CONTEXT
+from ..usage.samples import SERVER
 from .direct_calls import TAKE_CONTEXT
-from .samples import SERVER
 
 LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 FOR_DIRECT_CALLS = helper(

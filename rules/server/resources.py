@@ -6,18 +6,32 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name
-from mcp_migrate.model.nodes import alternatives, argument, expectations_around, handlers_around, is_plain, keyword
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import body_of
-from mcp_migrate.registry import History, rule
-from mcp_migrate.rewrite.code import copy, imported, operand
-from mcp_migrate.rewrite.edits import AddItem, Edit, RemoveItem, Replace
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    History,
+    Program,
+    RemoveItem,
+    Replace,
+    Severity,
+    alternatives,
+    argument,
+    body_of,
+    copy,
+    expectations_around,
+    handlers_around,
+    imported,
+    is_plain,
+    keyword,
+    last_name,
+    operand,
+    rule,
+)
 
 from .. import sdk
-from .handlers import context_parameter, handlers
-from .samples import SERVER
+from ..usage.handlers import context_parameter, handlers
+from ..usage.samples import SERVER
 
 TYPES = "mcp.server.fastmcp.resources.types"
 KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")

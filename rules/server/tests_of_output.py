@@ -6,17 +6,28 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.model.module import last_name, module_of, parent
-from mcp_migrate.model.nodes import argument, enclosing, expectations_around, function_of, string_of
-from mcp_migrate.model.program import Program
-from mcp_migrate.model.reach import body_of, reach
-from mcp_migrate.registry import History, rule
+from mcp_migrate.api import (
+    Finding,
+    History,
+    Program,
+    Severity,
+    argument,
+    body_of,
+    enclosing,
+    expectations_around,
+    function_of,
+    last_name,
+    module_of,
+    parent,
+    reach,
+    rule,
+    string_of,
+)
 
 from .. import sdk
+from ..usage.handlers import handlers
+from ..usage.samples import SERVER
 from .error_text import keeps_all_text
-from .handlers import handlers
-from .samples import SERVER
 
 SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools", "_tool_manager", "func_metadata")
 TEST = "# test_server.py\n"
@@ -51,6 +62,7 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
     before=CALLING_TEST + "assert '\"height\": 3' in result.content[0].text",
     after='assert json.loads(result.content[0].text)["height"] == 3',
     history=History.FROM_V1,
+    since="2.4",
 )
 def json_text(program: Program) -> Iterator[Finding]:
     """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
@@ -71,6 +83,7 @@ def json_text(program: Program) -> Iterator[Finding]:
     before=CALLING_TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
     after='assert "port" in tool.input_schema["properties"]',
     history=History.FROM_V1,
+    since="2.4",
 )
 def schema_titles(program: Program) -> Iterator[Finding]:
     """From 2.4, tool schemas have no generated titles. A test that expects them fails."""
@@ -97,6 +110,7 @@ def schema_titles(program: Program) -> Iterator[Finding]:
     after='assert block.mime_type == "image/jpeg"',
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    since="2.4",
 )
 def small_conversions(program: Program) -> Iterator[Finding]:
     """From 2.4 some details of the output differ, which only tests notice.
@@ -119,6 +133,7 @@ def small_conversions(program: Program) -> Iterator[Finding]:
     after="assert reply.status_code == 401",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    since="2.4",
 )
 def bearer_challenge(program: Program) -> Iterator[Finding]:
     """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""

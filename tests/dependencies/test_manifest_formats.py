@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from mcp_migrate.settings import Major
+from mcp_migrate.workspace.settings import Major
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "manifests"
 FORMATS = sorted(each.name for each in FIXTURES.iterdir())

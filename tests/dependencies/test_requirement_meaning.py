@@ -5,8 +5,8 @@ import random
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from mcp_migrate.manifests.versions import Versions
-from mcp_migrate.settings import Major
+from mcp_migrate.workspace.manifests.versions import Versions
+from mcp_migrate.workspace.settings import Major
 
 V1 = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n"
 V2 = "from mcp.server.mcpserver import MCPServer\n\nmcp = MCPServer('a')\n"

@@ -7,16 +7,16 @@ import pytest
 from interface_samples import SERVER, V1
 
 PRELUDE = """
-from mcp_migrate.findings import Finding, Severity
-from mcp_migrate.registry import History, all_rules, Rule
-from mcp_migrate.rewrite.edits import Replace
-from mcp_migrate.source import Span
+from mcp_migrate.contract.findings import Finding, Severity
+from mcp_migrate.contract.rule import History, Rule
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.edits import Replace
+from mcp_migrate.text.source import Span
 
-def add(id, make, severity=Severity.ERROR, history=History.ANY):
+def add(id, make, severity=Severity.ERROR, history=History.ANY, **more):
     def check(program):
-        "Made up."
         return [make(each) for module in program.modules for each in module.names.get("MARK", ())]
-    all_rules()[id] = Rule(id, check, severity, history, "", "", False)
+    knowledge().rules[id] = Rule(id, check, "Made up.", "", "", severity, history, **more)
 """
 
 
@@ -40,7 +40,7 @@ def test_a_next_step_is_an_error_in_check_and_only_printed_by_fix(marked):
 
 
 def test_fix_announces_the_note_on_library_errors_at_each_place(marked):
-    rule = 'add("library-error-text", lambda at: Finding(at, "Hidden.", "Opt in."), Severity.NOTE, History.FROM_V1)'
+    rule = 'add("library-error-text", lambda at: Finding(at, "Hidden.", "Opt in."), Severity.NOTE, History.FROM_V1, announced=True)'
     assert "library-error-text" not in run_with(marked, rule, "check").stdout
     done = run_with(marked, rule, "fix")
     assert (done.returncode, done.stdout.count("note [library-error-text]")) == (0, 2)
@@ -79,7 +79,7 @@ def test_an_undone_v1_error_is_reported_once_as_its_todo(marked):
 
 def test_todo_marks_a_manifest(marked):
     place = "Span(file := program.projects[0].manifests[0].file, at := file.text.index('\"mcp'), at + 1)"
-    rule = f'all_rules()["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], Severity.ERROR, History.ANY, "", "", False)'
+    rule = f'knowledge().rules["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], "", "", "")'
     for _ in range(2):
         assert run_with(marked, rule, "fix", "--todo").returncode == 1
         assert '[\n    # mcp-migrate: todo[x] m a\n    "mcp>=2.3,<3",' in marked.read("pyproject.toml")

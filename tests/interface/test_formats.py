@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pytest
 from interface_samples import CAMEL, SERVER, V1, as_json, environment, git
 
-from mcp_migrate.textdiff import hunks
+from mcp_migrate.text.diff import hunks
 
 ODD_NAME = "::error::[red]<b>a,b%0A|`\x1b[2J\n##[group]é.py"
 ODD_CODE = CAMEL + "# mcp-migrate: todo[x] [bold]{0} [a](b) \x1b[2J\u202e 100% ##[error]\n"

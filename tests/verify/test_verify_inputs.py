@@ -6,7 +6,8 @@ import sys
 import pytest
 from verify_support import EXAMPLE, commit, copy, git, replace, verify
 
-from mcp_migrate.source import BadInput
+from mcp_migrate.cli.knowledge import knowledge
+from mcp_migrate.text.source import BadInput
 from mcp_migrate.verify.calls import read_calls, read_only_calls
 from mcp_migrate.verify.commands import found_command
 from mcp_migrate.verify.declared import Declared
@@ -20,7 +21,9 @@ MAIN = 'if __name__ == "__main__":\n    mcp.run()\n'
 
 @pytest.fixture
 def sides(tmp_path):
-    return lambda path, **options: Original(Options(path, **options), tmp_path / "scratch").sides(lambda step: None)
+    return lambda path, **options: Original(knowledge(), Options(path, **options), tmp_path / "scratch").sides(
+        lambda step: None
+    )
 
 
 def test_the_old_side_skips_a_half_done_port_and_the_commits_of_a_merged_branch(project, sides):

@@ -1,0 +1,1 @@
+"""What the rules and the engine say to each other."""

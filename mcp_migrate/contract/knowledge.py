@@ -1,0 +1,34 @@
+"""All that the engine is told about the SDK, as one object."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mcp_migrate.contract.inventory import Inventory
+from mcp_migrate.contract.launch import Launch
+from mcp_migrate.contract.rule import Rule
+from mcp_migrate.model.library import Library
+from mcp_migrate.model.module import Module
+from mcp_migrate.workspace.program import Program
+from mcp_migrate.workspace.projects import Origin, Project
+
+
+class Knowledge(NamedTuple):
+    package: str
+    rules: dict[str, Rule]
+    """By id, in alphabetical order."""
+    library: Callable[[], Library]
+    judge_origin: Callable[[Program, Project], Origin]
+    is_shim: Callable[[Program, ast.AST], bool]
+    ported_files: Callable[[Program], set[Module]]
+    take_inventory: Callable[[Program, Project], Inventory]
+    find_launch: Callable[[Program, Project], Launch]
+
+    def with_rules(self, *rules: Rule) -> Knowledge:
+        by_id = self.rules | {rule.id: rule for rule in rules}
+        return self._replace(rules=dict(sorted(by_id.items())))
+
+    def program(self, projects: list[Project]) -> Program:
+        return Program(projects, self.library())

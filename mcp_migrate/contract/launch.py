@@ -1,0 +1,17 @@
+"""What reading a project's code says about how its server is started."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Launch(NamedTuple):
+    is_v1: bool
+    serving: list[Path]
+    """The modules that build a server, or import one that does."""
+    runnable: list[Path]
+    """Those of them that do something when run as a script."""
+    objects: list[tuple[Path, str]]
+    """The high-level servers that are a module's variable."""
+    http_paths: list[str]

@@ -1,1 +1,0 @@
-"""Python inside notebooks and Markdown."""

@@ -1,0 +1,1 @@
+"""Running the rules, weighing what they find, and writing the fixes."""

@@ -1,0 +1,100 @@
+"""From verdicts to new text: their fixes, and the todo comments for what stays undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from mcp_migrate.contract.findings import TextEdit
+from mcp_migrate.edits import Edit
+from mcp_migrate.engine.analysis import Analysis
+from mcp_migrate.engine.outcome import Change
+from mcp_migrate.engine.todos import marked_line, todo_for, todo_removal
+from mcp_migrate.engine.verdicts import Verdict
+from mcp_migrate.rewrite.rewriter import rewrite
+from mcp_migrate.text import syntax
+from mcp_migrate.text.diff import hunks
+from mcp_migrate.text.source import SourceFile
+
+
+class BrokenFix(Exception):
+    """Our edits clash or do not parse."""
+
+
+def apply(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> list[Change]:
+    """Change the tree, not the disk."""
+    edits = [edit for each in fixing for edit in each.finding.edits]
+    try:
+        return _keep(analysis, [*edits, *_todo_edits(analysis, fixing, marking)])
+    except Exception as error:
+        raise BrokenFix(f"{_culprit(analysis, fixing)} gave a broken fix: {error!r}") from error
+
+
+def _todo_edits(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> Iterator[Edit]:
+    """One comment for each rule and statement. One from an earlier run goes once all that it marks is fixed."""
+    for first, *others in _by_statement(each for each in marking if each.takes_todo).values():
+        said = dict.fromkeys(text for each in (first, *others) for text in (each.finding.message, each.finding.advice))
+        yield from todo_for(first.rule.id, " ".join(said), first.finding.at)
+    undone = _by_statement(each for each in analysis.verdicts if not each.applies)
+    for key, (first, *_) in _by_statement(fixing).items():
+        if key not in undone:
+            yield from todo_removal(first.rule.id, first.finding.at)
+
+
+def _by_statement(verdicts: Iterable[Verdict]) -> dict[tuple[str, Path, int], list[Verdict]]:
+    found: dict[tuple[str, Path, int], list[Verdict]] = {}
+    for each in verdicts:
+        found.setdefault((each.rule.id, each.place.file.path, marked_line(each.finding.at).start), []).append(each)
+    return found
+
+
+def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
+    projects = analysis.program.projects
+    tree = projects[0].tree
+    changes = [
+        Change(file.path, tree.read(file.path) if file.path in tree.roots else None, file.encode(text))
+        for file, text in rewrite(analysis.program, edits)
+    ]
+    for path, _, data in changes:
+        roots = (each.root for each in projects if each.root in path.parents)
+        tree.change(path, data, max(roots, key=lambda root: len(root.parts)))
+        tree.verify(path)
+    return changes
+
+
+def _culprit(analysis: Analysis, fixing: list[Verdict]) -> str:
+    """The first rule whose fixes fail on their own."""
+    for rule in dict.fromkeys(each.rule.id for each in fixing):
+        own = [each for each in fixing if each.rule.id == rule]
+        try:
+            for file, text in rewrite(analysis.program, [edit for each in own for edit in each.finding.edits]):
+                if file.path.suffix == ".py":
+                    syntax.parse(file.path, text)
+        except Exception as error:
+            return f"rule {rule} on {getattr(error, 'path', own[0].place.file.path)}"
+    return f"a combination of rules on {analysis.program.projects[0].root}"
+
+
+class EditRenderer:
+    """Each fix on its own, as edits to the files as they are saved."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.program, self.tree = analysis.program, analysis.program.projects[0].tree
+        self._saved: dict[Path, SourceFile] = {}
+
+    def edits(self, verdict: Verdict) -> Iterator[TextEdit]:
+        for file, text in rewrite(self.program, verdict.finding.edits):
+            new = _as_saved(file, file.encode(text))
+            if file.path not in self.tree.roots:
+                yield TextEdit(file.path, (1, 1), (1, 1), new.text, creates_file=True)
+                continue
+            if file.path not in self._saved:
+                self._saved[file.path] = _as_saved(file, self.tree.read(file.path))
+            old = self._saved[file.path]
+            for start, end, content in hunks(old.text, new.text):
+                yield TextEdit(file.path, old.position(start), old.position(end), content)
+
+
+def _as_saved(file: SourceFile, data: bytes) -> SourceFile:
+    """For a notebook that is its JSON, not the code that the rules saw."""
+    return SourceFile(file.path, data.decode(file.encoding).removeprefix("\ufeff"))

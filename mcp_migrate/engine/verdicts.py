@@ -1,0 +1,107 @@
+"""What a finding means in its project."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcp_migrate.contract.findings import Diagnostic, Finding, Fix, Severity
+from mcp_migrate.contract.rule import History, Rule
+from mcp_migrate.engine.selection import Selection
+from mcp_migrate.engine.todos import TODO_RULE, can_mark
+from mcp_migrate.text.source import Span
+from mcp_migrate.workspace.projects import Origin, Project
+
+
+@dataclass(eq=False)
+class Verdict:
+    rule: Rule
+    finding: Finding
+    project: Project
+    origin: Origin
+    """The project's, unless the file was ported ahead of it."""
+    selection: Selection
+    place: Span
+    severity: Severity
+    fix: Fix
+    selected: bool = True
+    """If not, it is neither shown nor fixed, but still holds the project back or gets its todo comment."""
+    withheld_because: str = ""
+    undecided: bool = False
+    """An error if the project is written for v1, which nothing shows."""
+
+    @cached_property
+    def covered(self) -> bool:
+        return self.project.settings.covers(self.place.file.path)
+
+    @property
+    def shown(self) -> bool:
+        return self.selected and self.covered
+
+    @property
+    def applies(self) -> bool:
+        return self.shown and (self.fix is Fix.SAFE or (self.fix is Fix.UNSAFE and self.selection.unsafe_fixes))
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+    @property
+    def blocks(self) -> bool:
+        return self.finding.blocks and not self.project.settings.force
+
+    @property
+    def rests_on_v1(self) -> bool:
+        """Whether it can no longer be found once the project is written for v2."""
+        return self.rule.history is not History.ANY and self.origin is Origin.V1
+
+    @property
+    def takes_todo(self) -> bool:
+        return self.is_error and self.rule.id != TODO_RULE and not self.finding.next_step and can_mark(self.finding.at)
+
+    def weigh_history(self) -> bool:
+        """Soften it as far as the project's history demands. False if it is no finding there at all."""
+        origin, history = self.origin, self.rule.history
+        if history is not History.ANY and origin is not Origin.V1:
+            if origin is Origin.BOTH or (origin is Origin.V2 and history is History.FROM_V1):
+                return False
+            self.undecided = origin is Origin.UNKNOWN and self.is_error
+            self.soften()
+        elif origin is Origin.BOTH and isinstance(self.finding.at, ast.AST):
+            self.soften()
+        if self.project.tree.advisory and self.is_error:
+            self.severity = Severity.WARNING
+        return True
+
+    def soften(self) -> None:
+        self.severity = Severity.WARNING if self.is_error else self.severity
+        self.fix = Fix.UNSAFE if self.fix is Fix.SAFE else self.fix
+
+    def withhold(self, reason: str) -> None:
+        if self.fix in (Fix.SAFE, Fix.UNSAFE):
+            self.fix, self.withheld_because = Fix.WITHHELD, reason
+
+    def diagnostic(self) -> Diagnostic:
+        file, start, end = self.place
+        finding = self.finding
+        line, column = file.saved_position(start)
+        end_line, end_column = file.saved_position(end)
+        return Diagnostic(
+            rule=self.rule.id,
+            severity=self.severity,
+            path=file.path,
+            line=line,
+            column=column,
+            end_line=end_line,
+            end_column=end_column,
+            source=file.saved_line(start),
+            message=finding.message,
+            advice=finding.advice,
+            fix=self.fix,
+            withheld_because=self.withheld_because,
+            next_step=finding.next_step,
+            project=self.project.root,
+            blocks=self.blocks,
+            announced=self.rule.announced,
+        )

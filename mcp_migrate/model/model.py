@@ -1,0 +1,292 @@
+"""The code under analysis, and the questions that rules ask about it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable as AnyCallable
+from collections.abc import Hashable, Iterable, Iterator
+from functools import wraps
+from itertools import chain
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from mcp_migrate.model import calls, parameters
+from mcp_migrate.model.flow import Flow
+from mcp_migrate.model.imports import ImportResolver
+from mcp_migrate.model.index import Index, unwrapped
+from mcp_migrate.model.library import Library
+from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, only_forwards, string_of
+from mcp_migrate.model.scopes import reaching, variables
+from mcp_migrate.model.values import (
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Object,
+    Package,
+    Symbol,
+    Value,
+    Values,
+    informative,
+)
+from mcp_migrate.text.search import TextSearch
+
+IMPORTS_IT = TextSearch.takes_from_elsewhere
+COMMON_NAME = 60
+"""Beyond this many mentions, tracing each receiver through its own callers would evaluate the whole program."""
+UNASKED = object()
+P = ParamSpec("P")
+T = TypeVar("T")
+K = TypeVar("K")
+M = TypeVar("M", bound="Model")
+
+
+def remembered(question: AnyCallable[Concatenate[M, P], T]) -> AnyCallable[Concatenate[M, P], T]:
+    """Keep a function's answers for as long as the program lives."""
+
+    @wraps(question)
+    def ask(model: M, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = question, args, *kwargs.items()
+        if (answer := model.answers.get(key, UNASKED)) is UNASKED:
+            answer = model.answers[key] = question(model, *args, **kwargs)
+        return answer  # type: ignore[no-any-return]
+
+    return ask
+
+
+def derived(question: AnyCallable[[Model, K], T]) -> AnyCallable[[Model, K], T]:
+    """Like `remembered`, for a question that evaluation itself asks, perhaps in the middle of a cycle."""
+
+    @wraps(question)
+    def ask(model: Model, subject: K) -> T:
+        return model.flow.once((question, subject), lambda: question(model, subject))
+
+    return ask
+
+
+class Model(Index):
+    """The modules that are analysed together."""
+
+    def __init__(self, modules: list[Module], imports: ImportResolver, library: Library) -> None:
+        super().__init__(modules, imports, library.package)
+        self.library = library
+        self.answers: dict[Hashable, Any] = {}
+        self.flow, self.tracing_flow = Flow(self), Flow(self, trace=True)
+        self._local_flow = Flow(self, local=True)
+        self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
+
+    def discard(self) -> None:
+        vars(self).clear()
+
+    # What is this expression?
+
+    def values(self, node: ast.AST) -> Values:
+        return self.flow.values(node)
+
+    def origins(self, node: ast.AST) -> Values:
+        """Like `values`, but through annotations: each object's `site` is where it was really made."""
+        return self.tracing_flow.values(node)
+
+    def is_instance(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
+        """Whether the expression can be an instance of one of the classes."""
+        return any(self.is_a(each, *classes) for each in self.values(node))
+
+    def is_unknown(self, node: ast.AST) -> bool:
+        return not informative(self.values(node))
+
+    def symbols(self, node: ast.AST) -> set[str]:
+        return {each.name for each in self.values(node) if isinstance(each, Symbol)}
+
+    def constants(self, node: ast.AST) -> set[object] | None:
+        """The constants that the expression can be, or None if it can be anything else."""
+        found = self.origins(node)
+        known = {each.value for each in found if isinstance(each, Const)}
+        return known if known and len(known) == len(found) else None
+
+    def functions(self, node: ast.AST) -> list[Callable]:
+        return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
+
+    def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
+        return any(cls in classes for cls in self.classes_of(value))
+
+    def is_protocol(self, value: Value) -> bool:
+        return self.is_a(value, "typing.Protocol", "typing_extensions.Protocol")
+
+    def classes_of(self, value: Value) -> list[str | ast.ClassDef]:
+        return self.lineage(value.cls) if isinstance(value, Object) else []
+
+    def lineage(self, cls: str | ast.ClassDef) -> list[str | ast.ClassDef]:
+        """The class and its bases, nearest first."""
+        if isinstance(cls, str):
+            return [*self.library.lineage(cls)]
+        if cls not in self._lineages:
+            self._lineages[cls] = [cls]
+            self._lineages[cls] = list(dict.fromkeys(chain([cls], *map(self._lineage_of, cls.bases))))
+        return self._lineages[cls]
+
+    def above(self, access: ast.Attribute) -> list[str | ast.ClassDef]:
+        """The classes in which `super().name` or `Base.name(self, ...)` looks."""
+        if isinstance(access.value, ast.Call):
+            owner = enclosing(access, ast.ClassDef)
+            return self.lineage(owner)[1:] if owner else []
+        return self._lineage_of(access.value)
+
+    def _lineage_of(self, base: ast.expr) -> list[str | ast.ClassDef]:
+        named = (each for each in self.values(base) if isinstance(each, Class | Symbol))
+        return [cls for each in named for cls in self.lineage(each.node if isinstance(each, Class) else each.name)]
+
+    def definitions(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> list[ast.AST]:
+        """The bindings that a name or a module's attribute leads to, through the project's own imports."""
+        if node in seen:
+            return []
+        if isinstance(node, ast.Name) and is_load(node):
+            found = reaching(node)
+        elif isinstance(node, ast.Attribute):
+            stems = [each.stem for each in self.values(node.value) if isinstance(each, Package)]
+            found = [binding for stem in stems for binding in self._globals(stem, node.attr)]
+        elif isinstance(node, ast.alias) and isinstance(statement := parent(node), ast.ImportFrom):
+            stem = self.imports.source_of(module_of(node), statement)
+            if not (found := self._globals(stem, node.name) if stem else []):
+                return [node]
+        else:
+            return [node]
+        return [each for binding in found for each in self.definitions(binding, seen | {node})]
+
+    def _globals(self, stem: str, name: str) -> list[ast.AST]:
+        module = self.imports.module(stem)
+        return variables(module, name).get(module.tree, []) if module else []
+
+    def dotted(self, text: str, at: ast.AST, flow: Flow | None = None) -> Values:
+        """What a dotted path in a string, such as a patch target, refers to."""
+        flow, parts, module = flow or self.flow, text.split("."), module_of(at)
+        if not all(part.isidentifier() for part in parts):
+            return UNKNOWN
+        prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+        head = next((each for each in prefixes if self.imports.resolve(module, each)), parts[0])
+        found = flow.absolute(module, head)
+        for part in parts[head.count(".") + 1 :]:
+            found = flow.attribute(found, part, at)
+        return found
+
+    def patched(self, call: ast.Call, flow: Flow | None = None) -> Values | None:
+        """What a `patch(...)` or `patch.object(...)` call replaces; None for any other call."""
+        flow, name = flow or self.flow, last_name(call.func)
+        if name == "patch" and call.args and "." in (text := string_of(call.args[0]) or "") and "/" not in text:
+            return informative(self.dotted(text, call, flow))
+        if name == "object" and len(call.args) > 1 and (attribute := string_of(call.args[1])):
+            return informative(flow.attribute(flow.values(call.args[0]), attribute, call))
+        return None
+
+    # Where is this used?
+
+    @derived
+    def uses_of(self, symbol: str) -> list[ast.expr]:
+        """The expressions that mean an outside class or function."""
+        names = self.library.spellings(symbol)
+        return self.in_order(
+            each
+            for name in names
+            for each in self.mentions(name, None if symbol.startswith("builtins.") else IMPORTS_IT)
+            if symbol in self.symbols(each)
+        )
+
+    @derived
+    def calls_to(self, symbol: str) -> list[ast.Call]:
+        callees = (unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
+        return [call for each in callees if (call := call_of(each))]
+
+    def members(self, cls: str, name: str) -> list[ast.Attribute]:
+        """The accesses of an outside class's own attribute on its instances, not of an override with its own signature."""
+        return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
+
+    def is_member(self, node: ast.Attribute, cls: str) -> bool:
+        lines = [self.above(node)] if calls.is_super(node.value) else map(self.classes_of, self.values(node.value))
+        return any(cls in line and all(map(only_forwards, self.bindings_in(line, node.attr))) for line in lines)
+
+    def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:
+        """Whether one of the project's classes among these has the name in its body."""
+        return bool(self.bindings_in(lineage, name))
+
+    def bindings_in(self, lineage: Iterable[str | ast.ClassDef], name: str) -> list[ast.AST]:
+        own = (cls for cls in lineage if isinstance(cls, ast.ClassDef))
+        return [each for cls in own for each in variables(module_of(cls), name).get(cls, ())]
+
+    def method_calls(self, cls: str, name: str) -> list[ast.Call]:
+        return [call for each in self.members(cls, name) if (call := call_of(each))]
+
+    @derived
+    def subclasses(self, base: str | ast.ClassDef) -> list[ast.ClassDef]:
+        found: list[ast.ClassDef] = []
+        names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
+        for name in names:
+            for mention in self.mentions(name, TextSearch.hands_on, None if isinstance(base, str) else module_of(base)):
+                cls = parent(unwrapped(mention, only_generic=True))
+                if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
+                    found.append(cls)
+                    names.append(cls.name)
+        return self.in_order(found)
+
+    @derived
+    def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
+        """The calls that make an instance of exactly this class."""
+        candidates = [*self.mentions(cls.name, IMPORTS_IT, module_of(cls)), *module_of(cls).names.get("cls", ())]
+        return self.in_order(call for e in candidates if (call := call_of(e)) and Class(cls) in self.values(e))
+
+    @derived
+    def references(self, function: Callable) -> list[tuple[ast.expr, bool]]:
+        """The expressions that mean this function, each with whether `self` is already bound."""
+        return list(self._references(function))
+
+    def _references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
+        if isinstance(function, ast.Lambda):
+            yield function, False
+            names = [last_name(each) for each in assigned_targets(function)]
+        else:
+            names = [function.name]
+        owner = parent(function)
+        mentions = [each for name in names for each in self._candidates(function, name)]
+        flow = self.flow if len(mentions) <= COMMON_NAME else self._local_flow
+        for mention in mentions:
+            found = [each for each in flow.values(mention) if isinstance(each, Function) and each.node is function]
+            if found:
+                yield mention, found[0].bound
+            elif (
+                isinstance(owner, ast.ClassDef)
+                and isinstance(mention, ast.Attribute)
+                and self._overrides(flow, owner, mention)
+            ):
+                yield mention, True
+        if names == ["__init__"] and isinstance(owner, ast.ClassDef):
+            for cls in [owner, *self.subclasses(owner)]:
+                if not self.defines(self.lineage(cls)[: self.lineage(cls).index(owner)], "__init__"):
+                    yield from ((call.func, True) for call in self.constructions(cls))
+
+    def _candidates(self, function: Callable, name: str) -> list[ast.expr]:
+        owner = parent(function)
+        if name == "__init__" and isinstance(owner, ast.ClassDef):
+            modules = dict.fromkeys(module_of(cls) for cls in self.subclasses(owner))
+            return [node for module in modules for node in module.attributes.get(name, ())]
+        return self.mentions(name, IMPORTS_IT, module_of(function))
+
+    def _overrides(self, flow: Flow, cls: ast.ClassDef, access: ast.Attribute) -> bool:
+        """Whether a call on a base class of the project can land in this subclass."""
+        bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
+        return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in flow.values(access.value))
+
+    def invocations(self, function: Callable) -> list[parameters.Invocation]:
+        return list(parameters.invocations(self.flow, function))
+
+    def fixture_modules(self, test: Module, name: str) -> Iterator[Module]:
+        """Where pytest looks for a fixture, nearest first."""
+        yield test
+        conftests, plugins = self._fixture_sources(name)
+        yield from (each for each in conftests if test.path.is_relative_to(each.path.parent))
+        yield from plugins
+
+    @remembered
+    def _fixture_sources(self, name: str) -> tuple[list[Module], list[Module]]:
+        tests = [each for each in self.mentioning(name) if each.is_test]
+        conftests = sorted(
+            (each for each in tests if each.path.name == "conftest.py"), key=lambda each: -len(each.path.parts)
+        )
+        return conftests, [each for each in tests if not each.path.name.startswith(("test_", "conftest"))]

@@ -1,0 +1,1 @@
+"""Files as text: decoding, parsing, positions and differences."""

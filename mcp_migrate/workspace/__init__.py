@@ -1,0 +1,1 @@
+"""Which files there are, how they form projects, and what the user asked for."""

@@ -1,0 +1,92 @@
+"""Lock files. They are read, never edited."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from mcp_migrate.text.source import SourceFile, Span, reading_json
+from mcp_migrate.workspace.manifests.base import Declaration, Manifest, Place, Role, canonical
+from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
+from mcp_migrate.workspace.manifests.toml import Toml
+from mcp_migrate.workspace.manifests.versions import Versions
+
+REFRESH = {
+    "uv.lock": "uv lock --upgrade-package {}",
+    "poetry.lock": "poetry update --lock {}",
+    "pdm.lock": "pdm update --no-sync {}",
+    "Pipfile.lock": "pipenv lock",
+}
+UNUSED_LINES = re.compile(r'\n(?: +\{ ?(?:url|file|name) = "[^\n]*\},|(?:sdist|source) = \{[^\n]*\})(?=\r?\n)')
+"""Downloads, and dependencies without their versions, which are nine tenths of a lock."""
+
+
+class Locked(Declaration):
+    def __init__(self, place: Place, name: str, fields: dict[str, Any]) -> None:
+        super().__init__(place, name)
+        self.version, self._fields = str(fields.get("version", "")).lstrip("="), fields
+
+    @cached_property
+    def versions(self) -> Versions | None:
+        return Versions.parse(f"=={self.version}")
+
+    @cached_property
+    def span(self) -> Span:
+        file, name = self.manifest.file, re.escape(self.name).replace(r"\-", "[-_.]")
+        found = re.search(
+            rf'(?im)^name = "{name}"(?=\s+version = "{re.escape(self.version)}")|"{name}": \{{', file.text
+        )
+        return Span(file, *found.span()) if found else Span(file, 0, 0)
+
+    def validate(self) -> None:
+        """A package from a folder has no version."""
+
+    def needs(self, name: str) -> Iterator[Versions | None]:
+        """What it asks of that package. Only Poetry and PDM record it."""
+        listed = self._fields.get("dependencies") or ()
+        for each in listed:
+            if isinstance(listed, dict) and canonical(each) == name:
+                choices = listed[each] if isinstance(listed[each], list) else [listed[each]]
+                texts = (one.get("version", "*") if isinstance(one, dict) else one for one in choices)
+                yield Versions.parse_dialect("||".join(map(str, texts)))
+            elif isinstance(each, str) and canonical(name_in(each) or "") == name:
+                yield Requirement(self.place, each, lambda: self.span).versions
+
+
+def read_lock(file: SourceFile) -> Manifest:
+    manifest = Manifest(file)
+    if file.path.name == "Pipfile.lock":
+        packages = _pipenv_packages(file)
+    else:
+        toml = Toml(file, UNUSED_LINES.sub("\n", file.text))
+        listed = toml.get("package") or toml.get("packages")
+        packages = [
+            (each.get("name"), each) for each in (listed if isinstance(listed, list) else ()) if isinstance(each, dict)
+        ]
+    place = Place(manifest, Role.LOCKED)
+    manifest.declarations += (Locked(place, str(name), fields) for name, fields in packages if isinstance(fields, dict))
+    manifest.refresh = REFRESH.get(file.path.name) or _pylock_refresh(file)
+    return manifest
+
+
+def _pipenv_packages(file: SourceFile) -> list[tuple[Any, Any]]:
+    with reading_json(file.path):
+        sections = json.loads(file.text.lstrip("\ufeff"))
+    tables = (sections[name] for name in sections if name != "_meta") if isinstance(sections, dict) else ()
+    return [item for table in tables if isinstance(table, dict) for item in table.items()]
+
+
+def _pylock_refresh(file: SourceFile) -> str:
+    name = shlex.quote(file.path.name)
+    if 'created-by = "pip"' in file.text:
+        return f"pip lock . -o {name}"
+    if 'created-by = "pdm"' in file.text:
+        return REFRESH["pdm.lock"]
+    if file.path.with_name("uv.lock").is_file():
+        return f"uv export -o {name} --upgrade-package {{}}"
+    source = "pyproject.toml" if file.path.with_name("pyproject.toml").is_file() else "requirements.txt"
+    return f"uv pip compile {source} -o {name} --upgrade-package {{}}"

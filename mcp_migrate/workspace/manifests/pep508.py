@@ -1,0 +1,105 @@
+"""Requirements that are written as `name[extras]>=1; marker`, wherever they stand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from urllib.parse import unquote
+
+from mcp_migrate.edits import ReplaceText
+from mcp_migrate.text.source import Span
+from mcp_migrate.workspace.manifests.base import Declaration, Place, canonical
+from mcp_migrate.workspace.manifests.versions import Versions
+
+PARTS = re.compile(
+    r"""\s*(?P<name>[A-Za-z0-9][\w.-]*)(?P<extras>\s*\[[^\]]*\])?(?:\s|\\(?=\s))*
+    (?: (?P<source>@\s*\S+) | \(?(?P<versions>[<>=!~][^;)]*?|)\)? ) (?:\s|\\(?=\s))* (?:;(?P<marker>.*))?""",
+    re.VERBOSE | re.DOTALL,
+)
+EGG = re.compile(r"[#&]egg=([\w.-]+)")
+RELEASE_IN_URL = re.compile(r"(?:@v?|/v|-)(\d+)((?:\.\d+)+|\.x)(?:$|[#&-]|\.(?:zip|tar))")
+FIRST_WORD = re.compile(r"\s*([A-Za-z0-9][\w.-]*)(?=[\s\[(<>=!~;@^]|$)")
+
+
+def name_in(text: str) -> str | None:
+    """None for a path, or a URL that does not say what it installs."""
+    found = FIRST_WORD.match(text) or EGG.search(text)
+    return found[1] if found else None
+
+
+def versions_at(source: str) -> Versions | None:
+    """What a tag, a branch or a file name shows."""
+    found = RELEASE_IN_URL.search(unquote(source))
+    return found and Versions.parse(f"=={found[1]}{found[2].replace('x', '*')}")
+
+
+class Requirement(Declaration):
+    """A subclass says how the text is quoted, and how the list that holds it is laid out."""
+
+    def __init__(self, place: Place, written: str, locate: Callable[[], Span]) -> None:
+        super().__init__(place, name_in(written) or "")
+        self.written, self._locate = written, locate
+        self._parts = PARTS.fullmatch(written)
+        parts = self._parts.groupdict("") if self._parts else {"source": written * ("://" in written)}
+        self.extras = frozenset(map(canonical, re.findall(r"[\w.-]+", parts.get("extras", ""))))
+        self.source, self.marker = parts["source"].lstrip("@ "), parts.get("marker", "").strip()
+
+    @cached_property
+    def span(self) -> Span:
+        return self._locate()
+
+    @cached_property
+    def versions(self) -> Versions | None:
+        if self.source:
+            return versions_at(self.source)
+        return self._parts and Versions.parse(self._parts["versions"].replace("\\", ""))
+
+    def with_versions(self, specifier: str) -> list[ReplaceText]:
+        if not self._parts or self.source:
+            return []
+        if not self._parts["versions"]:
+            end = max(self._parts.end("name"), self._parts.end("extras"))
+            return self._respelt(end, end, specifier)
+        spaced = specifier.replace(",", ", ") if ", " in self._parts["versions"] else specifier
+        return self._respelt(*self._parts.span("versions"), spaced)
+
+    def without_extra(self, extra: str) -> list[ReplaceText]:
+        kept = ",".join(sorted(self.extras - {extra}))
+        return self._respelt(*self._parts.span("extras"), kept and f"[{kept}]") if self._parts else []
+
+    def _respelt(self, start: int, end: int, text: str) -> list[ReplaceText]:
+        """Escapes, or a string in several pieces, can make the file's text differ from the value."""
+        file, at, _ = self.span
+        if not (self.is_editable and self.span.text.startswith(self.written[:end])):
+            return []
+        return [ReplaceText(Span(file, at + start, at + end), text)]
+
+    @property
+    def written_marker(self) -> str:
+        return "".join(self.span.text.partition(";")[1:])
+
+
+class Quoted(Requirement):
+    """A string in a list of TOML, Python or YAML."""
+
+    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+        file, start, _ = self.span
+        quote = file.text[start - 1]
+        item, before = f"{quote}{name}{specifier}{self.written_marker}{quote},", file.line_start(start)
+        lead = file.text[before : start - 1]
+        if lead.strip("# \t"):  # In a script block each line begins with a comment sign.
+            return [ReplaceText(Span(file, start - 1, start - 1), f"{item} ")]
+        return [ReplaceText(Span(file, before, before), f"{lead}{item}{file.newline}")]
+
+
+class Line(Requirement):
+    """One that has a line to itself, perhaps after a dash, a comment sign or a tox factor."""
+
+    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+        file, start, end = self.span
+        lead = file.text[file.line_start(start) : start].lstrip("\ufeff")
+        quote = lead[-1:] if lead.endswith(("'", '"')) else ""
+        lead = "    " if lead.rstrip().endswith("=") else "" if lead.startswith("-e") else lead
+        at, line = file.line_end(end), f"{lead}{name}{specifier}{self.written_marker}{quote}"
+        return [ReplaceText(Span(file, at, at), file.newline + line)] * self.is_editable

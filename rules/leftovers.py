@@ -1,0 +1,160 @@
+"""Whatever else v1's classes and functions had and v2's lack. The generated facts say what that is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from mcp_migrate.api import Finding, Library, Program, Severity, dotted_strings, remembered, rule
+
+from . import sdk
+from .catalogue import RULES
+from .clients.auth import PROVIDER
+from .usage.arguments import bind, constructor_calls
+from .usage.evidence import accesses
+from .usage.moving import findings
+
+TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
+REACH_UNNAMED = {
+    sdk.SERVER,
+    sdk.LOWLEVEL,
+    sdk.SERVER_SESSION,
+    sdk.CLIENT_SESSION,
+    "mcp.client.auth.oauth2.OAuthContext",
+}
+"""Like the protocol types, these reach code that never names their class."""
+RULE_FOR = {
+    TRANSPORT: "transport-class",
+    sdk.LOWLEVEL: "server-internals",
+    sdk.SERVER_SESSION: "server-internals",
+    sdk.SERVER: "server-internals",
+}
+ADVICE = {
+    "transport-class": "Configure an `httpx2.AsyncClient`, and pass it to `streamable_http_client`.",
+    "server-internals": "Use the server's `middleware`, or `add_request_handler`.",
+    "removed-member": "It has no twin: use the public API, or code of your own.",
+}
+
+
+@cache
+def _covered(owner: str) -> set[str]:
+    """The members and parameters that other rules deal with."""
+    return {name for other in RULES for name in other.covers.get(owner, ())}
+
+
+def _all_members(release: Library, cls: str) -> set[str]:
+    return {name for base in release.lineage(cls) for name in release.members(base)}
+
+
+@cache
+def _removed_members(cls: str) -> list[str]:
+    """Of a class that v2 still has, less what other rules deal with."""
+    if not sdk.v2().is_class(cls) or "root" in sdk.v1().fields(cls):
+        return []
+    gone = _all_members(sdk.v1(), cls) - _all_members(sdk.v2(), cls)
+    return sorted(gone.difference(sdk.renamed_fields(), ("Meta", "__init__"), _covered(cls)))
+
+
+@cache
+def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
+    """By method. None stands for the function or the constructor itself."""
+    found = {}
+    for method in sdk.v1().members(owner) if sdk.v1().is_class(owner) else [None]:
+        old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)
+        gone = old["parameters"].keys() - new["parameters"] - _covered(owner) if old and new else ()
+        if lost := {each for each in gone if each[0] != "*"}:
+            found[None if method == "__init__" else method] = lost
+    return found
+
+
+@remembered
+def _in_play(program: Program) -> list[str]:
+    return [each for kind in ("classes", "functions") for each in sdk.facts("v1")[kind] if _is_in_play(program, each)]
+
+
+def _findings(program: Program, rule: str) -> Iterator[Finding]:
+    for owner in (each for each in _in_play(program) if RULE_FOR.get(each, "removed-member") == rule):
+        for name in filter(program.mentioning, _removed_members(owner)):
+            yield from _member_findings(program, owner, name, ADVICE[rule])
+        for method, lost in _removed_parameters(owner).items():
+            for call in program.method_calls(owner, method) if method else constructor_calls(program, owner):
+                if name := next((each for each in bind(call, owner, method) if each in lost), ""):
+                    yield Finding(call, f"On v2 this no longer takes `{name}`.", ADVICE[rule])
+
+
+def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iterator[Finding]:
+    message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
+    yield from (each.finding(f"{message}.", advice) for each in accesses(program, name, cls))
+    overrides = program.bindings_in(program.subclasses(cls), name)
+    reads = (each for each in program.attributes(name) if program.is_instance(each.value, cls))
+    if overrides and all(program.is_member(each, cls) for each in reads):
+        yield from (Finding(each, f"{message}, so nothing calls this override.", advice) for each in overrides)
+    for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
+        owner, _, last = str(text.value).rpartition(".")
+        if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
+            yield Finding(text, f"{message}.", advice)
+
+
+def _is_in_play(program: Program, owner: str) -> bool:
+    return (
+        owner in REACH_UNNAMED
+        or sdk.is_protocol_type(owner)
+        or any(map(program.mentioning, program.library.spellings(owner)))
+    )
+
+
+@rule(
+    "server-internals",
+    before="from mcp.server import Server\n\nclass Logged(Server):\n    async def _handle_request(self, *args): ...",
+    after="async def logged(ctx, call_next):\n    return await call_next(ctx)\n\nserver.middleware.append(logged)",
+)
+def server_internals(program: Program) -> Iterator[Finding]:
+    """The servers' and the server session's internals were rebuilt.
+
+    An override of one is silently never called. Middleware is the supported way to wrap requests.
+    """
+    return _findings(program, "server-internals")
+
+
+@rule(
+    "transport-class",
+    before="from mcp.client.streamable_http import StreamableHTTPTransport\n\nStreamableHTTPTransport(url, headers)",
+    after="streamable_http_client(url, http_client=httpx2.AsyncClient(headers=headers))",
+)
+def transport_class(program: Program) -> Iterator[Finding]:
+    """`StreamableHTTPTransport` lost its options, `get_session_id()` and `protocol_version`."""
+    return _findings(program, "transport-class")
+
+
+@rule(
+    "removed-member",
+    before="from mcp import ClientSession\n\ndef use(session: ClientSession):\n    session.add_response_router(router)",
+    after="# No twin.",
+)
+def removed_member(program: Program) -> Iterator[Finding]:
+    """An attribute, method or parameter that v1 had and v2 lacks, and that no other rule knows."""
+    yield from _findings(program, "removed-member")
+    for cls, name in (
+        (PROVIDER, "initialize"),
+        (PROVIDER, "ensure_token"),
+        ("mcp.server.auth.middleware.client_auth.ClientAuthenticator", "authenticate"),
+    ):
+        for access in accesses(program, name, cls) if _is_in_play(program, cls) else ():
+            yield access.finding(f"`{name}` was removed during 1.x.", ADVICE["removed-member"])
+
+
+@rule(
+    "process-tree",
+    before="from mcp.os.win32.utilities import terminate_windows_process",
+    after="from mcp.os.win32.utilities import terminate_windows_process_tree",
+)
+def process_tree(program: Program) -> Iterator[Finding]:
+    """The helpers that end a child process changed. The POSIX one now needs a process that leads its group."""
+    yield from findings(program, "process-tree")
+    for call in program.calls_to("mcp.os.posix.utilities.terminate_posix_process_tree"):
+        yield Finding(
+            call,
+            "On v2 this only works on a process that leads its group.",
+            "Start it with `start_new_session=True`.",
+            severity=Severity.WARNING,
+        )

@@ -1,0 +1,44 @@
+"""Programs that a project keeps in a string, as tests do with the servers that they start."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.api import Finding, Literal, Program, Severity, Span, module_of, parent, rule
+
+from .. import sdk
+
+IMPORTS_SDK = r"(?m)(?:^|;)[ \t]*(?:from mcp[\w.]* import|import mcp\b)"
+IN_A_LINE_OF_TEXT = re.compile(r"""from mcp(?<=["'n]from mcp)\b""")
+RUN_PROGRAMS = {b"executable", b"subprocess", b"StdioServerParameters", b"create_subprocess_exec", b"exec", b"runpy"}
+
+
+@rule(
+    "program-in-string",
+    before='import subprocess\n\nSERVER = """\nfrom mcp.server.fastmcp import FastMCP\nFastMCP("tides").run()\n"""',
+    after='SERVER = """\nfrom mcp.server.mcpserver import MCPServer\nMCPServer("tides").run()\n"""',
+)
+def program_in_string(program: Program) -> Iterator[Finding]:
+    """A program in a string, such as a server that a test starts, breaks on v2 like any other.
+
+    It is migrated as a script of its own. In a file that starts no process, the text may be mere data: that is a
+    warning with an unsafe fix. Docstrings are left alone.
+    """
+    for node in _programs(program):
+        literal = Literal(node)
+        file, start, end = literal.span
+        first_line = Span(file, start, min(end, file.line_end(start)))
+        runs = not RUN_PROGRAMS.isdisjoint(module_of(node).words)
+        yield Finding(first_line, "", "", safe=runs, severity=None if runs else Severity.WARNING, inner=literal)
+
+
+def _programs(program: Program) -> list[ast.Constant | ast.JoinedStr]:
+    found: list[ast.Constant | ast.JoinedStr] = []
+    for module in program.mentioning(sdk.PACKAGE):
+        if sdk.PACKAGE in module.search.imported_packages or IN_A_LINE_OF_TEXT.search(module.file.text):
+            texts = (each for each in module.strings if "import " in each and re.search(IMPORTS_SDK, each))
+            for node in (each for text in texts for each in module.strings[text]):
+                found.append(whole if isinstance(whole := parent(node), ast.JoinedStr) else node)
+    return program.in_order(each for each in found if not isinstance(parent(each), ast.Expr))

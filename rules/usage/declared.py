@@ -1,0 +1,66 @@
+"""What a project's manifests say about the SDK."""
+
+from __future__ import annotations
+
+import ast
+import os
+from pathlib import Path
+
+from mcp_migrate.api import Declaration, Manifest, Origin, Program, Project, Role, Versions, module_of
+
+from .. import sdk
+from .references import imports_of
+
+INSTALLING = (Role.REQUIRED, Role.OPTIONAL, Role.DEVELOPMENT)
+ORIGIN_OF = {frozenset({1}): Origin.V1, frozenset({2}): Origin.V2}
+
+
+def declarations(project: Project, name: str = sdk.PACKAGE, *roles: Role) -> list[Declaration]:
+    """By default those that a person wrote for this project."""
+    wanted = roles or (*INSTALLING, Role.CONSTRAINT)
+    return [each for manifest in project.manifests for each in manifest.named(name) if each.role in wanted]
+
+
+def companions(project: Project, declaration: Declaration, name: str) -> list[Declaration]:
+    """The declarations of that package which are in force whenever this one is installed."""
+    own, by_path = declaration.manifest, {each.file.path: each for each in project.manifests}
+    reached: list[Manifest] = [own]
+    for manifest in reached:
+        included = (by_path.get(Path(os.path.normpath(each.path))) for each in manifest.includes)
+        reached += (each for each in included if each and each not in reached)
+    beside = [each for each in own.named(name) if each.place == declaration.place or each.role is Role.REQUIRED]
+    others = (each for manifest in reached[1:] for each in manifest.named(name))
+    return [*beside, *(each for each in others if each.place.group is None or each.role is Role.REQUIRED)]
+
+
+def effective(project: Project, declaration: Declaration) -> Versions | None:
+    """What an installer can pick for it. A marker may take a companion away, so those with one do not count."""
+    found = declaration.versions
+    for each in () if declaration.manifest.runs_commands else companions(project, declaration, declaration.name):
+        if found and each.versions and not each.marker and each.place != declaration.place:
+            found = found.both(each.versions)
+    return found
+
+
+def locks_over(program: Program, project: Project) -> list[Declaration]:
+    """The SDK's entries in the project's locks, or else in its workspace's."""
+    around = (each for each in reversed(program.projects) if project.root.is_relative_to(each.root))
+    return next(filter(None, (declarations(each, sdk.PACKAGE, Role.LOCKED) for each in around)), [])
+
+
+def declared_origin(program: Program, project: Project) -> Origin:
+    """By a requirement that takes one side, then by the lock."""
+    for evidence in (declarations(project), locks_over(program, project)):
+        sides = {frozenset(n for n in (1, 2) if each.versions.admits_major(n)) for each in evidence if each.versions}
+        if len(one_sided := sides & ORIGIN_OF.keys()) == 1:
+            return ORIGIN_OF[one_sided.pop()]
+    return Origin.UNKNOWN
+
+
+def own_imports(program: Program, project: Project, module: str) -> list[ast.alias]:
+    return [each for each in imports_of(program, module) if module_of(each).root == project.root]
+
+
+def meets_sdk(declaration: Declaration) -> bool:
+    """A script's block is an environment of its own."""
+    return not declaration.manifest.is_script or bool(declaration.manifest.named(sdk.PACKAGE))

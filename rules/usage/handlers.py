@@ -1,0 +1,116 @@
+"""The functions that a project registers as tools, resources, prompts and completions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_migrate.api import FUNCTIONS, Callable, Program, argument, call_of, parameters, parent, remembered
+
+from .. import sdk
+from .references import imports_module
+from .servers import Server, servers, servers_of
+
+KINDS = ("tool", "resource", "prompt", "completion")
+WRAPPED_BY = {
+    "mcp.server.fastmcp.tools.base.Tool": "tool",
+    "mcp.server.fastmcp.prompts.base.Prompt": "prompt",
+    "mcp.server.fastmcp.resources.types.FunctionResource": "resource",
+}
+
+
+class Handler(NamedTuple):
+    kind: str
+    registration: ast.Call
+    """`server.tool()` or `server.add_tool(...)`."""
+    given: ast.expr | None
+    """The function as an argument; None where the registration is its decorator."""
+    functions: list[Callable]
+    """Empty if the model cannot tell which they are."""
+    servers: list[Server]
+
+    def uri(self, program: Program) -> set[str]:
+        given = argument(self.registration, "uri", 0) if self.kind == "resource" else None
+        return {each for each in (program.constants(given) if given else None) or () if isinstance(each, str)}
+
+
+@remembered
+def handlers(program: Program) -> list[Handler]:
+    if not program.uses_of(sdk.SERVER):
+        return []
+    found = [each for kind in KINDS for each in _decorated(program, kind)]
+    for access in program.attributes("add_tool"):
+        known = _is_server(program, access.value) or program.is_instance(access.value, sdk.TOOL_MANAGER)
+        if known and (call := call_of(access)) and (given := argument(call, "fn", 0)):
+            found.append(Handler("tool", call, given, program.functions(given), servers_of(program, access.value)))
+    for cls, kind in WRAPPED_BY.items():
+        makers = [call_of(each) for each in program.attributes("from_function") if cls in program.symbols(each.value)]
+        for call in filter(None, [*makers, *(program.calls_to(cls) if kind == "resource" else ())]):
+            if given := argument(call, "fn", 0):
+                found.append(Handler(kind, call, given, program.functions(given), servers_of(program, call)))
+    return found
+
+
+def _is_server(program: Program, receiver: ast.expr) -> bool:
+    """An unknown receiver counts where the project has a server of the SDK and none of the standalone package."""
+    if program.is_instance(receiver, sdk.SERVER):
+        return True
+    return program.is_unknown(receiver) and bool(servers(program)) and not imports_module(program, "fastmcp")
+
+
+def _decorated(program: Program, kind: str) -> Iterator[Handler]:
+    for access in program.attributes(kind):
+        call = call_of(access)
+        holder = call and parent(call)
+        decorates = isinstance(holder, FUNCTIONS) and call in holder.decorator_list
+        applied = call and call_of(call)
+        if not call or not (
+            _is_server(program, access.value) if decorates or applied else program.is_instance(access.value, sdk.SERVER)
+        ):
+            continue
+        owners = servers_of(program, access.value)
+        if isinstance(holder, FUNCTIONS):
+            yield Handler(kind, call, None, [holder], owners)
+        elif applied and applied.args:
+            yield Handler(kind, call, applied.args[0], program.functions(applied.args[0]), owners)
+        else:
+            yield Handler(kind, call, call, [], owners)
+
+
+@remembered
+def registrations_of(program: Program) -> dict[Callable, list[Handler]]:
+    found: dict[Callable, list[Handler]] = {}
+    for handler in handlers(program):
+        for function in handler.functions:
+            found.setdefault(function, []).append(handler)
+    return found
+
+
+def handlers_of(program: Program, server: Server, kind: str) -> list[Handler]:
+    return _by_server(program).get((server, kind), [])
+
+
+@remembered
+def _by_server(program: Program) -> dict[tuple[Server, str], list[Handler]]:
+    found: dict[tuple[Server, str], list[Handler]] = {}
+    for handler in handlers(program):
+        for server in handler.servers:
+            found.setdefault((server, handler.kind), []).append(handler)
+    return found
+
+
+def only_the_server_calls(program: Program, function: Callable) -> bool:
+    """Whether its signature can change: nothing but its registrations refers to it, and nothing wraps it."""
+    registered = registrations_of(program).get(function, [])
+    plain = all(
+        each in (handler.registration for handler in registered) for each in getattr(function, "decorator_list", ())
+    )
+    given = [handler.given for handler in registered]
+    return bool(registered) and plain and all(reference in given for reference, _ in program.references(function))
+
+
+def context_parameter(program: Program, function: Callable) -> ast.arg | None:
+    return next(
+        (each for each in parameters(function) if each.annotation and program.is_instance(each, sdk.CONTEXT)), None
+    )

@@ -1,0 +1,58 @@
+"""The requests and notifications that a project sends."""
+
+from __future__ import annotations
+
+import ast
+
+from mcp_migrate.api import (
+    Program,
+    call_of,
+    module_of,
+    parent,
+    remembered,
+)
+
+from .. import sdk
+
+REQUESTS = {
+    sdk.CONTEXT: ("elicit", "elicit_url"),
+    sdk.SERVER_SESSION: ("elicit", "elicit_form", "elicit_url", "create_message", "list_roots", "send_ping"),
+}
+
+
+@remembered
+def requests_to_client(program: Program) -> list[ast.Call]:
+    return [call for cls, names in REQUESTS.items() for name in names for call in program.method_calls(cls, name)]
+
+
+def calls_of(program: Program, methods: dict[str, tuple[str, ...]]) -> list[ast.Call]:
+    found = (call for cls, names in methods.items() for name in names for call in program.method_calls(cls, name))
+    return program.in_order(each for each in found if not module_of(each).is_test)
+
+
+@remembered
+def first_log_call(program: Program) -> list[ast.Call]:
+    modules = (each for each in program.mentioning("Context") if not each.is_test)
+    accesses = (
+        each
+        for module in modules
+        for name in sdk.LOG_METHODS
+        for each in module.attributes.get(name, ())
+        if isinstance(parent(parent(each) or each), ast.Await)
+    )
+    first = next((call for each in accesses if (call := call_of(each)) and program.is_member(each, sdk.CONTEXT)), None)
+    return [first] if first else calls_of(program, {sdk.SERVER_SESSION: ("send_log_message",)})[:1]
+
+
+def deprecated_calls(program: Program) -> list[ast.Call]:
+    """Uses of the parts of the protocol for which v2 warns."""
+    methods = {
+        sdk.SERVER_SESSION: ("create_message", "list_roots"),
+        sdk.CLIENT_SESSION: (
+            "subscribe_resource",
+            "unsubscribe_resource",
+            "send_progress_notification",
+            "set_logging_level",
+        ),
+    }
+    return [*first_log_call(program), *calls_of(program, methods)]

@@ -1,0 +1,119 @@
+"""Every place where a project names a module of the SDK or something in one."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_migrate.api import (
+    Model,
+    Module,
+    Program,
+    Symbol,
+    bindings,
+    bound_name,
+    dotted_strings,
+    is_load,
+    named_on,
+    occurrences,
+    parent,
+    remembered,
+    string_of,
+)
+
+from .. import sdk
+
+IN_STRING = re.compile(r"""mcp(?<=["']mcp)[."']""")
+
+
+class Reference(NamedTuple):
+    node: ast.alias | ast.Attribute | ast.Name | ast.Constant
+    """An import, an attribute of a module, a name from a star import, or a dotted string."""
+    path: str
+    """As the project spells it: a module, or a module and one name."""
+
+
+@remembered
+def references(program: Program) -> list[Reference]:
+    return [
+        each
+        for module in program.mentioning(sdk.PACKAGE)
+        if sdk.PACKAGE in module.search.imported_packages or IN_STRING.search(module.file.text)
+        for each in _in_module(program, module)
+    ]
+
+
+def _in_module(program: Program, module: Module) -> Iterator[Reference]:
+    for alias in module.nodes(ast.alias):
+        statement = parent(alias)
+        source = "." * statement.level + (statement.module or "") if isinstance(statement, ast.ImportFrom) else ""
+        path = source if alias.name == "*" else f"{source}.{alias.name}" if source else alias.name
+        if program.library.owns(path):
+            yield Reference(alias, path)
+            if alias.name == "*":
+                yield from _starred(program, module, source)
+            elif program.library.is_module(path):
+                for use in occurrences(program, bound_name(alias), alias):
+                    yield from _attributes_on(program, use)
+    for text in dotted_strings(program, module):
+        if program.library.owns(str(text.value)):
+            yield Reference(text, _module_and_name(program, str(text.value)))
+    for name in ("import_module", "importorskip") if {b"import_module", b"importorskip"} & module.words else ():
+        for call in (parent(each) for each in (*module.names.get(name, ()), *module.attributes.get(name, ()))):
+            targets = getattr(parent(call), "targets", ()) if call else ()
+            held = [
+                use for each in targets if isinstance(each, ast.Name) for use in occurrences(program, each.id, each)
+            ]
+            yield from (each for use in (call, *held) if use for each in _attributes_on(program, use))
+
+
+def _attributes_on(program: Program, node: ast.AST) -> Iterator[Reference]:
+    while isinstance(access := parent(node), ast.Attribute | ast.Call):
+        modules = [
+            each.name for each in program.values(node) if isinstance(each, Symbol) and program.library.owns(each.name)
+        ]
+        if not modules or not (program.library.is_module(modules[0]) or modules[0].islower()):
+            return
+        if isinstance(access, ast.Call):
+            named = (each for each in access.args[1:2] if isinstance(each, ast.Constant) and named_on(each) is node)
+            yield from (Reference(each, f"{modules[0]}.{string_of(each)}") for each in named)
+            return
+        yield Reference(access, f"{modules[0]}.{access.attr}")
+        if not program.library.is_module(f"{modules[0]}.{access.attr}"):
+            return
+        node = access
+
+
+def _starred(program: Program, module: Module, source: str) -> Iterator[Reference]:
+    for name, nodes in module.names.items():
+        if program.library.export(source, name):
+            yield from (
+                Reference(each, f"{source}.{name}") for each in nodes if is_load(each) and not bindings(name, each)
+            )
+
+
+def _module_and_name(program: Program, dotted: str) -> str:
+    parts = dotted.split(".")
+    length = max(count for count in range(1, len(parts) + 1) if program.library.is_module(".".join(parts[:count])))
+    return ".".join(parts[: length + 1])
+
+
+def imports_module(program: Model, top: str) -> bool:
+    """Whether any file imports that outside package."""
+    return bool(imports_of(program, top))
+
+
+@remembered
+def imports_of(program: Model, top: str) -> list[ast.alias]:
+    importing = (module for module in program.mentioning(top) if top in module.search.imported_packages)
+    found = (each for module in importing for each in module.nodes(ast.alias) if _names_it(each, top))
+    outside = ((alias, value) for alias in found for value in program.values(alias) if isinstance(value, Symbol))
+    return program.in_order(alias for alias, value in outside if value.path.partition(".")[0] == top)
+
+
+def _names_it(alias: ast.alias, top: str) -> bool:
+    statement = parent(alias)
+    written = (statement.module or "") if isinstance(statement, ast.ImportFrom) else alias.name
+    return written.partition(".")[0] == top
