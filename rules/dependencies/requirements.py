@@ -21,6 +21,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.declared import INSTALLING, declarations, effective, own_imports
+from ..usage.early_releases import release_in_use
 
 FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
 """2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""
@@ -34,6 +35,7 @@ def mcp_requirement(program: Program) -> Iterator[Finding]:
     `pin` adds `<2` and keeps the floor.
     """
     for project in program.projects:
+        release_in_use(program, project)  # Settled now, for the rules that ask once the requirement is raised.
         judge = _for_v1 if project.target is Major.V1 else _for_v2
         for each in declarations(project):
             if (versions := effective(project, each)) and each.versions:

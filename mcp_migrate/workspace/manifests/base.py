@@ -6,13 +6,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from mcp_migrate.edits import ReplaceText
 from mcp_migrate.text.source import BadInput, SourceFile, Span
+from mcp_migrate.workspace.manifests.names import canonical
 
 if TYPE_CHECKING:
+    from mcp_migrate.workspace.manifests.installed import Environment
     from mcp_migrate.workspace.manifests.versions import Versions
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -35,10 +38,6 @@ class Place(NamedTuple):
     manifest: Manifest
     role: Role
     group: Hashable = None
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Declaration(ABC):
@@ -112,6 +111,13 @@ class Manifest:
         self.includes: list[Include] = []
         """What is installed along with it."""
         self.pythons: list[Declaration] = []
+
+    @cached_property
+    def environment(self) -> Environment:
+        """What is installed in the virtual environments beside this file."""
+        from mcp_migrate.workspace.manifests.installed import Environment
+
+        return Environment(self.file.path.parent)
 
     def named(self, name: str) -> list[Declaration]:
         return [each for each in self.declarations if each.name == name]

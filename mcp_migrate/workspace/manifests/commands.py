@@ -10,7 +10,8 @@ from pathlib import Path
 
 from mcp_migrate.edits import ReplaceText
 from mcp_migrate.text.source import SourceFile, Span, reading_json
-from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role, canonical
+from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
 from mcp_migrate.workspace.manifests.shell import QUOTED, STRING, Word, argument_lists, shell_words
 

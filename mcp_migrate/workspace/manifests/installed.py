@@ -5,10 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from mcp_migrate.workspace.manifests.base import Declaration, canonical
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.versions import Versions
+
+if TYPE_CHECKING:
+    from mcp_migrate.workspace.manifests.base import Declaration
+
+SITE_FOLDERS = ("lib/*/site-packages", "Lib/site-packages")
 
 
 class Need(NamedTuple):
@@ -19,32 +24,54 @@ class Need(NamedTuple):
     versions: Versions | None
 
 
+class Environment:
+    """The virtual environments that lie directly in a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._records: dict[str, Path] = {}
+        entries = sorted(entry.path for entry in os.scandir(folder) if os.path.isfile(f"{entry.path}/pyvenv.cfg"))
+        for entry in entries:
+            for pattern in SITE_FOLDERS:
+                for record in Path(entry).glob(f"{pattern}/*.dist-info"):
+                    self._records.setdefault(canonical(record.name.partition("-")[0]), record)
+
+    def version_of(self, name: str) -> str | None:
+        record = self._records.get(name)
+        return record.stem.partition("-")[2] if record else None
+
+    def needs(self, declarations: Iterable[Declaration], library: str) -> Iterator[Need]:
+        """What the declared packages, and those that they bring, ask of the library."""
+        if library not in self._records:
+            return
+        from importlib.metadata import PathDistribution
+
+        from packaging.requirements import InvalidRequirement, Requirement
+
+        pending = [(declared, declared.name, declared.extras) for declared in declarations]
+        seen = set()
+        for through, name, extras in pending:
+            if name == library or name not in self._records or (name, extras) in seen:
+                continue
+            seen.add((name, extras))
+            distribution = PathDistribution(self._records[name])
+            for text in distribution.requires or ():
+                try:
+                    needed = Requirement(text)
+                except InvalidRequirement:  # Installers skip it too.
+                    continue
+                if needed.marker and not any(needed.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+                    continue
+                if canonical(needed.name) == library:
+                    yield Need(through, name, distribution.version, Versions.parse(str(needed.specifier)))
+                pending.append((through, canonical(needed.name), frozenset(needed.extras)))
+
+    def sources_of(self, name: str) -> list[Path]:
+        """The Python files that the package installed."""
+        from importlib.metadata import PathDistribution
+
+        record = self._records[name]
+        return [record.parent / file for file in PathDistribution(record).files or () if file.suffix == ".py"]
+
+
 def needs_in_environment(root: Path, declarations: Iterable[Declaration], library: str) -> Iterator[Need]:
-    """What the declared packages, and those that they bring, ask of the library."""
-    patterns = ("lib/*/site-packages", "Lib/site-packages")
-    environments = (Path(each.path) for each in os.scandir(root) if os.path.isfile(f"{each.path}/pyvenv.cfg"))
-    sites = [site for folder in environments for pattern in patterns for site in folder.glob(pattern)]
-    installed = {canonical(each.name.partition("-")[0]): each for site in sites for each in site.glob("*.dist-info")}
-    if library not in installed:
-        return
-    from importlib.metadata import PathDistribution
-
-    from packaging.requirements import InvalidRequirement, Requirement
-
-    pending = [(each, each.name, each.extras) for each in declarations]
-    seen = {(library, frozenset[str]())}
-    for through, name, extras in pending:
-        if name == library or name not in installed or (name, extras) in seen:
-            continue
-        seen.add((name, extras))
-        distribution = PathDistribution(installed[name])
-        for text in distribution.requires or ():
-            try:
-                needed = Requirement(text)
-            except InvalidRequirement:  # Installers skip it too.
-                continue
-            if needed.marker and not any(needed.marker.evaluate({"extra": each}) for each in ("", *extras)):
-                continue
-            if canonical(needed.name) == library:
-                yield Need(through, name, distribution.version, Versions.parse(str(needed.specifier)))
-            pending.append((through, canonical(needed.name), frozenset(needed.extras)))
+    return Environment(root).needs(declarations, library)

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from mcp_migrate.text.source import SourceFile, Span, reading_json
-from mcp_migrate.workspace.manifests.base import Declaration, Manifest, Place, Role, canonical
+from mcp_migrate.workspace.manifests.base import Declaration, Manifest, Place, Role
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
 from mcp_migrate.workspace.manifests.toml import Toml
 from mcp_migrate.workspace.manifests.versions import Versions

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from mcp_migrate.edits import ReplaceText
 from mcp_migrate.text.source import Span
-from mcp_migrate.workspace.manifests.base import Declaration, Place, canonical
+from mcp_migrate.workspace.manifests.base import Declaration, Place
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.versions import Versions
 
 PARTS = re.compile(

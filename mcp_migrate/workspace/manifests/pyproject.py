@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from mcp_migrate.text.source import BadInput, SourceFile
-from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role, canonical
+from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pep508 import Quoted, name_in
 from mcp_migrate.workspace.manifests.tables import Entry, entries
 from mcp_migrate.workspace.manifests.toml import Key, Toml

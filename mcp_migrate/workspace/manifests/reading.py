@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace.manifests import Kind, decode, kind_of
-from mcp_migrate.workspace.manifests.base import Manifest, canonical
+from mcp_migrate.workspace.manifests.base import Manifest
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pyproject import TomlManifest, read_script
 from mcp_migrate.workspace.manifests.requirements import read_requirements
 
