@@ -42,6 +42,8 @@ SAME_AS_ARGUMENT = {
 SAME_ITEMS = {"builtins.sorted", "builtins.reversed", "builtins.tuple", "builtins.frozenset", "builtins.filter"}
 ONE_ITEM = {"builtins.next", "builtins.anext", "builtins.min", "builtins.max", "random.choice"}
 CALL_THEIR_ARGUMENT = {"anyio.run", "asyncio.to_thread", "anyio.to_thread.run_sync", "anyio.from_thread.run"}
+ENTER_THEIR_ARGUMENT = {"enter_async_context", "enter_context"}
+AWAIT_THEIR_ARGUMENT = {"run_until_complete", "create_task"}
 MOCK_MAKERS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock", "create_autospec"}
 VALIDATORS = {"model_validate", "model_validate_json", "model_construct", "parse_obj", "from_function"}
 MAX_SPELLINGS = 100
@@ -50,9 +52,9 @@ MAX_OUTSIDE_CHAIN = 6
 
 def result(flow: Flow, call: ast.Call) -> Values:
     name = last_name(call.func)
-    if name in ("enter_async_context", "enter_context") and call.args:
+    if name in ENTER_THEIR_ARGUMENT and call.args:
         return entered(flow, flow.values(call.args[0]), call)
-    if name in ("run_until_complete", "create_task") and call.args:
+    if name in AWAIT_THEIR_ARGUMENT and call.args:
         return flow.values(call.args[0])
     if (patched := flow.model.patched(call, flow)) is not None:
         return patched | one(Object(MOCK, call))

@@ -9,15 +9,25 @@ from functools import wraps
 from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mcp_migrate.model import calls, parameters
+from mcp_migrate.model import calls, escapes, parameters, proof
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.index import Index, unwrapped
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import Callable, assigned_targets, call_of, enclosing, is_load, only_forwards, string_of
+from mcp_migrate.model.nodes import (
+    Callable,
+    assigned_targets,
+    call_of,
+    enclosing,
+    is_literal,
+    is_load,
+    only_forwards,
+    string_of,
+)
 from mcp_migrate.model.scopes import reaching, variables
 from mcp_migrate.model.values import (
+    NONE,
     UNKNOWN,
     Class,
     Const,
@@ -28,6 +38,8 @@ from mcp_migrate.model.values import (
     Value,
     Values,
     informative,
+    is_mock,
+    union,
 )
 from mcp_migrate.text.search import TextSearch
 
@@ -97,11 +109,29 @@ class Model(Index):
     def symbols(self, node: ast.AST) -> set[str]:
         return {each.name for each in self.values(node) if isinstance(each, Symbol)}
 
+    def must_be(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
+        """Whether the expression can only be an instance of one of the classes, apart from None and tests' mocks.
+
+        An annotation or an `isinstance` test is taken at its word.
+        """
+        if not self.is_instance(node, *classes):
+            return False
+        places = proof.sources(self, node, by_type=True)
+        if places is None:
+            return False
+        values = union(map(self.values, [node, *places])) - NONE
+        return all(is_mock(value) or self.is_a(value, *classes) for value in values)
+
     def constants(self, node: ast.AST) -> set[object] | None:
-        """The constants that the expression can be, or None if it can be anything else."""
-        found = self.origins(node)
-        known = {each.value for each in found if isinstance(each, Const)}
-        return known if known and len(known) == len(found) else None
+        """The constants that the expression can only be, or None if it can be anything else. Fit to edit by."""
+        places = proof.sources(self, node, by_type=False)
+        if not places or not all(map(is_literal, places)):
+            return None
+        return {value.value for value in union(map(self.values, places)) if isinstance(value, Const)}
+
+    def seen_constants(self, node: ast.AST) -> set[object]:
+        """The constants that the expression is seen to be. It may be anything else too: a sign, never a proof."""
+        return {value.value for value in self.origins(node) if isinstance(value, Const)}
 
     def functions(self, node: ast.AST) -> list[Callable]:
         return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
@@ -272,6 +302,10 @@ class Model(Index):
         """Whether a call on a base class of the project can land in this subclass."""
         bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
         return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in flow.values(access.value))
+
+    @remembered
+    def dynamic_stores(self) -> list[tuple[ast.expr, str | None]]:
+        return list(escapes.dynamic_stores(self))
 
     def invocations(self, function: Callable) -> list[parameters.Invocation]:
         return list(parameters.invocations(self.flow, function))

@@ -18,21 +18,31 @@ EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def narrowed(flow: Flow, node: ast.Name | ast.Attribute | ast.Subscript, values: Values) -> Values:
-    if last_name(node) not in module_of(node).type_tested or not is_load(node):
+    if last_name(node) not in module_of(node).type_tested:
         return values
-    for subject, classes, holds in _type_tests(node):
-        if (
-            type(subject) is type(node)
-            and last_name(subject) == last_name(node)
-            and ast.dump(subject) == ast.dump(node)
-        ):
-            proven = hints.instances(flow, classes)
-            fitting = frozenset(each for each in values if any(_fits(flow, each, kind) for kind in proven))
-            if holds and informative(proven):
-                return fitting or proven
-            if not holds:
-                values = values - fitting or values
+    for proven, holds in _tests_of(flow, node):
+        fitting = frozenset(each for each in values if any(_fits(flow, each, kind) for kind in proven))
+        if holds and informative(proven):
+            return fitting or proven
+        if not holds:
+            values = values - fitting or values
     return values
+
+
+def is_tested(flow: Flow, node: ast.Name | ast.Attribute | ast.Subscript) -> bool:
+    """Whether a test that it has passed says which class it is."""
+    if last_name(node) not in module_of(node).type_tested:
+        return False
+    return any(holds and hints.is_precise(flow, proven) for proven, holds in _tests_of(flow, node))
+
+
+def _tests_of(flow: Flow, node: ast.expr) -> Iterator[tuple[Values, bool]]:
+    """The classes that it has been tested for, each with the outcome."""
+    if not is_load(node):
+        return
+    for subject, classes, holds in _type_tests(node):
+        if last_name(subject) == last_name(node) and ast.dump(subject) == ast.dump(node):
+            yield hints.instances(flow, classes), holds
 
 
 def _fits(flow: Flow, value: Value, kind: Value) -> bool:

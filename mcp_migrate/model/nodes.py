@@ -148,6 +148,13 @@ def is_none(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
+def is_literal(node: ast.AST) -> bool:
+    """A constant, or a negative number."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return isinstance(node.operand, ast.Constant) and isinstance(node.operand.value, int | float)
+    return isinstance(node, ast.Constant)
+
+
 def is_load(node: ast.AST) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Load
 

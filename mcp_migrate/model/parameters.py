@@ -108,6 +108,16 @@ def received(flow: Flow, parameter: ast.arg) -> Values:
     return flow.declared_or(parameter.annotation, lambda: _passed(flow, function, parameter))
 
 
+def is_supplied(flow: Flow, parameter: ast.arg) -> bool:
+    """Whether Python, pytest or a library's signature says what it receives."""
+    function = parent(parent(parameter) or parameter)
+    if not isinstance(function, Callable) or parameter not in parameters(function):
+        return False
+    if takes_self(function) and parameter is parameters(function)[0]:
+        return True
+    return bool(informative(_from_pytest(flow, function, parameter) | _from_outside(flow, function, parameter)))
+
+
 def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
     if flow.local:
         return _from_pytest(flow, function, parameter) or UNKNOWN
