@@ -1,213 +1,79 @@
-"""The body of the v2 handler that calls a v1 function, with only the branches that function can reach."""
+"""A v2 handler that calls the project's function, with only the branches that this function can reach."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import re
 
-from mcp_migrate.api import block, helper, imported, indented
+from mcp_migrate.api import MARKER, Program, indented
 
-from ..usage.common_names import ANY, MCP_ERROR
-
-SERVER = f"{imported('mcp.server', 'Server')}[{ANY}]"
-REQUEST_CONTEXT = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"
-URL = imported("pydantic", "AnyUrl")
-
-
-def type_(name: str) -> str:
-    return imported("mcp.types", name)
+from ..usage.registrations import METHODS, Endpoint, Registration
+from . import results
+from .results import LISTINGS, NO_COMPLETION, URL, arguments_for, request_parameter
+from .shapes import shapes
+from .signatures import head, type_
+from .tool_calls import remembering, remembers_tools, tool_call
 
 
-_WEAK_DICT = imported("weakref", "WeakKeyDictionary")
-LISTED_TOOLS = helper(
-    "listed_tools", f"listed_tools: {_WEAK_DICT}[{SERVER}, dict[str, {type_('Tool')}]] = {_WEAK_DICT}()", shared=True
-)
-FIND_TOOL = helper(
-    "find_tool",
-    f'''
-    async def find_tool(server: {SERVER}, ctx: {REQUEST_CONTEXT}, name: str) -> {type_("Tool")} | None:
-        """The tool as it was last listed. An unknown name refreshes the list."""
-        entry = server.get_request_handler("tools/list")
-        if entry and name not in {LISTED_TOOLS}.get(server, {{}}):
-            await entry.handler(ctx, {type_("PaginatedRequestParams")}())
-        return {LISTED_TOOLS}.get(server, {{}}).get(name)
-    ''',
-)
-LISTINGS = {
-    "list_tools": ("ListToolsResult", "tools"),
-    "list_resources": ("ListResourcesResult", "resources"),
-    "list_resource_templates": ("ListResourceTemplatesResult", "resource_templates"),
-    "list_prompts": ("ListPromptsResult", "prompts"),
-}
-RESULTS = {
-    **{kind: result for kind, (result, _) in LISTINGS.items()},
-    "call_tool": "CallToolResult",
-    "read_resource": "ReadResourceResult",
-    "get_prompt": "GetPromptResult",
-    "completion": "CompleteResult",
-}
+def definition(name: str, endpoint: Endpoint, result: str, body: str) -> str:
+    """A parameter that the body does not read gets an underscore."""
+    words = set(re.findall(r"(?<![\w.])\w+(?![\w=])", MARKER.sub("", body)))
+    ctx, params = (parameter if parameter in words else f"_{parameter}" for parameter in ("ctx", "params"))
+    return f"async def {name}({', '.join(head(endpoint, ctx, params))}) -> {result}:\n{indented(body)}"
 
 
-class Needs(NamedTuple):
-    """What an adapter has to do. Expressions are code, valid where the adapter stands."""
-
-    kind: str
-    function: str
-    server: str
-    shapes: frozenset[str]
-    keeps_error_text: bool = False
-    request: str = ""
-    """The arguments that give a listing function its request, if it takes one."""
-    find_tool: str = ""
-    remembers_tools: bool = False
-    validate_input: str = "True"
-    validate_output: bool = False
-    elicits_urls: bool = False
-
-
-def return_type(kind: str) -> str:
-    return "None" if kind == "progress_notification" else type_(RESULTS.get(kind, "EmptyResult"))
-
-
-def body(needs: Needs) -> str:
-    if needs.kind == "call_tool":
-        return _call_tool(needs)
-    code = (
-        _listing(needs)
-        if needs.kind in LISTINGS
-        else _read_resource(needs)
-        if needs.kind == "read_resource"
-        else _simple(needs)
-    )
-    return keeping_error_text(code) if needs.keeps_error_text and needs.kind != "progress_notification" else code
+def adapter_body(
+    program: Program, group: list[Registration], server: str, function: str, validate_input: str, passes_ctx: bool
+) -> str:
+    kind, found = group[0].kind, shapes(program, group)
+    arguments = arguments_for(program, group) + _request_argument(program, group)
+    if kind == "read_resource":
+        arguments = ["uri"]
+    if passes_ctx:
+        arguments.insert(0, "ctx")
+    call = f"await {function}({', '.join(arguments)})"
+    if kind == "call_tool":
+        return tool_call(program, group, server, call, validate_input)
+    if kind in LISTINGS:
+        return _listing(program, group, server, call)
+    if kind == "read_resource":
+        wrap = results.text_result if found == {"str"} else results.resource_result
+        return f"uri = {URL}(params.uri)\nreturn {wrap('str(uri)', call)}"
+    if kind == "completion":
+        return f"return {results.completion_result(f'{call} or {NO_COMPLETION}')}"
+    if kind == "get_prompt":
+        return f"return {call}"
+    if kind == "progress_notification":
+        return call
+    return f"{call}\nreturn {results.EMPTY}"
 
 
-def keeping_error_text(code: str) -> str:
-    clauses = block(f"""
-        except {MCP_ERROR}:
-            raise
-        except Exception as error:
-            raise {MCP_ERROR}(0, str(error)) from error
-    """)
-    return f"try:\n{indented(code)}\n{clauses}"
+def _listing(program: Program, group: list[Registration], server: str, call: str) -> str:
+    kind, found = group[0].kind, shapes(program, group)
+    lines, listing = [], call
+    if "result" not in found:
+        listing = results.listing_result(kind, call)
+    elif found != {"result"}:
+        lines = [f"listing = {call}"]
+        is_result = f"isinstance(listing, {results.return_type(kind)})"
+        listing = f"listing if {is_result} else {results.listing_result(kind, 'listing')}"
+    if any(remembers_tools(program, registration) for registration in group):
+        listing = remembering(server, listing)
+    return "\n".join([*lines, f"return {listing}"])
 
 
-def _simple(needs: Needs) -> str:
-    call, empty = f"await {needs.function}", f"return {type_('EmptyResult')}()"
-    if needs.kind == "get_prompt":
-        return f"return {call}(params.name, params.arguments)"
-    if needs.kind == "set_logging_level":
-        return f"{call}(params.level)\n{empty}"
-    if needs.kind == "progress_notification":
-        return f"{call}(params.progress_token, params.progress, params.total, params.message)"
-    if needs.kind == "completion":
-        result = f"{type_('CompleteResult')}(completion=completion or {type_('Completion')}(values=[]))"
-        return f"completion = {call}(params.ref, params.argument, params.context)\nreturn {result}"
-    return f"{call}({URL}(params.uri))\n{empty}"
-
-
-def _listing(needs: Needs) -> str:
-    name, field = LISTINGS[needs.kind]
-    result, call = type_(name), f"await {needs.function}({needs.request})"
-    is_result, is_list = "result" in needs.shapes, needs.shapes != {"result"}
-    if not needs.remembers_tools and not (is_result and is_list):
-        return f"return {call}" if is_result else f"return {result}({field}={call})"
-    by_name = "{tool.name: tool for tool in %s}"
-    page = [
-        f"{LISTED_TOOLS}.setdefault({needs.server}, {{}}).update({by_name % 'listed.tools'})"
-    ] * needs.remembers_tools
-    whole = [f"{LISTED_TOOLS}[{needs.server}] = {by_name % 'listed'}"] * needs.remembers_tools
-    as_result = "\n".join([*page, "return listed"])
-    lines = [f"listed = {call}"]
-    lines += [f"if isinstance(listed, {result}):\n{indented(as_result)}" if is_list else as_result] * is_result
-    return "\n".join([*lines, *([*whole, f"return {result}({field}=listed)"] * is_list)])
-
-
-def _read_resource(needs: Needs) -> str:
-    def text(value: str, kind: str = "", meta: str = "") -> str:
-        return f'{type_("TextResourceContents")}(uri=str(uri), text={value}, mime_type={kind}"text/plain"{meta})'
-
-    def blob(value: str, kind: str = "", meta: str = "") -> str:
-        encoded = f"{imported('base64')}.b64encode({value}).decode()"
-        return f'{type_("BlobResourceContents")}(uri=str(uri), blob={encoded}, mime_type={kind}"application/octet-stream"{meta})'
-
-    result = type_("ReadResourceResult")
-    item = ("item.content", "item.mime_type or ", ', _meta=getattr(item, "meta", None)')
-    items = block(f"""
-        contents: list[{ANY}] = []
-        for item in data:
-            if isinstance(item.content, str):
-                contents.append({text(*item)})
+def takes_request(program: Program, group: list[Registration]) -> set[str | None]:
+    """For each function, how it takes the request: by a keyword, by position (""), or not at all (None)."""
+    ways: set[str | None] = set()
+    for registration in group:
+        for function in registration.functions:
+            parameter = request_parameter(program, function, registration.kind)
+            if parameter is None:
+                ways.add(None)
             else:
-                contents.append({blob(*item)})
-        return {result}(contents=contents)
-    """)
-    branches = {
-        "str": f"return {result}(contents=[{text('data')}])",
-        "bytes": f"return {result}(contents=[{blob('data')}])",
-        "items": items,
-    }
-    *tested, last = [shape for shape in branches if shape in needs.shapes] or ["items"]
-    lines = [f"uri = {URL}(params.uri)", f"data = await {needs.function}(uri)"]
-    return "\n".join(
-        [*lines, *(f"if isinstance(data, {shape}):\n{indented(branches[shape])}" for shape in tested), branches[last]]
-    )
+                ways.add(f"{parameter.arg}=" if parameter in function.args.kwonlyargs else "")
+    return ways
 
 
-def _validation(kind: str, value: str, schema: str) -> str:
-    jsonschema = imported("jsonschema")
-    return block(f"""
-        try:
-            {jsonschema}.validate({value}, {schema})
-        except {jsonschema}.ValidationError as invalid:
-            raise ValueError(f"{kind} validation error: {{invalid.message}}") from invalid
-    """)
-
-
-def _call_tool(needs: Needs) -> str:
-    result, text = type_("CallToolResult"), type_("TextContent")
-    checks_input = bool(needs.find_tool) and needs.validate_input != "False"
-    checks_output = bool(needs.find_tool) and needs.validate_output and needs.shapes != {"result"}
-    lines = ["arguments = params.arguments or {}", *[f"tool = {needs.find_tool}"] * (checks_input or checks_output)]
-    if checks_input:
-        condition = "tool" if needs.validate_input == "True" else f"tool and {needs.validate_input}"
-        lines += [f"if {condition}:", indented(_validation("Input", "arguments", "tool.input_schema"))]
-    lines += _results(needs, f"await {needs.function}(params.name, arguments)", checks_output)
-    passed_on = [
-        f"except {imported('mcp.shared.exceptions', 'UrlElicitationRequiredError')}:",
-        "    raise",
-    ] * needs.elicits_urls
-    failed = f'    return {result}(content=[{text}(type="text", text=str(error))], is_error=True)'
-    return "\n".join(["try:", indented("\n".join(lines)), *passed_on, "except Exception as error:", failed])
-
-
-def _results(needs: Needs, call: str, checks_output: bool) -> list[str]:
-    result, shapes = type_("CallToolResult"), needs.shapes
-    if shapes == {"result"}:
-        return [f"return {call}"]
-    if shapes == {"items"} and not checks_output:
-        return [f"return {result}(content=list({call}))"]
-    lines = [
-        f"output: {ANY} = {call}",
-        *[f"if isinstance(output, {result}):", "    return output"] * ("result" in shapes),
-    ]
-    if "none" in shapes:
-        lines += [
-            'if not hasattr(output, "__iter__"):',
-            '    raise TypeError(f"Unexpected return type from tool: {type(output).__name__}")',
-        ]
-    if not shapes & {"pair", "dict"} and not checks_output:
-        return [*lines, f"return {result}(content=list(output))"]
-    as_text = f'[{type_("TextContent")}(type="text", text={imported("json")}.dumps(output, indent=2))]'
-    lines.append(f"content: {ANY} = output\nstructured = None")
-    lines += ["if isinstance(output, tuple) and len(output) == 2:", "    content, structured = output"] * (
-        "pair" in shapes
-    )
-    lines += ["if isinstance(output, dict):", f"    content, structured = {as_text}, output"] * ("dict" in shapes)
-    if checks_output:
-        missing = 'if structured is None:\n    raise ValueError("Output validation error: outputSchema defined but no structured output returned")'
-        lines += [
-            "if tool and tool.output_schema is not None:",
-            indented(missing),
-            indented(_validation("Output", "structured", "tool.output_schema")),
-        ]
-    return [*lines, f"return {result}(content=list(content), structured_content=structured)"]
+def _request_argument(program: Program, group: list[Registration]) -> list[str]:
+    request = f"{type_(METHODS[group[0].kind].request)}(params=params)"
+    return [way + request for way in takes_request(program, group) if way is not None]

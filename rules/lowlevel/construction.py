@@ -7,18 +7,17 @@ from collections.abc import Iterator
 
 from mcp_migrate.api import (
     AddItem,
-    Edit,
     Finding,
     History,
     Program,
     RemoveItem,
     Replace,
+    Severity,
+    ancestors,
     argument,
-    copy,
-    helper,
-    imported,
     is_none,
     item_of,
+    last_name,
     module_of,
     operand,
     parent,
@@ -27,30 +26,8 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import beyond_the_name, bind, constructor_calls, may_be_none, positionals_to_keywords
-from ..usage.common_names import ANY
-from .adapters import SERVER
+from ..usage.registrations import has_lowlevel_server
 
-RUN_SERVER = helper(
-    "run_server",
-    f'''
-    async def run_server(
-        server: {SERVER},
-        read_stream: {ANY},
-        write_stream: {ANY},
-        initialization_options: {imported("mcp.server", "InitializationOptions")},
-        raise_exceptions: bool = False,
-        stateless: bool = False,
-    ) -> None:
-        """Like `server.run`; if `stateless`, requests need no handshake first."""
-        if not stateless:
-            return await server.run(read_stream, write_stream, initialization_options, raise_exceptions)
-        dispatcher: {ANY} = {imported("mcp.shared.jsonrpc_dispatcher", "JSONRPCDispatcher")}(read_stream, write_stream, raise_handler_exceptions=raise_exceptions, inline_methods=frozenset({{"initialize"}}))
-        connection = {imported("mcp.server.connection", "Connection")}.for_loop(dispatcher)
-        connection.initialized.set()
-        async with server.lifespan(server) as state:
-            await {imported("mcp.server.runner", "serve_connection")}(server, dispatcher, connection=connection, lifespan_state=state, init_options=initialization_options)
-    ''',
-)
 IMPORT = "from mcp.server import Server\n\n"
 
 
@@ -94,24 +71,52 @@ def lowlevel_generics(program: Program) -> Iterator[Finding]:
 def run_stateless(program: Program) -> Iterator[Finding]:
     """`Server.run` no longer takes `stateless`.
 
-    A false one is dropped. Otherwise a helper serves the connection as one that needs no handshake.
+    The fix drops it if it is false, or the connection lasts, as over stdio or SSE, whose clients open with the
+    handshake anyway. A transport that is made for each request needs `StreamableHTTPSessionManager`.
     """
-    for call in (
-        program.method_calls(sdk.LOWLEVEL, "run")
-        if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server")
-        else ()
-    ):
-        if given := argument(call, "stateless", 4):
-            edits: list[Edit] = [RemoveItem(item_of(given))]
-            if program.constants(given) != {False} and isinstance(call.func, ast.Attribute):
-                first = next(iter([*call.args, *call.keywords]))
-                edits = [Replace(call.func, RUN_SERVER), AddItem(call, copy(call.func.value), before=first)]
-            yield Finding(
-                given,
-                "On v2 `run` has no `stateless`.",
-                "Remove it. To serve statelessly, use `StreamableHTTPSessionManager(stateless=True)`.",
-                edits,
-            )
+    advice = "Remove it. To serve statelessly, use `StreamableHTTPSessionManager(stateless=True)`."
+    for call, given in _stateless_runs(program):
+        can_go = _is_false(program, given) or _is_on_a_lasting_connection(call)
+        yield Finding(given, "On v2 `run` has no `stateless`.", advice, [RemoveItem(item_of(given))] if can_go else [])
+
+
+@rule(
+    "stateless-handshake",
+    before="from mcp.server.stdio import stdio_server\n"
+    + IMPORT
+    + "async def serve(server: Server):\n    async with stdio_server() as (read, write):\n"
+    "        await server.run(read, write, options, stateless=True)",
+    after="await server.run(read, write, options)",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def stateless_handshake(program: Program) -> Iterator[Finding]:
+    """Without `stateless`, a client of 2025 that skips the handshake is refused. The SDKs' clients never skip it."""
+    for call, given in _stateless_runs(program):
+        if not _is_false(program, given) and _is_on_a_lasting_connection(call):
+            message = "On v2 a client of 2025 must open this connection with `initialize`, even if this is true."
+            yield Finding(call, message, "Serve clients that skip it with `StreamableHTTPSessionManager`.")
+
+
+def _stateless_runs(program: Program) -> list[tuple[ast.Call, ast.expr]]:
+    if not has_lowlevel_server(program):
+        return []
+    runs = [(call, argument(call, "stateless", 4)) for call in program.method_calls(sdk.LOWLEVEL, "run")]
+    return [(call, given) for call, given in runs if given]
+
+
+def _is_false(program: Program, given: ast.expr) -> bool:
+    return program.constants(given) == {False}
+
+
+def _is_on_a_lasting_connection(run: ast.Call) -> bool:
+    for outer in ancestors(run):
+        if not isinstance(outer, ast.AsyncWith):
+            continue
+        opened = [item.context_expr.func for item in outer.items if isinstance(item.context_expr, ast.Call)]
+        if any(last_name(opener) in ("stdio_server", "connect_sse") for opener in opened):
+            return True
+    return False
 
 
 @rule(
@@ -125,16 +130,12 @@ def capability_experimental(program: Program) -> Iterator[Finding]:
     message = "A v2 server leaves `experimental` out of its capabilities, where v1 sent `{}`."
     for access in program.members("mcp.types.ServerCapabilities", "experimental"):
         holder = parent(access)
-        if isinstance(holder, ast.Attribute | ast.Subscript) or (
-            isinstance(holder, ast.Compare) and not isinstance(holder.ops[0], ast.Is | ast.IsNot)
-        ):
+        is_compared = isinstance(holder, ast.Compare) and not isinstance(holder.ops[0], ast.Is | ast.IsNot)
+        if is_compared or isinstance(holder, ast.Attribute | ast.Subscript):
             yield Finding(access, message, "Write `(... or {})`.", [Replace(access, f"({operand(access)} or {{}})")])
-    observed = any(module_of(each).is_test for each in program.strings("experimental"))
-    for call in program.method_calls(sdk.LOWLEVEL, "create_initialization_options") if observed else ():
+    if not any(module_of(text).is_test for text in program.strings("experimental")):
+        return
+    for call in program.method_calls(sdk.LOWLEVEL, "create_initialization_options"):
         if not argument(call, "experimental_capabilities", 1):
-            yield Finding(
-                call,
-                f"{message} The tests look at it.",
-                "Pass `experimental_capabilities={}`.",
-                [AddItem(call, "experimental_capabilities={}")],
-            )
+            edits = [AddItem(call, "experimental_capabilities={}")]
+            yield Finding(call, f"{message} The tests look at it.", "Pass `experimental_capabilities={}`.", edits)

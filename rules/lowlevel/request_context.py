@@ -10,137 +10,124 @@ from mcp_migrate.api import (
     AddItem,
     Edit,
     Finding,
-    InsertAfter,
     Program,
     RemoveItem,
     Replace,
-    assigned_targets,
     call_of,
     call_taking,
     copy,
     enclosing,
-    helper,
     imported,
     is_load,
-    is_plain,
-    is_super,
-    keyword,
     last_name,
     module_of,
+    parameters,
     parent,
+    remembered,
     rule,
+    scope_of,
 )
 
 from .. import sdk
+from ..templates import template
 from ..usage.arguments import constructor_calls, positionals_to_keywords
-from ..usage.current_request import REQUEST_CTX, TRACK_REQUEST
-from ..usage.evidence import accesses
-from ..usage.moving import adopt_helper, broken_references, replace_uses
+from ..usage.current_request import REQUEST_CTX
+from ..usage.evidence import Access, accesses
+from ..usage.moving import adopt_helper, broken_references, replace_uses, uses_through
+from ..usage.references import Reference
+from ..usage.registrations import served
 from ..usage.servers import servers
-from ..usage.tracking import tracking as tracking_high_level
-from .adapters import REQUEST_CONTEXT, SERVER
 from .construction import IMPORT
-
-TRACKED = helper(
-    "tracking_requests",
-    f"""
-    def tracking_requests(server: {SERVER}) -> {SERVER}:
-        server.middleware.append({TRACK_REQUEST})
-        return server
-    """,
-)
-PROGRESS_CONTEXT = helper(
-    "ProgressContext",
-    f'''
-    class ProgressContext:
-        """Reports progress in steps, where the SDK takes totals."""
-
-        def __init__(self, ctx: {REQUEST_CONTEXT}, total: float | None) -> None:
-            token = (ctx.meta or {{}}).get("progress_token")
-            if token is None:
-                raise ValueError("No progress token provided")
-            self.session, self.progress_token, self.total = ctx.session, token, total
-            self.current = 0.0
-
-        async def progress(self, amount: float, message: str | None = None) -> None:
-            self.current += amount
-            await self.session.send_progress_notification(self.progress_token, self.current, self.total, message)
-    ''',
-)
-PROGRESS = helper(
-    "progress",
-    f"""
-    @{imported("contextlib", "contextmanager")}
-    def progress(ctx: {REQUEST_CONTEXT}, total: float | None = None) -> {imported("collections.abc", "Generator")}[{PROGRESS_CONTEXT}, None, None]:
-        yield {PROGRESS_CONTEXT}(ctx, total)
-    """,
-)
-
-
-def tracking(program: Program, user: ast.AST) -> list[Edit]:
-    """Install the middleware on each server whose requests can reach `user`. Tests' servers count only for tests."""
-
-    def relevant(node: ast.AST) -> bool:
-        return not module_of(node).is_test or module_of(node) is module_of(user)
-
-    edits = tracking_high_level(program, [each for each in servers(program) if relevant(each.site)])
-    for call in filter(relevant, constructor_calls(program, sdk.LOWLEVEL)):
-        statement, targets = parent(call), assigned_targets(call)
-        if _is_tracked(call):
-            continue
-        if isinstance(statement, ast.Expr) and is_super(getattr(call.func, "value", call)):
-            edits.append(InsertAfter(statement, f"self.middleware.append({TRACK_REQUEST})"))
-        elif isinstance(statement, ast.stmt) and targets and is_plain(targets[0]):
-            edits.append(InsertAfter(statement, f"{copy(targets[0])}.middleware.append({TRACK_REQUEST})"))
-        else:
-            edits.append(Replace(call, f"{TRACKED}({copy(call)})"))
-    return edits
-
-
-def _is_tracked(construction: ast.Call) -> bool:
-    return bool({b"track_request", b"tracking_requests"} & module_of(construction).words)
+from .current import context_reads, read_through, tracking
+from .signatures import is_rebound
+from .sites import sites
+from .stores import stored_functions
 
 
 @rule(
     "lowlevel-request-context",
-    before=IMPORT + 'server = Server("tides")\n\ndef session():\n    return server.request_context.session',
-    after='server = Server("tides")\nserver.middleware.append(track_request)\n\ndef session():\n    return request_ctx.get().session',
+    before=IMPORT
+    + 'server = Server("tides", version="1")\n\ndef session():\n    return server.request_context.session',
+    after="server.middleware.append(track_request)\n\ndef session():\n    return request_ctx.get().session",
     covers={sdk.LOWLEVEL: ["request_context"]},
 )
 def lowlevel_request_context(program: Program) -> Iterator[Finding]:
     """`server.request_context` and `request_ctx` are gone: the context is a parameter of the handler.
 
-    The fix leaves signatures alone. A middleware keeps the request in a context variable of the project's own,
-    which raises LookupError outside a request, as v1's did.
+    A handler that reads it gets that parameter. For code further off, a middleware keeps the request in a context
+    variable of the project's own, which raises LookupError outside a request, as v1's did.
     """
     advice = "Use the handler's `ctx`, or keep it in a context variable."
-    has_server = bool(servers(program) or constructor_calls(program, sdk.LOWLEVEL))
     for access in accesses(program, "request_context", sdk.LOWLEVEL):
-        read = isinstance(access.node, ast.Attribute) and is_load(access.node)
-        probe = call_taking(access.node) if not read else None
-        code = {"hasattr": "True", "getattr": f"{REQUEST_CTX}.get()"}.get(last_name(probe.func)) if probe else None
-        edit = (
-            Replace(access.node, f"{REQUEST_CTX}.get()") if read else Replace(probe, code) if probe and code else None
-        )
-        yield access.finding(
-            "`request_context` does not exist on v2.",
-            advice,
-            [edit, *tracking(program, access.node)] if edit and has_server else [],
-        )
+        if access.node not in _passed_reads(program):
+            yield access.finding("`request_context` does not exist on v2.", advice, _member_edits(program, access))
     for reference in broken_references(program, "lowlevel-request-context"):
-        edits = adopt_helper(program, reference, REQUEST_CTX) if has_server else []
         yield Finding(
-            reference.node,
-            "`request_ctx` does not exist on v2.",
-            advice,
-            edits and [*edits, *tracking(program, reference.node)],
+            reference.node, "`request_ctx` does not exist on v2.", advice, _variable_edits(program, reference)
         )
+
+
+@remembered
+def _passed_reads(program: Program) -> list[ast.expr]:
+    """The reads that go with the old signature of their function."""
+    functions = [site.owned for site in sites(program).values() if site.owned]
+    functions += stored_functions(program).values()
+    return [read for function in functions for read in context_reads(program, function)]
+
+
+def _own_parameter(program: Program, read: ast.AST) -> str:
+    """The name of `ctx`, if the read stands in a handler that is written for v2."""
+    function = scope_of(read)
+    if not isinstance(function, ast.AsyncFunctionDef) or read not in context_reads(program, function):
+        return ""
+    if not any(function in handler.functions for handler in served(program)) or function.decorator_list:
+        return ""
+    given = parameters(function)[-2:]
+    return given[0].arg if len(given) == 2 and not is_rebound(given[0]) else ""
+
+
+def _has_server(program: Program) -> bool:
+    return bool(servers(program) or constructor_calls(program, sdk.LOWLEVEL))
+
+
+def _member_edits(program: Program, access: Access) -> list[Edit]:
+    node, probe = access.node, call_taking(access.node)
+    if name := _own_parameter(program, node):
+        return [Replace(node, name)]
+    if not _has_server(program):
+        return []
+    if isinstance(node, ast.Attribute):
+        return [Replace(node, f"{REQUEST_CTX}.get()"), *tracking(program, node)] if is_load(node) else []
+    if probe and last_name(probe.func) == "hasattr":
+        return [Replace(probe, "True")]
+    if probe and last_name(probe.func) == "getattr":
+        return [Replace(probe, f"{REQUEST_CTX}.get()"), *tracking(program, node)]
+    return []
+
+
+def _variable_edits(program: Program, reference: Reference) -> list[Edit]:
+    places = [place for place in uses_through(program, reference) if not isinstance(place, ast.alias)]
+    left = [place for place in places if read_through(place) not in _passed_reads(program)]
+    if not left and isinstance(reference.node, ast.alias):
+        return [RemoveItem(reference.node)]
+    if not _has_server(program):
+        return []
+    edits = adopt_helper(program, reference, REQUEST_CTX)
+    if not edits:
+        return []
+    edits = [
+        edit for edit in edits if not (isinstance(edit, Replace) and edit.node in places and edit.node not in left)
+    ]
+    for place in left:
+        if read_through(place) or not module_of(place).is_test:
+            edits += tracking(program, place)
+    return edits
 
 
 @rule(
     "progress-module",
     before="from mcp.shared.progress import progress\n\nwith progress(ctx, total=3) as bar:\n    pass",
-    after="await ctx.session.report_progress(done, total=3)",
+    after="with progress(ctx, total=3) as bar:\n    pass",
 )
 def progress_module(program: Program) -> Iterator[Finding]:
     """`mcp.shared.progress` is gone.
@@ -148,12 +135,12 @@ def progress_module(program: Program) -> Iterator[Finding]:
     It took increments where `report_progress` takes totals, so the fix writes the small counter into the project.
     """
     for reference in broken_references(program, "progress-module"):
-        stand_in = PROGRESS if reference.path.endswith(".progress") else PROGRESS_CONTEXT
+        name = "progress" if reference.path.endswith(".progress") else "ProgressContext"
         yield Finding(
             reference.node,
             f"`{reference.path}` does not exist on v2.",
             "Count the total yourself, and report that.",
-            adopt_helper(program, reference, stand_in),
+            adopt_helper(program, reference, template("progress").helper(name)),
         )
 
 
@@ -175,39 +162,42 @@ def request_context_type(program: Program) -> Iterator[Finding]:
 
 
 def _for_its_side(program: Program, use: ast.expr) -> list[Edit] | None:
-    generic = holder if isinstance(holder := parent(use), ast.Subscript) and holder.value is use else None
-    arguments = (generic.slice.elts if isinstance(generic.slice, ast.Tuple) else [generic.slice]) if generic else []
+    holder = parent(use)
+    whole: ast.expr = use
+    arguments: list[ast.expr] = []
+    if isinstance(holder, ast.Subscript) and holder.value is use:
+        whole = holder
+        arguments = holder.slice.elts if isinstance(holder.slice, ast.Tuple) else [holder.slice]
     session = program.symbols(getattr(arguments[0], "quoted", arguments[0])) if arguments else set()
-    call = call_of(generic or use)
     if sdk.CLIENT_SESSION in session or (sdk.SERVER_SESSION not in session and _in_client_callback(program, use)):
-        dropped = [each for each in call.keywords if each.arg not in ("session", "request_id", "meta")] if call else []
-        return (
-            None
-            if call and call.args
-            else [Replace(generic or use, imported("mcp.client", "ClientRequestContext")), *map(RemoveItem, dropped)]
-        )
+        return _for_a_client(whole)
     kept = f"[{', '.join(map(copy, arguments[1:]))}]" if arguments[1:] else ""
-    edits: list[Edit] = [Replace(generic or use, imported("mcp.server", "ServerRequestContext") + kept)]
-    if call:
+    edits: list[Edit] = [Replace(whole, imported("mcp.server", "ServerRequestContext") + kept)]
+    if call := call_of(whole):
         edits += positionals_to_keywords(call, sdk.REQUEST_CONTEXT, keep=0)
-        edits += [
-            AddItem(call, f"protocol_version={imported('mcp.types.version', 'LATEST_HANDSHAKE_VERSION')}"),
-            AddItem(call, 'method="tools/call"'),
-        ]
-        edits += [RemoveItem(given)] if (given := keyword(call, "experimental")) else []
+        edits.append(AddItem(call, f"protocol_version={imported('mcp.types.version', 'LATEST_HANDSHAKE_VERSION')}"))
+        edits.append(AddItem(call, 'method="tools/call"'))
+        edits += [RemoveItem(given) for given in call.keywords if given.arg == "experimental"]
     return edits
 
 
+def _for_a_client(use: ast.expr) -> list[Edit] | None:
+    edits: list[Edit] = [Replace(use, imported("mcp.client", "ClientRequestContext"))]
+    call = call_of(use)
+    if call is None:
+        return edits
+    if call.args:
+        return None
+    return edits + [RemoveItem(given) for given in call.keywords if given.arg not in ("session", "request_id", "meta")]
+
+
 def _in_client_callback(program: Program, use: ast.expr) -> bool:
-    function = enclosing(use, ast.AsyncFunctionDef)
-    passed_as = (
-        (getattr(parent(each), "arg", None) or "" for each, _ in program.references(function)) if function else ()
-    )
-    sites = [*(each.site for each in servers(program)), *program.uses_of(sdk.LOWLEVEL)]
-    has_no_server = all(module_of(each).is_test for each in sites)
-    asked_by_server = function and re.search("ElicitRequest|CreateMessageRequest|ListRootsResult", ast.dump(function))
-    return (
-        bool(asked_by_server)
-        or any(name.endswith("_callback") for name in passed_as)
-        or (has_no_server and bool(program.mentioning("ClientSession")))
-    )
+    if function := enclosing(use, ast.AsyncFunctionDef):
+        if re.search("ElicitRequest|CreateMessageRequest|ListRootsResult", ast.dump(function)):
+            return True
+        for reference, _ in program.references(function):
+            given = parent(reference)
+            if isinstance(given, ast.keyword) and (given.arg or "").endswith("_callback"):
+                return True
+    made = [*(server.site for server in servers(program)), *program.uses_of(sdk.LOWLEVEL)]
+    return all(module_of(place).is_test for place in made) and bool(program.mentioning("ClientSession"))

@@ -3,16 +3,22 @@
 from contextvars import ContextVar
 from typing import Any
 
-from mcp.server import ServerRequestContext
-from mcp.server.context import CallNext
+from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
 
 request_ctx: ContextVar[ServerRequestContext[Any, Any]] = ContextVar("request_ctx")  # shared
 
 
-async def track_request(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> Any:
-    """Middleware that shares the request with all that a handler calls."""
+async def track_request(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    """Share the request with all that a handler calls."""
     token = request_ctx.set(ctx)
     try:
         return await call_next(ctx)
     finally:
         request_ctx.reset(token)
+
+
+def tracking_requests(server: Server[Any]) -> Server[Any]:
+    """Give a server that has no variable the middleware."""
+    server.middleware.append(track_request)
+    return server

@@ -1,47 +1,27 @@
-"""The uses of the low-level server's decorators, and what the registered functions can return."""
+"""How functions become handlers of the low-level server: by v1's decorators, or as v2 has it."""
 
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from mcp_migrate.api import (
     FUNCTIONS,
-    UNKNOWN,
     Callable,
-    Collection,
-    Const,
-    Display,
-    Function,
     FunctionNode,
-    Object,
     Program,
-    Row,
-    Value,
-    Values,
-    body_of,
+    argument,
     call_of,
-    callees,
-    escaping,
-    function_of,
-    informative,
-    instances,
-    is_mapping,
+    call_taking,
     is_super,
-    is_vague,
     last_name,
     parent,
     positionals,
-    raised_classes,
-    reach,
     remembered,
-    returned,
-    wrappers,
 )
 
 from .. import sdk
+from .arguments import constructor_calls
 from .evidence import Access, Evidence, all_accesses, computed_accesses
 
 
@@ -68,7 +48,6 @@ METHODS = {
     "completion": Endpoint("completion/complete", "CompleteRequestParams", "CompleteRequest"),
     "progress_notification": Endpoint("notifications/progress", "ProgressNotificationParams", "ProgressNotification"),
 }
-ALL_SHAPES = frozenset({"result", "pair", "dict", "items", "str", "bytes", "none"})
 
 
 class Registration(NamedTuple):
@@ -81,11 +60,27 @@ class Registration(NamedTuple):
     """Empty if the model cannot tell which they are."""
 
 
+class Served(NamedTuple):
+    """A handler `(ctx, params)`, as v2 takes it."""
+
+    method: str
+    call: ast.Call
+    """The server's construction, or its `add_request_handler(...)`."""
+    functions: list[Callable]
+
+
+def has_lowlevel_server(program: Program) -> bool:
+    return bool(program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server"))
+
+
 @remembered
-def _uses(program: Program) -> list[tuple[str, Access]]:
+def decorator_uses(program: Program) -> list[tuple[str, Access]]:
+    """Each place that names a decorator, with its kind."""
+    if not has_lowlevel_server(program):
+        return []
     found = []
-    for kind in METHODS if program.uses_of(sdk.LOWLEVEL) or program.mentioning("_mcp_server") else ():
-        found += [(kind, each) for each in computed_accesses(program, kind, sdk.LOWLEVEL)]
+    for kind in METHODS:
+        found += [(kind, access) for access in computed_accesses(program, kind, sdk.LOWLEVEL)]
         for access in all_accesses(program, kind, [sdk.LOWLEVEL], exclusive=False):
             guessed = access.evidence in (Evidence.GUESS, Evidence.MIXED) and _decorates(program, kind, access)
             if (guessed or access.evidence is Evidence.SDK) and not _is_supplied(program, kind, access):
@@ -95,12 +90,13 @@ def _uses(program: Program) -> list[tuple[str, Access]]:
 
 def _is_supplied(program: Program, kind: str, access: Access) -> bool:
     """Whether every server that this can be has the decorator from a subclass, although its annotation does not say."""
-    suppliers = [each for each in program.subclasses(sdk.LOWLEVEL) if program.defines(program.lineage(each), kind)]
+    suppliers = [cls for cls in program.subclasses(sdk.LOWLEVEL) if program.defines(program.lineage(cls), kind)]
     if not suppliers or is_super(access.receiver):
         return False
-    made = [each for each in program.origins(access.receiver) if program.is_a(each, sdk.LOWLEVEL)]
-    plain = [each for each in made if not program.is_a(each, *suppliers)]
-    return not program.calls_to(sdk.LOWLEVEL) and not program.mentioning("_mcp_server") if plain or not made else True
+    made = [value for value in program.origins(access.receiver) if program.is_a(value, sdk.LOWLEVEL)]
+    if made and all(program.is_a(value, *suppliers) for value in made):
+        return True
+    return not program.calls_to(sdk.LOWLEVEL) and not program.mentioning("_mcp_server")
 
 
 def _decorates(program: Program, kind: str, access: Access) -> bool:
@@ -126,118 +122,45 @@ def _is_misuse(call: ast.Call) -> bool:
 
 def misuses(program: Program) -> list[tuple[str, ast.Call]]:
     """Calls that take a decorator for the handler, as in `await server.call_tool(name, arguments)`."""
-    return [(kind, call) for kind, access in _uses(program) if (call := call_of(access.node)) and _is_misuse(call)]
+    calls = [(kind, call_of(access.node)) for kind, access in decorator_uses(program)]
+    return [(kind, call) for kind, call in calls if call and _is_misuse(call)]
+
+
+def is_probe(access: Access) -> bool:
+    test = call_taking(access.node)
+    return test is not None and last_name(test.func) == "hasattr"
 
 
 @remembered
 def registrations(program: Program) -> list[Registration]:
     found = []
-    for kind, access in _uses(program):
-        if not (call := call_of(access.node)):
-            found.append(Registration(kind, access, None, None, []))
-        elif not _is_misuse(call):
-            decorated, applied = _decorated_by(call), call_of(call)
-            given = program.functions(applied.args[0]) if applied and applied.args else []
-            found.append(Registration(kind, access, call, decorated, [decorated] if decorated else given))
+    for kind, access in decorator_uses(program):
+        call = call_of(access.node)
+        if is_probe(access) or (call and _is_misuse(call)):
+            continue
+        decorated = _decorated_by(call) if call else None
+        applied = call_of(call) if call else None
+        functions: list[Callable] = []
+        if decorated:
+            functions = [decorated]
+        elif applied and applied.args:
+            functions = program.functions(applied.args[0])
+        found.append(Registration(kind, access, call, decorated, functions))
     return found
 
 
-def shapes(program: Program, registration: Registration) -> frozenset[str]:
-    """The kinds of value that the registered function can return."""
-    found = union_of(_shapes_of(program, each) for each in registration.functions) or ALL_SHAPES
-    for wrapper in (each for function in registration.functions for each in wrappers(program, function)):
-        made = informative(returned(program.tracing_flow, wrapper))
-        found |= union_of(_shape(each) for each in made if not isinstance(each, Function))
+@remembered
+def served(program: Program) -> list[Served]:
+    if not program.uses_of(sdk.LOWLEVEL):
+        return []
+    found = []
+    for call in constructor_calls(program, sdk.LOWLEVEL):
+        for given in call.keywords:
+            kind = (given.arg or "").removeprefix("on_")
+            if kind in METHODS:
+                found.append(Served(METHODS[kind].name, call, program.functions(given.value)))
+    for call in program.method_calls(sdk.LOWLEVEL, "add_request_handler"):
+        method, handler = argument(call, "method", 0), argument(call, "handler", 2)
+        if method and handler:
+            found += [Served(str(name), call, program.functions(handler)) for name in program.seen_constants(method)]
     return found
-
-
-def union_of(parts: Iterable[frozenset[str]]) -> frozenset[str]:
-    return frozenset[str]().union(*parts)
-
-
-def _shapes_of(program: Program, function: Callable) -> frozenset[str]:
-    actual: Values = returned(program.tracing_flow, function)
-    annotation = getattr(function, "returns", None)
-    if any(map(is_vague, actual)):
-        actual = frozenset(each for each in actual if not is_vague(each)) | (
-            instances(program.flow, annotation) if annotation else UNKNOWN
-        )
-    falls_off = isinstance(function.body, list) and _completes(function.body)
-    return union_of(map(_shape, actual)) | {"none"} if falls_off else union_of(map(_shape, actual))
-
-
-def _shape(value: Value) -> frozenset[str]:
-    if isinstance(value, Const):
-        name = "none" if value.value is None else type(value.value).__name__
-    elif isinstance(value, Object):
-        name = (
-            "result"
-            if sdk.is_protocol_type(value.cls) and re.search("(?<!Task)Result$", str(value.cls))
-            else str(value.cls).removeprefix("builtins.").partition(".")[0]
-        )
-    elif is_mapping(value):
-        name = "dict"
-    elif (
-        isinstance(value, Row)
-        or (isinstance(value, Display) and isinstance(value.node, ast.Tuple))
-        or getattr(value, "kind", "") == "tuple"
-    ):
-        return frozenset({"pair", "items"})
-    else:
-        name = "items" if isinstance(value, Display | Collection) else ""
-    return frozenset({name}) & ALL_SHAPES or ALL_SHAPES
-
-
-def _completes(body: list[ast.stmt]) -> bool:
-    """Whether running the block can reach its end."""
-    last = body[-1] if body else None
-    if isinstance(last, ast.If):
-        return _completes(last.body) or _completes(last.orelse)
-    if isinstance(last, ast.Try):
-        return _completes(last.orelse or last.body) or any(_completes(each.body) for each in last.handlers)
-    if isinstance(last, ast.With | ast.AsyncWith):
-        return _completes(last.body)
-    if isinstance(last, ast.Match):
-        has_default = isinstance(last.cases[-1].pattern, ast.MatchAs) and not last.cases[-1].guard
-        return not has_default or any(_completes(each.body) for each in last.cases)
-    return not isinstance(last, ast.Return | ast.Raise)
-
-
-def raises_own_errors(program: Program, registration: Registration) -> bool:
-    failures = escaping(program, *registration.functions)
-    return not registration.functions or any(sdk.MCP_ERROR not in raised_classes(program, each) for each in failures)
-
-
-def is_repeatable(program: Program, function: Callable) -> bool:
-    """Whether calling it once more per request is cheap and changes nothing."""
-    for node in (each for reached in reach(program, function) for each in body_of(program, reached)):
-        if isinstance(
-            node, ast.Await | ast.Global | ast.Nonlocal | ast.AugAssign | ast.With | ast.AsyncWith | ast.AsyncFor
-        ):
-            return False
-        if isinstance(node, ast.Call) and not callees(program, node) and not _only_builds(program, node):
-            return False
-    return True
-
-
-def _only_builds(program: Program, call: ast.Call) -> bool:
-    name = last_name(call.func)
-    if name in ("append", "extend") and isinstance(call.func, ast.Attribute):
-        filled = (each.node for each in program.values(call.func.value) if isinstance(each, Display))
-        return any(function_of(each) is function_of(call) for each in filled)
-    return name[:1].isupper() or name in (
-        "model_json_schema",
-        "schema",
-        "join",
-        "items",
-        "values",
-        "keys",
-        "get",
-        "format",
-        "list",
-        "dict",
-        "sorted",
-        "str",
-        "len",
-        "strip",
-    )

@@ -1,0 +1,101 @@
+"""Code that asks whether the decorators exist, and tests that put their own in their place."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    Finding,
+    History,
+    Module,
+    Program,
+    Rename,
+    call_of,
+    informative,
+    is_mock,
+    is_within,
+    last_name,
+    module_of,
+    parameters,
+    parent,
+    rule,
+    statement_of,
+    takes_self,
+)
+
+from .. import sdk
+from ..usage.evidence import is_from_v1
+from ..usage.registrations import decorator_uses, is_probe, registrations
+from ..usage.subclassing import patches_of
+from .construction import IMPORT
+
+
+@rule(
+    "decorator-probe",
+    before=IMPORT + 'assert hasattr(Server, "list_tools")',
+    after='assert hasattr(Server, "add_request_handler")',
+)
+def decorator_probe(program: Program) -> Iterator[Finding]:
+    """`hasattr(Server, "list_tools")` is false on v2, so a check for the right SDK now refuses it.
+
+    A probe that chooses between code for v1 and code for v2 is left alone.
+    """
+    for kind, access in decorator_uses(program):
+        if not is_probe(access):
+            continue
+        if not _is_demand(access.node) and not is_from_v1(program, access.node):
+            continue
+        message = f"The low-level server has no `{kind}` on v2, so this is always false."
+        edits = [Rename(access.node, kind, "add_request_handler")] if isinstance(access.node, ast.Constant) else []
+        yield Finding(access.node, message, "Look for `add_request_handler`, or remove the check.", edits)
+
+
+def _is_demand(name: ast.expr) -> bool:
+    """Whether the program stops if the probe fails."""
+    statement, test = statement_of(name), parent(parent(name) or name)
+    if isinstance(statement, ast.Assert):
+        return not isinstance(test, ast.UnaryOp)
+    if not isinstance(statement, ast.If) or not isinstance(test, ast.UnaryOp):
+        return False
+    last = statement.body[-1]
+    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
+        return last_name(last.value.func) in ("exit", "_exit")
+    return isinstance(last, ast.Raise)
+
+
+@rule(
+    "decorator-doubles",
+    before="from unittest.mock import patch\n"
+    + IMPORT
+    + 'def build():\n    server = Server("tides", version="1")\n    server.list_prompts()(prompts)\n\n'
+    'def test_build():\n    with patch("sample.Server") as double:\n        build()\n'
+    "    double.return_value.list_prompts.assert_called_once()",
+    after="async with Client(build()) as client:\n    await client.list_prompts()",
+    history=History.FROM_V1,
+)
+def decorator_doubles(program: Program) -> Iterator[Finding]:
+    """A test that replaces the low-level server to catch what its decorators get now catches nothing.
+
+    Handlers go to `add_request_handler`. Test them through `Client(server)`, which needs no transport.
+    """
+    kinds = sorted({registration.kind for registration in registrations(program)})
+    if not kinds:
+        return
+    patches = [text for call in program.calls_to(sdk.LOWLEVEL) for text in patches_of(program, call.func)]
+    for test in dict.fromkeys(map(module_of, patches)):
+        for kind in kinds:
+            for place in _doubles(program, test, kind, patches):
+                message = f"This stands in for the decorator `{kind}`, which the server no longer calls on v2."
+                yield Finding(place, message, "Test the handler through `Client(server)`.")
+
+
+def _doubles(program: Program, test: Module, kind: str, patches: list[ast.Constant]) -> Iterator[ast.AST]:
+    for method in test.definitions.get(kind, ()):
+        if isinstance(method, ast.FunctionDef) and takes_self(method) and len(parameters(method)) <= 2:
+            yield method
+    patching = [statement for statement in test.tree.body if any(is_within(text, statement) for text in patches)]
+    for access in test.attributes.get(kind, ()):
+        is_double = all(map(is_mock, informative(program.values(access.value))))
+        if is_double and not call_of(access) and is_within(access, patching):
+            yield access

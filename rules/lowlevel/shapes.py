@@ -1,0 +1,150 @@
+"""What a function behind a decorator can return, and whether it is safe to call again."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from mcp_migrate.api import (
+    Callable,
+    Collection,
+    Const,
+    Display,
+    Function,
+    Object,
+    Program,
+    Row,
+    Value,
+    body_of,
+    callees,
+    function_of,
+    informative,
+    instances,
+    is_mapping,
+    is_vague,
+    last_name,
+    module_of,
+    reach,
+    remembered,
+    returned,
+    wrappers,
+)
+
+from .. import sdk
+from ..usage.early_releases import STRUCTURED_SINCE, runs_before
+from ..usage.registrations import Registration
+
+Shapes = frozenset[str]
+ALL_SHAPES = frozenset({"result", "pair", "dict", "items", "str", "bytes", "none"})
+BUILTIN_SHAPES = {"list": "items", "dict": "dict", "str": "str", "bytes": "bytes", "NoneType": "none"}
+HARMLESS_CALLS = {
+    *("model_json_schema", "schema", "join", "items", "values", "keys", "get", "format", "strip"),
+    *("list", "dict", "sorted", "str", "len", "getattr", "isinstance", "getenv", "debug", "info"),
+}
+
+
+@remembered
+def shapes_of(program: Program, function: Callable, trust_annotation: bool) -> Shapes:
+    found: set[str] = set()
+    results = (
+        [function.body] if isinstance(function, ast.Lambda) else [each.value for each in returns(program, function)]
+    )
+    annotation = getattr(function, "returns", None)
+    for result in results:
+        values = program.origins(result) if result else {Const(None)}
+        known = {value for value in values if not is_vague(value)}
+        if not values or known != values:
+            declared = instances(program.flow, annotation) if annotation and trust_annotation else None
+            if not declared:
+                return ALL_SHAPES
+            known |= declared
+        for value in known:
+            found |= _shape(value)
+    if not isinstance(function, ast.Lambda) and completes(function.body):
+        found.add("none")
+    for wrapper in wrappers(program, function):
+        for value in informative(returned(program.tracing_flow, wrapper)):
+            if not isinstance(value, Function):
+                found |= _shape(value)
+    return frozenset(found)
+
+
+def shapes(program: Program, group: list[Registration]) -> Shapes:
+    """The kinds of value that the registered functions can return. Empty if they only raise."""
+    found: set[str] = set()
+    for registration in group:
+        # Tools often return dicts or nothing under an annotation that promises a list, and v1 took them.
+        trusted = registration.kind != "call_tool" or module_of(registration.access.node).is_test
+        if not registration.functions:
+            found |= ALL_SHAPES
+        for function in registration.functions:
+            found |= shapes_of(program, function, trusted)
+        if runs_before(program, registration.access.node, STRUCTURED_SINCE):
+            found -= {"pair", "dict"}
+    return frozenset(found)
+
+
+def returns(program: Program, function: Callable) -> list[ast.Return]:
+    return [node for node in body_of(program, function) if isinstance(node, ast.Return)]
+
+
+def _shape(value: Value) -> Shapes:
+    if is_mapping(value):
+        return frozenset({"dict"})
+    if isinstance(value, Display) and isinstance(value.node, ast.Tuple):
+        is_spread = any(isinstance(element, ast.Starred) for element in value.node.elts)
+        return frozenset({"pair", "items"} if is_spread or len(value.node.elts) == 2 else {"items"})
+    if isinstance(value, Row) or (isinstance(value, Collection) and value.kind == "tuple"):
+        return frozenset({"pair", "items"})
+    if isinstance(value, Display | Collection):
+        return frozenset({"items"})
+    name = ""
+    if isinstance(value, Const):
+        name = type(value.value).__name__
+    elif isinstance(value, Object) and isinstance(value.cls, str):
+        if sdk.is_protocol_type(value.cls) and re.search("(?<!Task)Result$", value.cls):
+            return frozenset({"result"})
+        name = value.cls.removeprefix("builtins.")
+    return frozenset({BUILTIN_SHAPES[name]}) if name in BUILTIN_SHAPES else ALL_SHAPES
+
+
+def completes(body: list[ast.stmt]) -> bool:
+    """Whether running the block can reach its end."""
+    last = body[-1] if body else None
+    if isinstance(last, ast.If):
+        return completes(last.body) or completes(last.orelse)
+    if isinstance(last, ast.Try):
+        return completes(last.orelse or last.body) or any(completes(clause.body) for clause in last.handlers)
+    if isinstance(last, ast.With | ast.AsyncWith):
+        return completes(last.body)
+    if isinstance(last, ast.Match):
+        final = last.cases[-1]
+        has_default = isinstance(final.pattern, ast.MatchAs) and not final.pattern.pattern and not final.guard
+        return not has_default or any(completes(case.body) for case in last.cases)
+    return not isinstance(last, ast.Return | ast.Raise)
+
+
+def is_repeatable(program: Program, function: Callable) -> bool:
+    """Whether calling it once more per request is cheap and changes nothing."""
+    for reached in reach(program, function):
+        if any(_is_costly(program, node) for node in body_of(program, reached)):
+            return False
+    return True
+
+
+def _is_costly(program: Program, node: ast.AST) -> bool:
+    if isinstance(node, ast.Await):
+        return not callees(program, node.value)
+    if isinstance(node, ast.AugAssign):
+        return not isinstance(node.target, ast.Name)
+    if isinstance(node, ast.Call):
+        return not callees(program, node) and not _only_builds(program, node)
+    return isinstance(node, ast.Global | ast.Nonlocal | ast.With | ast.AsyncWith | ast.AsyncFor)
+
+
+def _only_builds(program: Program, call: ast.Call) -> bool:
+    name = last_name(call.func)
+    if name in ("append", "extend") and isinstance(call.func, ast.Attribute):
+        filled = [value.node for value in program.values(call.func.value) if isinstance(value, Display)]
+        return any(function_of(display) is function_of(call) for display in filled)
+    return name[:1].isupper() or name in HARMLESS_CALLS
