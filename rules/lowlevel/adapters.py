@@ -36,8 +36,11 @@ def adapter_body(
     if kind in LISTINGS:
         return _listing(program, group, server, call)
     if kind == "read_resource":
-        wrap = results.text_result if found == {"str"} else results.resource_result
-        return f"uri = {URL}(params.uri)\nreturn {wrap('str(uri)', call)}"
+        if found == {"str"}:
+            result = results.text_result("str(uri)", call)
+        else:
+            result = results.resource_result(program, found, "str(uri)", call)
+        return f"uri = {URL}(params.uri)\nreturn {result}"
     if kind == "completion":
         return f"return {results.completion_result(f'{call} or {NO_COMPLETION}')}"
     if kind == "get_prompt":

@@ -58,7 +58,7 @@ def _reading(program: Program, use: Use, read: ast.expr, entry: str) -> list[Edi
     if _is_inspected(read):
         return [Replace(read, f"{entry}.handler")] if _keeps_functions(program, use) else None
     run = _runner(program)
-    following = [] if module_of(read).is_test else tracking(program, read)
+    following = tracking(program, read) if _needs_request(program, read) else []
     if call and len(call.args) == 1 and not call.keywords:
         return [Replace(call, f"{run}({entry}, {copy(call.args[0])})"), *following]
     if any(_is_inspected(later) or _is_compared(later) for later in onward(program, read)):
@@ -94,6 +94,12 @@ def _keeps_functions(program: Program, use: Use) -> bool:
     return all(store.node in stored_functions(program) for store in stores)
 
 
+def _needs_request(program: Program, read: ast.expr) -> bool:
+    """Whether this may run during a request, for a handler that reads it."""
+    is_read = any(map(program.mentioning, ("request_context", "request_ctx", "_mcp_server")))
+    return is_read and not module_of(read).is_test
+
+
 @remembered
 def _runner(program: Program) -> str:
     """The helper passes on the current request only where there can be one."""
@@ -102,6 +108,6 @@ def _runner(program: Program) -> str:
         for read in variable_reads(program, use.node) or [use.node]:
             if call_of(read) not in forwarded_calls(program) and not _is_tested(read) and not _is_inspected(read):
                 unforwarded.append(read)
-    in_source = any(not module_of(read).is_test for read in unforwarded)
+    in_source = any(_needs_request(program, read) for read in unforwarded)
     set_by_tests = any(module_of(use).is_test for use in variable_uses(program))
     return template("lowlevel").helper("call_handler", TRACKED=in_source or set_by_tests)

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import Edit, FunctionNode, InsertAfter, Program, Replace, copy, is_none, last_name, operand
+from mcp_migrate.api import (
+    Edit,
+    FunctionNode,
+    InsertAfter,
+    Program,
+    Replace,
+    copy,
+    is_none,
+    last_name,
+    operand,
+    statement_of,
+)
 
 from ..usage.registrations import METHODS, Registration
 from . import results
@@ -80,12 +91,16 @@ def _is_list(function: FunctionNode, value: ast.expr) -> bool:
 def _contents(program: Program, registration: Registration, function: FunctionNode, params: str) -> list[Edit]:
     old = function.args.args[0]
     uri = f"str({old.arg})" if reads_of(old) and not is_rebound(old) else f"{params}.uri"
-    statements = returns(program, function)
-    is_one_text = len(statements) == 1 and shapes(program, [registration]) == {"str"}
-    wrap = results.text_result if is_one_text else results.resource_result
-    return [
-        Replace(statement, f"return {wrap(uri, copy(statement.value))}") for statement in statements if statement.value
-    ]
+    found = shapes(program, [registration])
+    values = [statement.value for statement in returns(program, function) if statement.value]
+    edits: list[Edit] = []
+    for value in values:
+        if len(values) == 1 and found == {"str"}:
+            result = results.text_result(uri, copy(value))
+        else:
+            result = results.resource_result(program, found, uri, copy(value))
+        edits.append(Replace(statement_of(value), f"return {result}"))
+    return edits
 
 
 def _completions(program: Program, function: FunctionNode) -> list[Edit]:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
     Finding,
     History,
     Module,
+    Object,
+    Package,
     Program,
     Rename,
     call_of,
-    informative,
-    is_mock,
     is_within,
     last_name,
     module_of,
@@ -25,7 +26,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.evidence import is_from_v1
+from ..usage.evidence import is_double, is_from_v1
 from ..usage.registrations import decorator_uses, is_probe, registrations
 from ..usage.subclassing import patches_of
 from .construction import IMPORT
@@ -96,6 +97,17 @@ def _doubles(program: Program, test: Module, kind: str, patches: list[ast.Consta
             yield method
     patching = [statement for statement in test.tree.body if any(is_within(text, statement) for text in patches)]
     for access in test.attributes.get(kind, ()):
-        is_double = all(map(is_mock, informative(program.values(access.value))))
-        if is_double and not call_of(access) and is_within(access, patching):
+        if is_within(access, patching) and not call_of(access) and not _is_something_else(program, access.value):
             yield access
+
+
+def _is_something_else(program: Program, receiver: ast.expr) -> bool:
+    """A client, or a module or object of the project, may have a member of a decorator's name."""
+    if program.is_instance(receiver, sdk.CLIENT_SESSION) or re.search("session|client", ast.unparse(receiver).lower()):
+        return True
+    for value in program.values(receiver):
+        if isinstance(value, Package):
+            return True
+        if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef) and not is_double(value):
+            return True
+    return False

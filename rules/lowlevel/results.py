@@ -101,8 +101,21 @@ def text_result(uri: str, text: str) -> str:
     return f"{type_('ReadResourceResult')}(contents=[{contents}])"
 
 
-def resource_result(uri: str, data: str) -> str:
-    return f"{template('lowlevel').helper('resource_result')}({uri}, {data})"
+def resource_result(program: Program, found: Shapes, uri: str, data: str) -> str:
+    if found == {"str"}:
+        return f"{template('lowlevel').helper('text_resource')}({uri}, {data})"
+    return f"{_resource_result_helper(program)}({uri}, {data})"
+
+
+@remembered
+def _resource_result_helper(program: Program) -> str:
+    each_one = [shapes(program, [use]) for use in registrations(program) if use.kind == "read_resource"]
+    item = imported("mcp.server.lowlevel.helper_types", "ReadResourceContents")
+    items = f"{imported('collections.abc', 'Iterable')}[{item}]"
+    if all(found <= {"items"} for found in each_one):
+        return template("lowlevel").helper("resource_result", Data=items, ITEMS="data")
+    listed = f"[{item}(data)] if isinstance(data, (str, bytes)) else data"
+    return template("lowlevel").helper("resource_result", Data=f"str | bytes | {items}", ITEMS=listed)
 
 
 def completion_result(completion: str) -> str:

@@ -39,6 +39,8 @@ DICT = PAIR = RESULT = True
 VALIDATE_INPUT = True
 ADAPTER: Any = None
 OUTPUT: Any = None
+Data = Iterable[ReadResourceContents]
+ITEMS: Data = []
 LISTING = LISTED = ListToolsResult(tools=[])
 WRAPPED = CallToolResult(content=[])
 
@@ -113,11 +115,15 @@ def tool_result(output: object) -> CallToolResult:
     raise TypeError(message)
 
 
-def resource_result(uri: str, data: str | bytes | Iterable[ReadResourceContents]) -> ReadResourceResult:
+def text_resource(uri: str, text: str) -> ReadResourceResult:
+    """Make the contents of a resource that is plain text."""
+    return ReadResourceResult(contents=[TextResourceContents(uri=uri, text=text, mime_type="text/plain")])
+
+
+def resource_result(uri: str, data: Data) -> ReadResourceResult:
     """Turn what was read into the contents of a resource."""
     contents: list[TextResourceContents | BlobResourceContents] = []
-    items = [ReadResourceContents(data)] if isinstance(data, (str, bytes)) else data
-    for item in items:
+    for item in ITEMS:
         if isinstance(item.content, str):
             kind = item.mime_type or "text/plain"
             contents.append(TextResourceContents(uri=uri, text=item.content, mime_type=kind, _meta=item.meta))
