@@ -12,13 +12,19 @@ from .. import sdk
 from .references import imports_of
 
 INSTALLING = (Role.REQUIRED, Role.OPTIONAL, Role.DEVELOPMENT)
+OWNER, REPOSITORY = "modelcontextprotocol", "python-sdk"
 ORIGIN_OF = {frozenset({1}): Origin.V1, frozenset({2}): Origin.V2}
 
 
 def declarations(project: Project, name: str = sdk.PACKAGE, *roles: Role) -> list[Declaration]:
     """By default those that a person wrote for this project."""
     wanted = roles or (*INSTALLING, Role.CONSTRAINT)
-    return [each for manifest in project.manifests for each in manifest.named(name) if each.role in wanted]
+    found = []
+    for manifest in project.manifests:
+        found += manifest.named(name)
+        if name == sdk.PACKAGE:
+            found += [unnamed for unnamed in manifest.named(REPOSITORY) if f"{OWNER}/" in unnamed.source]
+    return [declared for declared in found if declared.role in wanted]
 
 
 def companions(project: Project, declaration: Declaration, name: str) -> list[Declaration]:

@@ -29,43 +29,52 @@ class Kind(Enum):
     INI = auto()
     SETUP = auto()
     REQUIREMENTS = auto()
+    NOX = auto()
     CONDA = auto()
+    RECIPE = auto()
     COMMANDS = auto()
 
 
 FILE_NAMES = {
-    Kind.LOCK: r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\.[^.]+)?\.toml",
+    Kind.LOCK: r"(uv|poetry|pdm|Pipfile|pixi|.+\.py)\.lock|conda-lock\.yml|pylock(\.[^.]+)?\.toml",
     Kind.TOML: r"(pyproject|uv|hatch|pixi|tox)\.toml|Pipfile",
     Kind.INI: r"setup\.cfg|(tox|pytest)\.ini",
-    Kind.SETUP: r"setup\.py",
     Kind.REQUIREMENTS: r"(?i:(.*[^a-z])?(requirements?|constraints?|reqs)([^a-z].*)?\.(txt|in|lock|pip))",
     Kind.CONDA: r"(?i:(.*[^a-z])?(environment|env|conda)([^a-z].*)?\.ya?ml)",
+    Kind.RECIPE: r"(meta|recipe)\.yaml",
     Kind.COMMANDS: r"(?i:.*\.(sh|bash|zsh|ps1|bat|cmd|mk|just|ya?ml)|.*(mcp|claude|settings|config|manifest).*\.jsonc?"
+    r"|.*(mcp|settings|config|mise|fly|railway|nixpacks).*\.toml"
     r"|.*(docker|container|make|just|proc)file(?!.*\.(md|py|txt)$).*)",
 }
 FILE_NAME = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in FILE_NAMES.items()))
 REQUIREMENT_FOLDERS = ("requirements", "constraints")
+SIGNS = {Kind.CONDA: rb"(^|\r|\xef\xbb\xbf)dependencies *:", Kind.RECIPE: rb"(^|\r) *requirements *:"}
+"""Other YAML files have such names too."""
 
 
 def kind_of(path: Path) -> Kind | None:
     name = path.name
+    if name == "noxfile.py":
+        return Kind.NOX
     if name.endswith(".py"):
         return Kind.SETUP if name == "setup.py" and not path.with_name("__init__.py").exists() else None
     if name.endswith((".txt", ".in")) and path.parent.name in REQUIREMENT_FOLDERS:
         return Kind.REQUIREMENTS
     found = FILE_NAME.fullmatch(name)
-    kind = Kind[found.lastgroup] if found and found.lastgroup else None
-    return Kind.COMMANDS if kind is Kind.CONDA and not _contains(path, rb"(^|\r|\xef\xbb\xbf)dependencies *:") else kind
+    if not found or not found.lastgroup:
+        return None
+    kind = Kind[found.lastgroup]
+    if kind in SIGNS and not _contains(path, SIGNS[kind]):
+        return Kind.COMMANDS
+    return kind
 
 
 def is_manifest(path: Path) -> bool:
     """Whether a file of this kind makes its folder a project, where there is no better root."""
     kind = kind_of(path)
-    return (
-        _calls_setup(path)
-        if kind is Kind.SETUP
-        else kind not in (None, Kind.LOCK, Kind.COMMANDS) and path.name != "pytest.ini"
-    )
+    if kind is Kind.SETUP:
+        return _calls_setup(path)
+    return kind in (Kind.TOML, Kind.INI, Kind.REQUIREMENTS, Kind.CONDA) and path.name != "pytest.ini"
 
 
 def decode(path: Path, data: bytes) -> SourceFile:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcp_migrate.edits import ReplaceText
+from mcp_migrate.edits import Edit
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 from mcp_migrate.workspace.manifests.names import canonical
 
@@ -78,13 +78,17 @@ class Declaration(ABC):
         """What this package asks of another, where a lock records it."""
         yield from ()
 
-    def with_versions(self, specifier: str) -> list[ReplaceText]:
+    def brings(self, name: str) -> bool:
+        """Whether this package depends directly on another, where a lock records it."""
+        return False
+
+    def with_versions(self, specifier: str) -> list[Edit]:
         return []
 
-    def without_extra(self, extra: str) -> list[ReplaceText]:
+    def without_extra(self, extra: str) -> list[Edit]:
         return []
 
-    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         """Declare another package in the same list."""
         return []
 
@@ -111,6 +115,8 @@ class Manifest:
         self.includes: list[Include] = []
         """What is installed along with it."""
         self.pythons: list[Declaration] = []
+        self.cutoffs: dict[str, Span] = {}
+        """The dates after which no release is taken: by package, and under "" for all others."""
 
     @cached_property
     def environment(self) -> Environment:

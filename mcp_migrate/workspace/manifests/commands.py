@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
-from mcp_migrate.edits import ReplaceText
-from mcp_migrate.text.source import SourceFile, Span, reading_json
+from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.source import BadInput, SourceFile, Span, reading_json
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
-from mcp_migrate.workspace.manifests.shell import QUOTED, STRING, Word, argument_lists, shell_words
+from mcp_migrate.workspace.manifests.shell import PROGRAM, QUOTED, STRING, Word, argument_lists, commands_in
+from mcp_migrate.workspace.manifests.versions import Versions
 
-PROGRAM = re.compile(r"(?<![\w.-])(?:pip[\d.x]*|uvx?|poetry|pdm|pipenv)(?=[ \t])|\$[({]?(?:PIP|UV)\b[)}]?")
 INSTALLS = re.compile(r"(?:uv )?pip[\d.]* install|pipenv install")
 ADDS = re.compile(r"(?:uv|poetry|pdm) add|pipx inject")
+CONDA_INSTALLS = re.compile(r"(?:conda|mamba|micromamba) (?:install|create)|pixi add")
 RUNS_TOOL = re.compile(r"uvx|uv tool (?:run|install)|pipx (?:run|install)")
 SYNCS = re.compile(r"uv sync|uv pip sync|(?:poetry|pdm) (?:install|sync)")
 FROM_FILE = {"-r", "--requirement", "--requirements", "--with-requirements", "-c", "--constraint", "--constraints"}
@@ -28,7 +29,12 @@ TAKE_A_VALUE = {
     *("--directory", "--project", "--package", "--group", "-G", "--extra", "--optional", "--env-file", "--script"),
     *("--no-binary", "--only-binary", "--upgrade-package", "-P", "--refresh-package", "--reinstall-package"),
     *("--cache-dir", "--trusted-host", "--root", "--python-version", "--platform", "--timeout"),
+    *("--name", "--channel", "--feature"),
 }
+YAML_SIGN = re.compile(rf"{PROGRAM.pattern}|--with|\binstall\b|\buvx\b|additional_dependencies")
+"""Without one of these, a file is not worth loading the parser for."""
+SEVERAL = re.compile(r"(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+")
+"""uv takes several requirements in one word, with commas between them."""
 
 
 class Argument(Requirement):
@@ -42,33 +48,70 @@ class Argument(Requirement):
     def validate(self) -> None:
         """A word that is no requirement was misread, or is the shell's business."""
 
-    def _respelt(self, start: int, end: int, text: str) -> list[ReplaceText]:
+    def _respelt(self, start: int, end: int, text: str) -> list[Edit]:
         word = self._word
         if self._is_quoted or not word.quote:
             return super()._respelt(start, end, text)
         value = word.value[: self._start + start] + text + word.value[self._start + end :]
         return [ReplaceText(word.span, f"{word.quote}{value}{word.quote}")]
 
-    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         word, at = self._word, (self._option or self._word).span.start
-        quote = word.span.text[0] if word.span.text[0] in QUOTED else word.quote * bool(specifier)
-        option = f"--with{word.separator}" if word.quote or not quote else f"{quote}--with{quote}{word.separator}"
-        text = f"{option * (self.place.group == 'launch')}{quote}{name}{specifier}{quote}{word.separator}"
+        quote = word.quote if specifier else ""
+        if word.span.text[0] in QUOTED:
+            quote = word.span.text[0]
+        text = f"{quote}{name}{specifier}{quote}{word.separator}"
+        if self.place.group == "launch":
+            option = "--with" if word.quote else f"{quote}--with{quote}"
+            text = option + word.separator + text
         return [ReplaceText(Span(word.span.file, at, at), text)]
 
 
-def read_commands(file: SourceFile, root: Path, own_names: set[str]) -> Manifest:
-    """`own_names` are the names under which the project itself can be launched."""
+class CondaArgument(Argument):
+    @cached_property
+    def versions(self) -> Versions | None:
+        return Versions.parse_dialect(self._parts["versions"] or "") if self._parts else None
+
+
+def read_commands(file: SourceFile, root: Path, own_names: set[str], is_python: bool = False) -> Manifest:
+    """`own_names` are those under which the project itself can be launched. Of Python, only the shebang is read."""
     manifest = Manifest(file)
     manifest.runs_commands = True
-    lines = (shell_words(file, each.start()) for each in PROGRAM.finditer(file.text))
-    for words in filter(None, (*lines, *argument_lists(file))):
-        _Command(manifest, words, root, own_names).read()
+    for words in _commands_of(manifest, is_python):
+        if words:
+            _Command(manifest, words, root, own_names).read()
     # `uv pip install` is found at both of its programs.
     manifest.declarations = list({(each.span.start, each.name): each for each in manifest.declarations}.values())
     if manifest.declarations and file.path.suffix == ".json":
         _validate_json(file)
     return manifest
+
+
+def _commands_of(manifest: Manifest, is_python: bool) -> list[list[Word]]:
+    file = manifest.file
+    if file.path.suffix in (".yml", ".yaml"):
+        return _read_yaml(manifest)
+    if is_python:
+        return list(commands_in(Span(file, 0, file.line_end(0))))
+    return [*commands_in(Span(file, 0, len(file.text))), *argument_lists(file)]
+
+
+def _read_yaml(manifest: Manifest) -> list[list[Word]]:
+    """Declare the packages of pre-commit hooks, and return the commands."""
+    file = manifest.file
+    if not YAML_SIGN.search(file.text):
+        return []
+    from mcp_migrate.workspace.manifests.yaml_commands import commands_of, hook_packages
+    from mcp_migrate.workspace.manifests.yaml_nodes import documents
+
+    try:
+        roots = documents(file)
+    except BadInput:  # A template that is YAML only once it is filled in. Its commands still count.
+        return [*commands_in(Span(file, 0, len(file.text))), *argument_lists(file)]
+    for hook, (words, is_own) in enumerate(hook_packages(file, roots)):
+        place = Place(manifest, Role.DEVELOPMENT if is_own else Role.FOREIGN, hook)
+        manifest.declarations += [Argument(place, word, None, 0, len(word.value)) for word in words]
+    return list(commands_of(file, roots))
 
 
 class _Command:
@@ -100,6 +143,8 @@ class _Command:
     def read(self) -> None:
         if verb := INSTALLS.match(self.line) or ADDS.match(self.line):
             self._install(self.operands[len(verb[0].split()) :], joins_project=verb.re is ADDS)
+        elif CONDA_INSTALLS.match(self.line):
+            self._install_with_conda(self.operands[2:])
         elif verb := RUNS_TOOL.match(self.line):
             self._run_tool(self.operands[len(verb[0].split()) :])
         elif self.line.startswith("uv run"):
@@ -121,6 +166,14 @@ class _Command:
         for word in packages:
             self._declare(Place(self.manifest, role), word, None, 0, len(word.value))
 
+    def _install_with_conda(self, packages: list[Word]) -> None:
+        place = Place(self.manifest, Role.REQUIRED, "conda")
+        for word in packages:
+            spec = word.value.rpartition("::")[2]
+            if name_in(spec):
+                start = len(word.value) - len(spec)
+                self.manifest.declarations.append(CondaArgument(place, word, None, start, len(word.value)))
+
     def _run_tool(self, operands: list[Word]) -> None:
         sources = [word for name, word, _ in self.options if name in ("--from", "--spec")]
         tool = next((each.value.removeprefix("--from=") for each in (*sources, *operands)), "")
@@ -141,12 +194,11 @@ class _Command:
         for name, word, option in self.options:
             if program and word.span.start > program[0].span.start:  # These are the program's own.
                 return
+            if name not in options:
+                continue
             start = 0 if option else len(name) + 1
-            # uv takes several, with commas between them.
-            for each in (
-                re.compile(r"(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+").finditer(word.value, start) if name in options else ()
-            ):
-                self._declare(Place(self.manifest, role, "launch"), word, option, *each.span())
+            for requirement in SEVERAL.finditer(word.value, start):
+                self._declare(Place(self.manifest, role, "launch"), word, option, *requirement.span())
 
     def _declare(self, place: Place, word: Word, option: Word | None, start: int, end: int) -> None:
         if name_in(word.value[start:end]):

@@ -1,65 +1,79 @@
-"""conda's environment files."""
+"""conda's environment files and recipes."""
 
 from __future__ import annotations
 
 import re
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
-from mcp_migrate.edits import ReplaceText
-from mcp_migrate.text.source import BadInput, SourceFile, Span
+from yaml import Node
+
+from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.source import SourceFile, Span
+from mcp_migrate.workspace.manifests import yaml_nodes
 from mcp_migrate.workspace.manifests.base import Manifest, Place, Role
 from mcp_migrate.workspace.manifests.pep508 import Line
 from mcp_migrate.workspace.manifests.requirements import read_line
 from mcp_migrate.workspace.manifests.versions import Versions
+from mcp_migrate.workspace.manifests.yaml_nodes import inside, is_inline, items_of, scalars_of, value_at
 
-MATCH_SPEC = re.compile(r"(?:\S+::)?(?P<name>[\w.-]+)(?P<rest>\s*(?P<versions>.*?)(?:(?<=[\d*])[= ]\w+)?)")
+MATCH_SPEC = re.compile(r"(?:\S+::)?(?P<name>[\w.-]+)\s*(?P<versions>.*?)(?:(?<=[\d*])[= ]\w+)?")
+VERSION_IN_BRACKETS = re.compile(r"""\[.*\bversion\s*=\s*(?:["']([^"']*)["']|([^,\]]*))""")
+RECIPE_LISTS = {"run": Role.REQUIRED, "host": Role.CONSTRAINT, "requires": Role.CONSTRAINT}
 
 
 class Package(Line):
-    """`channel::name=1.9=build`."""
+    """`channel::name=1.9=build`, or `name[version='>=1.9']`."""
 
-    def __init__(self, place: Place, span: Span, spec: re.Match[str]) -> None:
-        super().__init__(place, spec["name"], lambda: Span(span.file, span.start + spec.start("name"), span.end))
-        self._spec = spec
+    def __init__(self, place: Place, span: Span, spec: re.Match[str], gap: str) -> None:
+        """A recipe has a `gap` between a name and its versions."""
+        super().__init__(place, spec["name"], partial(Span, span.file, span.start + spec.start("name"), span.end))
+        self._versions, self._gap = spec["versions"], gap
 
     @cached_property
     def versions(self) -> Versions | None:
-        return Versions.parse_dialect(self._spec["versions"])
+        if bracketed := VERSION_IN_BRACKETS.match(self._versions):
+            return Versions.parse_dialect(bracketed[1] or bracketed[2] or "")
+        return Versions.parse_dialect(self._versions)
 
-    def with_versions(self, specifier: str) -> list[ReplaceText]:
-        return [ReplaceText(self.span, self.name + specifier.replace(" || ", "|"))] * self.is_editable
+    def with_versions(self, specifier: str) -> list[Edit]:
+        if not self.is_editable:
+            return []
+        return [ReplaceText(self.span, self.name + self._gap + specifier.replace(" || ", "|"))]
+
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
+        return super().with_neighbour(name, (self._gap + specifier).rstrip())
 
 
 def read_environment(file: SourceFile) -> Manifest:
-    import yaml
-
     manifest = Manifest(file)
-    try:
-        root = yaml.compose(file.text, yaml.SafeLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "it holds a control character"
-        raise BadInput(file.path, f"invalid YAML: {cause}", mark and mark.line + 1) from error
     place = Place(manifest, Role.REQUIRED)
-    for item in _listed(root, "dependencies"):
-        if isinstance(item.value, str) and (spec := MATCH_SPEC.fullmatch((span := _inside(file, item)).text)):
-            manifest.declarations.append(Package(place, span, spec))
-        for each in _listed(item, "pip"):
-            read_line(place, _inside(file, each))
-    manifest.pythons = [each for each in manifest.declarations if each.name == "python"]
-    for each in manifest.declarations:  # In a list on one line, the comma of a new specifier would split the item.
-        each.is_editable = bool(
-            re.match(r"\s*- +[\"']?(\S+::)?$", file.text[file.line_start(each.span.start) : each.span.start])
-        )
+    for root in yaml_nodes.documents(file):
+        listed = value_at(root, "dependencies")
+        _read_packages(place, listed, gap="")
+        for item in items_of(listed):
+            _read_for_pip(place, value_at(item, "pip"))
+    manifest.pythons = manifest.named("python")
     return manifest
 
 
-def _listed(node: Any, key: str) -> list[Any]:
-    pairs = node.value if node and node.id == "mapping" else ()
-    return [item for name, value in pairs if name.value == key and value.id == "sequence" for item in value.value]
+def read_recipe(file: SourceFile) -> Manifest:
+    manifest = Manifest(file)
+    for key, node in yaml_nodes.walk(yaml_nodes.documents(file)):
+        if key in RECIPE_LISTS:
+            _read_packages(Place(manifest, RECIPE_LISTS[key], node.start_mark.index), node, gap=" ")
+    return manifest
 
 
-def _inside(file: SourceFile, scalar: Any) -> Span:
-    quotes = int(getattr(scalar, "style", None) in ("'", '"'))
-    return Span(file, scalar.start_mark.index + quotes, scalar.end_mark.index - quotes)
+def _read_packages(place: Place, listed: Node | None, gap: str) -> None:
+    for scalar in scalars_of(listed):
+        span = inside(place.manifest.file, scalar)
+        if spec := MATCH_SPEC.fullmatch(span.text):
+            package = Package(place, span, spec, gap)
+            package.is_editable = not is_inline(listed)
+            place.manifest.declarations.append(package)
+
+
+def _read_for_pip(place: Place, listed: Node | None) -> None:
+    for scalar in scalars_of(listed):
+        if declaration := read_line(place, inside(place.manifest.file, scalar)):
+            declaration.is_editable = not is_inline(listed)

@@ -21,9 +21,12 @@ REFRESH = {
     "poetry.lock": "poetry update --lock {}",
     "pdm.lock": "pdm update --no-sync {}",
     "Pipfile.lock": "pipenv lock",
+    "pixi.lock": "pixi update {}",
+    "conda-lock.yml": "conda-lock lock --update {}",
 }
 UNUSED_LINES = re.compile(r'\n(?: +\{ ?(?:url|file|name) = "[^\n]*\},|(?:sdist|source) = \{[^\n]*\})(?=\r?\n)')
 """Downloads, and dependencies without their versions, which are nine tenths of a lock."""
+CONDA_ARCHIVE = re.compile(r".*/(?P<name>[^/]+)-(?P<version>[^-/]+)-[^-/]+")
 
 
 class Locked(Declaration):
@@ -38,13 +41,21 @@ class Locked(Declaration):
     @cached_property
     def span(self) -> Span:
         file, name = self.manifest.file, re.escape(self.name).replace(r"\-", "[-_.]")
-        found = re.search(
-            rf'(?im)^name = "{name}"(?=\s+version = "{re.escape(self.version)}")|"{name}": \{{', file.text
-        )
+        version = re.escape(self.version)
+        in_toml, in_json = rf'^name = "{name}"(?=\s+version = "{version}")', rf'"{name}": \{{'
+        found = re.search(rf"(?im){in_toml}|{in_json}|(?<=/){name}-{version}(?=-|\.tar)", file.text)
         return Span(file, *found.span()) if found else Span(file, 0, 0)
 
     def validate(self) -> None:
         """A package from a folder has no version."""
+
+    def brings(self, name: str) -> bool:
+        if any(True for _ in self.needs(name)):
+            return True
+        # uv's lists are cut before the lock is parsed.
+        file, start, end = self.span
+        entry = file.text[start:].partition("\n[")[0] if end else ""
+        return f'{{ name = "{name}"' in entry
 
     def needs(self, name: str) -> Iterator[Versions | None]:
         """What it asks of that package. Only Poetry and PDM record it."""
@@ -59,19 +70,45 @@ class Locked(Declaration):
 
 
 def read_lock(file: SourceFile) -> Manifest:
-    manifest = Manifest(file)
-    if file.path.name == "Pipfile.lock":
+    manifest, name = Manifest(file), file.path.name
+    if name == "Pipfile.lock":
         packages = _pipenv_packages(file)
+    elif name in ("pixi.lock", "conda-lock.yml"):
+        packages = _conda_packages(file)
     else:
-        toml = Toml(file, UNUSED_LINES.sub("\n", file.text))
-        listed = toml.get("package") or toml.get("packages")
-        packages = [
-            (each.get("name"), each) for each in (listed if isinstance(listed, list) else ()) if isinstance(each, dict)
-        ]
+        data = Toml(file, UNUSED_LINES.sub("\n", file.text)).data
+        packages = [(fields.get("name"), fields) for fields in _listed(data)]
     place = Place(manifest, Role.LOCKED)
     manifest.declarations += (Locked(place, str(name), fields) for name, fields in packages if isinstance(fields, dict))
-    manifest.refresh = REFRESH.get(file.path.name) or _pylock_refresh(file)
+    if name.endswith(".py.lock"):
+        manifest.refresh = f"uv lock --script {shlex.quote(file.path.stem)} --upgrade-package {{}}"
+    else:
+        manifest.refresh = REFRESH.get(name) or _pylock_refresh(file)
     return manifest
+
+
+def _listed(data: Any) -> list[dict[str, Any]]:
+    if not isinstance(data, dict):
+        return []
+    packages = data.get("package") or data.get("packages")
+    if not isinstance(packages, list):
+        return []
+    return [fields for fields in packages if isinstance(fields, dict)]
+
+
+def _conda_packages(file: SourceFile) -> list[tuple[Any, Any]]:
+    import yaml
+
+    from mcp_migrate.workspace.manifests.yaml_nodes import reading_yaml
+
+    with reading_yaml(file):
+        data = yaml.load(file.text, yaml.CBaseLoader)
+    packages = []
+    for fields in _listed(data):
+        if archive := CONDA_ARCHIVE.fullmatch(str(fields.get("conda"))):
+            fields = archive.groupdict()
+        packages.append((fields.get("name"), {"version": fields.get("version", "")}))
+    return packages
 
 
 def _pipenv_packages(file: SourceFile) -> list[tuple[Any, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import unquote
 
-from mcp_migrate.edits import ReplaceText
+from mcp_migrate.edits import Edit, ReplaceText
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.manifests.base import Declaration, Place
 from mcp_migrate.workspace.manifests.names import canonical
@@ -19,13 +19,15 @@ PARTS = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 EGG = re.compile(r"[#&]egg=([\w.-]+)")
+ARCHIVE = re.compile(r"(?:\S*/)?([A-Za-z][\w.]*)-\d[^/\s]*\.(?:whl|tar\.gz|zip)(?:[#?]\S*)?$")
+REPOSITORY = re.compile(r"git\+\S+?/([\w.-]+?)(?:\.git)?(?:@[^\s@]+)?$")
 RELEASE_IN_URL = re.compile(r"(?:@v?|/v|-)(\d+)((?:\.\d+)+|\.x)(?:$|[#&-]|\.(?:zip|tar))")
 FIRST_WORD = re.compile(r"\s*([A-Za-z0-9][\w.-]*)(?=[\s\[(<>=!~;@^]|$)")
 
 
 def name_in(text: str) -> str | None:
-    """None for a path, or a URL that does not say what it installs."""
-    found = FIRST_WORD.match(text) or EGG.search(text)
+    """None for a folder. A repository that does not say what it installs goes by its own name."""
+    found = ARCHIVE.match(text) or FIRST_WORD.match(text) or EGG.search(text) or REPOSITORY.match(text)
     return found[1] if found else None
 
 
@@ -41,10 +43,13 @@ class Requirement(Declaration):
     def __init__(self, place: Place, written: str, locate: Callable[[], Span]) -> None:
         super().__init__(place, name_in(written) or "")
         self.written, self._locate = written, locate
-        self._parts = PARTS.fullmatch(written)
-        parts = self._parts.groupdict("") if self._parts else {"source": written * ("://" in written)}
+        is_archive = bool(ARCHIVE.match(written))
+        self._parts = None if is_archive else PARTS.fullmatch(written)
+        parts = self._parts.groupdict("") if self._parts else {}
+        if not parts and (is_archive or "://" in written):
+            parts = {"source": written}
         self.extras = frozenset(map(canonical, re.findall(r"[\w.-]+", parts.get("extras", ""))))
-        self.source, self.marker = parts["source"].lstrip("@ "), parts.get("marker", "").strip()
+        self.source, self.marker = parts.get("source", "").lstrip("@ "), parts.get("marker", "").strip()
 
     @cached_property
     def span(self) -> Span:
@@ -56,7 +61,7 @@ class Requirement(Declaration):
             return versions_at(self.source)
         return self._parts and Versions.parse(self._parts["versions"].replace("\\", ""))
 
-    def with_versions(self, specifier: str) -> list[ReplaceText]:
+    def with_versions(self, specifier: str) -> list[Edit]:
         if not self._parts or self.source:
             return []
         if not self._parts["versions"]:
@@ -65,11 +70,11 @@ class Requirement(Declaration):
         spaced = specifier.replace(",", ", ") if ", " in self._parts["versions"] else specifier
         return self._respelt(*self._parts.span("versions"), spaced)
 
-    def without_extra(self, extra: str) -> list[ReplaceText]:
+    def without_extra(self, extra: str) -> list[Edit]:
         kept = ",".join(sorted(self.extras - {extra}))
         return self._respelt(*self._parts.span("extras"), kept and f"[{kept}]") if self._parts else []
 
-    def _respelt(self, start: int, end: int, text: str) -> list[ReplaceText]:
+    def _respelt(self, start: int, end: int, text: str) -> list[Edit]:
         """Escapes, or a string in several pieces, can make the file's text differ from the value."""
         file, at, _ = self.span
         if not (self.is_editable and self.span.text.startswith(self.written[:end])):
@@ -81,10 +86,18 @@ class Requirement(Declaration):
         return "".join(self.span.text.partition(";")[1:])
 
 
-class Quoted(Requirement):
-    """A string in a list of TOML, Python or YAML."""
+class Joined(Requirement):
+    """One of several on a line of setup.cfg, with semicolons between them."""
 
-    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
+        file, start, _ = self.span
+        return [ReplaceText(Span(file, start, start), f"{name}{specifier}; ")]
+
+
+class Quoted(Requirement):
+    """A string in a list of TOML."""
+
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         file, start, _ = self.span
         quote = file.text[start - 1]
         item, before = f"{quote}{name}{specifier}{self.written_marker}{quote},", file.line_start(start)
@@ -97,10 +110,15 @@ class Quoted(Requirement):
 class Line(Requirement):
     """One that has a line to itself, perhaps after a dash, a comment sign or a tox factor."""
 
-    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
+        if not self.is_editable:
+            return []
         file, start, end = self.span
         lead = file.text[file.line_start(start) : start].lstrip("\ufeff")
         quote = lead[-1:] if lead.endswith(("'", '"')) else ""
-        lead = "    " if lead.rstrip().endswith("=") else "" if lead.startswith("-e") else lead
+        if lead.rstrip().endswith("="):
+            lead = file.indent_at(start) + "    "
+        elif lead.startswith("-e"):
+            lead = ""
         at, line = file.line_end(end), f"{lead}{name}{specifier}{self.written_marker}{quote}"
-        return [ReplaceText(Span(file, at, at), file.newline + line)] * self.is_editable
+        return [ReplaceText(Span(file, at, at), file.newline + line)]

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from mcp_migrate.text.source import BadInput, SourceFile
+from mcp_migrate.text.source import BadInput, SourceFile, Span
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pep508 import Quoted, name_in
@@ -22,6 +22,8 @@ LISTS = {
     "tool.uv.constraint-dependencies": Role.CONSTRAINT,
     "tool.uv.override-dependencies": Role.CONSTRAINT,
     "tool.pdm.dev-dependencies.*": Role.DEVELOPMENT,
+    "tool.flit.metadata.requires": Role.REQUIRED,
+    "tool.flit.metadata.requires-extra.*": Role.OPTIONAL,
     "tool.rye.dev-dependencies": Role.DEVELOPMENT,
     "tool.hatch.envs.*.*dependencies": Role.DEVELOPMENT,
     "tool.tox.env_run_base.deps": Role.DEVELOPMENT,
@@ -34,9 +36,14 @@ TABLES = {
     "tool.pdm.resolution.overrides": Role.CONSTRAINT,
     "tool.pixi.*dependencies": Role.REQUIRED,
     "tool.pixi.feature.*.*dependencies": Role.OPTIONAL,
-    "tool.pipenv.packages": Role.REQUIRED,
-    "tool.pipenv.dev-packages": Role.DEVELOPMENT,
+    "tool.pixi.target.*.*dependencies": Role.REQUIRED,
+    "tool.pixi.feature.*.target.*.*dependencies": Role.OPTIONAL,
+    "tool.pixi.package.run-dependencies": Role.REQUIRED,
 }
+PIPFILE_ROLES = {"packages": Role.REQUIRED, "dev-packages": Role.DEVELOPMENT}
+PIPFILE_SETTINGS = ("requires", "scripts", "pipenv")
+"""Every other table is a category of packages."""
+CUTOFFS = ("tool.uv.exclude-newer", "tool.uv.pip.exclude-newer", "tool.pixi.*.exclude-newer")
 SOURCES = "tool.uv.sources"
 FROM_FILES = (
     "tool.setuptools.dynamic.dependencies.file",
@@ -56,30 +63,56 @@ class TomlManifest(Manifest):
     def __init__(self, file: SourceFile, text: str | None = None, prefixes: tuple[str, ...] = ()) -> None:
         super().__init__(file)
         self.toml, self._prefixes = Toml(file, text), prefixes or (PREFIXES[file.path.name],)
+        self._read_lists()
+        self._read_tables()
+        self._read_includes()
+        self._read_cutoffs()
+        for key in self._keys("tool.tox.legacy_tox_ini", str):
+            from mcp_migrate.workspace.manifests.ini import read_options
+
+            read_options(self, self.toml.span(key))
+        for key in self._keys("project.requires-python", str):
+            self.pythons.append(Entry(Place(self, Role.CONSTRAINT), self.toml, key[:-1], key[-1:]))
+        self.pythons += self.named("python")
+        name = self.toml.get("project", "name") or self.toml.get("tool", "poetry", "name")
+        self.project_name = canonical(str(name or ""))
+        self.builds = "build-system" in self.toml.data
+        lengths = (self.toml.get("tool", tool, "line-length") for tool in ("ruff", "black"))
+        self.line_length = next((length for length in lengths if isinstance(length, int)), None)
+
+    def _read_lists(self) -> None:
+        for key in self._keys("project.dependencies", str):
+            line, _ = self.file.position(self.toml.span(key).start)
+            raise BadInput(self.file.path, "`dependencies` must be a list", line)
         for pattern, role in LISTS.items():
             for key in self._keys(pattern, list):
                 self._read_list(Place(self, role, key), key)
-            for key in self._keys(pattern, str) if role is Role.REQUIRED else ():
-                raise BadInput(file.path, "`dependencies` must be a list", file.position(self.toml.span(key).start)[0])
-        for pattern, role in TABLES.items():
-            for key in self._keys(pattern, dict):
-                self.declarations += entries(Place(self, role, key), self.toml, key)
+
+    def _read_tables(self) -> None:
+        tables = [(key, role) for pattern, role in TABLES.items() for key in self._keys(pattern, dict)]
+        for key in self._keys("tool.pipenv.*", dict):
+            if key[-1] not in PIPFILE_SETTINGS:
+                tables.append((key, PIPFILE_ROLES.get(str(key[-1]), Role.OPTIONAL)))
+        for key, role in tables:
+            self.declarations += entries(Place(self, role, key), self.toml, key)
         for key in self._keys(SOURCES, dict):
-            self.declarations += (each for each in entries(Place(self, Role.CONSTRAINT), self.toml, key) if each.source)
-        for key in (key for pattern in FROM_FILES for key in self._keys(pattern, list, str)):
-            names = self.toml.get(*key)
-            self.includes += (
-                Include(file.path.parent / str(each)) for each in ([names] if isinstance(names, str) else names)
-            )
-        pythons = self._keys("project.requires-python", str)
-        self.pythons = [Entry(Place(self, Role.CONSTRAINT), self.toml, key[:-1], key[-1:]) for key in pythons]
-        self.pythons += (each for each in self.declarations if each.name == "python")
-        self.project_name = canonical(
-            str(self.toml.get("project", "name") or self.toml.get("tool", "poetry", "name") or "")
-        )
-        self.builds = "build-system" in self.toml.data
-        lengths = (self.toml.get("tool", tool, "line-length") for tool in ("ruff", "black"))
-        self.line_length = next((each for each in lengths if isinstance(each, int)), None)
+            sources = entries(Place(self, Role.CONSTRAINT), self.toml, key)
+            self.declarations += [entry for entry in sources if entry.source]
+
+    def _read_includes(self) -> None:
+        for pattern in FROM_FILES:
+            for key in self._keys(pattern, list, str):
+                value = self.toml.get(*key)
+                names = [value] if isinstance(value, str) else value
+                self.includes += [Include(self.file.path.parent / str(name)) for name in names]
+
+    def _read_cutoffs(self) -> None:
+        for pattern in CUTOFFS:
+            for key in self._keys(pattern, str):
+                self.cutoffs[""] = self.toml.span(key)
+        for key in self._keys("tool.uv.exclude-newer-package.*", str, bool):
+            is_lifted = isinstance(self.toml.get(*key), bool)
+            self.cutoffs[canonical(str(key[-1]))] = Span(self.file, 0, 0) if is_lifted else self.toml.span(key)
 
     def _keys(self, pattern: str, *kinds: type) -> list[Key]:
         prefix = next((each for each in self._prefixes if pattern.startswith(each)), None)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_migrate.text.source import BadInput
+from mcp_migrate.text.source import BadInput, SourceFile
 from mcp_migrate.workspace.manifests import Kind, decode, kind_of
 from mcp_migrate.workspace.manifests.base import Manifest
 from mcp_migrate.workspace.manifests.names import canonical
@@ -56,10 +56,17 @@ def read(tree: Tree, path: Path) -> Manifest | None:
 
         module = tree.module(path)
         return read_setup(module) if module else None
+    if kind is Kind.NOX and tree.mentions_library(path):
+        from mcp_migrate.workspace.manifests.setup_py import read_noxfile
+
+        module = tree.module(path)
+        return read_noxfile(module) if module else None
     if kind is Kind.LOCK:
         from mcp_migrate.workspace.manifests.locks import read_lock
 
-        return read_lock(decode(path, tree.read(path))) if tree.mentions_library(path) else None
+        # pixi names a package only in its URL.
+        is_relevant = tree.mentions_library(path) or f"/{tree.library}-".encode() in tree.read(path)
+        return read_lock(decode(path, tree.read(path))) if is_relevant else None
     if kind is Kind.INI:
         from mcp_migrate.workspace.manifests.ini import read_ini
 
@@ -68,6 +75,10 @@ def read(tree: Tree, path: Path) -> Manifest | None:
         from mcp_migrate.workspace.manifests.conda import read_environment
 
         return read_environment(decode(path, tree.read(path)))
+    if kind is Kind.RECIPE and tree.mentions_library(path):
+        from mcp_migrate.workspace.manifests.conda import read_recipe
+
+        return read_recipe(decode(path, tree.read(path)))
     if kind is Kind.TOML:
         return TomlManifest(decode(path, tree.read(path)))
     return _read_included(tree, path, constrains=False) if kind is Kind.REQUIREMENTS else None
@@ -84,12 +95,19 @@ def _commands_and_scripts(project: Project, names: set[str]) -> Iterator[tuple[P
         if kind is Kind.COMMANDS and tree.mentions_library(path) and path not in tree.failures:
             files.append(decode(path, tree.read(path)))
     for file in files:
-        from mcp_migrate.workspace.manifests.commands import read_commands
-
-        yield file.path, partial(read_commands, file, project.root, names)
+        yield file.path, partial(_read_commands, file, project.root, names, is_python=False)
     for module in project.modules:
-        if "# /// script" in module.file.text and module.tree and not module.failure:
+        text = module.file.text
+        if text.startswith("#!") and tree.library in text.partition("\n")[0]:
+            yield module.path, partial(_read_commands, module.file, project.root, names, is_python=True)
+        if "# /// script" in text and module.tree and not module.failure:
             yield module.path, partial(read_script, module.file)
+
+
+def _read_commands(file: SourceFile, root: Path, names: set[str], is_python: bool) -> Manifest:
+    from mcp_migrate.workspace.manifests.commands import read_commands
+
+    return read_commands(file, root, names, is_python)
 
 
 def _own_names(project: Project, manifests: list[Manifest]) -> set[str]:

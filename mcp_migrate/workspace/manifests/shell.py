@@ -18,12 +18,12 @@ WORDS = {
 }
 STRING = r""""(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'"""
 ARRAY = re.compile(rf"\[\s*(?:(?:{STRING})\s*,\s*)*(?:{STRING})[\s,]*\]")
-DASHED_LIST = re.compile(r"(?m)(?:^[ \t]*- +(?:\S+|\"[^\r\n]*\")[ \t]*\r?(?:\n|\Z)){2,}")
-
-
-ONLY_TEXT = re.compile(
-    r"(?i)(^|\s)(#|rem\s|::|@?(echo|printf)\s[^;&|]*$)|^[\s-]*(name|description|title|label|placeholder):"
+PROGRAM = re.compile(
+    r"(?<![\w.-])(?:pip[\d.x]*|uvx?|poetry|pdm|pipenv|conda|(?:micro)?mamba|pixi)(?=[ \t])|\$[({]?(?:PIP|UV)\b[)}]?"
 )
+ONLY_TEXT = re.compile(r"(?i)(^|\s)(#(?!!)|rem\s|::|@?(echo|printf)\s[^;&|]*$)")
+MAGIC = "__magic__  # "
+"""What stands before a line of a notebook that is not Python."""
 
 
 class Word(NamedTuple):
@@ -41,26 +41,34 @@ class Word(NamedTuple):
         return re.sub(r"""\\?["']|\\""", "", text)
 
 
-def shell_words(file: SourceFile, start: int) -> list[Word]:
-    """From `start` to the end of that command, which may itself stand inside quotes. Nothing in a comment."""
-    lead = re.sub(STRING, "", file.text[file.line_start(start) : start])
-    if ONLY_TEXT.search(lead.replace("__magic__  #", "")):
+def commands_in(block: Span, is_folded: bool = False) -> Iterator[list[Word]]:
+    """The words of each command that runs an installer. In a folded block, a single line break is a blank."""
+    text = block.text.replace(MAGIC, " " * len(MAGIC))
+    if is_folded:
+        text = re.sub(r"(?<![\r\n])\r?\n(?![\r\n])", lambda ending: " " * len(ending[0]), text)
+    for program in PROGRAM.finditer(text):
+        yield _words_from(block, text, program.start())
+
+
+def _words_from(block: Span, text: str, start: int) -> list[Word]:
+    """Up to the end of that command, which may itself stand inside quotes. Nothing in a comment."""
+    line_start = max(text.rfind("\n", 0, start), text.rfind("\r", 0, start)) + 1
+    lead = re.sub(STRING, "", text[line_start:start])
+    if ONLY_TEXT.search(lead.lstrip("\ufeff\"'")):
         return []
-    outer = next((each for each in lead if each in QUOTED), "")
+    outer = next((character for character in lead if character in QUOTED), "")
     words = []
-    while found := WORDS[outer].match(file.text, start):
-        words.append(Word(Span(file, *found.span(1)), "'" if outer == '"' else '"', " "))
+    while found := WORDS[outer].match(text, start):
+        span = Span(block.file, block.start + found.start(1), block.start + found.end(1))
+        words.append(Word(span, "'" if outer == '"' else '"', " "))
         start = found.end()
     return words
 
 
 def argument_lists(file: SourceFile) -> Iterator[list[Word]]:
-    """Arrays of JSON, TOML, YAML or a Dockerfile, and YAML's lists of dashes."""
+    """Arrays of JSON, TOML or a Dockerfile."""
     for array in ARRAY.finditer(file.text):
         if not file.line_at(array.start()).lstrip().startswith(("#", "//")):
             items = list(re.compile(STRING).finditer(file.text, *array.span()))
             separator = file.text[items[0].end() : items[1].start()] if items[1:] else ", "
             yield [Word(Span(file, *each.span()), "", separator) for each in items]
-    for block in DASHED_LIST.finditer(file.text):
-        items = list(re.compile(r"(?m)^([ \t]*- +)([^\r\n]*\S)").finditer(file.text, *block.span()))
-        yield [Word(Span(file, *each.span(2)), "", file.newline + each[1]) for each in items]

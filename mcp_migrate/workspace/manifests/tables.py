@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property, reduce
 from operator import getitem
 
-from mcp_migrate.edits import ReplaceText
+from mcp_migrate.edits import Edit, ReplaceText
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.manifests.base import Declaration, Place
 from mcp_migrate.workspace.manifests.pep508 import versions_at
@@ -19,7 +20,8 @@ REVISION_KEYS = ("tag", "rev", "ref", "branch")
 class Entry(Declaration):
     def __init__(self, place: Place, toml: Toml, table: Key, key: Key) -> None:
         """`key` goes on from `table` to the name, and to an index where Poetry lists several constraints."""
-        super().__init__(place, str(key[0]))
+        name, _, extras_in_key = str(key[0]).partition("[")
+        super().__init__(place, name)
         self._toml, self._table, self._key = toml, table, (*table, *key)
         value = toml.get(*self._key)
         self._fields = value if isinstance(value, dict) else {}
@@ -29,20 +31,18 @@ class Entry(Declaration):
             revisions = (f"@{self._fields[name]}" for name in REVISION_KEYS if name in self._fields)
             self.source = self._fields[strings[0]] + next(revisions, "")
         extras = self._fields.get("extras")
-        self.extras = frozenset(map(str, extras if isinstance(extras, list) else ()))
+        if not isinstance(extras, list):
+            extras = re.findall(r"[\w.-]+", extras_in_key)
+        self.extras = frozenset(map(str, extras))
         self.marker = str(self._fields.get("markers") or self._fields.get("python") or "")
 
     @cached_property
     def versions(self) -> Versions | None:
         if self.source:
             return versions_at(self.source)
-        return (
-            Versions.parse_dialect(self._toml.get(*self._string))
-            if self._string
-            else Versions()
-            if self._fields
-            else None
-        )
+        if self._string:
+            return Versions.parse_dialect(self._toml.get(*self._string))
+        return Versions() if self._fields else None
 
     @cached_property
     def span(self) -> Span:
@@ -51,15 +51,17 @@ class Entry(Declaration):
         start = max(self._toml.text.find(f"\n{self._key[len(self._table)]}") + 1, 0)
         return Span(self._toml.file, start, self._toml.file.line_end(start))
 
-    def with_versions(self, specifier: str) -> list[ReplaceText]:
+    def with_versions(self, specifier: str) -> list[Edit]:
         if self.source:
             return []
         return [ReplaceText(self.span, specifier)] if self._string else self._set(self._key, "version", specifier)
 
-    def without_extra(self, extra: str) -> list[ReplaceText]:
+    def without_extra(self, extra: str) -> list[Edit]:
+        if "extras" not in self._fields:
+            return []
         return self._set(self._key, "extras", sorted(self.extras - {extra}))
 
-    def with_neighbour(self, name: str, specifier: str) -> list[ReplaceText]:
+    def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         if len(self._key) == len(self._table) + 1 and not self._fields.keys() - {"version", "extras"}:
             file, start, _ = self.span
             if file.line_at(start).lstrip(" \t\"'").lower().startswith(self.name):
@@ -68,15 +70,15 @@ class Entry(Declaration):
                 return [ReplaceText(Span(file, at, at), line)]
         return self._set(self._table, name, specifier or "*")
 
-    def _set(self, table: Key, name: str, value: object) -> list[ReplaceText]:
+    def _set(self, table: Key, name: str, value: object) -> list[Edit]:
         return self._toml.changed(lambda document: reduce(getitem, table, document).update({name: value}))
 
 
 def entries(place: Place, toml: Toml, table: Key) -> list[Entry]:
-    items = toml.get(*table).items()
-    keys = (
-        key
-        for name, value in items
-        for key in ([(name, index) for index in range(len(value))] if isinstance(value, list) else [(name,)])
-    )
-    return [Entry(place, toml, table, key) for key in keys]
+    found = []
+    for name, value in toml.get(*table).items():
+        if isinstance(value, list):
+            found += [Entry(place, toml, table, (name, index)) for index in range(len(value))]
+        else:
+            found.append(Entry(place, toml, table, (name,)))
+    return found

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mcp_migrate.edits import ReplaceText
+from mcp_migrate.edits import Edit, ReplaceText
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 
 Key = tuple[str | int, ...]
@@ -55,7 +55,7 @@ class Toml:
                 return Span(self.file, start, end)
         return Span(self.file, *alike[-1])
 
-    def changed(self, change: Callable[[Any], object]) -> list[ReplaceText]:
+    def changed(self, change: Callable[[Any], object]) -> list[Edit]:
         """The edits for what `change` does to the document."""
         import tomlkit
 
