@@ -139,8 +139,9 @@ def test_readers_of_meta_follow_its_dump_and_no_other_dict(project):
         "    own['meta'] = data['meta'] if 'meta' in data else data.pop('meta', own.get('meta'))\n"
     )
     assert project.write({"app.py": code}).fix() == []
-    assert "own['meta'] = data['_meta'] if '_meta' in data else data.pop('_meta', own.get('meta'))" in project.read(
-        "app.py"
+    assert (
+        "own['meta'] = (\n        data['_meta'] if '_meta' in data else data.pop('_meta', own.get('meta'))\n"
+        in project.read("app.py")
     )
 
 

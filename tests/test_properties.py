@@ -6,11 +6,17 @@ import random
 import re
 import subprocess
 import sys
+import tempfile
 import tokenize
 from collections import Counter
+from functools import cache
+from pathlib import Path
 
+import libcst as cst
 import pytest
-from test_migrations import FIXTURES, NAMES, copy_of
+from conftest import Project
+from ruff.__main__ import find_ruff_bin
+from test_migrations import NAMES, copy_of
 
 from mcp_migrate.model.module import Module
 
@@ -35,6 +41,54 @@ def spread(text, chance):
             f"{lines[line - 1][:column]}  # kept {number}.\n{' ' * chance.randrange(12)}{lines[line - 1][column:]}"
         )
     return "".join(lines)
+
+
+def parenthesised(text, chance):
+    """Put parentheses around random arguments, some of them over several lines."""
+
+    class Wrapper(cst.CSTTransformer):
+        def visit_FormattedString(self, node):
+            return False
+
+        def leave_Arg(self, original_node, updated_node):
+            value = updated_node.value
+            if isinstance(value, cst.GeneratorExp) or chance.random() < 0.4:
+                return updated_node
+            gap = cst.ParenthesizedWhitespace(indent=True) if chance.random() < 0.3 else cst.SimpleWhitespace("")
+            lpar, rpar = [cst.LeftParen(gap), *value.lpar], [*value.rpar, cst.RightParen(gap)]
+            return updated_node.with_changes(value=value.with_changes(lpar=lpar, rpar=rpar))
+
+    return cst.parse_module(text).visit(Wrapper()).code
+
+
+def joined(text, chance):
+    """Join random neighbours with semicolons, and pull short blocks up to their colon."""
+
+    class Joiner(cst.CSTTransformer):
+        def leave_IndentedBlock(self, original_node, updated_node):
+            lines = self.join(updated_node.body)
+            if len(lines) == 1 and isinstance(lines[0], cst.SimpleStatementLine) and chance.random() < 0.5:
+                return cst.SimpleStatementSuite(lines[0].body)
+            return updated_node.with_changes(body=lines)
+
+        def leave_Module(self, original_node, updated_node):
+            return updated_node.with_changes(body=self.join(updated_node.body))
+
+        def join(self, lines):
+            found = []
+            for line in lines:
+                if found and type(line) is type(found[-1]) is cst.SimpleStatementLine and chance.random() < 0.5:
+                    found[-1] = found[-1].with_changes(body=[*found[-1].body, *line.body])
+                else:
+                    found.append(line)
+            return found
+
+    return cst.parse_module(text).visit(Joiner()).code
+
+
+def narrow(text, chance):
+    command = [find_ruff_bin(), "format", "--isolated", "--line-length=30", "-"]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
 
 
 def aliased(text, chance):
@@ -63,16 +117,27 @@ def meanings(project):
     """The code without its layout, and without its imports, which a longer line may order differently."""
     trees = {name: ast.parse(text.removeprefix("\ufeff")) for name, text in python_files(project).items()}
     return {
-        name: [ast.dump(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom)]
+        name: [ast.unparse(each) for each in tree.body if not isinstance(each, ast.Import | ast.ImportFrom)]
         for name, tree in trees.items()
     }
 
 
-@pytest.mark.parametrize("vary", [reformatted, spread, aliased, reencoded])
+@cache
+def as_written(name):
+    """The findings of the fixture as it stands, and what it is migrated to."""
+    with tempfile.TemporaryDirectory() as folder:
+        plain = copy_of(name, Project(Path(folder).resolve() / "project"))
+        found = Counter(each.rule for each in plain.check())
+        plain.fix()
+        return found, meanings(plain)
+
+
+@pytest.mark.parametrize("vary", [reformatted, spread, parenthesised, joined, narrow, aliased, reencoded])
 @pytest.mark.parametrize("name", NAMES)
 def test_layout_changes_nothing(name, vary, project):
     chance = random.Random(f"{name} {vary.__name__}")
-    found = Counter(each.rule for each in copy_of(name, project).check())
+    found, expected = as_written(name)
+    copy_of(name, project)
     project.write({path: vary(text, chance) for path, text in python_files(project).items() if text})
     assert Counter(each.rule for each in project.check()) == found
     before = comments(project)
@@ -83,8 +148,7 @@ def test_layout_changes_nothing(name, vary, project):
     assert project.snapshot() == after
     # The quotes of a docstring inside a string depend on those of that string.
     if vary is not aliased and (name, vary) != ("programs-in-strings", reformatted):
-        got = meanings(project)
-        assert got == meanings(copy_of(name, project).write(type(project)(FIXTURES / name / "v2").snapshot()))
+        assert meanings(project) == expected
 
 
 @pytest.mark.parametrize("name", ["context-everywhere", "lowlevel-progress-and-errors", "import-forms"])

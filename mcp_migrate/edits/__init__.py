@@ -24,7 +24,7 @@ class Replace:
 
 @dataclass(unsafe_hash=True, repr=False)
 class Rename:
-    """The identifier of a name, attribute, keyword, parameter, import or definition, or a word in a string.
+    """The identifier of a name, attribute, keyword, parameter, import or definition, or a word wherever it stands in a string.
 
     It gives way to a `Replace` of the same node.
     """
@@ -36,7 +36,7 @@ class Rename:
 
 @dataclass(unsafe_hash=True, repr=False)
 class AddItem:
-    """To the arguments of a call, the parameters of a function, a display, an import or a `with`."""
+    """To the arguments of a call, the parameters of a function, the bases of a class, a display, an import or a `with`."""
 
     node: ast.AST
     code: str
@@ -72,6 +72,28 @@ class Remove:
 
 
 @dataclass(unsafe_hash=True, repr=False)
+class MakeAsync:
+    node: ast.FunctionDef
+
+
+@dataclass(unsafe_hash=True, repr=False)
+class AddDecorator:
+    """Below those that the definition has. The code is without its `@`."""
+
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    code: str
+
+
+@dataclass(unsafe_hash=True, repr=False)
+class RewordComment:
+    """The comment that starts at that offset of the module. The text includes its `#`."""
+
+    node: ast.Module
+    start: int
+    text: str
+
+
+@dataclass(unsafe_hash=True, repr=False)
 class MoveImport:
     """Import this from elsewhere. With `keep_name`, the variable keeps its name through `as`."""
 
@@ -98,7 +120,20 @@ class ReplaceText:
     text: str
 
 
-NodeEdit = Replace | Rename | AddItem | RemoveItem | InsertBefore | InsertAfter | Remove | MoveImport | ExtendHelper
+NodeEdit = (
+    Replace
+    | Rename
+    | AddItem
+    | RemoveItem
+    | InsertBefore
+    | InsertAfter
+    | Remove
+    | MakeAsync
+    | AddDecorator
+    | RewordComment
+    | MoveImport
+    | ExtendHelper
+)
 Edit = NodeEdit | ReplaceText
 
 

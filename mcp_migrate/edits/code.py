@@ -13,10 +13,9 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate.model.module import span
+from mcp_migrate.model.module import Module
 
 MARKER = re.compile(r"\0([a-z])([^\0]*)\0")
-ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.JoinedStr, ast.List, ast.Dict, ast.Set)
 
 
 class Helper(NamedTuple):
@@ -30,17 +29,17 @@ class Helper(NamedTuple):
 
 
 def copy(node: ast.AST) -> str:
-    """The node's source, from the file being edited, with every other edit inside it applied."""
-    _, start, end = span(node)
-    bare = isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom)
-    if isinstance(node, ast.Tuple) and node.elts:
-        bare = span(node.elts[0]).start == start or span(node.elts[-1]).end == end
-    return f"(\0s{start}:{end}\0)" if bare else f"\0s{start}:{end}\0"
+    """The node, from the file being edited, with every other edit inside it applied and the parentheses that it needs."""
+    return f"\0s{type(node).__name__}:{id(node)}\0"
 
 
-def operand(node: ast.expr) -> str:
-    """Like `copy`, in parentheses unless it can stand before a dot as it is."""
-    return copy(node) if isinstance(node, ATOMS) else f"({copy(node)})"
+operand = copy
+
+
+def copied_node(module: Module, payload: str) -> ast.AST:
+    kind, _, number = payload.partition(":")
+    nodes: list[ast.AST] = module.nodes(getattr(ast, kind))
+    return nodes[list(map(id, nodes)).index(int(number))]
 
 
 def imported(module: str, name: str = "") -> str:

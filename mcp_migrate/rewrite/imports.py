@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import string
 import sys
-from bisect import bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mcp_migrate.edits import (
@@ -19,7 +19,7 @@ from mcp_migrate.edits import (
     Rename,
     Replace,
 )
-from mcp_migrate.model.module import Module, bound_name, parent, span
+from mcp_migrate.model.module import Module, bound_name, parent
 from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
 from mcp_migrate.model.occurrences import outside_uses
 from mcp_migrate.model.scopes import bindings, scope_of, uses
@@ -158,13 +158,12 @@ class ImportPlan:
         if anchor not in anchors:
             anchors.append(anchor)
 
-    def edits(self, kept: list[tuple[int, int]], renamed: set[ast.AST]) -> list[NodeEdit]:
-        """Call once all other edits are rendered; `kept` is what they left of the original text.
+    def edits(self, survives: Callable[[ast.AST], bool], renamed: set[ast.AST]) -> list[NodeEdit]:
+        """Call once all other edits are rendered; `survives` tells what they left of the old code.
 
         `renamed` are the nodes, in any file, that will name something else.
         """
-        ranges = sorted(each for each in kept if each[0] < each[1])
-        for alias in [each for each in self.final if self._became_unused(each, ranges, renamed)]:
+        for alias in [each for each in self.final if self._became_unused(each, survives, renamed)]:
             del self.final[alias]
         self._drop_duplicates()
         statements: list[Statement] = [*self.module.nodes(ast.Import), *self.module.nodes(ast.ImportFrom)]
@@ -181,15 +180,10 @@ class ImportPlan:
         edits = [edit for each in statements for edit in self._edit_statement(each, homes[each], joining[each])]
         return edits + self._insertions(new, homes)
 
-    def _became_unused(self, alias: ast.alias, kept: list[tuple[int, int]], renamed: set[ast.AST]) -> bool:
+    def _became_unused(self, alias: ast.alias, survives: Callable[[ast.AST], bool], renamed: set[ast.AST]) -> bool:
         name = bound_name(alias)
         if alias in self._reused or name not in self.module.names:
             return False
-
-        def survives(use: ast.AST) -> bool:
-            start = span(use).start
-            index = bisect_right(kept, (start, sys.maxsize))
-            return any(end > start for _, end in kept[max(index - 4, 0) : index])
 
         if any(
             survives(each) and alias in bindings(name, each)

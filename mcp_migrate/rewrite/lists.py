@@ -1,102 +1,98 @@
-"""Adding and removing list items, with the commas, comments and line breaks between them.
-
-The items are never parsed again: `regions` knows where they stand, and only the gaps between them are edited.
-"""
+"""Adding and removing the items of a comma-separated list, with the commas, comments and line breaks between them."""
 
 from __future__ import annotations
 
-import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from mcp_migrate.rewrite.regions import Region
+import libcst as cst
 
-COMMA = re.compile(r"((?:#[^\r\n]*[\r\n]|[^#,])*),")
-LINES = re.compile(r"((?:[ \t\f]|\\\r?\n)*(?:#[^\r\n]*)?(?:\r\n?|\n))(?s:(.*[\r\n]))?")
+Gap = cst.BaseParenthesizableWhitespace
+LineBreak = cst.ParenthesizedWhitespace
+SPACE = cst.SimpleWhitespace(" ")
+NO_SPACE = cst.SimpleWhitespace("")
 
 
 class Layout(NamedTuple):
-    newline: str
     indent: str
-    """Of the line on which the list opens."""
+    """Of the line on which the list opens, beyond that of its statement."""
     step: str
 
 
-class Gap(NamedTuple):
-    """What stands between two items, less the comma."""
-
-    line_end: str = ""
-    """The rest of the first line with its comment and line break. Empty if the gap has no break."""
-    lines: str = ""
-    space: str = ""
-
-    @classmethod
-    def parse(cls, text: str) -> Gap:
-        if comma := COMMA.match(text):
-            text = (comma[1] if "\n" in comma[1] else "") + text[comma.end() :]
-        found = LINES.match(text)
-        return cls(found[1], found[2] or "", text[found.end() :]) if found else cls(space=text)
-
-    @property
-    def has_comment(self) -> bool:
-        return "#" in self.line_end + self.lines
+@dataclass(eq=False)
+class Item:
+    node: Any
+    """An argument, parameter, element, imported name or `with` item."""
 
 
-SPACE, NO_SPACE = Gap(space=" "), Gap()
+class ItemList:
+    def __init__(self, items: list[Item], gaps: list[Gap], has_trailing_comma: bool) -> None:
+        self.items = items
+        self.gaps = gaps
+        """One before each item, and one after the last. The commas are not part of them."""
+        self.has_trailing_comma = has_trailing_comma
 
-
-class ListEditor:
-    """Items are numbered: those of the region first, then the added ones."""
-
-    def __init__(self, text: str, region: Region, layout: Layout) -> None:
-        self.layout = layout
-        bounds = [region.start, *(offset for item in region.items for offset in item[:2]), region.end]
-        written = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
-        self.trailing_comma = bool(COMMA.match(written[-1]))
-        self.order = list(range(len(region.items)))
-        self.gaps = list(map(Gap.parse, written))
-        """One before each item, and one after the last."""
-
-    def remove(self, number: int, keep_comment: bool) -> None:
-        position = self.order.index(number)
-        self.order.pop(position)
+    def remove(self, item: Item, keep_comment: bool) -> None:
+        position = self.items.index(item)
+        del self.items[position]
         before, after = self.gaps[position : position + 2]
-        if before.line_end and after.line_end:
-            orphan = before.space + after.line_end.lstrip() if keep_comment and "#" in after.line_end else ""
-            gap = Gap(before.line_end, before.lines + orphan + after.lines, after.space)
-        elif after.line_end:
-            gap = after if position or after.has_comment else before
+        if isinstance(before, LineBreak) and isinstance(after, LineBreak):
+            gap: Gap = _joined(before, after, keep_comment)
+        elif isinstance(after, LineBreak):
+            gap = after if position or has_comment(after) else before
+        elif position == len(self.items) and not has_comment(before):
+            gap = after
         else:
-            gap = after if position == len(self.order) and not before.has_comment else before
+            gap = before
         self.gaps[position : position + 2] = [gap]
 
-    def add(self, number: int, before: int | None, comment: str) -> None:
-        if comment and not self.gaps[0].line_end:
-            self._spread()
-        position = len(self.order) if before is None else self.order.index(before)
-        gap, model = self.gaps[position], self.gaps[max(min(position, len(self.order) - 1), 0)]
-        one_per_line = len(self.order) != 1 or self.trailing_comma or comment
-        if model.line_end and gap.line_end and one_per_line:
-            indent = model.space if self.order else self.layout.indent + self.layout.step
-            line_end = (comment and f"  {comment}") + self.layout.newline
-            around = [Gap(gap.line_end, "", indent), gap._replace(line_end=line_end)]
-        elif position < len(self.order):
-            around = [gap, SPACE]
-        else:
-            around = [SPACE if self.order else NO_SPACE, gap]
-        self.gaps[position : position + 1] = around
-        self.order.insert(position, number)
+    def add(self, item: Item, before: Item | None, layout: Layout, comment: str = "") -> None:
+        if comment and not isinstance(self.gaps[0], LineBreak):
+            self._spread(layout)
+        position = self.items.index(before) if before else len(self.items)
+        self.gaps[position : position + 1] = self._gaps_around(position, layout, comment)
+        self.items.insert(position, item)
 
-    def _spread(self) -> None:
+    def _gaps_around(self, position: int, layout: Layout, comment: str) -> list[Gap]:
+        """The new item gets a line of its own if its neighbour has one."""
+        gap = self.gaps[position]
+        neighbours = self.gaps[max(min(position, len(self.items) - 1), 0)]
+        one_per_line = len(self.items) != 1 or self.has_trailing_comma or comment
+        if isinstance(gap, LineBreak) and isinstance(neighbours, LineBreak) and one_per_line:
+            model = neighbours if self.items else _line_break(layout.indent + layout.step)
+            line_end = cst.TrailingWhitespace()
+            if comment:
+                line_end = cst.TrailingWhitespace(cst.SimpleWhitespace("  "), cst.Comment(comment))
+            return [
+                model.with_changes(first_line=gap.first_line, empty_lines=()),
+                gap.with_changes(first_line=line_end),
+            ]
+        if position < len(self.items):
+            return [gap, SPACE]
+        return [SPACE if self.items else NO_SPACE, gap]
+
+    def _spread(self, layout: Layout) -> None:
         """One item a line."""
         for position, gap in enumerate(self.gaps):
-            if not gap.has_comment:
-                indent = self.layout.indent + self.layout.step * (position < len(self.order))
-                self.gaps[position] = Gap(self.layout.newline, "", indent)
-        self.trailing_comma = True
+            if not has_comment(gap):
+                is_last = position == len(self.items)
+                self.gaps[position] = _line_break(layout.indent if is_last else layout.indent + layout.step)
+        self.has_trailing_comma = True
 
-    def code(self, texts: dict[int, str], needs_comma: bool) -> str:
-        parts = [*self.gaps[0]] if self.order or self.gaps[0].has_comment else []
-        for position, number in enumerate(self.order, 1):
-            has_comma = position < len(self.order) or self.trailing_comma or needs_comma
-            parts += [texts[number], "," * has_comma, *self.gaps[position]]
-        return "".join(parts)
+
+def has_comment(gap: Gap) -> bool:
+    if not isinstance(gap, LineBreak):
+        return False
+    return bool(gap.first_line.comment) or any(line.comment for line in gap.empty_lines)
+
+
+def _line_break(indent: str) -> LineBreak:
+    return LineBreak(indent=True, last_line=cst.SimpleWhitespace(indent))
+
+
+def _joined(before: LineBreak, after: LineBreak, keep_comment: bool) -> LineBreak:
+    """What is left where an item had a line to itself."""
+    lines = list(before.empty_lines)
+    if keep_comment and after.first_line.comment:
+        lines.append(cst.EmptyLine(before.indent, before.last_line, after.first_line.comment))
+    return after.with_changes(first_line=before.first_line, empty_lines=[*lines, *after.empty_lines])

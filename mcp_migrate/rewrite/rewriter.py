@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate.edits import Edit, NodeEdit, ReplaceText
+from mcp_migrate.edits import Edit, ExtendHelper, MakeAsync, NodeEdit, Rename, ReplaceText, RewordComment
 from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
 from mcp_migrate.rewrite.helpers import HelperPlan
-from mcp_migrate.rewrite.python import FileRewriter
-from mcp_migrate.rewrite.splice import Patch, Splicer, fixed
+from mcp_migrate.rewrite.splice import Patch, Rank, Splicer, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.text.source import SourceFile
+from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.program import Program
 
 
 class Rewritten(NamedTuple):
     file: SourceFile
     text: str
-
-
-@remembered
-def _style(program: Program, model: Module) -> Style:
-    return Style(model, next((each.line_length for each in program.projects if each.root == model.root), None))
+    style: Style | None = None
+    """Only for Python code."""
 
 
 def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     """Equal edits count once, so two findings may ask for the same thing."""
-    unique = list(dict.fromkeys(edits))
-    on_nodes = [each for each in unique if not isinstance(each, ReplaceText)]
+    on_nodes: list[NodeEdit] = []
+    on_text: dict[Path, list[ReplaceText]] = defaultdict(list)
+    for edit in dict.fromkeys(edits):
+        if isinstance(edit, Rename) and edit.old == "def":
+            edit = MakeAsync(edit.node)  # type: ignore[arg-type]
+        if isinstance(edit, RewordComment):
+            file = module_of(edit.node).file
+            edit = ReplaceText(Span(file, edit.start, file.line_end(edit.start)), edit.text)
+        if isinstance(edit, ReplaceText):
+            on_text[edit.span.file.path].append(edit)
+        else:
+            on_nodes.append(edit)
     helpers = HelperPlan(program, on_nodes)
-    by_module: dict[Module, list[NodeEdit]] = {}
+    by_module: dict[Module, list[NodeEdit]] = defaultdict(list)
     for edit in [*on_nodes, *helpers.edits()]:
-        by_module.setdefault(module_of(edit.node), []).append(edit)
-    on_text: dict[SourceFile, list[Patch]] = {}
-    for each in unique:
-        if isinstance(each, ReplaceText):
-            file = next((module.file for module in by_module if module.path == each.span.file.path), each.span.file)
-            on_text.setdefault(file, []).append(fixed(each.span.start, each.span.end, each.text))
+        if not isinstance(edit, ExtendHelper):
+            by_module[module_of(edit.node)].append(edit)
     results = []
     for module, own in by_module.items():
-        style = _style(program, helpers.created.get(module, module))
-        text = FileRewriter(program, module, helpers, style).apply(own, on_text.pop(module.file, []))
-        results.append(Rewritten(module.file, text))
-    for file, patches in on_text.items():
-        splicer = Splicer(file)
-        splicer.add(patches)
-        results.append(Rewritten(file, splicer.whole()))
-    return [each for each in results if each.text != each.file.text]
+        results.append(_rewritten_module(program, module, helpers, own, _patches(on_text.pop(module.path, []))))
+    for text_edits in on_text.values():
+        splicer = Splicer(text_edits[0].span.file)
+        splicer.add(_patches(text_edits, Rank.REPLACE))
+        results.append(Rewritten(splicer.file, splicer.whole()))
+    return [result for result in results if result.text != result.file.text]
+
+
+def _rewritten_module(
+    program: Program, module: Module, helpers: HelperPlan, edits: list[NodeEdit], patches: list[Patch]
+) -> Rewritten:
+    # These load libcst, which a change to manifests alone does not need.
+    from mcp_migrate.rewrite.checking import require_untouched
+    from mcp_migrate.rewrite.python import FileRewriter
+
+    style = _style(program, helpers.created.get(module, module))
+    rewriter = FileRewriter(program, module, helpers, style)
+    text = rewriter.apply(edits, patches)
+    require_untouched(module, rewriter.edited, rewriter.changed, rewriter.dropped, patches, text)
+    return Rewritten(module.file, text, style)
+
+
+def _patches(edits: list[ReplaceText], rank: Rank = Rank.TEXT) -> list[Patch]:
+    return [fixed(edit.span.start, edit.span.end, edit.text, rank) for edit in edits]
+
+
+@remembered
+def _style(program: Program, model: Module) -> Style:
+    return Style(model, program.project_of(model.tree).line_length)

@@ -1,4 +1,4 @@
-"""Applying nested patches to a text."""
+"""Putting new statements, and the text edits of other files, into the old text."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ class Clash(Exception):
 class Rank(IntEnum):
     """Of patches on the same text, the lowest is outermost."""
 
+    IMPORT = -1000
     OVERRIDE = -1
     REPLACE = 0
-    LIST = 1
-    RENAME = 2
+    REWRITE = 1
+    TEXT = 2
 
 
 class Patch(NamedTuple):
@@ -39,8 +40,6 @@ class Splicer:
 
     def __init__(self, file: SourceFile) -> None:
         self.file = file
-        self.kept: list[tuple[int, int]] = []
-        """The ranges of the original that reached the result, as they were or renamed."""
         self._patches: list[Patch] = []
         self._active: set[Patch] = set()
         self._made: dict[Patch, str] = {}
@@ -64,19 +63,13 @@ class Splicer:
                 if patch.end > cursor or (rival and patch.make() != self._made[last]):
                     raise Clash(f"two edits overlap at line {self.file.position(patch.start)[0]}")
                 continue
-            parts += [self._keep(cursor, patch.start), self._make(patch)]
+            parts += [self.file.text[cursor : patch.start], self._make(patch)]
             cursor, last = patch.end, patch
-        return "".join([*parts, self._keep(cursor, end)])
-
-    def _keep(self, start: int, end: int) -> str:
-        self.kept.append((start, end))
-        return self.file.text[start:end]
+        return "".join([*parts, self.file.text[cursor:end]])
 
     def _make(self, patch: Patch) -> str:
         if patch not in self._made:
             self._active.add(patch)
             self._made[patch] = patch.make()
             self._active.remove(patch)
-            if patch.rank == Rank.RENAME:
-                self.kept.append(patch[:2])
         return self._made[patch]

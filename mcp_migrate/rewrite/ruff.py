@@ -1,0 +1,84 @@
+"""Running ruff on texts that are not on disk yet, under the settings of the places where they will be."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+from mcp_migrate.workspace.projects import Project
+
+SETTINGS_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
+SORT_IMPORTS = ("check", "--select=I001,I002", "--fixable=I001,I002", "--fix-only")
+FORMAT = ("format",)
+Texts = dict[Path, str]
+
+
+class Ruff:
+    """One process serves many files only if they are files, so they are written to a shadow of the project."""
+
+    def __init__(self, shadow: Path, root: Path) -> None:
+        self._shadow, self.root = shadow, root
+
+    def run(self, arguments: Iterable[str], texts: Texts) -> Texts:
+        """What that command makes of each text. Nothing, if ruff cannot use the project's settings."""
+        if not texts:
+            return {}
+        for path, text in texts.items():
+            self.write(path, text)
+        names = self._shadow / "files.txt"
+        names.write_bytes(b"\n".join(os.fsencode(self._in_shadow(path)) for path in texts))
+        command = [find_ruff_bin(), *arguments, "--no-cache", "--quiet", f"@{names}"]
+        done = subprocess.run(command, cwd=self._in_shadow(self.root), stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            return {}
+        return {path: self._in_shadow(path).read_bytes().decode(errors="surrogateescape") for path in texts}
+
+    def write(self, path: Path, text: str) -> None:
+        self._place_for(path).write_bytes(text.encode(errors="surrogateescape"))
+
+    def add_modules(self, paths: Iterable[Path]) -> None:
+        """Empty files, by which ruff tells the project's own imports from others."""
+        for path in paths:
+            self._place_for(path).touch()
+
+    def add_settings(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if os.path.isfile(path):
+                with suppress(OSError):
+                    shutil.copyfile(path, self._place_for(path))
+
+    def _in_shadow(self, path: Path) -> Path:
+        return self._shadow / path.relative_to(path.anchor)
+
+    def _place_for(self, path: Path) -> Path:
+        place = self._in_shadow(path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
+
+
+@contextmanager
+def ruff_for(project: Project, changed: list[Path]) -> Iterator[Ruff]:
+    folders = {folder for path in changed for folder in path.parents}
+    settings = [folder / name for folder in folders for name in SETTINGS_FILES]
+    settings += [path for path in project.paths if path.suffix == ".toml" and "ruff" in path.name]
+    with tempfile.TemporaryDirectory(prefix="mcp-migrate-") as shadow:
+        ruff = Ruff(Path(shadow), project.root)
+        ruff.add_settings(settings)
+        ruff.add_modules(project.python_paths)
+        if project.line_length and _uses_only_black(project):
+            ruff.write(project.root / "ruff.toml", f"line-length = {project.line_length}")
+        yield ruff
+
+
+def _uses_only_black(project: Project) -> bool:
+    """ruff lays code out as black does, but does not read its settings."""
+    texts = "".join(manifest.file.text for manifest in project.manifests if manifest.file.path.name == "pyproject.toml")
+    has_ruff_file = any(path.name.endswith("ruff.toml") for path in project.paths)
+    return "[tool.black" in texts and "[tool.ruff" not in texts and not has_ruff_file
