@@ -8,45 +8,81 @@ from mcp_migrate.api import Check, Finding, Module, Origin, Program, Project, Se
 
 from . import sdk
 from .catalogue import RULES
-from .clients.httpx_objects import httpx_except
+from .clients.httpx_errors import httpx_except
 from .dependencies.blockers import leaves_sdk_to_another
 from .sdk.destinations import destination
-from .usage.declared import declared_origin
+from .usage.declared import declarations, declared_origin
 from .usage.references import references
 from .usage.shims import is_optional, is_shim, shims
 from .usage.signs import only_in, v2_signs
 
+ASIDE = {"examples", "example", "samples", "docs", "integration_tests"}
+
 
 def judge(program: Program, project: Project) -> Origin:
-    def own(node: object) -> bool:
-        return isinstance(node, ast.AST) and module_of(node).root == project.root
-
-    def unguarded(node: object) -> bool:
-        return isinstance(node, ast.AST) and own(node) and not is_shim(program, node)
-
-    old = set(filter(unguarded, only_in(program, "v1")))
-    if not old.isdisjoint(_decisive(program)):
+    old = _unguarded(program, project, only_in(program, "v1"))
+    if not _decisive(program).isdisjoint(old):
         return Origin.V1
-    new = list(filter(unguarded, v2_signs(program)))
+    new = _unguarded(program, project, v2_signs(program))
+    if _supports_both(program, project) and not old and all(_is_aside(sign, project) for sign in new):
+        return Origin.BOTH
     if new and not (old and all(map(is_optional, new))):
         return Origin.V2
     if old:
         return Origin.V1
-    if any(map(own, shims(program))) or leaves_sdk_to_another(program, project):
+    if any(_is_in(shim, project) for shim in shims(program)):
+        return Origin.V2 if declared_origin(program, project) is Origin.V2 else Origin.BOTH
+    if leaves_sdk_to_another(program, project):
         return Origin.BOTH
-    findings = (each for rule in RULES if rule.proves_v1 for each in _found_by(program, rule.check))
-    if any(own(each.at) and each.safe and each.severity in (None, Severity.ERROR) for each in findings):
+    if _uses_v1_behaviour(program, project):
         return Origin.V1
-    fields = ((sdk.snake_case(name), classes) for name, classes in sdk.renamed_fields().items())
-    if any(
-        own(each) and program.is_instance(each.value, *classes)
-        for name, classes in fields
-        for each in program.attributes(name)
-    ):
+    if _reads_v2_fields(program, project):
         return Origin.V2
     declared = declared_origin(program, project)
-    expects_httpx = declared is Origin.UNKNOWN and any(own(each.at) for each in _found_by(program, httpx_except.check))
-    return Origin.V1 if expects_httpx else declared
+    if declared is Origin.UNKNOWN and any(
+        _is_in(found.at, project) for found in _found_by(program, httpx_except.check)
+    ):
+        return Origin.V1
+    return declared
+
+
+def _is_in(place: object, project: Project) -> bool:
+    return isinstance(place, ast.AST) and module_of(place).root == project.root
+
+
+def _unguarded(program: Program, project: Project, signs: list[ast.AST]) -> list[ast.AST]:
+    return [sign for sign in signs if _is_in(sign, project) and not is_shim(program, sign)]
+
+
+def _is_aside(node: ast.AST, project: Project) -> bool:
+    """Tests and examples may be written for the newest SDK while the product runs on both."""
+    module = module_of(node)
+    return module.is_test or not ASIDE.isdisjoint(module.path.relative_to(project.root).parts)
+
+
+def _supports_both(program: Program, project: Project) -> bool:
+    if not any(_is_in(shim, project) and not _is_aside(shim, project) for shim in shims(program)):
+        return False
+    ranges = [declared.versions for declared in declarations(project) if declared.versions]
+    return any(versions.admits_major(1) and versions.admits_major(2) for versions in ranges)
+
+
+def _uses_v1_behaviour(program: Program, project: Project) -> bool:
+    for rule in RULES:
+        if not rule.proves_v1:
+            continue
+        for found in _found_by(program, rule.check):
+            if _is_in(found.at, project) and found.safe and found.severity in (None, Severity.ERROR):
+                return True
+    return False
+
+
+def _reads_v2_fields(program: Program, project: Project) -> bool:
+    for name, classes in sdk.renamed_fields().items():
+        for access in program.attributes(sdk.snake_case(name)):
+            if _is_in(access, project) and program.is_instance(access.value, *classes):
+                return True
+    return False
 
 
 @remembered

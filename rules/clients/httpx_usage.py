@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
+from collections.abc import Iterator
 from functools import cache
 
 from mcp_migrate.api import (
@@ -13,10 +15,13 @@ from mcp_migrate.api import (
     Display,
     Function,
     Object,
+    Origin,
     Program,
     Symbol,
+    Value,
     Values,
     ancestors,
+    assigned_value,
     bound_name,
     call_of,
     call_taking,
@@ -24,6 +29,7 @@ from mcp_migrate.api import (
     in_annotation,
     is_within,
     last_name,
+    module_of,
     parent,
     remembered,
     returned,
@@ -33,9 +39,11 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.arguments import all_arguments
 from ..usage.references import imports_of
+from .connections import NEW, probed_connections
 
 TAKE_HTTPX = (*sdk.HTTP_TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_client")
 SHARED_PARAMETERS = ("auth", "http_client", "httpx_client_factory", "timeout")
+AUTH_CLASS = re.compile(r"(?i)auth|sigv4|signer|credential|bearer|token")
 EXCEPTION = re.compile(r"(Error|Exception|[a-z]Timeout|Redirects|Protocol|InvalidURL)$")
 
 
@@ -45,13 +53,12 @@ def httpx_names(program: Program) -> dict[ast.expr, str]:
     found: dict[ast.expr, str] = {}
     for alias in imports_of(program, "httpx"):
         for use in uses(bound_name(alias), alias):
-            node = (
-                holder
-                if isinstance(parent(alias), ast.Import) and isinstance(holder := parent(use), ast.Attribute)
-                else use
-            )
-            found[node] = node.attr if isinstance(node, ast.Attribute) else alias.name
-    return {node: name for node, name in found.items() if name != "httpx"}
+            holder = parent(use)
+            if isinstance(parent(alias), ast.ImportFrom):
+                found[use] = alias.name
+            elif isinstance(holder, ast.Attribute):
+                found[holder] = holder.attr
+    return found
 
 
 def is_exception(name: str) -> bool:
@@ -64,6 +71,29 @@ def _providers() -> list[str]:
     return [cls for cls in sdk.facts("v1")["classes"] if "httpx.Auth" in sdk.v1().lineage(cls)]
 
 
+def _given_to_sdk(program: Program) -> Iterator[tuple[str, ast.expr]]:
+    """The arguments in which the SDK takes httpx objects."""
+    calls = [(call, owner) for owner in TAKE_HTTPX for call in program.calls_to(owner)]
+    calls += [(call, NEW) for call in probed_connections(program)]
+    for call, owner in calls:
+        for name, value in all_arguments(program, call, owner):
+            if name in SHARED_PARAMETERS:
+                yield name, value
+
+
+def _foreign_auth(program: Program, given: ast.expr) -> Iterator[ast.Call]:
+    """What is taken out of a dict may be any of its values, so there the class has to look the part."""
+    written = [given, *map(assigned_value, program.definitions(given))]
+    for value in program.origins(given):
+        if not isinstance(value, Object) or not isinstance(value.cls, str) or not isinstance(value.site, ast.Call):
+            continue
+        package = value.cls.partition(".")[0]
+        if package in sys.stdlib_module_names or package in (sdk.PACKAGE, "httpx", "httpx2"):
+            continue
+        if value.site in written or AUTH_CLASS.search(value.cls):
+            yield value.site
+
+
 class Conversion:
     """Grows from the SDK's parameters: to what fills them, what that is built from, and what else it is given to."""
 
@@ -73,15 +103,15 @@ class Conversion:
         self.foreign: list[ast.expr] = []
         """Auth objects of third parties, which derive from httpx's."""
         self._made: set[ast.AST] = set()
-        for call in (each for name in TAKE_HTTPX for each in program.calls_to(name)):
-            owner = min(program.symbols(call.func) & set(TAKE_HTTPX))
-            for name, value in all_arguments(program, call, owner):
-                if name in SHARED_PARAMETERS:
-                    self._trace(program.origins(value) | program.values(value), is_auth=name == "auth")
-        has_provider = any(program.mentioning(each.rpartition(".")[2]) for each in _providers())
-        while (self.converted or has_provider) and (
-            reached := [each for each in self.names if each not in self.converted and self._meets_converted(each)]
-        ):
+        for name, value in _given_to_sdk(program):
+            self._trace(program.origins(value) | program.values(value))
+            if name == "auth":
+                self.foreign += _foreign_auth(program, value)
+        if self.converted or any(program.mentioning(cls.rpartition(".")[2]) for cls in _providers()):
+            self._spread()
+
+    def _spread(self) -> None:
+        while reached := [node for node in self.names if node not in self.converted and self._meets_converted(node)]:
             for node in reached:
                 self._convert(node)
 
@@ -89,7 +119,7 @@ class Conversion:
     def names(self) -> dict[ast.expr, str]:
         return httpx_names(self.program)
 
-    def _trace(self, values: Values, is_auth: bool = False) -> None:
+    def _trace(self, values: Values) -> None:
         for value in values:
             if isinstance(value, Function | Class):
                 self._convert_within(value.node)
@@ -102,9 +132,9 @@ class Conversion:
                     if f"httpx.{name}" == value.name and not call_of(each) and not in_annotation(each)
                 )
             elif isinstance(value, Object):
-                self._trace_object(value, is_auth)
+                self._trace_object(value)
 
-    def _trace_object(self, value: Object, is_auth: bool) -> None:
+    def _trace_object(self, value: Object) -> None:
         lineage = self.program.classes_of(value)
         maker = value.site.func if isinstance(value.site, ast.Call) else value.site
         if any(isinstance(cls, str) and cls.startswith("httpx.") for cls in lineage):
@@ -113,13 +143,6 @@ class Conversion:
                     self._convert_within(cls)
             if isinstance(maker, ast.expr) and maker in self.names:
                 self._convert(maker)
-        elif (
-            is_auth
-            and isinstance(value.cls, str)
-            and isinstance(value.site, ast.Call)
-            and not re.match(r"(mcp|httpx2|builtins|unittest)\.", value.cls)
-        ):
-            self.foreign.append(value.site)
 
     def _convert(self, node: ast.expr) -> None:
         if node not in self.converted:
@@ -137,23 +160,16 @@ class Conversion:
 
     def is_converted(self, values: Values) -> bool:
         """Whether any of these is an httpx2 object once the fix is made."""
-        for value in values:
-            lineage = self.program.classes_of(value)
-            from_sdk = (
-                any(isinstance(cls, str) and self.program.library.owns(cls) for cls in lineage)
-                and "httpx.Auth" in lineage
-            )
-            site = value.site if isinstance(value, Object) else None
-            by_sdk = isinstance(site, ast.Call) and last_name(site.func) == "create_mcp_http_client"
-            if (
-                from_sdk
-                or by_sdk
-                or site in self._made
-                or site in self.converted
-                or not self._made.isdisjoint(cls for cls in lineage if isinstance(cls, ast.ClassDef))
-            ):
-                return True
-        return False
+        return any(map(self._is_converted, values))
+
+    def _is_converted(self, value: Value) -> bool:
+        if not isinstance(value, Object):
+            return False
+        if value.site in self._made or value.site in self.converted:
+            return True
+        if isinstance(value.site, ast.Call) and last_name(value.site.func) == "create_mcp_http_client":
+            return True
+        return any(cls in self._made or cls in _providers() for cls in self.program.classes_of(value))
 
     def _meets_converted(self, node: ast.expr) -> bool:
         origins, test = self.program.origins, call_taking(node)
@@ -178,3 +194,23 @@ class Conversion:
 @remembered
 def conversion(program: Program) -> Conversion:
     return Conversion(program)
+
+
+@remembered
+def names_left(program: Program) -> set[str]:
+    """What code outside the tests still uses of httpx once the SDK's part is converted, annotations aside."""
+    converted = conversion(program).converted
+    return {
+        name
+        for node, name in httpx_names(program).items()
+        if node not in converted and not module_of(node).is_test and not in_annotation(node)
+    }
+
+
+def makes_own_requests(program: Program) -> bool:
+    return not all(map(is_exception, names_left(program)))
+
+
+def chooses_httpx_itself(program: Program, node: ast.AST) -> bool:
+    """A project for both majors that names httpx2 has decided where each library belongs."""
+    return program.project_of(node).origin is Origin.BOTH and bool(program.mentioning("httpx2"))

@@ -6,8 +6,10 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    FUNCTIONS,
     Edit,
     Finding,
+    FunctionNode,
     InsertBefore,
     Method,
     Program,
@@ -15,6 +17,7 @@ from mcp_migrate.api import (
     RemoveItem,
     Replace,
     argument,
+    assigned_targets,
     assigned_value,
     block_of,
     call_of,
@@ -28,14 +31,20 @@ from mcp_migrate.api import (
     item_of,
     keyword,
     last_name,
+    module_of,
+    onward,
+    parameters,
     parent,
+    remembered,
     rule,
+    uses,
 )
 
 from .. import sdk
 from ..usage.evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
 from ..usage.moving import broken_references, replace_uses
 
+PARAMS = imported("mcp.types", "PaginatedRequestParams")
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
 
 
@@ -43,13 +52,36 @@ def session_calls(program: Program, name: str) -> Iterator[tuple[Access, ast.Cal
     """In a project that has a client, a receiver of unknown type counts as a guess."""
     has_client = bool(program.uses_of(sdk.CLIENT_SESSION))
     for access in all_accesses(program, name, [sdk.CLIENT_SESSION], exclusive=False):
-        guessed = access.evidence is Evidence.GUESS and has_client and "session" in last_name(access.receiver).lower()
-        if (call := call_of(access.node)) and (guessed or access.evidence in (Evidence.SDK, Evidence.MIXED)):
-            yield access._replace(evidence=Evidence.SDK) if guessed else access, call
+        call = call_of(access.node)
+        if call and access.evidence in (Evidence.SDK, Evidence.MIXED):
+            yield access, call
         elif access.evidence is Evidence.SDK:
             yield from _called_elsewhere(program, access)
-    for access in computed_accesses(program, name, sdk.CLIENT_SESSION) if has_client else ():
-        yield from _called_elsewhere(program, access)
+        elif call and access.evidence is Evidence.GUESS and has_client and _is_called_session(access.receiver):
+            has_rival = any("session" in cls.name.lower() for cls in _own_interfaces(program, name))
+            yield access if has_rival else access._replace(evidence=Evidence.SDK), call
+    if has_client:
+        for access in computed_accesses(program, name, sdk.CLIENT_SESSION):
+            yield from _called_elsewhere(program, access)
+
+
+def _is_called_session(receiver: ast.expr) -> bool:
+    return "session" in last_name(receiver).lower()
+
+
+def _methods_named(program: Program, name: str) -> Iterator[tuple[ast.ClassDef, FunctionNode]]:
+    for module in program.mentioning(name):
+        for method in module.definitions.get(name, ()):
+            owner = parent(method)
+            if isinstance(owner, ast.ClassDef) and isinstance(method, FUNCTIONS):
+                yield owner, method
+
+
+@remembered
+def _own_interfaces(program: Program, name: str) -> list[ast.ClassDef]:
+    """The product's own classes that have a method of this name."""
+    owners = [cls for cls, _ in _methods_named(program, name) if not module_of(cls).is_test]
+    return [cls for cls in owners if sdk.CLIENT_SESSION not in program.lineage(cls)]
 
 
 def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access, ast.Call]]:
@@ -73,34 +105,65 @@ def list_cursor(program: Program) -> Iterator[Finding]:
     """The listing methods take `params=` in place of a cursor."""
     for name in ("list_tools", "list_resources", "list_resource_templates", "list_prompts"):
         for access, call in session_calls(program, name):
-            if cursor := argument(call, "cursor", 0):
-                edits = [
-                    RemoveItem(item_of(cursor)) if is_none(cursor) else Replace(item_of(cursor), _as_params(cursor)),
-                    *_fakes(program, name),
-                ]
-                yield access.finding(
-                    f"On v2 `{name}` takes no cursor.", "Pass `params=PaginatedRequestParams(cursor=...)`.", edits
-                )
+            cursor = argument(call, "cursor", 0)
+            if not cursor:
+                continue
+            edits = [_pass_params(cursor), *_fakes(program, name, access.receiver), *_assertions(program, name)]
+            advice = "Pass `params=PaginatedRequestParams(cursor=...)`."
+            yield access.finding(f"On v2 `{name}` takes no cursor.", advice, edits)
 
 
-def _fakes(program: Program, name: str) -> Iterator[Edit]:
-    """Tests' fake sessions and assertions have to take the cursor as the real one now does."""
-    for module in (each for each in program.mentioning(name) if each.is_test):
-        for method in module.definitions.get(name, ()):
-            if isinstance(method, ast.AsyncFunctionDef) and [each.arg for each in method.args.args[1:]] == ["cursor"]:
-                yield Replace(method.args.args[1], "params")
-                yield InsertBefore(
-                    method.body[-1 if len(method.body) == 1 else int(ast.get_docstring(method) is not None)],
-                    "cursor = params.cursor if params else None",
-                )
-        for check in map(parent, module.attributes.get(name, ())):
-            call = call_of(check) if check and last_name(check).startswith("assert_") else None
-            if call and (cursor := argument(call, "cursor", 0)):
-                yield Replace(item_of(cursor), _as_params(cursor))
+def _pass_params(cursor: ast.expr) -> Edit:
+    if is_none(cursor):
+        return RemoveItem(item_of(cursor))
+    return Replace(item_of(cursor), _as_params(cursor))
+
+
+def _fakes(program: Program, name: str, receiver: ast.expr) -> Iterator[Edit]:
+    """Tests' fake sessions have to take the cursor as the real one now does."""
+    for cls, method in _methods_named(program, name):
+        own_parameters = parameters(method)[1:]
+        if not module_of(cls).is_test or [parameter.arg for parameter in own_parameters] != ["cursor"]:
+            continue
+        if not _is_fake_session(program, cls, name, receiver):
+            continue
+        annotation = f": {PARAMS} | None" if own_parameters[0].annotation else ""
+        yield Replace(own_parameters[0], f"params{annotation}")
+        if uses("cursor", own_parameters[0]):
+            first = method.body[1] if ast.get_docstring(method) is not None else method.body[0]
+            yield InsertBefore(first, "cursor = params.cursor if params else None")
+
+
+def _is_fake_session(program: Program, cls: ast.ClassDef, name: str, receiver: ast.expr) -> bool:
+    """And not a fake of one of the project's own classes, whose method keeps its cursor."""
+    interfaces = _own_interfaces(program, name)
+    if any(base in interfaces for base in program.lineage(cls)):
+        return False
+    if not interfaces or "session" in cls.name.lower() or sdk.CLIENT_SESSION in program.lineage(cls):
+        return True
+    return any(program.is_a(value, cls) for value in program.origins(receiver))
+
+
+def _assertions(program: Program, name: str) -> Iterator[Edit]:
+    for method in program.attributes(name):
+        check = parent(method)
+        call = call_of(check) if check and last_name(check).startswith("assert_") else None
+        cursor = argument(call, "cursor", 0) if call else None
+        if cursor and (not _own_interfaces(program, name) or _is_mock_session(program, method.value)):
+            yield _pass_params(cursor)
+
+
+def _is_mock_session(program: Program, mock: ast.expr) -> bool:
+    if _is_called_session(mock) or program.is_instance(mock, sdk.CLIENT_SESSION):
+        return True
+    for use in onward(program, *uses(last_name(mock), mock)):
+        if any(map(_is_called_session, assigned_targets(use))) or program.is_instance(use, sdk.CLIENT_SESSION):
+            return True
+    return False
 
 
 def _as_params(cursor: ast.expr) -> str:
-    return f"params={imported('mcp.types', 'PaginatedRequestParams')}(cursor={copy(cursor)})"
+    return f"params={PARAMS}(cursor={copy(cursor)})"
 
 
 @rule(

@@ -1,0 +1,151 @@
+"""Which code's errors an exception class is matched against."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    FUNCTIONS,
+    Callable,
+    Program,
+    ancestors,
+    assigned_targets,
+    body_of,
+    call_of,
+    call_taking,
+    callees,
+    enclosing,
+    is_load,
+    is_within,
+    last_name,
+    module_of,
+    occurrences,
+    parent,
+    reach,
+    reaching,
+    remembered,
+    statement_of,
+    sure_callees,
+)
+
+GROUPS = ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.Starred
+
+
+@remembered
+def guarded_code(program: Program, cls: ast.expr) -> list[ast.AST]:
+    """The statements and calls whose errors can meet the class. A whole module stands for a trail that ends in it."""
+    return list(dict.fromkeys(_Trail(program, module_of(cls).is_test).from_class(cls)))
+
+
+def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[list[ast.AST]]:
+    """Its own nodes, and then those of each function that it reaches."""
+    here = list(ast.walk(code))
+    yield here
+    find = sure_callees if surely else callees
+    called = [function for node in here for function in find(program, node)]
+    for function in reach(program, *called, surely=surely):
+        if module_of(code).is_test or not module_of(function).is_test:
+            yield body_of(program, function)
+
+
+class _Trail:
+    def __init__(self, program: Program, through_tests: bool) -> None:
+        self.program, self.through_tests = program, through_tests
+        self.seen: set[ast.AST] = set()
+
+    def _is_new(self, node: ast.AST) -> bool:
+        if node in self.seen or (module_of(node).is_test and not self.through_tests):
+            return False
+        self.seen.add(node)
+        return True
+
+    def from_class(self, cls: ast.AST) -> Iterator[ast.AST]:
+        """Forward, from a class or a group of classes to the tests that use it."""
+        holder, call = parent(cls), call_taking(cls)
+        if not holder or not self._is_new(cls):
+            return
+        if isinstance(holder, GROUPS):
+            yield from self.from_class(holder)
+        elif isinstance(holder, ast.ExceptHandler):
+            yield from getattr(parent(holder), "body", ())
+        elif isinstance(holder, ast.MatchClass) and (match := enclosing(holder, ast.Match)):
+            yield from self.from_error(match.subject)
+        elif call:
+            yield from self._from_argument(call)
+        elif reads := self._reads(cls):
+            for read in reads:
+                yield from self.from_class(read)
+        else:
+            yield module_of(cls).tree
+
+    def _reads(self, value: ast.AST) -> list[ast.AST]:
+        found: list[ast.AST] = []
+        for target in assigned_targets(value):
+            if isinstance(target, ast.Name):
+                found += occurrences(self.program, target.id, target)
+            if isinstance(target, ast.Attribute) or isinstance(parent(statement_of(target)), ast.ClassDef):
+                found += self.program.attributes(last_name(target))
+        return list(filter(is_load, found))
+
+    def _from_argument(self, call: ast.Call) -> Iterator[ast.AST]:
+        name, item = last_name(call.func), parent(call)
+        if name in ("isinstance", "issubclass") and call.args:
+            yield from self.from_error(call.args[0])
+        elif name in ("subgroup", "split"):
+            yield from self.from_error(call.func)
+        elif name in ("tuple", "frozenset", "cast"):
+            yield from self.from_class(call)
+        elif isinstance(item, ast.withitem):
+            yield from getattr(parent(item), "body", ())
+        else:
+            yield from self._from_policy(call)
+
+    def _from_policy(self, node: ast.AST) -> Iterator[ast.AST]:
+        """A class or a predicate that is handed to a library, such as one that retries."""
+        statement = statement_of(node)
+        if isinstance(statement, FUNCTIONS) and is_within(node, statement.decorator_list):
+            yield from statement.body
+            return
+        if not isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            yield statement
+        reads = self._reads(statement.value) if isinstance(statement, ast.Assign) else []
+        for read in filter(self._is_new, reads):
+            yield from self._from_policy(read)
+        if not reads:
+            yield module_of(node).tree
+
+    def from_error(self, error: ast.AST) -> Iterator[ast.AST]:
+        """Backward, from an exception object to where it was caught."""
+        for node in ast.walk(error):
+            if isinstance(node, ast.Await):
+                yield node
+            elif isinstance(node, ast.Name) and is_load(node) and not call_of(node):
+                for binding in filter(self._is_new, reaching(node)):
+                    yield from self._from_binding(binding)
+
+    def _from_binding(self, binding: ast.AST) -> Iterator[ast.AST]:
+        if isinstance(binding, ast.ExceptHandler):
+            yield from getattr(parent(binding), "body", ())
+        elif isinstance(binding, ast.arg):
+            yield from self._from_parameter(binding)
+        elif isinstance(binding, ast.Name):
+            for outer in ancestors(binding):
+                if source := getattr(outer, "iter", None) or getattr(outer, "value", None):
+                    yield from self.from_error(source)
+                    return
+
+    def _from_parameter(self, parameter: ast.arg) -> Iterator[ast.AST]:
+        function = next(outer for outer in ancestors(parameter) if isinstance(outer, Callable))
+        references = [reference for reference, _ in self.program.references(function)]
+        references = [place for place in references if self.through_tests or not module_of(place).is_test]
+        if not references or parameter.arg in ("self", "cls"):
+            yield module_of(parameter).tree
+            return
+        for invocation in self.program.invocations(function):
+            given = invocation.argument_for(function, parameter)
+            if given and self._is_new(given):
+                yield from self.from_error(given)
+        for reference in references:
+            if not call_of(reference):
+                yield from self._from_policy(reference)

@@ -1,0 +1,207 @@
+"""The errors of the SDK's HTTP clients, which are httpx2's on v2."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    AddItem,
+    Edit,
+    Finding,
+    History,
+    Module,
+    Program,
+    Replace,
+    Severity,
+    call_of,
+    copy,
+    in_annotation,
+    module_of,
+    parent,
+    remembered,
+    rule,
+    span,
+)
+
+from .. import sdk
+from ..usage.common_names import HTTPX2
+from .catching import code_run_by, guarded_code
+from .connections import NEW, OLD, connects_over_http, http_connections
+from .httpx_objects import IMPORTS, to_httpx2
+from .httpx_usage import chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
+
+REQUESTING = {
+    *("get", "post", "put", "patch", "delete", "head", "options", "request", "send", "stream", "raise_for_status"),
+    *("aread", "aiter_bytes", "aiter_lines", "aiter_text", "aiter_raw"),
+}
+WITHOUT_HTTPX = {
+    *sys.stdlib_module_names,
+    sdk.PACKAGE,
+    "httpx",
+    "anyio",
+    "pydantic",
+    "pytest",
+    "rich",
+    "click",
+    "typer",
+}
+"""Packages that raise no httpx errors of their own accord."""
+
+
+@remembered
+def _caught_from_sdk(program: Program) -> list[ast.expr]:
+    """The httpx exception classes that are meant to match what the SDK, or a converted client, raises."""
+    if not http_connections(program):
+        return []
+    found = []
+    for node, name in httpx_names(program).items():
+        if not is_exception(name) or call_of(node) or in_annotation(node) or node in conversion(program).converted:
+            continue
+        if not connects_over_http(program, module_of(node)) or chooses_httpx_itself(program, node):
+            continue
+        if _has_twin(program, node, name) or _is_simulated_in(program, module_of(node)):
+            continue
+        if any(_can_raise_httpx2(program, code) for code in guarded_code(program, node)):
+            found.append(node)
+    return program.in_order(found)
+
+
+@remembered
+def _simulating_tests(program: Program) -> set[Module]:
+    """Those that raise httpx's errors themselves."""
+    made = [node for node, name in httpx_names(program).items() if is_exception(name) and call_of(node)]
+    return {module for module in map(module_of, made) if module.is_test}
+
+
+def _is_simulated_in(program: Program, module: Module) -> bool:
+    return module in _simulating_tests(program) and module not in map(module_of, http_connections(program))
+
+
+@remembered
+def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> bool:
+    if isinstance(code, ast.Module):
+        module = module_of(code)
+        is_client = b"ClientSession" in module.words or module in map(module_of, http_connections(program))
+        return is_client or not (module.is_test or makes_own_requests(program))
+    return any(_uses_httpx2(program, node) for nodes in code_run_by(program, code, surely) for node in nodes)
+
+
+def _uses_httpx2(program: Program, node: ast.AST) -> bool:
+    found = conversion(program)
+    if node in http_connections(program) or node in found.converted:
+        return True
+    if not isinstance(node, ast.Attribute) or not call_of(node):
+        return False
+    if program.library.has_member(sdk.CLIENT_SESSION, node.attr):
+        return program.is_instance(node.value, sdk.CLIENT_SESSION)
+    return bool(found.converted) and node.attr in REQUESTING and found.is_converted(program.origins(node.value))
+
+
+def _group_of(node: ast.AST) -> ast.AST:
+    """The tuple or union in which the class stands, or else the class."""
+    holder = parent(node)
+    if isinstance(holder, ast.BinOp):
+        return _group_of(holder)
+    return holder if isinstance(holder, ast.Tuple | ast.List | ast.Set) else node
+
+
+def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
+    if b"httpx2" not in module_of(node).words:
+        return False
+    group = _group_of(node)
+    holder = parent(group)
+    nearby = [group]
+    if isinstance(holder, ast.ExceptHandler):
+        nearby = [handler.type for handler in getattr(parent(holder), "handlers", ()) if handler.type]
+    elif isinstance(holder, ast.MatchClass):
+        nearby = getattr(parent(holder), "patterns", nearby)
+    names = [part for test in nearby for part in ast.walk(test) if isinstance(part, ast.Name | ast.Attribute)]
+    return any(f"httpx2.{name}" in program.symbols(part) for part in names)
+
+
+def _still_meets_httpx(program: Program, cls: ast.expr) -> bool:
+    """Whether the project, its tests or another library may go on raising the old class there."""
+    if makes_own_requests(program) or _simulating_tests(program):
+        return True
+    for code in guarded_code(program, cls):
+        for nodes in code_run_by(program, code):
+            if any(_calls_other_library(program, node) for node in nodes):
+                return True
+    return False
+
+
+def _calls_other_library(program: Program, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    made = [getattr(value, "cls", None) for value in program.values(getattr(node.func, "value", node.func))]
+    names = [*program.symbols(node.func), *(cls for cls in made if isinstance(cls, str))]
+    return any(name.partition(".")[0] not in WITHOUT_HTTPX for name in names)
+
+
+def _with_twins(program: Program, group: ast.AST, classes: list[ast.expr]) -> list[Edit]:
+    twins = [f"{HTTPX2}.{httpx_names(program)[cls]}" for cls in classes]
+    holder = parent(group)
+    if isinstance(holder, ast.MatchClass):
+        patterns = span(holder).text.removeprefix(span(group).text)
+        return [Replace(holder, f"{copy(holder)} | {twins[0]}{patterns}")]
+    if isinstance(group, ast.BinOp):
+        return [Replace(group, " | ".join([copy(group), *twins]))]
+    if isinstance(group, ast.Tuple | ast.List | ast.Set):
+        return [AddItem(group, twin) for twin in twins]
+    if isinstance(holder, ast.Dict | ast.Compare):
+        return []  # The place needs one class.
+    return [Replace(group, f"({copy(group)}, {twins[0]})")]
+
+
+@rule(
+    "httpx-except",
+    before=IMPORTS
+    + "async def use():\n    try:\n        async with sse_client(url): ...\n    except httpx.ConnectError: ...",
+    after="try:\n    async with sse_client(url): ...\nexcept httpx2.ConnectError: ...",
+    history=History.SUSPECT,
+)
+def httpx_except(program: Program) -> Iterator[Finding]:
+    """The SDK's connection errors are httpx2's, so `except httpx.ConnectError` silently stops matching.
+
+    Only tests that an error of the SDK can reach are changed. Where httpx's can still arrive too, both classes
+    are matched.
+    """
+    groups: dict[ast.AST, list[ast.expr]] = {}
+    for cls in _caught_from_sdk(program):
+        groups.setdefault(_group_of(cls), []).append(cls)
+    for group, classes in groups.items():
+        if _still_meets_httpx(program, classes[0]):
+            edits = _with_twins(program, group, classes)
+        else:
+            edits = to_httpx2(program, classes)
+        message = "On v2 the SDK raises httpx2's exceptions, which this does not match."
+        yield Finding(classes[0], message, "Match the `httpx2` class.", edits)
+
+
+@rule(
+    "http-status-errors",
+    before="import httpx\nfrom mcp.client.streamable_http import streamable_http_client\n\n"
+    "async def use():\n    try:\n        async with streamable_http_client(url): ...\n"
+    "    except httpx.HTTPStatusError: ...",
+    after="try:\n    await session.initialize()\nexcept MCPError: ...",
+    history=History.FROM_V1,
+)
+def http_status_errors(program: Program) -> Iterator[Finding]:
+    """Over Streamable HTTP, a status such as 401 or 500 now arrives as an `MCPError` from the call that met it.
+
+    It no longer ends the connection with `HTTPStatusError`, and the status itself is lost.
+    """
+    if not program.uses_of(OLD) and not program.uses_of(NEW):
+        return
+    for cls in _caught_from_sdk(program):
+        if httpx_names(program)[cls] != "HTTPStatusError":
+            continue
+        is_sure = any(_can_raise_httpx2(program, code, surely=True) for code in guarded_code(program, cls))
+        yield Finding(
+            cls,
+            "On v2 a failed HTTP status arrives as `MCPError`, without the status.",
+            "Catch `MCPError` around the call; for the status, add a response hook to the client.",
+            severity=None if is_sure else Severity.WARNING,
+        )
