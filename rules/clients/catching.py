@@ -22,11 +22,11 @@ from mcp_migrate.api import (
     module_of,
     occurrences,
     parent,
-    reach,
     reaching,
     remembered,
     statement_of,
     sure_callees,
+    wrappers,
 )
 
 GROUPS = ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.Starred
@@ -39,14 +39,20 @@ def guarded_code(program: Program, cls: ast.expr) -> list[ast.AST]:
 
 
 def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[list[ast.AST]]:
-    """Its own nodes, and then those of each function that it reaches."""
-    here = list(ast.walk(code))
-    yield here
-    find = sure_callees if surely else callees
-    called = [function for node in here for function in find(program, node)]
-    for function in reach(program, *called, surely=surely):
-        if module_of(code).is_test or not module_of(function).is_test:
-            yield body_of(program, function)
+    """Its own nodes, and then those of each function that it reaches. The product reaches no test's doubles."""
+    pending, seen = [list(ast.walk(code))], set()
+    for nodes in pending:
+        yield nodes
+        for function in (function for node in nodes for function in _called(program, node, surely)):
+            if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
+                seen.add(function)
+                pending += [body_of(program, part) for part in (function, *wrappers(program, function))]
+
+
+def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:
+    if isinstance(node, ast.Call) and last_name(node.func).startswith("__"):
+        return program.functions(node.func)  # Such a name says nothing about the receiver.
+    return sure_callees(program, node) if surely else callees(program, node)
 
 
 class _Trail:

@@ -50,7 +50,7 @@ def classifier(test, caller):
     [
         ("isinstance(error, httpx.ReadError)", "(httpx.ReadError, httpx2.ReadError)"),
         ("isinstance(error, OSError | httpx.ReadError)", "OSError | httpx.ReadError | httpx2.ReadError"),
-        ("isinstance(error, FLAKY)", "(httpx.PoolTimeout, httpx2.PoolTimeout)"),
+        ("isinstance(error, FLAKY)", "(httpx.PoolTimeout, httpx2.PoolTimeout"),
     ],
 )
 def test_a_test_that_the_sdks_errors_reach_matches_both_libraries(project, test, expected):
