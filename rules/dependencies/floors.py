@@ -1,11 +1,13 @@
-"""The project's own limits on packages of which v2 needs a newer release."""
+"""The project's own limits that keep v2 from being installed."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, Origin, Program, rule
+from mcp_migrate.api import Finding, Origin, Program, Project, rule
 
+from .. import sdk
 from ..usage.declared import declarations, meets_sdk
 
 FLOORS = {
@@ -28,18 +30,62 @@ FLOORS = {
 }
 """The lowest resolution of `mcp==2.3.0`. The indirect ones matter to files that `pip freeze` wrote."""
 CLI_FLOORS = {"python-dotenv": "1.0", "typer": "0.16"}
+FOLLOWERS = {
+    "httpcore": ("1.0.9", "h11"),
+    "opentelemetry-sdk": ("1.28", "opentelemetry-api"),
+    "opentelemetry-semantic-conventions": ("0.49b0", "opentelemetry-api"),
+}
+"""Packages that v2 does not use, each with its first release that admits the floor of one that v2 does use."""
+FLOOR_PUBLISHED = "2026-10-03"
+"""The day after `mcp` 2.3.0 was published."""
 
 
 @rule("dependency-floors", before="mcp\npydantic>=2.11,<2.12", after="mcp>=2.3,<3\npydantic>=2.12,<3")
 def dependency_floors(program: Program) -> Iterator[Finding]:
     """v2 cannot be installed beside a cap below what it needs."""
-    for project in (each for each in program.projects if each.origin is not Origin.BOTH and declarations(each)):
-        with_cli = any("cli" in each.extras for each in declarations(project))
-        for name, floor in (FLOORS | CLI_FLOORS if with_cli else FLOORS).items():
-            for each in declarations(project, name):
-                if each.versions and not each.versions.admits(floor) and meets_sdk(each):
-                    major = int(floor.partition(".")[0])
-                    # A cap at the next major keeps what the old cap was for.
-                    specifier = f">={floor}" + f",<{major + 1}" * (0 < major < 100)
-                    message = f"v2 needs {name} {floor} or later, which this does not admit."
-                    yield Finding(each.span, message, f"Write `{name}{specifier}`.", each.with_versions(specifier))
+    for project in program.projects:
+        if project.origin is Origin.BOTH or not declarations(project):
+            continue
+        for name, floor, message in _floors(project):
+            for declared in declarations(project, name):
+                if declared.versions and not declared.versions.admits(floor.partition("b")[0]) and meets_sdk(declared):
+                    specifier = _from(floor)
+                    edits = declared.with_versions(specifier)
+                    yield Finding(declared.span, message, f"Write `{name}{specifier}`.", edits)
+
+
+def _floors(project: Project) -> Iterator[tuple[str, str, str]]:
+    """Package, floor, and why."""
+    with_cli = any("cli" in declared.extras for declared in declarations(project))
+    for name, floor in (FLOORS | CLI_FLOORS if with_cli else FLOORS).items():
+        yield name, floor, f"v2 needs {name} {floor} or later, which this does not admit."
+    for name, (floor, held) in FOLLOWERS.items():
+        yield name, floor, f"v2 needs {held} {FLOORS[held]} or later, which {name} admits only from {floor} on."
+
+
+def _from(floor: str) -> str:
+    """A cap at the next major keeps what the old cap was for."""
+    major = int(floor.partition(".")[0])
+    return f">={floor},<{major + 1}" if 0 < major < 100 else f">={floor}"
+
+
+@rule(
+    "release-cutoff",
+    before='[tool.uv]\nexclude-newer = "2026-07-01"',
+    after=f'[tool.uv]\nexclude-newer = "{FLOOR_PUBLISHED}"',
+)
+def release_cutoff(program: Program) -> Iterator[Finding]:
+    """With `exclude-newer` set to a day before `mcp` 2.3 was published, the new requirement does not resolve."""
+    if not any(map(_needs_the_floor, program.projects)):
+        return
+    for project in program.projects:  # A workspace's root sets it for all members.
+        for manifest in project.manifests:
+            cutoff = manifest.cutoffs.get(sdk.PACKAGE) or manifest.cutoffs.get("")
+            if cutoff and re.match(r"\d{4}-\d\d-\d\d", cutoff.text) and cutoff.text < FLOOR_PUBLISHED:
+                message = "`exclude-newer` keeps out `mcp` 2.3 and every later release."
+                yield Finding(cutoff, message, f"Move it to {FLOOR_PUBLISHED} or later.")
+
+
+def _needs_the_floor(project: Project) -> bool:
+    required = [declared.versions for declared in declarations(project) if declared.versions]
+    return any(project.came_from_v1 or not versions.admits("0", "2.3") for versions in required)

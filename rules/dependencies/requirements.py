@@ -70,13 +70,21 @@ def _for_v2(project: Project, declaration: Declaration, own: Versions, versions:
     yield Finding(declaration.span, message, f"Require `mcp{FOR_V2}` along with the code for v2.", edits)
 
 
+def is_raised(project: Project, declaration: Declaration) -> bool:
+    """Whether `fix` replaces it with the requirement for v2."""
+    own, versions = declaration.versions, effective(project, declaration)
+    return bool(own and versions and any(_for_v2(project, declaration, own, versions)))
+
+
 @rule("mcp-uncapped", before="mcp>=2.3", after=f"mcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
 def mcp_uncapped(program: Program) -> Iterator[Finding]:
     """Without a cap below 3, the next major breaks the project as v2 did."""
     for project in program.projects:
-        for each in declarations(project, sdk.PACKAGE, *INSTALLING) if project.target is Major.V2 else ():
+        for each in declarations(project, sdk.PACKAGE, *INSTALLING):
             own, versions = each.versions, effective(project, each)
-            if own and versions and versions.admits("3") and not any(_for_v2(project, each, own, versions)):
+            if project.target is Major.V1 or not own or not versions:
+                continue
+            if versions.admits("3") and not is_raised(project, each):
                 edits = each.with_versions(own.capped(3)) if own.admits("0", "3") else []
                 yield Finding(each.span, "This admits v3.", "Add `<3`.", edits, safe=project.came_from_v1)
         for each in declarations(project, sdk.PACKAGE, Role.FOREIGN):
@@ -102,7 +110,7 @@ def mcp_source(program: Program) -> Iterator[Finding]:
             yield Finding(each.span, "The text does not show which release this installs.", advice, severity=severity)
 
 
-@rule("mcp-undeclared", before="requests", after=f"mcp{FOR_V2}\nrequests", severity=Severity.WARNING, guards_v1=True)
+@rule("mcp-undeclared", before="requests", after=f"requests\nmcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
 def mcp_undeclared(program: Program) -> Iterator[Finding]:
     """The project imports `mcp`, and nothing says which major it needs."""
     for project in program.projects:
@@ -114,24 +122,41 @@ def mcp_undeclared(program: Program) -> Iterator[Finding]:
             continue
         first = min(imports, key=lambda each: module_of(each).is_test)
         staying = project.target is Major.V1
-        specifier = "<2" if staying else "<3" if project.origin is Origin.BOTH else FOR_V2
-        lists = (each for each in project.manifests if each.file.path.parent == project.root and not each.is_script)
-        required = (each for manifest in lists for each in manifest.declarations if each.role is Role.REQUIRED)
-        beside = next((each for each in required if not each.marker and each.name != "python"), None)
+        specifier = _specifier_for(project)
+        beside = _first_requirement(project)
         edits = beside.with_neighbour(sdk.PACKAGE, specifier) if beside and not module_of(first).is_test else []
         is_right = project.origin is not Origin.V2 if staying else project.came_from_v1
         yield Finding(first, "Nothing declares `mcp`.", f"Require `mcp{specifier}`.", edits, safe=is_right)
+
+
+def _specifier_for(project: Project) -> str:
+    if project.target is Major.V1:
+        return "<2"
+    return "<3" if project.origin is Origin.BOTH else FOR_V2
+
+
+def _first_requirement(project: Project) -> Declaration | None:
+    """One that is always installed, for a new one to stand beside."""
+    for manifest in project.manifests:
+        if manifest.file.path.parent != project.root or manifest.is_script:
+            continue
+        for declared in manifest.declarations:
+            if declared.role is Role.REQUIRED and not declared.marker and declared.name != "python":
+                return declared
+    return None
 
 
 def _has_unread_manifest(project: Project) -> bool:
     return any(path in project.tree.failures for path in project.manifest_kinds)
 
 
-@rule("ws-extra", before="mcp[ws]", after="mcp\nwebsockets")
+@rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}")
 def ws_extra(program: Program) -> Iterator[Finding]:
     """v2 has no `ws` extra."""
     for project in program.projects:
-        for each in declarations(project) if project.origin is not Origin.BOTH else ():
+        if project.origin is Origin.BOTH:
+            continue
+        for each in declarations(project):
             if "ws" in each.extras:
                 yield Finding(each.span, "v2 has no `ws` extra.", "Drop it.", each.without_extra("ws"), late=True)
 

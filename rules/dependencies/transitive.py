@@ -34,34 +34,52 @@ CAME_WITH_V1 = {
     "websockets": Package("websockets", ">=15.0.1"),
 }
 HTTPX2 = Package("httpx2", ">=2.10")
+JSONSCHEMA = Package("jsonschema", ">=4.20")
+"""v2 brings both. Code that imports one by our fix still declares it."""
 
 
-@rule("lost-transitive", before="mcp  # The code imports httpx.", after="httpx>=0.27,<1\nmcp>=2.3,<3")
+@rule(
+    "lost-transitive",
+    before="mcp  # The code imports httpx.",
+    after="mcp>=2.3,<3  # The code imports httpx.\nhttpx>=0.27,<1",
+)
 def lost_transitive(program: Program) -> Iterator[Finding]:
     """v2 no longer brings httpx, httpx-sse, httpcore, certifi, pydantic-settings or python-dotenv.
 
-    A project that imports one has to declare it. Where our fixes use `httpx2`, that is declared too.
+    A project that imports one has to declare it. Where our fixes use `httpx2` or `jsonschema`, that is declared too.
     """
     for project in program.projects:
-        wanted = CAME_WITH_V1 | {"httpx2": HTTPX2} if project.came_from_v1 else CAME_WITH_V1
         installs = _installs(project)
-        for module, package in wanted.items():
-            without = [each for each in installs if program.mentioning(module) and _lacks(project, each, package)]
-            imports = own_imports(program, project, module) if without else []
-            lacking = {each: users for each in without if (users := _unserved(project, each, package, imports))}
+        for module, package in _wanted(project).items():
+            without = [install for install in installs if _lacks(project, install, package)]
+            if not without or not program.mentioning(module):
+                continue
+            imports = own_imports(program, project, module)
+            unserved = {install: _unserved(project, install, package, imports) for install in without}
+            lacking = {install: users for install, users in unserved.items() if users}
             if lacking and (finding := _finding(program, project, package, lacking)):
                 yield finding
 
 
+def _wanted(project: Project) -> dict[str, Package]:
+    wanted = dict(CAME_WITH_V1)
+    if project.came_from_v1:
+        wanted["httpx2"] = HTTPX2
+    if project.is_ported:
+        wanted["jsonschema"] = JSONSCHEMA
+    return wanted
+
+
 def _installs(project: Project) -> list[Declaration]:
     """One declaration of the SDK for each way to install the project."""
-    every = declarations(project, sdk.PACKAGE, *INSTALLING)
-    joined = (
-        each
-        for each in every
-        if all(one.place == each.place for one in companions(project, each, each.name) if one.role in INSTALLING)
-    )
-    return list({(each.place, each.place.group == "launch" and each.span.start): each for each in joined}.values())
+    installs = {}
+    for declared in declarations(project, sdk.PACKAGE, *INSTALLING):
+        beside = [other for other in companions(project, declared, declared.name) if other.role in INSTALLING]
+        if any(other.place != declared.place for other in beside):
+            continue
+        launch = declared.span.start if declared.place.group == "launch" else None
+        installs[declared.place, launch] = declared
+    return list(installs.values())
 
 
 def _lacks(project: Project, install: Declaration, package: Package) -> bool:
@@ -95,12 +113,20 @@ def _finding(
     others = (each for install in lacking for each in install.manifest.declarations if each.role in INSTALLING)
     doubtful = doubtful and any(each.name not in {sdk.PACKAGE, "python", *FLOORS} for each in others)
     edits = [each.with_neighbour(package.name, package.specifier) for each in lacking]
-    brings = "v2 does not bring it" + ", though another dependency may" * doubtful
+    users = [alias for aliases in lacking.values() for alias in aliases]
+    first = min(users, key=lambda alias: module_of(alias).is_test)
+    if package is JSONSCHEMA and (module_of(first).is_test or not all(edits)):
+        return None  # It is installed in any case.
+    message = f"Nothing declares `{package.name}`"
+    if package not in (HTTPX2, JSONSCHEMA):
+        message += ", and v2 does not bring it"
+    if doubtful:
+        message += ", though another dependency may"
     return Finding(
-        min((each for users in lacking.values() for each in users), key=lambda each: module_of(each).is_test),
-        f"Nothing declares `{package.name}`" + ("." if package is HTTPX2 else f", and {brings}."),
+        first,
+        f"{message}.",
         f"Require `{package.name}{package.specifier}` beside `mcp`.",
-        [edit for each in edits for edit in each] if all(edits) else [],
+        [edit for group in edits for edit in group] if all(edits) else [],
         safe=not doubtful,
         severity=Severity.WARNING if doubtful else None,
         # Other fixes may yet replace the import, or bring this package along.

@@ -42,9 +42,11 @@ def companions(project: Project, declaration: Declaration, name: str) -> list[De
 def effective(project: Project, declaration: Declaration) -> Versions | None:
     """What an installer can pick for it. A marker may take a companion away, so those with one do not count."""
     found = declaration.versions
-    for each in () if declaration.manifest.runs_commands else companions(project, declaration, declaration.name):
-        if found and each.versions and not each.marker and each.place != declaration.place:
-            found = found.both(each.versions)
+    if not found or declaration.manifest.runs_commands:
+        return found
+    for other in companions(project, declaration, declaration.name):
+        if other.versions and not other.marker and other.place != declaration.place:
+            found = found.both(other.versions)
     return found
 
 

@@ -22,6 +22,15 @@ class Need(NamedTuple):
     package: str
     version: str
     versions: Versions | None
+    record: Path
+    """Its `.dist-info` folder."""
+
+    def sources(self) -> list[Path]:
+        """The Python files that the package installed."""
+        from importlib.metadata import PathDistribution
+
+        files = PathDistribution(self.record).files or ()
+        return [self.record.parent / file for file in files if file.suffix == ".py" and not file.is_absolute()]
 
 
 class Environment:
@@ -62,15 +71,9 @@ class Environment:
                 if needed.marker and not any(needed.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
                     continue
                 if canonical(needed.name) == library:
-                    yield Need(through, name, distribution.version, Versions.parse(str(needed.specifier)))
+                    versions = Versions.parse(str(needed.specifier))
+                    yield Need(through, name, distribution.version, versions, self._records[name])
                 pending.append((through, canonical(needed.name), frozenset(needed.extras)))
-
-    def sources_of(self, name: str) -> list[Path]:
-        """The Python files that the package installed."""
-        from importlib.metadata import PathDistribution
-
-        record = self._records[name]
-        return [record.parent / file for file in PathDistribution(record).files or () if file.suffix == ".py"]
 
 
 def needs_in_environment(root: Path, declarations: Iterable[Declaration], library: str) -> Iterator[Need]:
