@@ -1,23 +1,25 @@
-"""Where helpers are written: in the one file that needs them, or in one module that several files share."""
+"""Where helpers are written: in the one file that needs them, or in one module that the project's files share."""
 
 from __future__ import annotations
 
 import ast
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from mcp_migrate.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
 from mcp_migrate.edits.code import Helper, indented, markers
-from mcp_migrate.model.imports import stem_of
 from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import block_of, starts_at, statement_of
+from mcp_migrate.model.nodes import block_of, function_of, starts_at, statement_of
 from mcp_migrate.model.scopes import variables
-from mcp_migrate.rewrite.imports import SHARED_MODULE, Statement, anchor_for, as_written, import_run
+from mcp_migrate.rewrite import own_imports
+from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, support_module
+from mcp_migrate.rewrite.written_helpers import modules_with
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace.program import Program
 
-SHARED_DOCSTRING = '"""What this project needs on top of version 2 of the MCP SDK."""'
+DEFINITION = re.compile(r"@|(async )?def |class ")
 
 
 class HelperPlan:
@@ -25,192 +27,198 @@ class HelperPlan:
         self.program = program
         self.created: dict[Module, Module] = {}
         """New modules, each with the module whose style it follows."""
-        self._members: dict[Helper, list[str]] = {}
-        self._uses: dict[Module, dict[Helper, list[ast.AST]]] = {}
         self.renamed: set[ast.AST] = {
-            each.node for each in edits if isinstance(each, Rename) and isinstance(each.node, ast.Constant)
+            edit.node for edit in edits if isinstance(edit, Rename) and isinstance(edit.node, ast.Constant)
         }
-        self._removed = {each.node for each in edits if isinstance(each, RemoveItem)}
-        for edit in edits:
-            if isinstance(edit, ExtendHelper):
-                members = self._members.setdefault(Helper.decode(markers(edit.helper, "h")[0]), [])
-                members += [edit.code] * (edit.code not in members)
-            else:
-                for payload in markers(code_of(edit), "h"):
-                    self._uses.setdefault(module_of(edit.node), {}).setdefault(Helper.decode(payload), []).append(
-                        edit.node
-                    )
+        self._removed = {edit.node for edit in edits if isinstance(edit, RemoveItem)}
+        self._members: dict[Helper, dict[str, None]] = defaultdict(dict)
+        self._uses: dict[Module, dict[Helper, list[ast.AST]]] = defaultdict(dict)
         self._homes: dict[tuple[Module, Helper], Module] = {}
-        self._contents: dict[Module, dict[Helper, str]] = {}
+        self._names: dict[tuple[Module, Helper], str] = {}
+        """Of the helpers in each home, those that were there included."""
+        self._to_write: dict[Module, list[Helper]] = defaultdict(list)
+        for edit in edits:
+            self._note(edit)
         for group in self._groups():
             self._place(group)
 
     def locate(self, user: Module, helper: Helper) -> tuple[Module, str]:
         home = self._homes[user, helper]
-        return home, self._contents[home][helper]
+        return home, self._names[home, helper]
 
-    def _groups(self) -> list[list[Module]]:
-        """The users that can share a module: source first, so that tests find its helpers in place."""
-        groups: dict[tuple[bool, Path, Path], list[Module]] = {}
-        for user in sorted(self._uses, key=lambda each: each.path):
-            package = self.program.imports.top_package(user)
-            alone = (
-                _is_script(user) and not self._project_imports(user) and not any(h.shared for h in self._needs(user))
-            )
-            groups.setdefault(
-                (user.is_test, user.root, user.path if alone and package else package or user.root), []
-            ).append(user)
-        return [groups[key] for key in sorted(groups)]
+    def edits(self) -> list[NodeEdit]:
+        return [self._definitions(home, helpers) for home, helpers in self._to_write.items()]
+
+    def _note(self, edit: NodeEdit) -> None:
+        if isinstance(edit, ExtendHelper):
+            self._members[_helpers_in(edit.helper)[0]][edit.code] = None
+            return
+        for helper in _helpers_in(code_of(edit)):
+            self._uses[module_of(edit.node)].setdefault(helper, []).append(edit.node)
 
     def _source(self, helper: Helper) -> str:
         members = sorted(self._members.get(helper, ()), key=lambda code: "def __init__" not in code)
         return "\n\n".join([helper.source, *map(indented, members)])
 
-    def _required(self, helper: Helper) -> list[Helper]:
-        return [Helper.decode(payload) for payload in markers(self._source(helper), "h")]
+    def _groups(self) -> list[list[Module]]:
+        """The users that can share a module: source first, so that tests find its helpers in place."""
+        groups: dict[tuple[bool, Path, Path], list[Module]] = defaultdict(list)
+        for user in sorted(self._uses, key=lambda module: module.path):
+            package = self.program.imports.top_package(user)
+            place = user.path if package and self._stands_alone(user) else package or user.root
+            groups[user.is_test, user.root, place].append(user)
+        return [groups[key] for key in sorted(groups)]
 
-    def _needs(self, user: Module) -> list[Helper]:
+    def _stands_alone(self, user: Module) -> bool:
+        """A script that imports nothing of the project may be run where it cannot."""
+        if not own_imports.is_script(user) or own_imports.own_imports(self.program, user):
+            return False
         needed = list(self._uses[user])
         for helper in needed:
-            needed += [each for each in self._required(helper) if each not in needed]
-        return needed
+            needed += [each for each in _helpers_in(self._source(helper)) if each not in needed]
+        return not any(helper.shared for helper in needed)
 
     def _place(self, group: list[Module]) -> None:
+        homeless: dict[Module, list[Helper]] = defaultdict(list)
         for user in group:
             for helper in self._uses[user]:
                 if home := self._reachable_home(user, helper):
                     self._homes[user, helper] = home
-        homeless = [user for user in group if any((user, each) not in self._homes for each in self._uses[user])]
-        common = self._common_home(homeless) if homeless else None
-        for user in homeless:
-            for helper in self._uses[user]:
-                if (user, helper) not in self._homes:
-                    self._settle(user, helper, common or user)
+                else:
+                    homeless[user].append(helper)
+        common = self._common_home(list(homeless)) if homeless else None
+        for user, helpers in homeless.items():
+            for helper in helpers:
+                self._settle(user, helper, common or user)
 
     def _reachable_home(self, user: Module, helper: Helper) -> Module | None:
-        for home, helpers in self._contents.items():
-            cheap = user.is_test and not home.is_test and (home in self.created or self._imports(user, home))
-            # pytest need not put a folder of loose test files on the path.
-            importable = not home.is_test or self.program.imports.top_package(home) or self._imports(user, home)
-            if helper in helpers and ((helper.shared and importable) or cheap or home is user):
-                return home
-        return None
+        """A module that has the helper, or will have it, and that the user can import at no cost."""
+        for module in modules_with(self.program, helper):
+            self._names[module, helper] = helper.name
+        homes = [home for home, held in self._names if held == helper]
+        return next((home for home in homes if self._can_take(user, helper, home)), None)
+
+    def _can_take(self, user: Module, helper: Helper, home: Module) -> bool:
+        if home is user or own_imports.imports(self.program, user, home):
+            return True
+        package = self.program.imports.top_package(home)
+        if home.is_test and not (package and user.is_test):
+            return False  # pytest need not put a folder of loose test files on the path.
+        if helper.shared:
+            return True
+        is_neighbour = user.is_test or (package and package == self.program.imports.top_package(user))
+        return self._is_support(home) and home.root == user.root and bool(is_neighbour)
+
+    def _is_support(self, module: Module) -> bool:
+        return module.path.stem.rstrip("_") == support_module(self.program)
 
     def _settle(self, user: Module, helper: Helper, home: Module) -> None:
-        home = self._homes[user, helper] = (helper.shared and self._reachable_home(user, helper)) or home
-        contents = self._contents.setdefault(home, {})
-        if helper not in contents:
-            for required in self._required(helper):
-                self._settle(home, required, home)
-            name = helper.name
-            while name in contents.values() or self._is_taken(home, name):
-                name += "_"
-            contents[helper] = name
+        home = self._reachable_home(user, helper) or home
+        self._homes[user, helper] = home
+        if (home, helper) in self._names:
+            return
+        for required in _helpers_in(self._source(helper)):
+            self._settle(home, required, home)
+        name = helper.name
+        while self._is_taken(home, name):
+            name += "_"
+        self._names[home, helper] = name
+        self._to_write[home].append(helper)
 
     def _is_taken(self, home: Module, name: str) -> bool:
         """A helper may take over the name of an import that it replaces."""
+        if any(self._names[home, helper] == name for helper in self._to_write.get(home, ())):
+            return True
         bound = [binding for found in variables(home, name).values() for binding in found]
         return not self._removed.issuperset(bound) if bound else name in home.names
 
     def _common_home(self, users: list[Module]) -> Module | None:
         """None if each user gets its own copy, because no module could be imported by all of them."""
-        if len(users) == 1 and len(self._anchors(users[0])) == 1:
-            return users[0]
         folder = Path(os.path.commonpath([user.path.parent for user in users]))
         # pytest imports a file outside any package on its own, whatever the folders above it are.
-        is_loose_test = any(each.is_test and not self.program.imports.top_package(each) for each in users)
-        if is_loose_test or not self.program.imports.is_package(str(folder)):
-            hosts = (host for host in users if all(user is host or self._imports(user, host) for user in users))
-            if host := next((each for each in hosts if len(self._anchors(each)) == 1), None):
+        has_loose_test = any(user.is_test and not self.program.imports.top_package(user) for user in users)
+        in_package = self.program.imports.is_package(str(folder)) and not has_loose_test
+        if len(users) == 1 and (self._can_host(users[0]) or self._stands_alone(users[0])):
+            return users[0]
+        if in_package:
+            return self._support_in(folder, users[0])
+        for host in filter(self._can_host, users):
+            if all(user is host or own_imports.imports(self.program, user, host) for user in users):
                 return host
-            shipped = any(project.is_built and project.root == users[0].root for project in self.program.projects)
-            if (
-                shipped
-                or users[0].is_test
-                or any(user.path.parent != folder and not self._project_imports(user) for user in users)
-            ):
-                return None
-        path = folder / f"{SHARED_MODULE}.py"
-        while path.exists():
-            path = path.with_stem(f"{path.stem}_")
-        created = Module(SourceFile(path, SHARED_DOCSTRING + users[0].file.newline), users[0].root)
-        self.created[created] = users[0]
-        return created
+        if self.program.project_of(users[0].tree).is_built or users[0].is_test:
+            return None
+        if any(user.path.parent != folder and not own_imports.own_imports(self.program, user) for user in users):
+            return None
+        return self._support_in(folder, users[0])
 
-    def _anchors(self, user: Module) -> set[ast.AST | None]:
-        """The blocks in which the user imports the library for its helpers' sake."""
-        places = (node for nodes in self._uses.get(user, {}).values() for node in nodes)
-        anchors = (anchor_for(user, self.program.library.package, node) for node in places)
-        return {parent(anchor) if anchor else user.tree for anchor in anchors}
+    def _can_host(self, user: Module) -> bool:
+        """Whether it imports the library in one place at module level, where the helpers can follow."""
+        anchors = self._anchors(user)
+        return len(anchors) == 1 and not any(anchor and function_of(anchor) for anchor in anchors.values())
 
-    def _project_imports(self, user: Module) -> list[tuple[str, str]]:
-        """What the user imports from the project, as written and as a stem."""
-        found = []
-        for written in map(as_written, user.nodes(ast.alias)):
-            for dotted in (
-                written.module,
-                written.dotted if written.module.strip(".") else written.module + written.name,
-            ):
-                name = dotted.lstrip(".")
-                if stem := self.program.imports.resolve(user, name, len(dotted) - len(name)):
-                    found.append((dotted, stem))
+    def _anchors(self, user: Module) -> dict[ast.AST | None, ast.stmt | None]:
+        """The imports of the library that serve its uses of helpers, one for each block."""
+        places = sorted((node for nodes in self._uses.get(user, {}).values() for node in nodes), key=starts_at)
+        found: dict[ast.AST | None, ast.stmt | None] = {}
+        for place in places:
+            anchor = anchor_for(user, self.program.library.package, place)
+            found.setdefault(parent(anchor) if anchor else user.tree, anchor)
         return found
 
-    def _imports(self, user: Module, target: Module) -> bool:
-        return any(stem == stem_of(target.path) for _, stem in self._project_imports(user))
+    def _support_in(self, folder: Path, model: Module) -> Module:
+        package = self.program.library.package
+        docstring = f'"""What this project needs on top of the `{package}` package."""'
+        path = folder / f"{support_module(self.program)}.py"
+        for module in [*self.created, *self.program.modules]:
+            if module.path == path and module.tree.body:
+                return module
+        while path.exists():
+            path = path.with_stem(f"{path.stem}_")
+        created = Module(SourceFile(path, docstring + model.file.newline), model.root)
+        self.created[created] = model
+        return created
 
-    def module_name(self, user: Module, target: Path) -> str:
-        """How `user` spells an import of `target`: the way it spells its other imports."""
-        stem, here, imports = Path(stem_of(target)), user.path.parent, self.program.imports
-        written = self._project_imports(user)
-        for dotted, found in sorted(written, key=lambda each: each[1] != str(stem)):
-            if found == str(stem):
-                return dotted
-            base = Path(found).parents[dotted.count(".")] if not dotted.startswith(".") else None
-            if (
-                base
-                and stem.is_relative_to(base)
-                and (stem.parent == base or stem.relative_to(base).parts[0] == dotted.split(".")[0])
-            ):
-                return ".".join(stem.relative_to(base).parts)
-        common = Path(os.path.commonpath([here, stem.parent]))
-        if any(dotted.startswith(".") for dotted, _ in written) or (
-            imports.is_package(str(common)) and not _is_script(user) and (imports.top_package(user) or not user.is_test)
-        ):
-            return "." * (len(here.relative_to(common).parts) + 1) + ".".join(stem.relative_to(common).parts)
-        package = imports.top_package(Module(SourceFile(target, ""), user.root))
-        return ".".join(stem.relative_to(package.parent if package else stem.parent).parts)
+    def _definitions(self, home: Module, helpers: list[Helper]) -> NodeEdit:
+        sources = [self._source_as(helper, self._names[home, helper]) for helper in helpers]
+        last = self._last_before_helpers(home)
+        if not last:
+            return InsertBefore(home.tree.body[0], "\n\n\n".join(sources) + "\n\n")
+        blank_lines = "\n\n" if isinstance(parent(last), ast.Module) else "\n"
+        above = blank_lines if DEFINITION.match(sources[0]) or not isinstance(last, Statement | ast.Expr) else "\n"
+        return InsertAfter(last, above + f"\n{blank_lines}".join(sources) + blank_lines)
 
-    def edits(self) -> list[NodeEdit]:
-        return [self._definitions(home, helpers) for home, helpers in self._contents.items()]
+    def _source_as(self, helper: Helper, name: str) -> str:
+        return re.sub(rf"(?<![\w.\0\"]){helper.name}\b", name, self._source(helper))
 
-    def _definitions(self, home: Module, helpers: dict[Helper, str]) -> NodeEdit:
-        sources = [
-            re.sub(rf"(?<![\w.\0\"]){helper.name}\b", name, self._source(helper)) for helper, name in helpers.items()
-        ]
-        places = sorted((node for nodes in self._uses.get(home, {}).values() for node in nodes), key=starts_at)
-        anchor = (
-            anchor_for(home, self.program.library.package, places[0])
-            if places and len(self._anchors(home)) == 1
-            else None
+    def _last_before_helpers(self, home: Module) -> ast.stmt | None:
+        body = home.tree.body
+        if self._is_support(home):
+            return body[-1]
+        anchors = list(self._anchors(home).values())
+        anchor = anchors[0] if len(anchors) == 1 else None
+        first_use = min(
+            (starts_at(node) for nodes in self._uses.get(home, {}).values() for node in nodes), default=None
         )
         if not anchor:
-            imports = (each for each in home.tree.body if isinstance(each, Statement))
-            anchor = next((each for each in imports if not places or starts_at(each) < starts_at(places[0])), None)
-        if not anchor and home not in self.created:
-            return InsertBefore(
-                home.tree.body[int(ast.get_docstring(home.tree) is not None)], "\n\n\n".join([*sources, ""])[:-1]
-            )
-        last = import_run(anchor)[-1] if anchor else home.tree.body[0]
+            imports = (each for each in body if isinstance(each, Statement))
+            anchor = next((each for each in imports if not first_use or starts_at(each) < first_use), None)
+        if not anchor:
+            return body[0] if ast.get_docstring(home.tree) is not None else None
+        last = import_run(anchor)[-1]
         block = block_of(last)
         for following in block[block.index(last) + 1 :]:
             if not (isinstance(following, ast.If) and last_name(following.test) == "TYPE_CHECKING"):
                 break
             last = following
-        gap = "\n\n\n" if isinstance(parent(statement_of(last)), ast.Module) else "\n\n"
-        above = gap[1:] if re.match(r"@|(async )?def |class ", sources[0]) else "\n"
-        return InsertAfter(last, above + gap.join(sources) + gap[1:])
+        return self._after_earlier_helpers(home, last)
+
+    def _after_earlier_helpers(self, home: Module, last: ast.stmt) -> ast.stmt:
+        """New helpers may use those that were there."""
+        earlier = [name for (module, _), name in self._names.items() if module is home]
+        bound = [binding for name in earlier for binding in variables(home, name).get(home.tree, ())]
+        definitions = [statement_of(binding) for binding in bound if not isinstance(binding, ast.alias)]
+        return max([last, *definitions], key=starts_at)
 
 
-def _is_script(module: Module) -> bool:
-    return "__main__" in module.strings and module.path.name != "__main__.py"
+def _helpers_in(code: str) -> list[Helper]:
+    return [Helper.decode(payload) for payload in markers(code, "h")]

@@ -20,8 +20,10 @@ from mcp_migrate.rewrite.counterparts import follow, route_to
 from mcp_migrate.rewrite.expressions import ExpressionRewriter
 from mcp_migrate.rewrite.fragments import Fragment, Items, Statements, shifted
 from mcp_migrate.rewrite.helpers import HelperPlan
-from mcp_migrate.rewrite.imports import Import, ImportPlan
+from mcp_migrate.rewrite.import_statements import Import
+from mcp_migrate.rewrite.imports import ImportPlan
 from mcp_migrate.rewrite.lists import Layout
+from mcp_migrate.rewrite.own_imports import spelling
 from mcp_migrate.rewrite.precedence import parenthesised
 from mcp_migrate.rewrite.slices import PIECES, Slice, ending_for, own_span, piece_of, whole_span
 from mcp_migrate.rewrite.splice import Patch, Rank, Splicer
@@ -55,7 +57,8 @@ class FileRewriter:
         self._splicer.whole()
         header = self.imports.edits(self._survives, self.helpers.renamed)
         self._add(header, [*body, *header], rank=Rank.IMPORT)
-        rescued = statements.rescued_comments(self.module, self.changed, self.dropped, self._splicer.whole())
+        before, draft = self._reworded.whole(), self._splicer.whole()
+        rescued = statements.rescued_comments(self.module, self.changed, self.dropped, before, draft)
         self._add([*rescued], [], rank=Rank.IMPORT)
         return self._splicer.whole()
 
@@ -157,7 +160,7 @@ class FileRewriter:
     def _from_project(self, path: Path, name: str, at: ast.AST) -> str:
         if path == self.module.path:
             return name
-        wanted = Import(self.helpers.module_name(self.module, path), name)
+        wanted = Import(spelling(self.program, self.module, path), name)
         return self.imports.name_for(wanted, at, beside=self.program.library.package)
 
     def _copy(self, node: ast.AST, hanging_indent: str) -> Any:

@@ -114,8 +114,13 @@ def removal(module: Module, piece: ast.AST, empties_block: bool) -> Patch:
     return fixed(file.line_start(start), file.next_line(end), "")
 
 
-def rescued_comments(module: Module, changed: set[ast.AST], dropped: set[ast.AST], draft: str) -> list[InsertBefore]:
-    """The comments inside code that an edit drops move above its statement. `draft` is the text with the edits made."""
+def rescued_comments(
+    module: Module, changed: set[ast.AST], dropped: set[ast.AST], before: str, draft: str
+) -> list[InsertBefore]:
+    """The comments inside code that an edit drops move above its statement.
+
+    `before` is the text with only its comments reworded, and `draft` has all the edits.
+    """
     text = module.file.text
     spans = {piece: own_span(module, piece) for piece in changed}
     spans |= {piece: whole_span(module, piece) for piece in dropped if isinstance(piece, PIECES)}
@@ -125,6 +130,6 @@ def rescued_comments(module: Module, changed: set[ast.AST], dropped: set[ast.AST
             continue
         for token in TOKEN.finditer(text, start, end):
             comment = token[0].rstrip()
-            if comment.startswith("#") and not PRAGMA.match(comment) and draft.count(comment) < text.count(comment):
+            if comment.startswith("#") and not PRAGMA.match(comment) and draft.count(comment) < before.count(comment):
                 found[token.start()] = InsertBefore(statement_of(piece_of(piece)), comment)
     return [found[offset] for offset in sorted(found)]

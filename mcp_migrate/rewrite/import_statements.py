@@ -1,0 +1,88 @@
+"""Reading the imports of a file: what each says, and where it is in force."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from mcp_migrate.model.model import Model
+from mcp_migrate.model.module import Module, parent
+from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
+from mcp_migrate.model.scopes import scope_of
+
+Statement = ast.Import | ast.ImportFrom
+SIGNS_OF_A_MISSING_PACKAGE = {b"importorskip", b"skipif", b"modules", b"ImportError", b"ModuleNotFoundError"}
+
+
+class Import(NamedTuple):
+    module: str
+    name: str
+    """Empty for `import module`."""
+    asname: str | None = None
+
+    @property
+    def local(self) -> str:
+        return self.asname or self.name or self.module
+
+    @property
+    def dotted(self) -> str:
+        return f"{self.module}.{self.name}" if self.name else self.module
+
+    @property
+    def item(self) -> str:
+        return (self.name or self.module) + (f" as {self.asname}" if self.asname else "")
+
+    @property
+    def top(self) -> str:
+        return self.module.partition(".")[0]
+
+
+def as_written(alias: ast.alias) -> Import:
+    statement = parent(alias)
+    if isinstance(statement, ast.ImportFrom):
+        return Import("." * statement.level + (statement.module or ""), alias.name, alias.asname)
+    return Import(alias.name, "", alias.asname)
+
+
+def runs_before(statement: ast.stmt, at: ast.AST) -> bool:
+    """Whether the import has run, and is in scope, wherever `at` runs."""
+    if is_type_only(statement) or not is_within(at, scope := scope_of(statement)):
+        return False
+    if isinstance(parent(statement), ast.If) and not is_within(at, block_of(statement)):
+        return False
+    return function_of(at) not in (None, scope) or starts_at(statement) <= starts_at(at)
+
+
+def import_run(statement: ast.stmt) -> list[ast.stmt]:
+    """The statement with the imports that stand next to it."""
+    block = block_of(statement)
+    first = last = block.index(statement)
+    while first and isinstance(block[first - 1], Statement):
+        first -= 1
+    while last + 1 < len(block) and isinstance(block[last + 1], Statement):
+        last += 1
+    return block[first : last + 1]
+
+
+def leading_imports(module: Module) -> list[ast.stmt]:
+    body = module.tree.body
+    if ast.get_docstring(module.tree) is not None:
+        body = body[1:]
+    return import_run(body[0]) if body and isinstance(body[0], Statement) else []
+
+
+def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
+    """The import of that package beside which a new one for `at` belongs. A lazy or optional package stays so."""
+    statements = [statement_of(alias) for alias in module.nodes(ast.alias) if as_written(alias).top == top]
+    serving = [each for each in statements if runs_before(each, at) and not isinstance(parent(each), ast.ExceptHandler)]
+    on_top = [each for each in serving if isinstance(parent(each), ast.Module)]
+    if on_top:
+        return min(on_top, key=starts_at)
+    if module.is_test and SIGNS_OF_A_MISSING_PACKAGE.isdisjoint(module.words):
+        serving = [each for each in serving if not function_of(each)]
+    return max(serving, key=starts_at, default=None)
+
+
+def support_module(model: Model) -> str:
+    """The name of the module that holds a project's helpers."""
+    return f"_{model.library.package}_support"
