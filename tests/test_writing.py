@@ -2,14 +2,17 @@
 
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.engine import migration, writing
+from mcp_migrate.engine.outcome import Change
 from mcp_migrate.engine.run import Run
 from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace.settings import Settings
@@ -79,15 +82,87 @@ def test_a_file_that_changed_since_it_was_read(project):
     assert project.snapshot() == edited
 
 
-@pytest.mark.parametrize("journal", [json.dumps([["../outside.py", None]]), json.dumps([[".git/hook", None]]), "{"])
-def test_a_journal_that_is_not_ours_moves_nothing(journal, project):
-    before = project.write(
-        {**FILES, ".mcp-migrate-pending/journal.json": journal, ".mcp-migrate-pending/0": "x"}
-    ).snapshot()
+def kill_among_the_renames(project):
+    """Leaves some files written and some not, and gives the folder that the others wait in."""
+    script = """
+import os, signal, sys
+def die(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("b.py"):
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(die)
+import mcp_migrate.__main__
+"""
+    subprocess.run([sys.executable, "-c", script, "fix"], cwd=project.write(FILES).root)
+    assert "MCPServer" in project.read("a.py")
+    assert project.read("pkg/b.py") == FILES["pkg/b.py"]
+    (stage,) = project.root.glob(".mcp-migrate-pending*")
+    return stage
+
+
+def test_only_a_fix_of_those_files_completes_a_killed_one_and_says_so(project, migrated):
+    kill_among_the_renames(project)
+    half = project.snapshot()
+    for arguments in ["pin"], ["diff"], ["fix", "a.py"]:
+        done = project.run(*arguments)
+        assert (done.returncode, project.snapshot()) == (2, half)
+        assert "a fix was interrupted" in done.stderr
     done = project.run("fix")
-    assert (done.returncode, project.snapshot()) == (2, before)
+    assert "Completed a fix that was interrupted, in pkg/b.py and requirements.txt." in done.stderr
+    assert project.snapshot() == migrated
+
+
+def test_a_killed_fix_that_was_undone_is_forgotten(project):
+    kill_among_the_renames(project)
+    assert project.write(FILES).run("pin").returncode == 0
+    assert project.snapshot() == {
+        name: text.encode() for name, text in (FILES | {"requirements.txt": "mcp<2\n"}).items()
+    }
+
+
+def test_a_killed_fix_does_not_overwrite_later_edits(project):
+    kill_among_the_renames(project)
+    edited = project.write({"pkg/b.py": "print('mine')\n"}).snapshot()
+    done = project.run("fix")
+    assert (done.returncode, project.snapshot()) == (2, edited)
+    assert "files have changed since" in done.stderr
+
+
+def test_a_stage_that_arrives_with_a_copy_of_the_tree_moves_nothing(project, tmp_path):
+    kill_among_the_renames(project)
+    copy = type(project)(shutil.copytree(project.root, tmp_path / "copy"))
+    before = copy.snapshot()
+    done = copy.run("fix")
+    assert (done.returncode, copy.snapshot()) == (2, before)
     assert "was not left by us" in done.stderr
-    assert not (project.root.parent / "outside.py").exists()
+
+
+@pytest.mark.parametrize("folder", ["", "vendor/"])
+@pytest.mark.parametrize("name", ["../outside.py", ".git/hook", "extra.py"])
+def test_a_journal_that_is_not_ours_moves_nothing(folder, name, project):
+    stage = f"{folder}.mcp-migrate-pending"
+    journal = json.dumps({"seal": [1, 1], "files": [[name, None, 0]]})
+    project.write({**FILES, f"{stage}/journal.json": journal, f"{stage}/seal": "", f"{stage}/0": "x"})
+    done = project.run("fix", "--exclude", "vendor")
+    assert done.returncode == 2
+    assert "was not left by us" in done.stderr
+    assert project.read(f"{stage}/0") == "x"
+    assert not (project.root / folder / name).exists()
+
+
+def test_a_folder_that_only_has_the_name_of_a_stage_is_kept(project):
+    assert project.write({**FILES, ".mcp-migrate-pending/notes.txt": "mine"}).run("fix").returncode == 0
+    assert project.read(".mcp-migrate-pending/notes.txt") == "mine"
+
+
+def test_of_two_writers_at_once_one_writes_all_and_the_other_nothing(project):
+    names = [f"file{number}.txt" for number in range(200)]
+    project.write(dict.fromkeys(names, "old"))
+    with ThreadPoolExecutor() as pool:
+        plans = [[Change(project.root / name, b"old", text) for name in names] for text in (b"one", b"two")]
+        attempts = [pool.submit(writing.write, changes) for changes in plans]
+    (failure,) = filter(None, (attempt.exception() for attempt in attempts))
+    assert "changed while we worked" in failure.cause
+    assert set(project.snapshot().values()) in ({b"one"}, {b"two"})
 
 
 def test_projects_in_several_processes_give_the_same_result(project, migrated):

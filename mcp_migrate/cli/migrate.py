@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import sys
-from pathlib import Path
 
 import typer
 
-from mcp_migrate.cli import running
 from mcp_migrate.cli.options import (
     Exclude,
     ExitZero,
@@ -15,6 +13,7 @@ from mcp_migrate.cli.options import (
     Force,
     Ignore,
     KeepErrorText,
+    Lock,
     OutputFormat,
     Paths,
     Select,
@@ -27,13 +26,12 @@ from mcp_migrate.cli.options import (
     examples,
     split,
 )
-from mcp_migrate.cli.running import Display, Format, Threshold, start
+from mcp_migrate.cli.running import Display, Format, Threshold, finish, start
 from mcp_migrate.engine import migration
-from mcp_migrate.output.places import shown
 from mcp_migrate.output.problems import problems
-from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.output.summary import summary
+from mcp_migrate.output.summary import Summary
+from mcp_migrate.output.view import View
 from mcp_migrate.workspace.settings import ErrorText, Settings, absolute
 
 commands = typer.Typer()
@@ -64,15 +62,24 @@ def check(
     Exits with 0 if there are no errors, 1 if there are, and 2 if the job could not be done.
     """
     settings = Settings(
-        absolute(paths), written_for, target, select=split(select), ignore=split(ignore), exclude=split(exclude)
+        paths=absolute(paths),
+        written_for=written_for,
+        target=target,
+        select=split(select),
+        ignore=split(ignore),
+        exclude=split(exclude),
     )
-    display = Display(output_format, fail_on, exit_zero, statistics)
-    running.check(settings, verbose, display)
+    display = Display(
+        format=output_format, fail_on=fail_on, exit_zero=exit_zero, statistics=statistics, verbose=verbose
+    )
+    run = start(migration.check, settings, display)
+    finish(Summary(View(run, verbose=verbose)), display)
 
 
 @commands.command(
     epilog=examples(
         ("fix", "migrate this folder"),
+        ("fix --lock", "and refresh its lock files"),
         ("fix --todo", "and mark what is left in the code"),
         ("fix --exclude vendor/", "leave a folder out"),
     )
@@ -85,6 +92,7 @@ def fix(
     unsafe_fixes: Unsafe = None,
     keep_error_text: KeepErrorText = ErrorText.DELIBERATE,
     todo: Todo = False,
+    lock: Lock = False,
     select: Select = None,
     ignore: Ignore = None,
     exclude: Exclude = None,
@@ -99,9 +107,24 @@ def fix(
     Files are changed in place, so commit first. Exits with 0 if no error is left, 1 if some are, and 2 if the job
     could not be done.
     """
-    choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
-    display = Display(output_format, fail_on, exit_zero, statistics)
-    running.fix(Settings(absolute(paths), written_for, target, *choices), verbose, display)
+    from mcp_migrate.cli.fixing import fix_in_place
+
+    settings = Settings(
+        paths=absolute(paths),
+        written_for=written_for,
+        target=target,
+        force=force,
+        unsafe_fixes=unsafe_fixes,
+        keep_error_text=keep_error_text,
+        todo=todo,
+        select=split(select),
+        ignore=split(ignore),
+        exclude=split(exclude),
+    )
+    display = Display(
+        format=output_format, fail_on=fail_on, exit_zero=exit_zero, statistics=statistics, verbose=verbose
+    )
+    fix_in_place(settings, display, lock=lock)
 
 
 @commands.command(epilog=examples(("diff", "read it"), ("diff > v2.patch", "keep it for `git apply`")))
@@ -122,17 +145,30 @@ def diff(
 
     Exits with 0 if it is empty, 1 if it is not, and 2 if the job could not be done.
     """
+    from mcp_migrate.output.fix_summary import DiffSummary
     from mcp_migrate.output.patch import base_for, for_reading, patch
 
-    choices = force, unsafe_fixes, keep_error_text, split(select), split(ignore), split(exclude), todo
-    run = start(migration.fix, Settings(absolute(paths), written_for, target, *choices))
-    result, out, err = Result(run, fixing=True), Stream(sys.stdout), Stream(sys.stderr)
-    data = patch(run.changes, base := base_for(run.changes))
+    settings = Settings(
+        paths=absolute(paths),
+        written_for=written_for,
+        target=target,
+        force=force,
+        unsafe_fixes=unsafe_fixes,
+        keep_error_text=keep_error_text,
+        todo=todo,
+        select=split(select),
+        ignore=split(ignore),
+        exclude=split(exclude),
+    )
+    run = start(migration.fix, settings)
+    view, out, err = View(run, fixing=True), Stream(sys.stdout), Stream(sys.stderr)
+    base = base_for(run.changes)
+    data = patch(run.changes, base)
     if sys.stdout.isatty():
         out.lines(for_reading(data, out))
     else:
         out.write(data)
-    elsewhere = [err.prose(f"Its paths start at {shown(base)}.")] * (base != Path.cwd())
-    opening, *rest = summary(result, err, previewing=True)
-    err.lines([*problems(result, err), opening, *elsewhere, *rest])
-    raise typer.Exit(2 if run.failed else int(bool(run.changes) and not exit_zero))
+    err.lines([*problems(view, err), *DiffSummary(view, base).lines(err)])
+    if run.failed:
+        raise typer.Exit(2)
+    raise typer.Exit(1 if run.changes and not exit_zero else 0)

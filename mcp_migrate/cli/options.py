@@ -21,8 +21,7 @@ def examples(*pairs: tuple[str, str]) -> str:
 
 
 def complete_rule(incomplete: str) -> list[str]:
-
-    return [each for each in knowledge().rules if each.startswith(incomplete)]
+    return [rule for rule in knowledge().rules if rule.startswith(incomplete)]
 
 
 def split(values: list[str] | None) -> tuple[str, ...]:
@@ -55,6 +54,9 @@ KeepErrorText = Annotated[
     ErrorText, typer.Option("--keep-error-text", help="Which exceptions' text still reaches the client.")
 ]
 Todo = Annotated[bool, typer.Option("--todo", help="Leave a todo comment at every error that needs a person.")]
+Lock = Annotated[
+    bool, typer.Option("--lock", help="Also run the commands that refresh lock files. They use the network.")
+]
 Select = Annotated[
     list[str] | None,
     typer.Option(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import typer
 
-from mcp_migrate.cli import running
 from mcp_migrate.cli.options import Exclude, OutputFormat, Paths, WrittenFor, examples, split
 from mcp_migrate.cli.running import Display, Format
 from mcp_migrate.workspace.settings import Major, Settings, absolute
@@ -24,5 +23,7 @@ def pin(
     It records the choice in pyproject.toml, so that check guards only the caps. Exits with 0 once all is capped, 1 if
     something is not, and 2 if the job could not be done.
     """
-    settings, display = Settings(absolute(paths), written_for, Major.V1, exclude=split(exclude)), Display(output_format)
-    running.fix(settings, display=display)
+    from mcp_migrate.cli.fixing import fix_in_place
+
+    settings = Settings(paths=absolute(paths), written_for=written_for, target=Major.V1, exclude=split(exclude))
+    fix_in_place(settings, Display(format=output_format))

@@ -11,8 +11,8 @@ import typer
 from mcp_migrate.cli.options import Exclude, Ignore, Paths, WrittenFor, examples, split
 from mcp_migrate.cli.running import start
 from mcp_migrate.output.problems import problems
-from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
+from mcp_migrate.output.view import View
 from mcp_migrate.workspace.settings import Major, Settings, absolute
 
 commands = typer.Typer()
@@ -41,16 +41,22 @@ def report(
     """
     from mcp_migrate.report import json_report, markdown, terminal
     from mcp_migrate.report.assessment import assess
-    from mcp_migrate.report.survey import survey
+    from mcp_migrate.report.rehearsal import rehearse
 
     # A project that stays on v1 wants to know the same.
-    run = start(survey, Settings(absolute(paths), written_for, Major.V2, ignore=split(ignore), exclude=split(exclude)))
-    assessments, result, out, err = assess(run), Result(run), Stream(sys.stdout), Stream(sys.stderr)
+    settings = Settings(
+        paths=absolute(paths), written_for=written_for, target=Major.V2, ignore=split(ignore), exclude=split(exclude)
+    )
+    run = start(rehearse, settings)
+    assessments = assess(run)
+    view, out, err = View(run), Stream(sys.stdout), Stream(sys.stderr)
     if output_format is ReportFormat.JSON:
-        out.write(json_report.render(assessments, result).encode())
+        out.write(json_report.render(assessments, view).encode())
     elif output_format is ReportFormat.MARKDOWN:
-        out.lines(markdown.render(assessments, result))
+        out.lines(markdown.render(assessments, view))
     else:
         out.lines(terminal.render(assessments, out))
-    err.lines([*problems(result, err), *["Nothing here uses the MCP SDK."] * (not assessments and not run.failed)])
+    err.lines(problems(view, err))
+    if not assessments and not run.failed:
+        err.lines(["Nothing here uses the MCP SDK."])
     raise typer.Exit(2 if run.failed else 0)

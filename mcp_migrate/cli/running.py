@@ -9,17 +9,15 @@ from typing import NamedTuple, NoReturn
 import typer
 
 from mcp_migrate.cli.knowledge import knowledge
-from mcp_migrate.engine import migration
 from mcp_migrate.engine.run import Job, Run
 from mcp_migrate.output import text
 from mcp_migrate.output.places import place_of
 from mcp_migrate.output.problems import complaint, problems
 from mcp_migrate.output.progress import progress_bar
-from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.output.summary import summary
+from mcp_migrate.output.summary import Summary
+from mcp_migrate.output.view import View
 from mcp_migrate.text.source import BadInput
-from mcp_migrate.workspace.discovery import Interrupted
 from mcp_migrate.workspace.settings import Settings
 
 
@@ -42,6 +40,7 @@ class Display(NamedTuple):
     fail_on: Threshold = Threshold.ERROR
     exit_zero: bool = False
     statistics: bool = False
+    verbose: bool = False
 
     @property
     def is_for_people(self) -> bool:
@@ -49,14 +48,6 @@ class Display(NamedTuple):
 
 
 PLAIN = Display()
-
-
-def check(settings: Settings, verbose: bool = False, display: Display = PLAIN) -> NoReturn:
-    _finish(start(migration.check, settings, display), verbose, fixing=False, display=display)
-
-
-def fix(settings: Settings, verbose: bool = False, display: Display = PLAIN) -> NoReturn:
-    _finish(_fixed(settings, display), verbose, fixing=True, display=display)
 
 
 def start(job: Job, settings: Settings, display: Display = PLAIN) -> Run:
@@ -68,36 +59,31 @@ def start(job: Job, settings: Settings, display: Display = PLAIN) -> Run:
         return Run.of(job, knowledge(), settings._replace(with_edits=display.format is Format.JSON), progress)
 
 
-def _fixed(settings: Settings, display: Display) -> Run:
-    from mcp_migrate.engine.writing import resume, write
-
-    run = start(migration.fix, settings, display)
-    if interrupted := [each.path for each in run.problems if isinstance(each, Interrupted)]:
-        for folder in interrupted:
-            resume(folder)
-        run = start(migration.fix, settings, display)
-    for outcome in run.outcomes:
-        try:
-            write(outcome.changes)
-        except BadInput as failure:
-            outcome.failures.append(failure)
-            outcome.changes, outcome.fixed, outcome.diagnostics = [], [], outcome.found
-    return run
-
-
-def _finish(run: Run, verbose: bool, fixing: bool, display: Display) -> NoReturn:
-    result, out, err = Result(run, verbose, fixing), Stream(sys.stdout), Stream(sys.stderr)
+def finish(summary: Summary, display: Display) -> NoReturn:
+    view, out, err = summary.view, Stream(sys.stdout), Stream(sys.stderr)
     if not display.is_for_people:
-        out.write(_rendered(result, display.format).encode())
+        out.write(_rendered(view, display.format).encode())
+    elif display.statistics:
+        out.lines(text.statistics(view, out))
+    elif display.format is Format.FULL:
+        out.lines(text.full(view, out))
     else:
-        lines = text.statistics if display.statistics else text.full if display.format is Format.FULL else text.concise
-        out.lines(lines(result, out))
-    err.lines([*problems(result, err), *summary(result, err)])
-    failing = result.errors or (display.fail_on is Threshold.WARNING and result.warnings)
-    sys.exit(2 if run.failed else int(bool(failing) and not display.exit_zero))
+        out.lines(text.concise(view, out))
+    err.lines([*problems(view, err), *summary.lines(err)])
+    sys.exit(_exit_code(view, display))
 
 
-def _rendered(result: Result, format: Format) -> str:
+def _exit_code(view: View, display: Display) -> int:
+    if view.run.failed:
+        return 2
+    if display.exit_zero:
+        return 0
+    if view.errors or view.is_unfinished:
+        return 1
+    return 1 if view.warnings and display.fail_on is Threshold.WARNING else 0
+
+
+def _rendered(view: View, format: Format) -> str:
     from mcp_migrate.output import github, gitlab, json_format, sarif
 
     renderers = {
@@ -106,7 +92,7 @@ def _rendered(result: Result, format: Format) -> str:
         Format.GITLAB: gitlab.render,
         Format.SARIF: sarif.render,
     }
-    return renderers[format](result)
+    return renderers[format](view)
 
 
 def refuse(error: Exception) -> NoReturn:
@@ -114,7 +100,7 @@ def refuse(error: Exception) -> NoReturn:
     if isinstance(error, BadInput):
         message = f"{place_of(error)}: {error.cause}"
     elif isinstance(error, OSError):
-        message = ": ".join(str(each) for each in (error.filename, error.strerror or error) if each)
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
     else:
         message = f"This is a bug in mcp-migrate: {error!r}. Set MCP_MIGRATE_DEBUG=1 for the traceback."
     err = Stream(sys.stderr)

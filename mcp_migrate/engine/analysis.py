@@ -10,18 +10,17 @@ from typing import NamedTuple
 from mcp_migrate.contract.findings import Finding, Fix, Severity
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.contract.rule import Rule
-from mcp_migrate.edits import Edit, ReplaceText, path_of
+from mcp_migrate.engine.comments import MARK
 from mcp_migrate.engine.selection import Selection
 from mcp_migrate.engine.suppressions import UNUSED_RULE, suppressions
 from mcp_migrate.engine.todos import TODO_RULE, rule_named_by, todos_at
 from mcp_migrate.engine.verdicts import Verdict
+from mcp_migrate.engine.withholding import reason_to_halt, reason_to_withhold
 from mcp_migrate.model.module import module_of, span
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.program import Program
 from mcp_migrate.workspace.projects import Origin, Project
 from mcp_migrate.workspace.settings import Major
-
-NO_EVIDENCE = "nothing shows which SDK this project is written for; pass --from v1 or --from v2"
 
 
 class Analyser(NamedTuple):
@@ -34,6 +33,8 @@ class Analysis:
     def __init__(self, analyser: Analyser, program: Program) -> None:
         self.analyser = analyser
         self.program = program
+        self.projects = {project.root: project for project in program.projects}
+        self.selections = {project.root: Selection(project) for project in program.projects}
         self.verdicts: list[Verdict] = []
         self.bugs: list[str] = []
         self.halted_because = ""
@@ -46,36 +47,39 @@ def analyse(
     """`origins` are those of the projects that this run has ported already. `known` has the same code."""
     knowledge = analyser.knowledge
     program = known or knowledge.program(projects)
-    analysis = Analysis(analyser, program)
     program.projects = projects
     _judge_origins(knowledge, program, origins or {})
-    owners = {project.root: (project, Selection(project)) for project in projects}
-    staying = all(project.target is Major.V1 for project in projects)
+    analysis = Analysis(analyser, program)
+    stays_on_v1 = all(project.target is Major.V1 for project in projects)
     # Which suppressions are unused is known only once every other rule has run.
-    for rule in sorted(knowledge.rules.values(), key=lambda each: each.id == UNUSED_RULE):
+    for rule in sorted(knowledge.rules.values(), key=lambda rule: rule.id == UNUSED_RULE):
+        if stays_on_v1 and not rule.guards_v1:
+            continue
         try:
-            for finding in rule.check(program) if rule.guards_v1 or not staying else ():
-                place = _place_of(finding.at)
-                owner = owners.get(projects[0].tree.roots[place.file.path])
-                if owner and (verdict := _judge(analyser, program, rule, finding, *owner, place)):
+            for finding in rule.check(program):
+                verdict = _judge(analysis, rule, finding)
+                if verdict:
                     analysis.verdicts.append(verdict)
         except Exception as error:
             analysis.bugs.append(f"rule {rule.id} failed on {_file_in(error) or projects[0].root}: {error!r}")
     analysis.verdicts = _without_echoes(_distinct(analysis.verdicts))
-    analysis.halted_because = _reason_to_halt(analysis.verdicts)
+    analysis.halted_because = reason_to_halt(analysis.verdicts)
     for verdict in analysis.verdicts:
-        obstacles = (_obstacle(program, verdict, edit) for edit in verdict.finding.edits)
-        if reason := next(filter(None, obstacles), analysis.halted_because):
+        reason = reason_to_withhold(program, verdict) or analysis.halted_because
+        if reason:
             verdict.withhold(reason)
     return analysis
 
 
 def _judge_origins(knowledge: Knowledge, program: Program, ported: dict[Path, Origin]) -> None:
     for project in program.projects:
-        stated, project.is_ported = project.settings.written_for, project.root in ported
-        project.origin = ported.get(project.root) or (
-            Origin(stated.value) if stated else knowledge.judge_origin(program, project)
-        )
+        project.is_ported = project.root in ported
+        if project.is_ported:
+            project.origin = ported[project.root]
+        elif project.settings.written_for:
+            project.origin = Origin(project.settings.written_for.value)
+        else:
+            project.origin = knowledge.judge_origin(program, project)
     # Projects that move together run in one environment, so one without evidence follows the rest.
     sides = {each.origin for each in program.projects} - {Origin.UNKNOWN, Origin.BOTH}
     for project in program.projects:
@@ -88,116 +92,109 @@ def _place_of(at: ast.AST | Span) -> Span:
     if isinstance(at, Span):
         return at
     place = span(at)
-    return (
-        place._replace(end=min(place.end, place.file.line_end(place.start)))
-        if isinstance(getattr(at, "body", 0), list)
-        else place
-    )
+    if isinstance(getattr(at, "body", None), list):
+        return place._replace(end=min(place.end, place.file.line_end(place.start)))
+    return place
 
 
 def _file_in(error: Exception) -> Path | None:
     """The file of the last node that the failing code held."""
-    found, trace = None, error.__traceback__
+    found = None
+    trace = error.__traceback__
     while trace:
-        nodes = (
-            each for each in trace.tb_frame.f_locals.values() if isinstance(each, ast.AST) and hasattr(each, "parent")
-        )
-        found, trace = next((module_of(each).path for each in nodes), found), trace.tb_next
+        for value in trace.tb_frame.f_locals.values():
+            if isinstance(value, ast.AST) and hasattr(value, "parent"):
+                found = module_of(value).path
+                break
+        trace = trace.tb_next
     return found
 
 
-def _judge(
-    analyser: Analyser,
-    program: Program,
-    rule: Rule,
-    finding: Finding,
-    project: Project,
-    selection: Selection,
-    place: Span,
-) -> Verdict | None:
-    knowledge = analyser.knowledge
-    path = place.file.path
-    names = [rule.id, rule_named_by(place)] if rule.id == TODO_RULE else [rule.id]
-    if suppressions(program).silence(rule.id, finding.at, place.file):
+def _judge(analysis: Analysis, rule: Rule, finding: Finding) -> Verdict | None:
+    """None if the finding does not count."""
+    analyser, program = analysis.analyser, analysis.program
+    place = _place_of(finding.at)
+    path = program.tree.saved_path(place.file.path)
+    project = analysis.projects.get(program.tree.roots[path])
+    if not project or suppressions(program).silence(rule.id, finding.at, place.file):
         return None
+    selection = analysis.selections[project.root]
+    names = [rule.id, rule_named_by(place)] if rule.id == TODO_RULE else [rule.id]
     if selection.excludes(path) or any(selection.ignores(name, path) for name in names):
         return None
     if project.target is Major.V1 and not rule.guards_v1:
         return None
-    if isinstance(finding.at, ast.AST) and knowledge.is_shim(program, finding.at):
+    if isinstance(finding.at, ast.AST) and analyser.knowledge.is_shim(program, finding.at):
         return None
     if finding.inner:
         examined = analyser.examine_inner(analyser, project, finding)
         if not examined:
             return None
         finding = examined
-    fix = Fix.NONE if not finding.edits else Fix.SAFE if finding.safe else Fix.UNSAFE
-    severity, selected = finding.severity or rule.severity, any(map(selection.selects, names))
     verdict = Verdict(
-        rule,
-        finding,
-        project,
-        _origin_at(knowledge, program, project, finding.at),
-        selection,
-        place,
-        severity,
-        fix,
-        selected,
+        rule=rule,
+        finding=finding,
+        project=project,
+        origin=_origin_at(analysis, project, rule, finding),
+        selection=selection,
+        place=place,
+        severity=finding.severity or rule.severity,
+        fix=_fix_of(finding),
+        selected=any(map(selection.selects, names)),
     )
     return verdict if verdict.weigh_history() else None
 
 
-def _origin_at(knowledge: Knowledge, program: Program, project: Project, at: ast.AST | Span) -> Origin:
-    judged_v1 = project.origin is Origin.V1 and not project.settings.written_for
-    is_ahead = judged_v1 and isinstance(at, ast.AST) and module_of(at) in knowledge.ported_files(program)
-    return Origin.V2 if is_ahead else project.origin
+def _fix_of(finding: Finding) -> Fix:
+    if not finding.edits:
+        return Fix.NONE
+    return Fix.SAFE if finding.safe else Fix.UNSAFE
+
+
+def _origin_at(analysis: Analysis, project: Project, rule: Rule, finding: Finding) -> Origin:
+    at = finding.at
+    if not isinstance(at, ast.AST):
+        return project.origin
+    module = module_of(at)
+    # An earlier run that did not make this fix left a comment, which is evidence that the code came from v1.
+    if _fix_of(finding) is Fix.SAFE and MARK in module.file.text and any(todos_at(rule.id, at)):
+        return Origin.V1
+    is_judged_v1 = project.origin is Origin.V1 and not project.settings.written_for
+    if is_judged_v1 and module in analysis.analyser.knowledge.ported_files(analysis.program):
+        return Origin.V2
+    return project.origin
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:
     """In the order of the text, each said once, and a note once per project."""
     found: dict[object, Verdict] = {}
-    for each in sorted(
-        verdicts, key=lambda each: (each.place.file.path, each.place.start, -each.place.end, each.rule.id)
-    ):
-        general = each.severity is Severity.NOTE and not each.finding.edits and not each.rule.announced
-        where = (each.project.root, each.covered) if general else (each.place.file.path, *each.place[1:])
-        first = found.setdefault((each.rule.id, where, each.finding.message), each)
-        if first is not each:
-            first.finding.edits = [*first.finding.edits, *each.finding.edits]
+    for verdict in sorted(verdicts, key=_text_order):
+        file, start, end = verdict.place
+        is_general = verdict.severity is Severity.NOTE and not verdict.finding.edits and not verdict.rule.announced
+        where = (verdict.project.root, verdict.covered) if is_general else (file.path, start, end)
+        first = found.setdefault((verdict.rule.id, where, verdict.finding.message), verdict)
+        if first is not verdict:
+            first.finding.edits = [*first.finding.edits, *verdict.finding.edits]
     return list(found.values())
+
+
+def _text_order(verdict: Verdict) -> tuple[Path, int, int, str]:
+    file, start, end = verdict.place
+    return file.path, start, -end, verdict.rule.id
 
 
 def _without_echoes(verdicts: list[Verdict]) -> list[Verdict]:
     """A finding and the todo comment that marks it count once: as the finding while it is an error, else as the comment."""
-    todos = {(each.place.file.path, each.place.start): each for each in verdicts if each.rule.id == TODO_RULE}
-    marked, echoes = {path for path, _ in todos}, set()
-    for each in (each for each in verdicts if each.shown and each.place.file.path in marked):
-        for comment in todos_at(each.rule.id, each.finding.at):
-            if (todo := todos.get((comment.file.path, comment.start))) and (each.is_error or each.fix is Fix.NONE):
-                echoes.add(todo if each.is_error else each)
-    return [each for each in verdicts if each not in echoes]
-
-
-def _obstacle(program: Program, verdict: Verdict, edit: Edit) -> str:
-    """Why this part of the verdict's fix may not be written, if it may not."""
-    path, rule = path_of(edit), verdict.rule.id
-    at, file = (edit.span, edit.span.file) if isinstance(edit, ReplaceText) else (edit.node, module_of(edit.node).file)
-    if not verdict.project.settings.covers(path):
-        return f"it also has to change {path.name}, which is outside the paths given"
-    if verdict.selection.excludes(path):
-        return f"it also has to change {path.name}, which is excluded"
-    if verdict.selection.ignores(rule, path) or suppressions(program).silence(rule, at, file):
-        return f"it also has to change a place in {path.name} where this rule is ignored"
-    if path.is_symlink() and not path.resolve().is_relative_to(verdict.project.root):
-        return f"{path.name} is a link that leaves the project"
-    return ""
-
-
-def _reason_to_halt(verdicts: list[Verdict]) -> str:
-    if blocker := next((each for each in verdicts if each.blocks), None):
-        return blocker.finding.message.removesuffix(".")
-    if any(each.undecided for each in verdicts):
-        return NO_EVIDENCE
-    if stranded := next((each for each in verdicts if each.rests_on_v1 and each.is_error and not each.covered), None):
-        return f"it would hide that {stranded.place.file.path.name}, outside the paths given, was written for v1"
-    return ""
+    todos = {(todo.place.file.path, todo.place.start): todo for todo in verdicts if todo.rule.id == TODO_RULE}
+    marked = {path for path, _ in todos}
+    echoes = set()
+    for verdict in verdicts:
+        if verdict.place.file.path not in marked or not verdict.shown:
+            continue
+        for comment in todos_at(verdict.rule.id, verdict.finding.at):
+            todo = todos.get((comment.file.path, comment.start))
+            if todo and verdict.is_error:
+                echoes.add(todo)
+            elif todo and verdict.fix is Fix.NONE:
+                echoes.add(verdict)
+    return [verdict for verdict in verdicts if verdict not in echoes]

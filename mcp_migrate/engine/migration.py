@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from mcp_migrate.engine.outcome import Change, Outcome, moved
 from mcp_migrate.engine.selection import in_scope, is_asked_for, require_known_rules
 from mcp_migrate.engine.verdicts import Verdict
 from mcp_migrate.text.source import BadInput
+from mcp_migrate.workspace.manifests import Role
 from mcp_migrate.workspace.projects import Origin, Project
 from mcp_migrate.workspace.settings import Major
 
@@ -66,24 +67,54 @@ def with_analysis(knowledge: Knowledge, projects: list[Project], job: Callable[[
 def _outcome(analysis: Analysis) -> Outcome:
     projects, verdicts = analysis.program.projects, analysis.verdicts
     asked_for = list(filter(is_asked_for, projects))
-    found = [each.diagnostic() for each in verdicts if each.shown]
+    shown = [verdict for verdict in verdicts if verdict.shown]
+    errors = [verdict for verdict in verdicts if verdict.is_error]
+    outside = [verdict for verdict in errors if not verdict.covered]
+    found = [verdict.diagnostic() for verdict in shown]
     outcome = Outcome(
-        {project.root: project.origin for project in asked_for},
+        origins={project.root: project.origin for project in asked_for},
         diagnostics=found,
         found=list(found),
         bugs=analysis.bugs,
         targets={project.root: project.target for project in asked_for},
-        undecided=sorted({each.project.root for each in verdicts if each.undecided}),
-        unselected=sum(each.is_error and each.covered and not each.selected for each in verdicts),
-        outside=sum(each.is_error and not each.covered for each in verdicts),
+        undecided=sorted({verdict.project.root for verdict in verdicts if verdict.undecided}),
+        unselected=sum(verdict.covered and not verdict.selected for verdict in errors),
+        outside=[verdict.diagnostic() for verdict in outside],
+        is_half_way=any(map(_is_rest_of_a_move, outside)),
+        read_only={verdict.path: verdict.read_only_because for verdict in shown if verdict.read_only_because},
+        halted_because=analysis.halted_because,
+        undeclared=_undeclared(projects),
         settings=projects[0].settings,
     )
+    tree = analysis.program.tree
     for project in projects:
-        tree = project.tree
-        unparsed = [module.failure for module in project.modules if module.failure]
-        for failure in [*unparsed, *(tree.failures[path] for path in project.paths if path in tree.failures)]:
-            (outcome.failures if tree.mentions_library(failure.path) else outcome.skipped).append(failure)
+        failures = [module.failure for module in project.modules if module.failure]
+        failures += [tree.failures[path] for path in project.paths if path in tree.failures]
+        for failure in failures:
+            if tree.mentions_library(failure.path):
+                outcome.failures.append(failure)
+            else:
+                outcome.skipped.append(failure)
     return outcome
+
+
+def _is_rest_of_a_move(outside: Verdict) -> bool:
+    project = outside.project
+    if outside.finding.next_step:
+        return False
+    return project.came_from_v1 or outside.path in project.manifest_kinds
+
+
+def _undeclared(projects: list[Project]) -> list[Path]:
+    """Projects that move together are installed together, so a requirement in one of them holds them all."""
+    staying = [project for project in projects if project.target is Major.V1 and project.origin is Origin.V1]
+    if not staying:
+        return []
+    for project in projects:
+        for manifest in project.manifests:
+            if any(declaration.role is not Role.LOCKED for declaration in manifest.named(project.tree.library)):
+                return []
+    return [project.root for project in staying]
 
 
 def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
@@ -92,40 +123,48 @@ def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
     from mcp_migrate.engine.fixes import EditRenderer
 
     renderer = EditRenderer(analysis)
-    for index, verdict in enumerate(each for each in analysis.verdicts if each.shown):
+    saved_path = analysis.program.tree.saved_path
+    shown = [verdict for verdict in analysis.verdicts if verdict.shown]
+    for index, verdict in enumerate(shown):
+        if verdict.fix not in (Fix.SAFE, Fix.UNSAFE):
+            continue
         try:
-            if verdict.fix in (Fix.SAFE, Fix.UNSAFE):
-                outcome.diagnostics[index] = outcome.diagnostics[index]._replace(edits=tuple(renderer.edits(verdict)))
+            edits = tuple(edit._replace(path=saved_path(edit.path)) for edit in renderer.edits(verdict))
         except Exception as error:
-            outcome.bugs.append(f"rule {verdict.rule.id} on {verdict.place.file.path} gave a broken fix: {error!r}")
+            outcome.bugs.append(f"rule {verdict.rule.id} on {verdict.path} gave a broken fix: {error!r}")
+        else:
+            outcome.diagnostics[index] = outcome.diagnostics[index]._replace(edits=edits)
     return outcome
 
 
 def _fixed(first: Analysis) -> Outcome:
     """Fix, and analyse the result again until nothing more applies. So a second run has nothing to do."""
     untouched, passes = _outcome(first), _Passes(first)
-    if untouched.settings.todo or any(each.applies for each in first.verdicts):
+    if untouched.settings.todo or any(verdict.applies for verdict in first.verdicts):
         passes.run()
     last = passes.analysis
     if last.bugs:
         return replace(untouched, bugs=last.bugs)
     if last is first:
         return _with_edits(first, untouched)
+    remaining = _with_edits(last, _outcome(last))
     outcome = replace(
-        _with_edits(last, _outcome(last)),
+        remaining,
         origins=untouched.origins,
         targets=untouched.targets,
         found=untouched.found,
+        read_only=untouched.read_only | remaining.read_only,
         fixed=passes.fixed,
         changes=passes.changes(),
     )
-    outcome.diagnostics += moved(_still_true(first, outcome), outcome.changes)
+    outcome.diagnostics += moved(list(_still_true(first, outcome)), outcome.changes)
     return outcome
 
 
 class _Passes:
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self.tree = analysis, analysis.program.projects[0].tree
+        self.analysis = analysis
+        self.tree = analysis.program.tree
         self.fixed: list[Diagnostic] = []
         self._originals: dict[Path, bytes | None] = {}
         self._ported: dict[Path, Origin] = {}
@@ -133,19 +172,21 @@ class _Passes:
     def run(self) -> None:
         for done in range(MAX_PASSES + 1):
             verdicts = self.analysis.verdicts
-            fixing = [each for each in verdicts if each.applies]
-            fixing = [each for each in fixing if not each.finding.late] or fixing
+            applying = [verdict for verdict in verdicts if verdict.applies]
+            fixing = [verdict for verdict in applying if not verdict.finding.late] or applying
             if not fixing or self.analysis.bugs:
                 break
             if done == MAX_PASSES:
-                self.analysis.bugs.append(f"rule {fixing[0].rule.id} does not settle on {fixing[0].place.file.path}")
-            else:
-                self._step(fixing, [each for each in verdicts if each.rests_on_v1 and not each.applies])
-        marking = [
-            each for each in self.analysis.verdicts if each.project.settings.todo and each.shown and each.takes_todo
-        ]
-        if marking and not self.analysis.bugs and not self.analysis.halted_because:
-            self._step([], marking)
+                self.analysis.bugs.append(f"rule {fixing[0].rule.id} does not settle on {fixing[0].path}")
+                break
+            undone = [verdict for verdict in verdicts if verdict.rests_on_v1 and not verdict.applies]
+            self._step(fixing=fixing, marking=undone)
+        last = self.analysis
+        if not last.program.projects[0].settings.todo or last.bugs or last.halted_because:
+            return
+        marking = [verdict for verdict in last.verdicts if verdict.shown and verdict.takes_todo]
+        if marking:
+            self._step(fixing=[], marking=marking)
 
     def _step(self, fixing: list[Verdict], marking: list[Verdict]) -> None:
         from mcp_migrate.engine.fixes import BrokenFix, apply
@@ -155,30 +196,34 @@ class _Passes:
         except BrokenFix as error:
             self.analysis.bugs.append(str(error))
             return
-        self.fixed += [each.diagnostic() for each in fixing]
+        self.fixed += [verdict.diagnostic() for verdict in fixing]
         for change in changes:
-            self._originals.setdefault(change.path, change.before)
-        moving = (each.project for each in fixing if each.project.target is Major.V2)
-        self._ported.update({each.root: Origin.V2 for each in moving if each.origin is Origin.V1})
-        new = [change.path for change in changes if change.before is None]
-        projects = [
-            each.reloaded(path for path in new if self.tree.roots[path] == each.root)
-            for each in self.analysis.program.projects
-        ]
+            self._originals.setdefault(self.tree.saved_path(change.path), change.before)
+        for verdict in fixing:
+            if verdict.project.target is Major.V2 and verdict.project.origin is Origin.V1:
+                self._ported[verdict.project.root] = Origin.V2
+        self._analyse_again(changes, [*fixing, *marking])
+
+    def _analyse_again(self, changes: list[Change], handled: list[Verdict]) -> None:
         program = self.analysis.program
-        same_code = not new and {each.path for each in changes}.isdisjoint(each.path for each in program.modules)
-        is_settled = same_code and all(each.project.is_ported for each in (*fixing, *marking))
+        new = [change.path for change in changes if change.before is None]
+        projects = []
+        for project in program.projects:
+            projects.append(project.reloaded(path for path in new if self.tree.roots[path] == project.root))
+        changed = {change.path for change in changes}
+        is_same_code = not new and changed.isdisjoint(module.path for module in program.modules)
+        is_settled = is_same_code and all(verdict.project.is_ported for verdict in handled)
         self.analysis = analyse(self.analysis.analyser, projects, self._ported, program if is_settled else None)
 
     def changes(self) -> list[Change]:
-        changes = (Change(path, before, self.tree.read(path)) for path, before in sorted(self._originals.items()))
-        return [each for each in changes if each.before != each.after]
+        changes = [Change(path, before, self.tree.read(path)) for path, before in sorted(self._originals.items())]
+        return [change for change in changes if change.before != change.after]
 
 
-def _still_true(first: Analysis, outcome: Outcome) -> list[Diagnostic]:
+def _still_true(first: Analysis, outcome: Outcome) -> Iterator[Diagnostic]:
     """What only v1 code gives rise to, and no todo comment keeps alive."""
-    said = {(each.rule, each.path) for each in outcome.diagnostics}
-    undone = (each for each in first.verdicts if each.shown and each.rests_on_v1 and not each.applies)
-    return [
-        each.diagnostic() for each in undone if not each.takes_todo and (each.rule.id, each.place.file.path) not in said
-    ]
+    said = {(diagnostic.rule, diagnostic.path) for diagnostic in outcome.diagnostics}
+    for verdict in first.verdicts:
+        is_undone = verdict.shown and verdict.rests_on_v1 and not verdict.applies
+        if is_undone and not verdict.takes_todo and (verdict.rule.id, verdict.path) not in said:
+            yield verdict.diagnostic()

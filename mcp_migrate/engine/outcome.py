@@ -42,28 +42,55 @@ class Outcome:
     """The projects whose fixes wait for `--from`."""
     unselected: int = 0
     """How many errors belong to rules that were not selected."""
-    outside: int = 0
-    """How many errors lie in these projects but outside the paths given."""
+    outside: list[Diagnostic] = field(default_factory=list)
+    """The errors that lie in these projects but outside the paths given."""
+    is_half_way: bool = False
+    """Whether those are the rest of a move to v2 that this run or an earlier one began."""
+    read_only: dict[Path, str] = field(default_factory=dict)
+    """The files with findings that are not ours to write, each with the reason."""
+    halted_because: str = ""
+    """Why nothing at all may be written in this group."""
+    undeclared: list[Path] = field(default_factory=list)
+    """The projects that are to stay on v1, and have no requirement that could hold them there."""
     settings: Settings = NO_SETTINGS
+
+    @property
+    def is_held(self) -> bool:
+        """Whether nothing is written because of a blocker, or of what lies outside the paths given."""
+        return bool(self.halted_because) and not self.undecided
+
+    def drop_changes(self) -> None:
+        """They were not written, so all is as it was found, and the locks still fit."""
+        self.changes = []
+        self.fixed = []
+        self.diagnostics = [diagnostic for diagnostic in self.found if not diagnostic.next_step]
+
+    def add_change(self, change: Change) -> None:
+        """Lay it over an earlier change to the same file, and move what is left there to its new place."""
+        self.diagnostics = list(moved(self.diagnostics, [change]))
+        for index, earlier in enumerate(self.changes):
+            if earlier.path == change.path:
+                self.changes[index] = earlier._replace(after=change.after)
+                return
+        self.changes.append(change)
 
 
 def moved(diagnostics: list[Diagnostic], changes: list[Change]) -> Iterator[Diagnostic]:
     """Each at the line that took the place of its own."""
     from mcp_migrate.text.diff import line_map
 
-    wanted = {each.path for each in diagnostics}
+    wanted = {diagnostic.path for diagnostic in diagnostics}
     texts = {path: (old.splitlines(), new.splitlines()) for path, old, new in changes if old and new and path in wanted}
     maps = {path: line_map(old, new) for path, (old, new) in texts.items()}
-    for each in diagnostics:
-        if each.line > len(maps.get(each.path, ())):
-            yield each
+    for diagnostic in diagnostics:
+        if diagnostic.line > len(maps.get(diagnostic.path, ())):
+            yield diagnostic
             continue
-        (old, new), index = texts[each.path], maps[each.path][each.line - 1]
-        if old[each.line - 1] == new[index]:
-            yield each._replace(line=index + 1, end_line=each.end_line + index + 1 - each.line)
-        else:
-            source = new[index].decode(errors="replace")
-            column = len(source) - len(source.lstrip()) + 1
-            yield each._replace(
-                line=index + 1, end_line=index + 1, column=column, end_column=len(source) + 1, source=source
-            )
+        old, new = texts[diagnostic.path]
+        line = maps[diagnostic.path][diagnostic.line - 1] + 1
+        if old[diagnostic.line - 1] == new[line - 1]:
+            yield diagnostic._replace(line=line, end_line=diagnostic.end_line + line - diagnostic.line)
+            continue
+        source = new[line - 1].decode(errors="replace")
+        column = len(source) - len(source.lstrip()) + 1
+        yield diagnostic._replace(line=line, end_line=line, column=column, end_column=len(source) + 1, source=source)

@@ -43,8 +43,6 @@ def rule_named_by(todo: Span) -> str:
 
 def can_mark(at: ast.AST | Span) -> bool:
     file, start, _ = marked_line(at)
-    if file.path.is_symlink():
-        return False
     if not isinstance(at, Span):
         return True
     continued = file.text[max(start - 3, 0) : start].rstrip("\r\n").endswith("\\")

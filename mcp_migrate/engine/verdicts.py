@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from mcp_migrate.contract.findings import Diagnostic, Finding, Fix, Severity
 from mcp_migrate.contract.rule import History, Rule
@@ -31,9 +32,17 @@ class Verdict:
     undecided: bool = False
     """An error if the project is written for v1, which nothing shows."""
 
+    @property
+    def path(self) -> Path:
+        return self.project.tree.saved_path(self.place.file.path)
+
+    @property
+    def read_only_because(self) -> str:
+        return self.project.tree.read_only.get(self.path, "")
+
     @cached_property
     def covered(self) -> bool:
-        return self.project.settings.covers(self.place.file.path)
+        return self.project.settings.covers(self.path)
 
     @property
     def shown(self) -> bool:
@@ -58,7 +67,9 @@ class Verdict:
 
     @property
     def takes_todo(self) -> bool:
-        return self.is_error and self.rule.id != TODO_RULE and not self.finding.next_step and can_mark(self.finding.at)
+        if not self.is_error or self.rule.id == TODO_RULE or self.finding.next_step or self.read_only_because:
+            return False
+        return can_mark(self.finding.at)
 
     def weigh_history(self) -> bool:
         """Soften it as far as the project's history demands. False if it is no finding there at all."""
@@ -75,8 +86,10 @@ class Verdict:
         return True
 
     def soften(self) -> None:
-        self.severity = Severity.WARNING if self.is_error else self.severity
-        self.fix = Fix.UNSAFE if self.fix is Fix.SAFE else self.fix
+        if self.is_error:
+            self.severity = Severity.WARNING
+        if self.fix is Fix.SAFE:
+            self.fix = Fix.UNSAFE
 
     def withhold(self, reason: str) -> None:
         if self.fix in (Fix.SAFE, Fix.UNSAFE):
@@ -90,7 +103,7 @@ class Verdict:
         return Diagnostic(
             rule=self.rule.id,
             severity=self.severity,
-            path=file.path,
+            path=self.path,
             line=line,
             column=column,
             end_line=end_line,
@@ -100,7 +113,7 @@ class Verdict:
             advice=finding.advice,
             fix=self.fix,
             withheld_because=self.withheld_because,
-            next_step=finding.next_step,
+            next_step="" if self.read_only_because else finding.next_step,
             project=self.project.root,
             blocks=self.blocks,
             announced=self.rule.announced,

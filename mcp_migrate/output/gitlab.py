@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from mcp_migrate.output.json_format import dumps
 from mcp_migrate.output.places import checkout, fingerprints, relative
-from mcp_migrate.output.result import Result, in_full
 from mcp_migrate.output.stream import visible
+from mcp_migrate.output.view import View, in_full
 
 SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 
-def render(result: Result) -> str:
+def render(view: View) -> str:
     base = checkout()
     return dumps(
         [
@@ -21,6 +21,6 @@ def render(result: Result) -> str:
                 "fingerprint": fingerprint,
                 "location": {"path": relative(each.path, base), "lines": {"begin": each.line, "end": each.end_line}},
             }
-            for each, fingerprint in zip(result.findings, fingerprints(result.findings), strict=True)
+            for each, fingerprint in zip(view.diagnostics, fingerprints(view.diagnostics), strict=True)
         ]
     )

@@ -8,7 +8,7 @@ from typing import Any
 from mcp_migrate import __version__
 from mcp_migrate.contract.findings import Diagnostic, Fix, TextEdit
 from mcp_migrate.output.places import fingerprints, shown
-from mcp_migrate.output.result import Result
+from mcp_migrate.output.view import View
 
 SCHEMA = 1
 
@@ -18,25 +18,25 @@ def dumps(document: object) -> str:
     return json.dumps(document, indent=2).replace("##[", "#\\u0023[") + "\n"
 
 
-def render(result: Result) -> str:
-    findings = result.findings
+def render(view: View) -> str:
+    findings = view.diagnostics
     return dumps(
         {
             **header(),
             "findings": [finding(*pair) for pair in zip(findings, fingerprints(findings), strict=True)],
             "projects": [
-                {"root": shown(root), "written_for": origin.value, "target": result.targets[root].value}
-                for root, origin in sorted(result.origins.items())
+                {"root": shown(root), "written_for": origin.value, "target": view.targets[root].value}
+                for root, origin in sorted(view.origins.items())
             ],
-            "problems": problems(result),
-            "changed_files": sorted(shown(each.path) for each in result.run.changes),
-            "next_steps": [{"command": command, "folder": shown(folder)} for command, folder in result.next_steps],
+            "problems": problems(view),
+            "changed_files": sorted(shown(each.path) for each in view.run.changes),
+            "next_steps": [{"command": command, "folder": shown(folder)} for command, folder in view.next_steps],
             "summary": {
-                "errors": len(result.errors),
-                "warnings": len(result.warnings),
+                "errors": len(view.errors),
+                "warnings": len(view.warnings),
                 "fixable": sum(each.fix is Fix.SAFE for each in findings),
-                "fixed": len(result.fixed),
-                "complete": not result.run.failed,
+                "fixed": len(view.fixed),
+                "complete": not view.run.failed,
             },
         }
     )
@@ -46,11 +46,11 @@ def header() -> dict[str, Any]:
     return {"schema": SCHEMA, "version": __version__}
 
 
-def problems(result: Result) -> list[dict[str, Any]]:
-    files = [*(("unusable", each) for each in result.failures), *(("skipped", each) for each in result.skipped)]
+def problems(view: View) -> list[dict[str, Any]]:
+    files = [*(("unusable", each) for each in view.failures), *(("skipped", each) for each in view.skipped)]
     return [
         *({"kind": kind, "path": shown(each.path), "line": each.line, "message": each.cause} for kind, each in files),
-        *({"kind": "bug", "path": None, "line": None, "message": bug} for bug in result.bugs),
+        *({"kind": "bug", "path": None, "line": None, "message": bug} for bug in view.bugs),
     ]
 
 

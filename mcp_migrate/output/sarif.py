@@ -13,15 +13,15 @@ from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.contract.rule import Rule
 from mcp_migrate.output.json_format import dumps
 from mcp_migrate.output.places import checkout, fingerprints, relative
-from mcp_migrate.output.result import Result, in_full
 from mcp_migrate.output.rule_docs import as_markdown
 from mcp_migrate.output.stream import visible
+from mcp_migrate.output.view import View, in_full
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def render(result: Result) -> str:
-    base, findings = checkout(), result.findings
+def render(view: View) -> str:
+    base, findings = checkout(), view.diagnostics
     ids = sorted({each.rule for each in findings})
     notifications = [
         {
@@ -29,19 +29,19 @@ def render(result: Result) -> str:
             "message": _message(each.cause),
             "locations": [_location(each.path, base, {"startLine": each.line or 1})],
         }
-        for level, problems in (("error", result.failures), ("warning", result.skipped))
+        for level, problems in (("error", view.failures), ("warning", view.skipped))
         for each in problems
     ]
-    notifications += ({"level": "error", "message": _message(bug)} for bug in result.bugs)
+    notifications += ({"level": "error", "message": _message(bug)} for bug in view.bugs)
     run = {
         "tool": {
             "driver": {
                 "name": "mcp-migrate",
                 "version": __version__,
-                "rules": [_rule(result.run.knowledge.rules[each]) for each in ids],
+                "rules": [_rule(view.run.knowledge.rules[each]) for each in ids],
             }
         },
-        "invocations": [{"executionSuccessful": not result.run.failed, "toolExecutionNotifications": notifications}],
+        "invocations": [{"executionSuccessful": not view.run.failed, "toolExecutionNotifications": notifications}],
         "columnKind": "unicodeCodePoints",
         "results": [
             _result(each, ids.index(each.rule), fingerprint, base)

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from mcp_migrate.contract.findings import Diagnostic, Fix
 from mcp_migrate.output.places import shown
-from mcp_migrate.output.result import Result, remedy
 from mcp_migrate.output.stream import SEVERITY_STYLES, Stream, visible
+from mcp_migrate.output.view import View, remedy
 
 LONGEST_EXCERPT = 200
 REMEDY_STYLES = {Fix.SAFE: "green", Fix.UNSAFE: "yellow", Fix.WITHHELD: "yellow", Fix.NONE: "dim"}
 
 
-def full(result: Result, out: Stream) -> Iterator[str]:
-    for each in result.findings:
+def full(view: View, out: Stream) -> Iterator[str]:
+    for each in view.listed:
         number = str(each.line)
         margin = " " * (len(number) + 2)
         before, marked, after = _excerpt(each, (out.width or LONGEST_EXCERPT) - len(margin) - 3)
@@ -31,22 +31,22 @@ def full(result: Result, out: Stream) -> Iterator[str]:
         yield ""
 
 
-def concise(result: Result, out: Stream) -> Iterator[str]:
-    for each in result.findings:
+def concise(view: View, out: Stream) -> Iterator[str]:
+    for each in view.listed:
         yield f"{_heading(each, out)} {visible(each.message)} {out.paint(f'({visible(remedy(each))})', REMEDY_STYLES[each.fix])}"
 
 
-def statistics(result: Result, out: Stream) -> Iterator[str]:
-    rows = count_by_rule(result)
+def statistics(view: View, out: Stream) -> Iterator[str]:
+    rows = count_by_rule(view)
     width = max((len(rule) for rule, *_ in rows), default=0)
     for rule, severity, count, fixable in rows:
         yield f"{count:5}  {out.paint(f'{severity:7}', SEVERITY_STYLES[severity])}  {rule:{width}}  {fixable} fixable"
 
 
-def count_by_rule(result: Result) -> list[tuple[str, str, int, int]]:
+def count_by_rule(view: View) -> list[tuple[str, str, int, int]]:
     """Rule, severity, findings and safe fixes; the most frequent first."""
-    counts = Counter((each.rule, each.severity.value) for each in result.findings)
-    fixable = Counter((each.rule, each.severity.value) for each in result.findings if each.fix is Fix.SAFE)
+    counts = Counter((each.rule, each.severity.value) for each in view.diagnostics)
+    fixable = Counter((each.rule, each.severity.value) for each in view.diagnostics if each.fix is Fix.SAFE)
     return [(*key, counts[key], fixable[key]) for key in sorted(counts, key=lambda key: (-counts[key], key))]
 
 

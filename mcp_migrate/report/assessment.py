@@ -1,4 +1,4 @@
-"""From a survey to a verdict on each project: does it break today, and what should its team do."""
+"""Advice for each project: does it break today, and what should its team do."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from pathlib import Path
 
 from mcp_migrate.contract.findings import Diagnostic, Fix, Severity
 from mcp_migrate.engine.run import Run
-from mcp_migrate.output.commands import command_line
+from mcp_migrate.output.commands import command_line, requoted
 from mcp_migrate.output.places import project_name, relative
 from mcp_migrate.output.stream import counted
-from mcp_migrate.report.survey import Survey
+from mcp_migrate.report.rehearsal import ReportOutcome
 from mcp_migrate.workspace.projects import Origin
 
 
@@ -32,19 +32,23 @@ def code(text: str) -> str:
 
 
 def assess(run: Run) -> list[Assessment]:
-    surveys = (each for each in run.outcomes if isinstance(each, Survey))
-    return sorted((Assessment(each, root) for each in surveys for root in each.origins), key=lambda each: each.root)
+    outcomes = (each for each in run.outcomes if isinstance(each, ReportOutcome))
+    return sorted((Assessment(each, root) for each in outcomes for root in each.origins), key=lambda each: each.root)
 
 
 class Assessment:
-    def __init__(self, survey: Survey, root: Path) -> None:
-        self.survey, self.root, self.name = survey, root, project_name(root)
-        self.origin, self.inventory, self.pinned = survey.origins[root], survey.inventories[root], root in survey.pinned
-        left = sorted((each for each in survey.diagnostics if each.project == root), key=lambda each: each.order)
-        self.blockers = [each for each in survey.diagnostics if each.blocks]
+    def __init__(self, outcome: ReportOutcome, root: Path) -> None:
+        self.outcome, self.root, self.name = outcome, root, project_name(root)
+        self.origin, self.inventory, self.pinned = (
+            outcome.origins[root],
+            outcome.inventories[root],
+            root in outcome.pinned,
+        )
+        left = sorted((each for each in outcome.diagnostics if each.project == root), key=lambda each: each.order)
+        self.blockers = [each for each in outcome.diagnostics if each.blocks]
         """Also those of the projects that it has to move with."""
         waiting = [each for each in left if each.fix is Fix.WITHHELD and self.blockers]
-        self.automatic = [*(each for each in survey.fixed if each.project == root), *waiting]
+        self.automatic = [*(each for each in outcome.fixed if each.project == root), *waiting]
         left = [each for each in left if not each.blocks and not (each.fix is Fix.WITHHELD and self.blockers)]
         self.commands = list(dict.fromkeys(each.next_step for each in left if each.next_step))
         self.manual, self.warnings, self.notes = (
@@ -75,18 +79,18 @@ class Assessment:
         if wrong:
             return True, f"{installs}, and the code is written for {self.origin.value}."
         declaring = {each.path for each in requirements}
-        errors = [each for each in self.survey.found if each.project == self.root and _is_fault(each, declaring)]
+        errors = [each for each in self.outcome.found if each.project == self.root and _is_fault(each, declaring)]
         if errors and self.origin is Origin.V2:
             return True, f"{installs}, where the code has {counted(len(errors), 'error')}."
         return False, f"{installs}."
 
     @cached_property
     def advice(self) -> Advice:
-        if self.survey.failures or self.survey.bugs:
+        if self.outcome.failures or self.outcome.bugs:
             return Advice.UNCLEAR
         if self.blockers:
             return Advice.PIN
-        if self.survey.undecided:
+        if self.outcome.undecided:
             return Advice.UNCLEAR
         if not (self.automatic or self.manual or self.commands):
             return Advice.DONE
@@ -97,7 +101,7 @@ class Assessment:
     @cached_property
     def reasons(self) -> list[str]:
         fix, pin = self._command("fix", *["--target", "v2"] * self.pinned), self._command("pin")
-        if self.survey.failures or self.survey.bugs:
+        if self.outcome.failures or self.outcome.bugs:
             return ["Part of it could not be analysed; see the problems."]
         if self.advice is Advice.UNCLEAR:
             return ["Nothing shows which SDK it is written for. Run this again with `--from v1` or `--from v2`."]
@@ -114,7 +118,7 @@ class Assessment:
             )
         if self.manual:
             found.append(f"It works on v2 only once a person has dealt with {counted(len(self.manual), 'error')}.")
-        found += (f"Then run {code(each)}." for each in self.commands)
+        found += (f"Then run {code(requoted(command))}." for command in self.commands)
         if self.warnings:
             found.append(f"Read {counted(len(self.warnings), 'warning')} before you deploy.")
         if self.advice is Advice.STEPS and self.fresh_install[0]:
@@ -122,12 +126,12 @@ class Assessment:
         return found
 
     def _command(self, name: str, *flags: str) -> str:
-        return code(command_line(name, self.survey.settings._replace(paths=self._paths, target=None), *flags))
+        return code(command_line(name, self.outcome.settings._replace(paths=self._paths, target=None), *flags))
 
     @property
     def _paths(self) -> tuple[Path, ...]:
         """Projects that move together are fixed together."""
-        settings, shared = self.survey.settings, Path(os.path.commonpath(list(self.survey.origins)))
+        settings, shared = self.outcome.settings, Path(os.path.commonpath(list(self.outcome.origins)))
         return (shared,) if settings.covers(shared) else settings.paths
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.output.json_format import dumps, finding, header, problems
 from mcp_migrate.output.places import fingerprints, shown
-from mcp_migrate.output.result import Result
+from mcp_migrate.output.view import View
 from mcp_migrate.report.assessment import Assessment
 
 
-def render(assessments: list[Assessment], result: Result) -> str:
-    return dumps({**header(), "projects": [_project(each) for each in assessments], "problems": problems(result)})
+def render(assessments: list[Assessment], view: View) -> str:
+    return dumps({**header(), "projects": [_project(each) for each in assessments], "problems": problems(view)})
 
 
 def _project(each: Assessment) -> dict[str, Any]:

@@ -6,20 +6,20 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.output.problems import problem_texts
-from mcp_migrate.output.result import Result
 from mcp_migrate.output.stream import visible
+from mcp_migrate.output.view import View
 from mcp_migrate.report import outline
 from mcp_migrate.report.assessment import Assessment, code
 
 CODE_SPAN = "((?<!`)`[^`]+`(?!`))"
 
 
-def render(assessments: list[Assessment], result: Result) -> Iterator[str]:
+def render(assessments: list[Assessment], view: View) -> Iterator[str]:
     yield "# Moving to v2 of the MCP Python SDK"
     if len(assessments) > 1:
         yield from ("", _row(outline.COLUMNS), _row(("---",) * len(outline.COLUMNS)))
         yield from (_row((code(name), *cells)) for name, *cells in map(outline.row, assessments))
-    if problems := problem_texts(result):
+    if problems := problem_texts(view):
         yield from _list("## Problems", [code(text) for _, text in problems])
     elif not assessments:
         yield from ("", "Nothing here uses the MCP SDK.")

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from mcp_migrate.text.source import SourceFile, Span
 
-FENCED = re.compile(
-    r"(?ms)^\ufeff?(?P<indent>[ \t>]*)(?P<fence>`{3,}|~{3,})(?P<info>[^\n`]*)\n(?P<code>.*?)^[ \t>]*(?P=fence)[`~]*[ \t]*\r?$"
-)
+MAY_OPEN_PYTHON = re.compile(r"(?i)(```|~~~)[ \t]*\{?\.?py")
 PYTHON = re.compile(r"(?i)\s*\{?\.?(python3?|py)\b")
 HISTORY = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
 OLD_ON_PURPOSE = re.compile(
@@ -42,9 +40,23 @@ class Block(NamedTuple):
 
 
 def python_blocks(file: SourceFile) -> Iterator[Block]:
-    for each in FENCED.finditer(file.text):
-        if PYTHON.match(each["info"]):
-            above = file.text[max(each.start() - 300, 0) : each.start()].rstrip().rpartition("\n")[2]
-            comment = re.match(r"[ \t>]*#.*|", each["code"])
-            label = "\n".join([above, each["info"], comment[0] if comment else ""])
-            yield Block(Span(file, *each.span("code")), each["indent"], label)
+    if not MAY_OPEN_PYTHON.search(file.text):
+        return
+    from markdown_it import MarkdownIt
+
+    # MkDocs and MDX also take a fence that is indented, or stands directly in a tag.
+    parser = MarkdownIt("commonmark").disable(["code", "html_block", "inline"])
+    for token in parser.parse(file.text.removeprefix("\ufeff")):
+        if token.type == "fence" and token.map and PYTHON.match(token.info) and "\n" in token.content:
+            yield _block(file, opening=token.map[0], length=token.content.count("\n"), fence=token.markup)
+
+
+def _block(file: SourceFile, opening: int, length: int, fence: str) -> Block:
+    start = file.line_starts[opening]
+    code = Span(file, file.line_starts[opening + 1], file.next_line(file.line_starts[opening + length]))
+    lead, _, info = file.line_at(start).removeprefix("\ufeff").partition(fence)
+    label = [file.text[max(start - 300, 0) : start].rstrip().rpartition("\n")[2], info]
+    if file.line_at(code.start).lstrip(" \t>").startswith("#"):
+        label.append(file.line_at(code.start))
+    # Below a list's marker there are spaces.
+    return Block(span=code, indent=re.sub(r"[^\t>]", " ", lead), label="\n".join(label))

@@ -1,4 +1,7 @@
-"""A notebook's code cells as one module, and the way back to its JSON."""
+"""A notebook's code cells as modules, and the way back to its JSON.
+
+The cells that run make one module, part 0. Each file that `%%writefile` cells make is a further part.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import json.decoder
 import json.scanner
 import re
 from bisect import bisect_right
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -18,7 +22,10 @@ NEXT_CELL = "\n__next_cell__\n"
 """A statement, so that the rewriter keeps new imports and comments on their own side of it."""
 MAGIC = "__magic__  # "
 MAGIC_LINE = re.compile(r"(?m)^([ \t]*)(?=[%!?]|[\w, ]+= *[%!]|[\w.]+\?\??$|pip3? install )")
-OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun|(write)?file +(-a +)?\S+\.py\b)")
+OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun)")
+WRITES_FILE = re.compile(
+    r"""\s*%%(?:write)?file +(?P<before>-a +|--append +)?["']?(?P<name>[^\n]+?\.pyw?)["']?(?P<after> +-a| +--append)?[ \t\r]*\n"""
+)
 JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
 
 
@@ -31,25 +38,35 @@ class _String(str):
 
 class Cell:
     def __init__(self, pieces: list[_String], is_list: bool) -> None:
-        self.pieces, self.is_list, self.source = pieces, is_list, "".join(pieces)
-        self.code = self.source
-        if not _parses(self.source):
-            self.code = MAGIC_LINE.sub(rf"\1{MAGIC}", self.source)
+        self.pieces = pieces
+        self.is_list = is_list
+        self.source = "".join(pieces)
+        self.part = 0
+        self.writes = WRITES_FILE.match(self.source)
+        self.header = self.writes[0] if self.writes else ""
+
+    @cached_property
+    def code(self) -> str:
+        body = self.source[len(self.header) :]
+        return body if _parses(body) else MAGIC_LINE.sub(rf"\1{MAGIC}", body)
 
 
 class Notebook(SourceFile):
-    def __init__(self, path: Path, data: bytes, library: str) -> None:
+    def __init__(self, path: Path, data: bytes, library: str, part: int = 0) -> None:
         self.saved = SourceFile.decode(path, data, "utf-8")
         self.cells = []
-        for cell in _code_cells(self.saved):
-            if OTHER_LANGUAGE.match(cell.source):
+        cells = _code_cells(self.saved)
+        self.written_parts = sorted({cell.part for cell in cells} - {0})
+        for cell in cells:
+            if not cell.writes and OTHER_LANGUAGE.match(cell.source):
                 continue
-            if _parses(cell.code):
+            if not _parses(cell.code):
+                if re.search(rf"\b(from|import) +{library}\b", cell.code):
+                    raise BadInput(path, "this cell is not valid Python", self.saved.position(cell.pieces[0].start)[0])
+            elif cell.part == part:
                 self.cells.append(cell)
-            elif re.search(rf"\b(from|import) +{library}\b", cell.code):
-                raise BadInput(path, "this cell is not valid Python", self.saved.position(cell.pieces[0].start)[0])
-        super().__init__(path, NEXT_CELL.join(each.code for each in self.cells) + "\n")
-        self._starts = [0, *accumulate(len(each.code) + len(NEXT_CELL) for each in self.cells)][:-1]
+        super().__init__(path, NEXT_CELL.join(cell.code for cell in self.cells) + "\n")
+        self._starts = [0, *accumulate(len(cell.code) + len(NEXT_CELL) for cell in self.cells)][:-1]
 
     def saved_position(self, offset: int) -> tuple[int, int]:
         return self.saved.position(self._saved_offset(offset))
@@ -62,7 +79,8 @@ class Notebook(SourceFile):
             return 0
         index = bisect_right(self._starts, offset) - 1
         cell = self.cells[index]
-        left = min(len(self.text[self._starts[index] : offset].replace(MAGIC, "")), len(cell.source))
+        before = cell.header + self.text[self._starts[index] : offset].replace(MAGIC, "")
+        left = min(len(before), len(cell.source))
         for piece in cell.pieces:
             if left < len(piece) or piece is cell.pieces[-1]:
                 break
@@ -74,8 +92,9 @@ class Notebook(SourceFile):
         """Only the sources that changed are written anew."""
         saved, codes = self.saved.text, re.split(r"(?m)^__next_cell__$", text)
         for cell, code in reversed(list(zip(self.cells, codes, strict=True))):
-            if (code := code.strip("\r\n")) != (old := cell.code.strip("\r\n")):
-                source = cell.code.replace(old, code, 1).replace(MAGIC, "")
+            old, new = cell.code.strip("\r\n"), code.strip("\r\n")
+            if new != old:
+                source = cell.header + cell.code.replace(old, new, 1).replace(MAGIC, "")
                 saved = saved[: cell.pieces[0].start] + self._as_json(cell, source) + saved[cell.pieces[-1].end :]
         return saved.encode()
 
@@ -84,8 +103,32 @@ class Notebook(SourceFile):
         spelling = {str(piece): saved.text[piece.start : piece.end] for piece in cell.pieces}
         lead = saved.text[saved.line_start(first.start) : first.start]
         separator = f",{saved.newline}{lead}" if not lead.strip() else ", "
-        pieces = re.findall(r"[^\n]*\n|[^\n]+", source) if cell.is_list else [source]
+        pieces = re.findall(r"[^\n]*\n|[^\n]+", source) if cell.is_list and source else [source]
         return separator.join(spelling.get(each) or json.dumps(each, ensure_ascii=False) for each in pieces)
+
+
+def with_part(path: Path, current: bytes, edited: bytes, part: int) -> bytes:
+    """The notebook as it is now, with the cells of one part taken from an edited version of it."""
+    ours, theirs = SourceFile.decode(path, current, "utf-8"), SourceFile.decode(path, edited, "utf-8")
+    text = ours.text
+    for old, new in reversed(list(zip(_code_cells(ours), _code_cells(theirs), strict=True))):
+        if old.part == part:
+            source = theirs.text[new.pieces[0].start : new.pieces[-1].end]
+            text = text[: old.pieces[0].start] + source + text[old.pieces[-1].end :]
+    return text.encode()
+
+
+def _number_parts(cells: list[Cell]) -> None:
+    """A cell that appends belongs to the part that began its file."""
+    latest: dict[str, int] = {}
+    for number, cell in enumerate(cells, start=1):
+        if not cell.writes:
+            continue
+        name = cell.writes["name"]
+        appends = cell.writes["before"] or cell.writes["after"]
+        if not appends or name not in latest:
+            latest[name] = number
+        cell.part = latest[name]
 
 
 def _parses(code: str) -> bool:
@@ -108,7 +151,12 @@ def _code_cells(saved: SourceFile) -> list[Cell]:
     try:
         with reading_json(saved.path):
             cells = decoder.decode(saved.text.replace("\ufeff", " ", int(saved.text.startswith("\ufeff"))))["cells"]
-        sources = [each["source"] for each in cells if each["cell_type"] == "code" and each["source"]]
-        return [Cell(each, True) if isinstance(each, list) else Cell([each], False) for each in sources]
+        found = []
+        for cell in cells:
+            if cell["cell_type"] == "code" and cell["source"] != []:
+                is_list = isinstance(cell["source"], list)
+                found.append(Cell(cell["source"] if is_list else [cell["source"]], is_list=is_list))
     except (KeyError, TypeError) as error:
         raise BadInput(saved.path, "not a notebook of format 4") from error
+    _number_parts(found)
+    return found

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
-from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +12,10 @@ from mcp_migrate.model.module import Module
 from mcp_migrate.text.search import TextSearch
 from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace import manifests
-from mcp_migrate.workspace.discovery import repository_root, walk
+from mcp_migrate.workspace.layout import read_tree
 from mcp_migrate.workspace.manifests import Kind, Manifest
 from mcp_migrate.workspace.settings import Major, Settings
-from mcp_migrate.workspace.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, PYTHON_SUFFIXES, Tree
+from mcp_migrate.workspace.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, Tree
 
 
 class Origin(Enum):
@@ -38,7 +38,7 @@ class Project:
 
     @cached_property
     def python_paths(self) -> list[Path]:
-        return [path for path in self.paths if path.name.endswith(PYTHON_SUFFIXES)]
+        return [path for path in self.paths if self.tree.is_python(path)]
 
     @cached_property
     def notebooks(self) -> list[Path]:
@@ -47,13 +47,21 @@ class Project:
     @cached_property
     def documents(self) -> list[Path]:
         """The Markdown files that import the library."""
-        named = (path for path in self.paths if path.name.endswith(MARKDOWN_SUFFIXES))
+        named = [path for path in self.paths if path.name.endswith(MARKDOWN_SUFFIXES)]
+        named = [path for path in named if path not in self.tree.read_only]
         return [path for path in named if self.tree.mentions_library(path) and path not in self.tree.failures]
 
     @cached_property
     def modules(self) -> list[Module]:
-        notebooks = filter(self.tree.mentions_library, self.notebooks)
-        return [module for path in (*self.python_paths, *notebooks) if (module := self.tree.module(path))]
+        paths = list(self.python_paths)
+        for notebook in filter(self.tree.mentions_library, self.notebooks):
+            paths += [notebook, *self.tree.written_by(notebook)]
+        return [module for module in map(self.tree.module, paths) if module]
+
+    @cached_property
+    def workspaces(self) -> list[Path]:
+        """The roots of the uv workspaces that it is a member of."""
+        return [folder for folder in self.root.parents if manifests.is_workspace_of(folder, self.root)]
 
     @cached_property
     def manifest_kinds(self) -> dict[Path, Kind]:
@@ -95,83 +103,53 @@ class Project:
 
 
 def find_projects(settings: Settings, library: str, problems: list[BadInput]) -> list[Project]:
-    tops = {_top_of(path) for path in settings.paths}
-    tops -= {top for top in tops if not tops.isdisjoint(top.parents)}
-    roots: dict[Path, Path] = {}
-    for top in sorted(tops):
-        named = [path for path in settings.paths if path.is_relative_to(top)]
-        files = dict.fromkeys(walk(top, problems) if top.is_dir() else ())
-        for path in named:
-            if path.is_file() or not any(path in each.parents for each in files):
-                files.update(dict.fromkeys([path] if path.is_file() else walk(path, problems)))
-        roots.update(
-            _assign_roots(top if top.is_dir() else top.parent, [each for each in files if not _is_twin(each, top)])
-        )
-    tree = Tree(roots, library)
+    tree = read_tree(settings.paths, library, problems)
+    # A link that was named stands for its file.
+    targets = [path.resolve() for path in settings.paths if path.is_symlink() and path.resolve() in tree.roots]
+    settings = settings._replace(paths=(*settings.paths, *targets))
     members: dict[Path, list[Path]] = {}
-    for path, root in roots.items():
+    for path, root in tree.roots.items():
         members.setdefault(root, []).append(path)
     return [Project(root, members[root], tree, settings) for root in sorted(members)]
 
 
-def _is_twin(path: Path, top: Path) -> bool:
-    """A link to a file of the same tree, which is handled under its real name."""
-    return path.is_symlink() and path.resolve().is_relative_to(top)
-
-
-def _top_of(path: Path) -> Path:
-    """The folder to walk so that the whole project around `path` is seen. A lone script stands for itself."""
-    start = path if path.is_dir() else path.parent
-    limit = repository_root(start)
-    folders = [each for each in (start, *start.parents) if not limit or each.is_relative_to(limit)]
-    root = next(filter(manifests.is_project_root, folders), None)
-    if root:
-        return next((each for each in folders if root in each.parents and manifests.is_workspace_of(each, root)), root)
-    declaring = (
-        each for each in (folders if limit else folders[:1]) if any(map(manifests.is_manifest, each.glob("*")))
-    )
-    return next(declaring, path)
-
-
-def _assign_roots(top: Path, files: list[Path]) -> dict[Path, Path]:
-    holders = {path.parent for path in files if manifests.is_manifest(path)}
-    roots = set(filter(manifests.is_project_root, holders))
-    for folder in sorted(holders - roots, key=lambda each: len(each.parts)):
-        owner = folder.parent if folder.name == "requirements" and folder != top else folder
-        if roots.isdisjoint((owner, *owner.parents)):
-            roots.add(owner)
-    nearest: dict[Path, Path] = {top: top, **{root: root for root in roots}}
-
-    def root_of(folder: Path) -> Path:
-        if folder not in nearest:
-            nearest[folder] = root_of(folder.parent)
-        return nearest[folder]
-
-    return {path: root_of(path.parent) for path in files}
-
-
 def units(projects: list[Project]) -> list[list[Project]]:
-    """The projects that mention the library, grouped where they share a workspace or import one another."""
+    """The projects that mention the library, grouped where they share a workspace or run one another's code."""
     relevant = {project.root: project for project in projects if project.mentions_library}
-    groups = {root: [project] for root, project in relevant.items()}
-    for project in relevant.values() if len(relevant) > 1 else ():
-        workspaces = [each for each in project.root.parents if manifests.is_workspace_of(each, project.root)]
-        for other in [*workspaces, *_imported_roots(project)]:
-            if (other in relevant or other in workspaces) and groups.setdefault(other, []) is not groups[project.root]:
-                merged = [*groups[other], *groups[project.root]]
-                groups.update(dict.fromkeys([other, *(each.root for each in merged)], merged))
-    unique = {id(group): group for root, group in groups.items() if root in relevant}
-    return [sorted(group, key=lambda each: each.root) for group in unique.values()]
+    if len(relevant) < 2:
+        return [[project] for project in relevant.values()]
+    tied = {root: {root} for root in relevant}
+    for project in relevant.values():
+        siblings = [relevant[root] for root in _imported_roots(project) if root in relevant and root != project.root]
+        partners = [sibling.root for sibling in siblings if not _comes_from_index(sibling, project)]
+        for partner in (*project.workspaces, *partners):
+            merged = tied[project.root] | tied.get(partner, {partner})
+            tied.update(dict.fromkeys(merged, merged))
+    groups = {min(tied[root]): sorted(tied[root] & relevant.keys()) for root in relevant}
+    return [[relevant[root] for root in roots] for roots in groups.values()]
 
 
 def _imported_roots(project: Project) -> set[Path]:
-    tree, found = project.tree, set()
+    tree = project.tree
     importers: dict[str, Path] = {}
     for path in project.python_paths:
-        with suppress(BadInput):  # Named when the project is analysed.
-            lines = TextSearch(tree.read(path).decode("utf-8-sig", "replace")).import_lines
-            importers.update((name, path) for line in lines for name in line.absolute_modules)
-    for name, path in importers.items():
-        if file := tree.imports.file_of(path, project.root, name):
-            found.add(tree.roots[file])
-    return found
+        for line in TextSearch(tree.text(path)).import_lines:
+            importers.update(dict.fromkeys(line.absolute_modules, path))
+    files = (tree.imports.file_of(path, project.root, name) for name, path in importers.items())
+    return {tree.roots[file] for file in files if file}
+
+
+def _comes_from_index(sibling: Project, user: Project) -> bool:
+    """Whether `user` installs a published release of it, and so does not run the code in this checkout."""
+    if user.root.is_relative_to(sibling.root):  # Such as its examples, which are run against the checkout.
+        return False
+    names = {manifest.project_name for manifest in sibling.manifests}
+    is_declared = False
+    for manifest in user.manifests:
+        if any(Path(os.path.normpath(include.path)).parent == sibling.root for include in manifest.includes):
+            return False
+        for declaration in manifest.declarations:
+            if declaration.name in names and declaration.source:
+                return False
+            is_declared = is_declared or declaration.name in names
+    return is_declared

@@ -52,3 +52,48 @@ def test_a_notebook_is_part_of_the_project(project):
     assert notebook.splitlines()[found.line - 1][found.column - 1 : found.end_column - 1] == "tools[0].inputSchema"
     assert project.fix() == []
     assert json.loads(project.read("a.ipynb")) == json.loads(notebook.replace("inputSchema", "input_schema"))
+
+
+@pytest.mark.parametrize(
+    ("opening", "indent"),
+    [
+        ("- ```python\n", "  "),
+        ("!!! note\n\n    ```py title='a'\n", "    "),
+        ("<Tab>\n```python\n", ""),
+        ("> 1. ```python\n", ">    "),
+    ],
+    ids=["list item", "admonition", "tag", "list in a quote"],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_fence_inside_another_block(opening, indent, newline, project):
+    text = f"{opening}{indent}{OLD}{indent}print(FastMCP)\n{indent}```\n".replace("\n", newline)
+    assert project.write({**PORTED, "guide.md": text}).fix() == []
+    assert project.read("guide.md") == text.replace("fastmcp", "mcpserver").replace("FastMCP", "MCPServer")
+
+
+def notebook_of(*sources):
+    cells = [{"cell_type": "code", "source": source.splitlines(keepends=True)} for source in sources]
+    return json.dumps({"cells": cells}, indent=1)
+
+
+def test_each_file_that_a_notebook_writes_keeps_its_own_imports(project):
+    before = notebook_of(
+        f"%%writefile a.py\n{OLD}\nmcp = FastMCP('a', 'Hi.')\n",
+        f"{OLD}\nprint(FastMCP)",
+        f"%%writefile b.py\n{OLD}",
+        "%%writefile c.py\nclass FastMCP: ...\nprint(FastMCP)",
+        "%%writefile -a b.py\nprint(FastMCP)\n",
+    )
+    project.write({"requirements.txt": "mcp", "a.ipynb": before})
+    found = next(each for each in project.check(with_edits=True) if each.rule == "ctor-positional")
+    assert before.splitlines()[found.line - 1][found.column - 1 : found.end_column - 1] == "'Hi.'"
+    assert {found.path, *(edit.path for edit in found.edits)} == {project.root / "a.ipynb"}
+    assert project.fix() == []
+    assert project.read("requirements.txt") == "mcp>=2.3,<3"
+    assert project.read("a.ipynb") == notebook_of(
+        f"%%writefile a.py\n{NEW}\nmcp = MCPServer('a', instructions='Hi.')\n",
+        f"{NEW}\nprint(MCPServer)",
+        f"%%writefile b.py\n{NEW}",
+        "%%writefile c.py\nclass FastMCP: ...\nprint(FastMCP)",
+        "%%writefile -a b.py\nprint(MCPServer)\n",
+    )

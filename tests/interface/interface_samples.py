@@ -69,3 +69,8 @@ def in_terminal(folder, *arguments, columns=80, **variables):
             pass
     os.close(ours)
     return received.decode().replace("\r\n", "\n")
+
+
+def commit(folder):
+    for command in ("init",), ("add", "-A"), ("commit", "-m", "v1"):
+        git(folder, *command, check=True)

@@ -23,8 +23,8 @@ def test_a_selection_that_finds_nothing_does_not_say_clean(project):
 def test_an_unselected_v1_finding_is_marked_and_a_later_fix_clears_the_mark(project):
     project.write(V1).fix(select=RENAMES)
     assert "# mcp-migrate: todo[ctor-positional]" in project.read("server.py")
-    assert "todo" in rules(project.check())
-    assert not project.fix(unsafe_fixes=True)
+    assert ("ctor-positional", "error") in [(each.rule, each.severity) for each in project.check()]
+    assert not project.fix()
     assert "todo" not in project.read("server.py")
     assert 'instructions="Tide tables."' in project.read("server.py")
 

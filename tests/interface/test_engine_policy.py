@@ -39,18 +39,18 @@ def test_a_next_step_is_an_error_in_check_and_only_printed_by_fix(marked):
     assert run_with(marked, rule, "check").returncode == 1
 
 
-def test_fix_announces_the_note_on_library_errors_at_each_place(marked):
+def test_fix_announces_the_note_on_library_errors_once_for_the_run(marked):
     rule = 'add("library-error-text", lambda at: Finding(at, "Hidden.", "Opt in."), Severity.NOTE, History.FROM_V1, announced=True)'
     assert "library-error-text" not in run_with(marked, rule, "check").stdout
     done = run_with(marked, rule, "fix")
-    assert (done.returncode, done.stdout.count("note [library-error-text]")) == (0, 2)
+    assert (done.returncode, done.stdout, done.stderr.count("Note: Made up. Opt in.")) == (0, "", 1)
 
 
 def test_a_blocker_holds_the_project_back_even_if_not_selected(marked):
     rule = 'add("dependency-blocker", lambda at: Finding(at, "x holds mcp below 2.", "Wait.", blocks=True))'
     before = marked.snapshot()
     assert "Next: `mcp-migrate pin`" in run_with(marked, rule, "fix", "--todo").stderr
-    assert "x holds mcp below 2" in run_with(marked, rule, "fix", "--select", "fastmcp-*").stdout
+    assert "x holds mcp below 2" in run_with(marked, rule, "fix", "--select", "fastmcp-*").stderr
     assert marked.snapshot() == before
     run_with(marked, rule, "fix", "--force")
     assert "MCPServer" in marked.read("server.py")
@@ -92,3 +92,27 @@ def test_report_advises_a_blocked_project_to_pin(marked):
     assert "Recommendation: pin and wait" in said
     assert "x holds mcp below 2" in said
     assert "Left for a person" not in said
+
+
+def test_a_rule_may_edit_the_prose_of_a_document_whose_examples_are_fixed(project):
+    rule = """
+from mcp_migrate.edits import ReplaceText
+from mcp_migrate.text.source import SourceFile
+
+def prose(program):
+    for path in program.projects[0].documents:
+        file = SourceFile(path, program.tree.read(path).decode())
+        if file.text.startswith("Old"):
+            yield Finding(Span(file, 0, 3), "m", "a", [ReplaceText(Span(file, 0, 3), "A\\nnew")])
+
+knowledge().rules["prose"] = Rule("prose", prose, "", "", "")
+"""
+    project.write(V1 | {"README.md": "Old way:\n```python\nfrom mcp import McpError\n```\n"})
+    assert run_with(project, rule, "fix").returncode == 0
+    assert project.read("README.md") == "A\nnew way:\n```python\nfrom mcp import MCPError\n```\n"
+
+
+def test_report_shows_the_note_of_any_rule(marked):
+    rule = 'add("shared-key", lambda at: Finding(at, "Workers need one key.", "Share it."), Severity.NOTE, History.FROM_V1)'
+    notes = run_with(marked, rule, "report").stdout.partition("Notes")[2]
+    assert "Workers need one key. Share it. (`shared-key`)" in notes

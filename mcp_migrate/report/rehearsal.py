@@ -18,7 +18,7 @@ from mcp_migrate.workspace.settings import Major
 
 
 @dataclass
-class Survey(Outcome):
+class ReportOutcome(Outcome):
     """Its diagnostics are what `fix` would leave, but at their places in the files as they are now."""
 
     inventories: dict[Path, Inventory] = field(default_factory=dict)
@@ -26,17 +26,17 @@ class Survey(Outcome):
     """The projects that are configured to stay on v1."""
 
 
-def survey(knowledge: Knowledge, projects: list[Project]) -> Outcome:
-    return migration.with_analysis(knowledge, projects, _survey)
+def rehearse(knowledge: Knowledge, projects: list[Project]) -> Outcome:
+    return migration.with_analysis(knowledge, projects, _rehearse)
 
 
-def _survey(analysis: Analysis) -> Survey:
+def _rehearse(analysis: Analysis) -> ReportOutcome:
     program, take_inventory = analysis.program, analysis.analyser.knowledge.take_inventory
     inventories = {project.root: take_inventory(program, project) for project in program.projects}
     undone = [each.diagnostic() for each in analysis.verdicts if each.shown and not each.applies]
     outcome = migration.fix_analysed(analysis)
     outcome.diagnostics, outcome.changes = [*undone, *_uncovered(outcome, undone)], []
-    return Survey(**vars(outcome), inventories=inventories, pinned=list(filter(_is_pinned, inventories)))
+    return ReportOutcome(**vars(outcome), inventories=inventories, pinned=list(filter(_is_pinned, inventories)))
 
 
 def _uncovered(outcome: Outcome, known: list[Diagnostic]) -> list[Diagnostic]:
