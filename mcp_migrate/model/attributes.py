@@ -97,7 +97,7 @@ def of_own_class(flow: Flow, receiver: Value, lineage: list[str | ast.ClassDef],
         ):
             if isinstance(receiver, Object):
                 return _of_outside_object(flow, receiver, cls, name, site)
-            return one(Symbol(f"{cls}.{name}"))
+            return one(Method(receiver, name) if name in calls.VALIDATORS else Symbol(f"{cls}.{name}"))
     if not informative(found) and lineage:
         found |= _stored_from_outside(flow, name, lineage[0])
     inherited = name.startswith("model_") or (name == "get" and any(str(cls).endswith("TypedDict") for cls in lineage))
@@ -137,7 +137,7 @@ def _stored_from_outside(flow: Flow, name: str, cls: str | ast.ClassDef) -> Valu
     def compute() -> Values:
         return union(flow.assigned(each) for each in flow.model.stores(name) if _holds(flow, each, cls))
 
-    return NOTHING if flow.local else flow.remembered((cls, name, "outside"), compute)
+    return flow.remembered((cls, name, "outside"), compute)
 
 
 def _holds(flow: Flow, store: ast.Attribute, cls: str | ast.ClassDef) -> bool:

@@ -135,7 +135,9 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
             return flow.library.instances(signature["returns"], call)
     if isinstance(receiver.cls, str) and not flow.library.owns(receiver.cls):
         chain = f"{receiver.cls}.{name}"
-        known = name in ("parse_args", "cursor") or chain.startswith(("httpx", "builtins.str", "datetime."))
+        known = name in ("parse_args", "cursor") or chain.startswith(
+            (*flow.library.chained, "builtins.str", "datetime.")
+        )
         return one(Object(chain, call)) if known and chain.count(".") <= MAX_OUTSIDE_CHAIN else UNKNOWN
     return UNKNOWN
 

@@ -1,4 +1,4 @@
-"""Which modules of a large program can meet the library at all, found without parsing them."""
+"""How modules are tied to a library by their imports, found without parsing them."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from collections.abc import Iterable, Iterator
 from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
 
+LAST_WORD = re.compile(r"(?<![\w.])\w+\Z")
 
-def connected(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
-    """Those that name the package, those that import them, and all that any of these imports."""
+
+def near_library(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
+    """Those that name the package, those that import them, and what any of these imports directly."""
     by_stem = {stem_of(each.path): each for each in modules}
     needs = {each: {by_stem[stem] for stem in _imported(each, imports) if stem in by_stem} for each in modules}
     users: dict[Module, set[Module]] = defaultdict(set)
@@ -21,7 +23,43 @@ def connected(modules: list[Module], imports: ImportResolver, package: str) -> s
             users[each].add(module)
     named = re.compile(rf"(?i)(?<![a-z]){package}(?![a-z])")
     naming = (each for each in modules if package in each.file.text.lower() and named.search(each.file.text))
-    return _closure(_closure(naming, users), needs)
+    leading = _closure(naming, users)
+    return leading.union(*(needs[module] for module in leading))
+
+
+def can_get(module: Module, name: str, package: str, imports: ImportResolver) -> bool:
+    """Whether something that an outside package calls `name` can arrive in the module under that name."""
+    pending = [module]
+    for user in pending:
+        if _may_read_from(user, name, package, imports):
+            return True
+        for line in user.search.import_lines:
+            if not line.source and not line.level:
+                continue
+            if name not in line.names and "*" not in line.names:
+                continue
+            stem = imports.resolve(user, line.source, line.level)
+            if not stem and line.source.partition(".")[0] == package:
+                return True
+            source = imports.module(stem) if stem else None
+            if source and source not in pending:
+                pending.append(source)
+    return False
+
+
+def _may_read_from(module: Module, name: str, package: str, imports: ImportResolver) -> bool:
+    """Whether it has `x.name` for an `x` that is not plainly another library, as in `asyncio.Task`."""
+    search = module.search
+    if not search.reads_member(name):
+        return False
+    if package in search.imported_packages or search.has_string(name):
+        return True
+    plain = {each for line in search.import_lines if not line.source and not line.level for each in line.names}
+    for dot in re.finditer(rf"\.{name}\b", search.text):
+        qualifier = LAST_WORD.search(search.text, max(dot.start() - 80, 0), dot.start())
+        if not qualifier or qualifier[0] not in plain or imports.resolve(module, qualifier[0]):
+            return True
+    return False
 
 
 def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:

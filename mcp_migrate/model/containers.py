@@ -59,10 +59,13 @@ def is_mapping(value: Value) -> bool:
 def nested(flow: Flow, values: Values) -> Values:
     """These, and what the containers among them hold at any depth."""
     found = [*values]
+    seen = set(values)
     for value in found:
         if isinstance(value, Display | Collection):
-            found += contents(flow, value).difference(found)
-    return frozenset(found)
+            fresh = contents(flow, value) - seen
+            found += fresh
+            seen |= fresh
+    return frozenset(seen)
 
 
 def contents(flow: Flow, value: Value) -> Values:
@@ -130,7 +133,7 @@ def _filled_holders(flow: Flow, display: Display) -> Iterator[ast.expr]:
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
             holders: list[ast.expr] = [*uses(target.id, target)]
         else:
-            holders = [] if flow.local else [*flow.model.filled(last_name(target))]
+            holders = [*flow.model.filled(last_name(target))]
         for holder in filter(is_filled, holders):
             if isinstance(holder, ast.Name) or display in flow.values(holder):
                 yield holder
@@ -209,17 +212,15 @@ def indexed(flow: Flow, node: ast.Subscript) -> Values:
     values = flow.values(node.value)
     if isinstance(node.slice, ast.Slice):
         return values
-    generics = frozenset(each for each in values if isinstance(each, Class | Symbol) and _is_class(each))
+    generics = frozenset(each for each in values if isinstance(each, Class | Symbol) and _is_class(flow, each))
     return generics | item(flow, values - generics, _constant(flow, node.slice) if is_load(node) else None)
 
 
-def _is_class(value: Class | Symbol) -> bool:
-    return (
-        isinstance(value, Class)
-        or value.name.rpartition(".")[2].istitle()
-        or not value.name[-1].isupper()
-        or "MCP" in value.name
-    )
+def _is_class(flow: Flow, value: Class | Symbol) -> bool:
+    """Of other libraries, a name in capitals is taken for a table."""
+    if isinstance(value, Class) or flow.library.is_class(value.name):
+        return True
+    return not value.name.rpartition(".")[2].isupper()
 
 
 def combined(flow: Flow, node: ast.BinOp) -> Values:

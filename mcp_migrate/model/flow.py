@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 import os
-from collections.abc import Callable, Hashable
+import sys
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp_migrate.model import attributes, calls, containers, hints, narrowing, parameters
-from mcp_migrate.model.module import Module, module_of, parent
+from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_value
 from mcp_migrate.model.scopes import COMPREHENSIONS, reaching, variables
 from mcp_migrate.model.values import (
@@ -21,11 +22,15 @@ from mcp_migrate.model.values import (
     Const,
     Display,
     Function,
+    Method,
     Object,
     Package,
+    Row,
     Symbol,
+    Value,
     Values,
     informative,
+    is_vague,
     one,
     union,
     widened,
@@ -36,25 +41,19 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 BOOLEAN = one(Object("builtins.bool"))
-MAX_DEPTH = 150
-MAX_VALUES = 48
-MAX_RETRACTED, MAX_REDONE = 20_000, 1000
-"""Answers inside a cycle are worked out again once it closes. In a dense tangle that is exponential, so it is rationed."""
+NO_CYCLE = sys.maxsize
 
 
 class Flow:
-    """With `trace`, what really flows into a variable counts before its annotation, so objects keep their origin.
+    """The evaluator. With `trace`, what flows into a variable counts before its annotation, so objects keep their origin."""
 
-    With `local`, nothing is sought in the rest of the program: no callers, no assignments from outside a class.
-    """
-
-    def __init__(self, model: Model, trace: bool = False, local: bool = False) -> None:
-        self.model, self.library, self.trace, self.local = model, model.library, trace, local
+    def __init__(self, model: Model, trace: bool = False) -> None:
+        self.model, self.library, self.budget, self.trace = model, model.library, model.budget, trace
         self._known: dict[Hashable, Values] = {}
         self._derived: dict[Hashable, Any] = {}
         self._open: dict[Hashable, int] = {}
         self._provisional: dict[Hashable, tuple[Values, int]] = {}
-        self._cycle_depth, self._retracted, self._redone = MAX_DEPTH, 0, 0
+        self._cycle_depth = NO_CYCLE
 
     def remembered(self, key: Hashable, compute: Callable[[], Values]) -> Values:
         """A question that leads back to itself gets nothing. Answers built on that last only until the cycle closes."""
@@ -65,36 +64,67 @@ class Flow:
             self._cycle_depth = min(self._cycle_depth, head)
             return so_far
         depth = len(self._open)
-        if depth >= MAX_DEPTH:
+        if depth >= self.budget.depth:
+            self._note_cut(self._open)
             return UNKNOWN
-        outer_cycle, self._cycle_depth, self._open[key] = self._cycle_depth, MAX_DEPTH, depth
+        outer_cycle, self._cycle_depth, self._open[key] = self._cycle_depth, NO_CYCLE, depth
         provisional_before = len(self._provisional)
         try:
             result = compute()
-            if len(result) > MAX_VALUES:
-                result = widened(result)
         finally:
             del self._open[key]
+        if len(result) > self.budget.width:
+            result = self._narrower(result)
         if self._cycle_depth < depth:
             self._provisional[key] = result, self._cycle_depth
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
         else:
-            while len(self._provisional) > provisional_before:
-                inner, (so_far, _) = self._provisional.popitem()
-                self._retracted += 1
-                if self._retracted > MAX_RETRACTED:
-                    self._known[inner] = so_far | UNKNOWN
+            self._close_cycle(provisional_before)
             self._known[key], self._cycle_depth = result, outer_cycle
         return result
+
+    def _narrower(self, values: Values) -> Values:
+        """Too many to carry on with. If giving up the details is not enough, what was made far from the library goes."""
+        values = widened(values)
+        if len(values) <= self.budget.width or self.model.is_small:
+            return values
+        kept = frozenset(value for value in values if not self._is_made_far_away(value))
+        if len(kept) == len(values):
+            return values
+        self._note_cut(reversed(self._open))
+        return kept | UNKNOWN
+
+    def _is_made_far_away(self, value: Value) -> bool:
+        if isinstance(value, Method):
+            return self._is_made_far_away(value.receiver)
+        if isinstance(value, Collection | Row):
+            held = value.items if isinstance(value, Collection) else union(value.columns)
+            return all(is_vague(item) or self._is_made_far_away(item) for item in held)
+        if isinstance(value, Object) and isinstance(value.cls, str) and self.library.owns(value.cls):
+            return False
+        place = (value.site or value.cls) if isinstance(value, Object) else getattr(value, "node", None)
+        return isinstance(place, ast.AST) and not self.model.is_near(module_of(place))
+
+    def _close_cycle(self, provisional_before: int) -> None:
+        """Answers from inside it are worked out again, or else stand as incomplete."""
+        while len(self._provisional) > provisional_before:
+            key, (so_far, _) = self._provisional.popitem()
+            if not self.budget.reworks():
+                self._known[key] = so_far | UNKNOWN
+
+    def _note_cut(self, questions: Iterable[Hashable]) -> None:
+        asked = next((key for key in questions if isinstance(key, ast.expr)), None)
+        if asked:
+            self.budget.cut(module_of(asked), last_name(asked), asked)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For an answer that is built from values. It is kept unless it leans on a cycle that is still open."""
         if key not in self._derived:
-            outer_cycle, self._cycle_depth = self._cycle_depth, MAX_DEPTH
+            outer_cycle, self._cycle_depth = self._cycle_depth, NO_CYCLE
             result = compute()
-            is_final, self._cycle_depth = self._cycle_depth >= len(self._open), min(outer_cycle, self._cycle_depth)
-            self._redone += not is_final
-            if not is_final and self._redone <= MAX_REDONE:
+            is_final = self._cycle_depth >= len(self._open)
+            self._cycle_depth = min(outer_cycle, self._cycle_depth)
+            if not is_final and self.budget.reworks(self.budget.rework_per_search):
                 return result
             self._derived[key] = result
         return self._derived[key]  # type: ignore[no-any-return]

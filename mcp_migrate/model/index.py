@@ -10,22 +10,23 @@ from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
-from mcp_migrate.model.connections import connected
+from mcp_migrate.model.budget import Budget, Cut
+from mcp_migrate.model.connections import can_get, near_library
 from mcp_migrate.model.containers import is_filled
 from mcp_migrate.model.imports import ImportResolver
+from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.text.search import Sign, TextSearch
 
-COMMON_WORD = 40
-"""In more files than this."""
 PLACE = attrgetter("owner.sort_key", "lineno", "col_offset")
 
 
 class Index:
-    def __init__(self, modules: list[Module], imports: ImportResolver, package: str) -> None:
-        self.modules, self.imports, self._package = modules, imports, package
+    def __init__(self, modules: list[Module], imports: ImportResolver, library: Library) -> None:
+        self.modules, self.imports, self.library = modules, imports, library
+        self.budget = Budget()
         self._results: dict[Hashable, list[Any]] = {}
 
     @cached_property
@@ -39,22 +40,49 @@ class Index:
     def mentioning(self, word: str) -> list[Module]:
         return self._by_word.get(word.encode(), [])
 
-    def searched_for(self, word: str) -> list[Module]:
-        """A word that is everywhere is looked for only in the modules that imports tie to the library."""
-        modules = self.mentioning(word)
-        return modules if len(modules) <= COMMON_WORD else [each for each in modules if each in self._connected]
+    def searched_for(self, word: str, sign: Sign | None = None, home: Module | None = None) -> list[Module]:
+        """The modules that have the word and show the sign, as far as the budget goes.
+
+        `home` is always searched, and so is every module for a name that gives the library away.
+        """
+        found = []
+        for module in self.mentioning(word):
+            if module is not home:
+                if sign and not module.shows(sign, word):
+                    continue
+                if not self.library.is_distinctive(word) and not self._can_afford(module):
+                    self.budget.cut(module, word)
+                    continue
+            found.append(module)
+        return found
+
+    def _can_afford(self, module: Module) -> bool:
+        return self.is_small or self.is_near(module) or self.budget.opens(module)
 
     @cached_property
-    def _connected(self) -> set[Module]:
-        return connected(self.modules, self.imports, self._package)
+    def is_small(self) -> bool:
+        """Whether the budget covers all of it."""
+        return sum(len(module.file.text) for module in self.modules) < Budget.far_characters
+
+    def is_near(self, module: Module) -> bool:
+        """Whether it leads to the library by its imports, or is imported by a module that does."""
+        return module in self._near
+
+    @cached_property
+    def _near(self) -> set[Module]:
+        return near_library(self.modules, self.imports, self.library.package)
+
+    @property
+    def cuts(self) -> list[Cut]:
+        """Where the searches so far were cut short."""
+        return list(self.budget.cuts)
 
     def nodes(self, word: str, *kinds: type[NodeT]) -> list[NodeT]:
         """The nodes of these types in the files that contain the word."""
         return self.in_order(node for module in self.mentioning(word) for node in module.nodes(*kinds))
 
     def attributes(self, name: str, sign: Sign = TextSearch.has_attribute) -> list[ast.Attribute]:
-        modules = (each for each in self.searched_for(name) if each.shows(sign, name))
-        return [node for module in modules for node in module.attributes.get(name, ())]
+        return [node for module in self.searched_for(name, sign) for node in module.attributes.get(name, ())]
 
     def stores(self, name: str) -> list[ast.Attribute]:
         """The assignments to an attribute of that name."""
@@ -84,36 +112,49 @@ class Index:
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
-        modules = (each for each in self.searched_for(word) if each.shows(TextSearch.has_string, word))
+        modules = self.searched_for(word, TextSearch.has_string)
         return [node for module in modules for node in module.strings.get(word, ())]
 
     def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
         return sorted(set(nodes), key=PLACE)
 
-    def mentions(self, name: str, sign: Sign | None = None, home: Module | None = None) -> list[ast.expr]:
+    def mentions(self, name: str, sign: Sign | None = None, home: Module | str | None = None) -> list[ast.expr]:
         """The expressions that may mean something called `name`, under that name or an alias of it.
 
-        Under the name itself, only `home` and the modules that show the sign are searched.
+        `home` is the module or outside package that defines it. Under the name itself, only that module and those
+        that show the sign are searched.
         """
         return self._kept((name, sign, home), lambda: self._find_mentions(name, sign, home))
 
-    def _find_mentions(self, name: str, sign: Sign | None, home: Module | None) -> list[ast.expr]:
+    def _find_mentions(self, name: str, sign: Sign | None, home: Module | str | None) -> list[ast.expr]:
         found: dict[ast.expr, None] = {}
-        names = [name]
-        for spelling in names:
-            for module in self.searched_for(spelling):
-                if sign and spelling == name and module is not home and not module.shows(sign, name):
-                    continue
-                aliases = [each.asname for each in module.nodes(ast.alias) if each.name == spelling]
-                for read in (reads := _reads(module, spelling)):
-                    for target in () if read in found else assigned_targets(unwrapped(read)):
-                        if isinstance(target, ast.Name) and _is_local(target):
-                            reads += uses(target.id, target)
-                        else:
-                            aliases.append(last_name(target))
-                    found[read] = None
-                names += [each for each in dict.fromkeys(aliases) if each and each not in names]
+        modules = self.searched_for(name, sign, home if isinstance(home, Module) else None)
+        if sign and isinstance(home, str):
+            modules = [module for module in modules if can_get(module, name, home, self.imports)]
+        pending = [(name, module) for module in modules]
+        searched = set(pending)
+        for spelling, module in pending:
+            for alias in _collect_reads(module, spelling, found):
+                fresh = [(alias, user) for user in self.searched_for(alias, TextSearch.takes_from_elsewhere, module)]
+                pending += [search for search in fresh if search not in searched]
+                searched.update(fresh)
         return list(found)
+
+
+def _collect_reads(module: Module, name: str, found: dict[ast.expr, None]) -> list[str]:
+    """Add the module's reads of the name and of its local copies. Returns the other names that it is given."""
+    aliases = [alias.asname for alias in module.renamed_imports.get(name, ()) if alias.asname]
+    reads = _reads(module, name)
+    for read in reads:
+        if read in found:
+            continue
+        found[read] = None
+        for target in assigned_targets(unwrapped(read)):
+            if isinstance(target, ast.Name) and _is_local(target):
+                reads += uses(target.id, target)
+            elif last_name(target) not in ("", name):
+                aliases.append(last_name(target))
+    return list(dict.fromkeys(aliases))
 
 
 def _reads(module: Module, name: str) -> list[ast.expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -38,6 +39,8 @@ class Library:
         """Keywords that give away the type of the function passed under them, wherever that goes."""
         self.duck_type: Callable[[Model, ast.arg], str | None] = lambda model, parameter: None
         """The class of a parameter that nothing is known to be passed to, going by its use."""
+        self.chained: tuple[str, ...] = ()
+        """Other packages whose methods' results are worth a name, as in `package.Client.get`."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
 
@@ -50,6 +53,20 @@ class Library:
 
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether it belongs to a third party, and is not named after this library as its adapters are."""
+        return self.package not in name.lower() and name.partition(".")[0] not in sys.stdlib_module_names
+
+    def is_distinctive(self, name: str) -> bool:
+        """Whether it is a member's name of several words, which other code seldom has by chance."""
+        return name in self._distinctive
+
+    @cached_property
+    def _distinctive(self) -> set[str]:
+        classes = (cls for release in self.releases for cls in release["classes"].values())
+        members = {name for cls in classes for name in cls.get("members", ())}
+        return {name for name in members if not name.startswith("__") and not (name.isalpha() and name.islower())}
 
     def is_module(self, name: str) -> bool:
         return any(name in release["modules"] for release in self.releases)

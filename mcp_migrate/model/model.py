@@ -9,7 +9,7 @@ from functools import wraps
 from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mcp_migrate.model import calls, escapes, parameters, proof
+from mcp_migrate.model import calls, escapes, makers, parameters, proof
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.index import Index, unwrapped
@@ -44,8 +44,6 @@ from mcp_migrate.model.values import (
 from mcp_migrate.text.search import TextSearch
 
 IMPORTS_IT = TextSearch.takes_from_elsewhere
-COMMON_NAME = 60
-"""Beyond this many mentions, tracing each receiver through its own callers would evaluate the whole program."""
 UNASKED = object()
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -80,11 +78,9 @@ class Model(Index):
     """The modules that are analysed together."""
 
     def __init__(self, modules: list[Module], imports: ImportResolver, library: Library) -> None:
-        super().__init__(modules, imports, library.package)
-        self.library = library
+        super().__init__(modules, imports, library)
         self.answers: dict[Hashable, Any] = {}
         self.flow, self.tracing_flow = Flow(self), Flow(self, trace=True)
-        self._local_flow = Flow(self, local=True)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
 
     def discard(self) -> None:
@@ -132,6 +128,10 @@ class Model(Index):
     def seen_constants(self, node: ast.AST) -> set[object]:
         """The constants that the expression is seen to be. It may be anything else too: a sign, never a proof."""
         return {value.value for value in self.origins(node) if isinstance(value, Const)}
+
+    def makers(self, node: ast.AST) -> set[str]:
+        """The outside classes and functions whose results the expression is seen to be taken from."""
+        return makers.makers(self, node)
 
     def functions(self, node: ast.AST) -> list[Callable]:
         return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
@@ -212,18 +212,27 @@ class Model(Index):
     @derived
     def uses_of(self, symbol: str) -> list[ast.expr]:
         """The expressions that mean an outside class or function."""
-        names = self.library.spellings(symbol)
-        return self.in_order(
-            each
-            for name in names
-            for each in self.mentions(name, None if symbol.startswith("builtins.") else IMPORTS_IT)
-            if symbol in self.symbols(each)
-        )
+        package = symbol.partition(".")[0]
+        sign = None if package == "builtins" else IMPORTS_IT
+        mentions = (each for name in self.library.spellings(symbol) for each in self.mentions(name, sign, package))
+        return self.in_order(mention for mention in mentions if symbol in self.symbols(mention))
 
     @derived
     def calls_to(self, symbol: str) -> list[ast.Call]:
         callees = (unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
         return [call for each in callees if (call := call_of(each))]
+
+    @derived
+    def calls_on_unknowns(self, name: str) -> list[ast.Call]:
+        """The calls of `x.name(...)`, outside tests, where `x` may be anything that the project loads."""
+        found = []
+        for access in self.attributes(name):
+            call = call_of(access)
+            if not call or module_of(access).is_test or not self.is_unknown(access.value):
+                continue
+            if not any(map(self.library.is_foreign, self.makers(access.value))):
+                found.append(call)
+        return found
 
     def members(self, cls: str, name: str) -> list[ast.Attribute]:
         """The accesses of an outside class's own attribute on its instances, not of an override with its own signature."""
@@ -248,8 +257,9 @@ class Model(Index):
     def subclasses(self, base: str | ast.ClassDef) -> list[ast.ClassDef]:
         found: list[ast.ClassDef] = []
         names = [*self.library.spellings(base)] if isinstance(base, str) else [base.name]
+        home = None if isinstance(base, str) else module_of(base)
         for name in names:
-            for mention in self.mentions(name, TextSearch.hands_on, None if isinstance(base, str) else module_of(base)):
+            for mention in self.mentions(name, TextSearch.hands_on, home):
                 cls = parent(unwrapped(mention, only_generic=True))
                 if isinstance(cls, ast.ClassDef) and cls not in found and base in self.lineage(cls)[1:]:
                     found.append(cls)
@@ -275,16 +285,11 @@ class Model(Index):
             names = [function.name]
         owner = parent(function)
         mentions = [each for name in names for each in self._candidates(function, name)]
-        flow = self.flow if len(mentions) <= COMMON_NAME else self._local_flow
         for mention in mentions:
-            found = [each for each in flow.values(mention) if isinstance(each, Function) and each.node is function]
+            found = [each for each in self.values(mention) if isinstance(each, Function) and each.node is function]
             if found:
                 yield mention, found[0].bound
-            elif (
-                isinstance(owner, ast.ClassDef)
-                and isinstance(mention, ast.Attribute)
-                and self._overrides(flow, owner, mention)
-            ):
+            elif isinstance(owner, ast.ClassDef) and self._overrides(owner, mention):
                 yield mention, True
         if names == ["__init__"] and isinstance(owner, ast.ClassDef):
             for cls in [owner, *self.subclasses(owner)]:
@@ -298,10 +303,12 @@ class Model(Index):
             return [node for module in modules for node in module.attributes.get(name, ())]
         return self.mentions(name, IMPORTS_IT, module_of(function))
 
-    def _overrides(self, flow: Flow, cls: ast.ClassDef, access: ast.Attribute) -> bool:
+    def _overrides(self, cls: ast.ClassDef, access: ast.expr) -> bool:
         """Whether a call on a base class of the project can land in this subclass."""
         bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
-        return bool(bases) and any(isinstance(v, Object) and v.cls in bases for v in flow.values(access.value))
+        if not bases or not isinstance(access, ast.Attribute):
+            return False
+        return any(isinstance(value, Object) and value.cls in bases for value in self.values(access.value))
 
     @remembered
     def dynamic_stores(self) -> list[tuple[ast.expr, str | None]]:

@@ -33,6 +33,7 @@ class Module:
         self.sort_key = str(file.path)
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
+        self.read_cache: dict[str, dict[ast.AST, list[ast.Name]]] = {}
         self._positions = Positions(file, file.text)
         self.search = TextSearch(file.text)
         self._linked: dict[type, list[Any]] = defaultdict(list)
@@ -95,6 +96,11 @@ class Module:
         """Everything but a plain name that binds a name."""
         kinds: tuple[type[ast.AST], ...] = (ast.alias, ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
         return _grouped(self.nodes(*kinds, ast.ExceptHandler, ast.MatchAs, ast.MatchStar), bound_name)
+
+    @cached_property
+    def renamed_imports(self) -> dict[str, list[ast.alias]]:
+        """The imports with `as`, by the name that they import."""
+        return _grouped([alias for alias in self.nodes(ast.alias) if alias.asname], attrgetter("name"))
 
     @cached_property
     def type_tested(self) -> set[str]:

@@ -9,6 +9,7 @@ from typing import Any
 from mcp_migrate.model.module import CHILD_FIELDS, FunctionNode, NodeT, ancestors, last_name, parent
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
 OWN_SCOPES = {*FUNCTIONS, ast.ClassDef, ast.Lambda}
 Callable = FunctionNode | ast.Lambda
 
@@ -38,7 +39,10 @@ def block_of(statement: ast.AST) -> list[ast.stmt]:
 
 def is_within(node: ast.AST, outer: ast.AST | Sequence[ast.AST]) -> bool:
     wanted = [outer] if isinstance(outer, ast.AST) else outer
-    return any(each in wanted for each in (node, *ancestors(node)))
+    inner: Any = node
+    while inner and inner not in wanted:
+        inner = inner.parent
+    return inner is not None
 
 
 def starts_at(node: Any) -> tuple[int, int]:

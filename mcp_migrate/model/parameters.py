@@ -10,6 +10,7 @@ from mcp_migrate.model import calls, containers
 from mcp_migrate.model.library import Signature
 from mcp_migrate.model.module import FunctionNode, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
+    COMMON_METHODS,
     FUNCTIONS,
     Callable,
     argument,
@@ -92,7 +93,7 @@ def received(flow: Flow, parameter: ast.arg) -> Values:
     if parameter is function.args.kwarg:
         return one(Collection("dict", UNKNOWN, UNKNOWN))
     if parameter is function.args.vararg:
-        extra = (each for made in (() if flow.local else invocations(flow, function)) for each in made.extra(function))
+        extra = (each for made in invocations(flow, function) for each in made.extra(function))
         return one(
             Collection(
                 "tuple", UNKNOWN | flow.declared_or(parameter.annotation, lambda: union(map(flow.values, extra)))
@@ -119,8 +120,6 @@ def is_supplied(flow: Flow, parameter: ast.arg) -> bool:
 
 
 def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
-    if flow.local:
-        return _from_pytest(flow, function, parameter) or UNKNOWN
     default = default_of(function, parameter)
     found = _from_pytest(flow, function, parameter) | _from_outside(flow, function, parameter)
     walks = False
@@ -134,9 +133,29 @@ def _passed(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
         found = containers.nested(flow, found)
     if flow.trace and parameter is parameters(function)[0]:
         found |= frozenset(map(Function, decorated_by(flow, function)))
+    if not informative(found):
+        found |= _from_calls_by_name(flow, function, parameter)
     if not informative(found) and (cls := flow.library.duck_type(flow.model, parameter)):
         found = one(Object(cls, parameter))
     return (found or UNKNOWN) | (flow.values(default) if default else NOTHING)
+
+
+def _from_calls_by_name(flow: Flow, function: Callable, parameter: ast.arg) -> Values:
+    """A plugin's hook has no caller in sight. It gets what is passed under its name to something unknown."""
+    model = flow.model
+    if not isinstance(function, FUNCTIONS) or function.decorator_list or function.name in COMMON_METHODS:
+        return NOTHING
+    if module_of(function).is_test or function_of(function):
+        return NOTHING
+    if any(not module_of(reference).is_test for reference, _ in model.references(function)):
+        return NOTHING
+    found = NOTHING
+    for call in model.calls_on_unknowns(function.name):
+        invocation = Invocation(call, -takes_self(function))
+        given = invocation.argument_for(function, parameter)
+        if given and not invocation.extra(function):
+            found |= UNKNOWN | informative(flow.values(given))
+    return found
 
 
 def decorated_by(flow: Flow, decorator: Callable) -> Iterator[FunctionNode]:
@@ -260,5 +279,5 @@ def field_arguments(flow: Flow, cls: ast.ClassDef, name: str) -> Values:
     """What constructor calls pass for a field of a dataclass or the like."""
     fields = [last_name(each.target) for each in cls.body if isinstance(each, ast.AnnAssign)]
     position = fields.index(name) if name in fields else None
-    given = (argument(call, name, position) for call in (() if flow.local else flow.model.constructions(cls)))
+    given = (argument(call, name, position) for call in flow.model.constructions(cls))
     return union(flow.values(each) for each in given if each)

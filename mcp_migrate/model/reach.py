@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
 from mcp_migrate.model.model import Model, remembered
-from mcp_migrate.model.module import Module, last_name, parent
+from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
+    COMMON_METHODS,
     FUNCTIONS,
     Callable,
     alternatives,
@@ -28,7 +29,6 @@ VALIDATORS = {"field_validator", "model_validator", "validator", "root_validator
 DEFINITIONS = re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)")
 """Apart, since a pattern that begins with a literal is found five times as fast."""
 PROPERTY = re.compile(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
-COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
 Failure = ast.Raise | ast.Assert
 
 
@@ -40,6 +40,10 @@ def body_of(model: Model, function: Callable) -> list[ast.AST]:
 @remembered
 def steps_of(model: Model, function: Callable) -> list[ast.AST]:
     """The calls and property reads in its body."""
+    if not _is_followed(model, module_of(function)):
+        model.budget.cut(module_of(function), getattr(function, "name", "lambda"), function)
+        return []
+    model.budget.followed.add(function)
     properties, body = _properties(model), body_of(model, function)
     return [
         each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
@@ -58,8 +62,14 @@ def _definers(model: Model) -> dict[str, list[Module]]:
 
 @remembered
 def _defined(model: Model, name: str) -> list[Callable]:
-    sources = (module for module in _definers(model).get(name, ()) if not module.is_test)
+    sources = (
+        module for module in _definers(model).get(name, ()) if not module.is_test and _is_followed(model, module)
+    )
     return [each for module in sources for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
+
+
+def _is_followed(model: Model, module: Module) -> bool:
+    return model.is_small or len(model.budget.followed) < model.budget.functions or model.is_near(module)
 
 
 def _may_be_ours(model: Model, callee: ast.expr) -> bool:
@@ -141,6 +151,7 @@ def _called_by(model: Model, call: ast.Call) -> list[Callable]:
     return list(dict.fromkeys(found))
 
 
+@remembered
 def wrappers(model: Model, function: Callable) -> list[Callable]:
     """The inner functions of the project's own decorators on this function."""
     decorators = (each.func if isinstance(each, ast.Call) else each for each in getattr(function, "decorator_list", ()))
@@ -249,10 +260,10 @@ def _ways_in(model: Model, *functions: Callable) -> dict[Callable, list[frozense
     pending: list[tuple[Callable, frozenset[ast.AST]]] = [(each, frozenset()) for each in functions]
     ways: dict[Callable, list[frozenset[ast.AST]]] = {}
     for function, guards in pending:
-        around = wrappers(model, function)
         # A way with no fewer guards than an earlier one lets nothing new out. Of many ways, the common guards count.
         if any(earlier <= guards for earlier in ways.get(function, ())):
             continue
+        around = wrappers(model, function)
         pending += [(each, guards) for each in around]
         if any(_swallows_everything(model, each) for each in around):
             continue

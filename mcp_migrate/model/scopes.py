@@ -65,9 +65,14 @@ def bindings(name: str, at: ast.AST) -> list[ast.AST]:
 
 def uses(name: str, at: ast.AST) -> list[ast.Name]:
     """Every read, in this file, of the variable that `name` means where `at` stands."""
-    wanted = bindings(name, at)
-    reads = (node for node in module_of(at).names.get(name, ()) if isinstance(node.ctx, ast.Load))
-    return sorted((node for node in reads if bindings(name, node) == wanted), key=starts_at)
+    module = module_of(at)
+    found = variables(module, name)
+    if name not in module.read_cache:
+        reads = (node for node in module.names.get(name, ()) if isinstance(node.ctx, ast.Load))
+        by_owner = module.read_cache[name] = {}
+        for read in sorted(reads, key=starts_at):
+            by_owner.setdefault(_owner(found, scope_of(read)), []).append(read)
+    return list(module.read_cache[name].get(_owner(found, scope_of(at)), ()))
 
 
 def reaching(use: ast.Name) -> list[ast.AST]:

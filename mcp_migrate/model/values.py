@@ -9,6 +9,7 @@ import ast
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from mcp_migrate.model.module import module_of
 from mcp_migrate.model.nodes import Callable
@@ -116,10 +117,16 @@ def is_mock(value: Value) -> bool:
 
 def is_vague(value: Value) -> bool:
     """Whether the value could be anything, such as what a third party's function returned."""
-    if isinstance(value, Object) and isinstance(value.cls, str):
-        from_stdlib = value.cls.partition(".")[0] in sys.stdlib_module_names
-        return value.cls == MOCK or not (from_stdlib or value.cls.rpartition(".")[2].lstrip("_")[:1].isupper())
-    return isinstance(value, Unknown)
+    if type(value) is Object:
+        return type(value.cls) is str and _names_no_class(value.cls)
+    return type(value) is Unknown
+
+
+@cache
+def _names_no_class(name: str) -> bool:
+    if name.partition(".")[0] in sys.stdlib_module_names:
+        return name == MOCK
+    return not name.rpartition(".")[2].lstrip("_")[:1].isupper()
 
 
 def informative(values: Values) -> Values:

@@ -87,7 +87,10 @@ class TextSearch:
     def takes_from_elsewhere(self, name: str) -> bool:
         """Whether it imports that name, or reads it from a module as an attribute or by `getattr`."""
         imports = name in self.imported_names or "*" in self.imported_names
-        return imports or self.has_attribute(name) or (b"getattr" in self.words and self.has_string(name))
+        return imports or self.reads_member(name)
+
+    def reads_member(self, name: str) -> bool:
+        return self.has_attribute(name) or (b"getattr" in self.words and self.has_string(name))
 
     def hands_on(self, name: str) -> bool:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""

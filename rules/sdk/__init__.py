@@ -78,6 +78,7 @@ def library() -> Library:
     both.decorators[SERVER, "completion"] = DECORATOR_ARGUMENTS["completion"]
     both.yielded_by[REQUEST_CONTEXT, "lifespan_context"] = "lifespan"
     both.telltales = {"request_context": CONTEXT, "client_params": SERVER_SESSION, "lifespan_context": REQUEST_CONTEXT}
+    both.chained = ("httpx",)
     both.callbacks = {
         f"{each}_callback": f"mcp.client.session.{each.title()}FnT" for each in ("sampling", "elicitation")
     }

@@ -38,7 +38,10 @@ from mcp_migrate.api import (
 
 from .. import sdk
 
-COMPUTED_LOOKUP = re.compile(r"""getattr\([^,]+,\s*[^\s"']""")
+COMPUTED_LOOKUP = re.compile(r"""attr\([^,]+,\s*[^\s"']""")
+NAMESPACE = "types.SimpleNamespace"
+CARRIERS = ("anyio", "trio", "pydantic.", "pytest", "typing_extensions", "tenacity", "asgiref", "cachetools", "mock")
+"""Libraries that hand back what they were given."""
 
 
 class Evidence(Enum):
@@ -53,6 +56,8 @@ class Access(NamedTuple):
     """The attribute, or the string that names it for `getattr` and its kin."""
     receiver: ast.expr
     evidence: Evidence
+    rivals: tuple[Value, ...] = ()
+    """What else the receiver is seen to be that can have this name."""
 
     def finding(self, message: str, advice: str, edits: Sequence[Edit] = (), doubt: Severity | None = None) -> Finding:
         """`doubt` is the severity where the receiver is unknown."""
@@ -74,31 +79,54 @@ def is_double(value: Value) -> bool:
     """A stand-in that a test made."""
     if not isinstance(value, Object):
         return False
-    made_in = (
-        value.cls
-        if isinstance(value.cls, ast.ClassDef)
-        else value.site
-        if value.cls == "types.SimpleNamespace"
-        else None
-    )
-    return made_in is not None and module_of(made_in).is_test
+    if isinstance(value.cls, ast.ClassDef):
+        return module_of(value.cls).is_test
+    return value.cls == NAMESPACE and value.site is not None and module_of(value.site).is_test
 
 
-def evidence_for(program: Program, receiver: ast.expr, name: str, classes: Sequence[str], exclusive: bool) -> Evidence:
+def _judged(
+    program: Program, node: ast.expr, receiver: ast.expr, name: str, classes: Sequence[str], exclusive: bool
+) -> Access:
     if is_super(receiver):
-        access = parent(receiver)
-        inherited = isinstance(access, ast.Attribute) and any(program.is_member(access, cls) for cls in classes)
-        return Evidence.SDK if inherited else Evidence.OTHER
+        inherited = isinstance(node, ast.Attribute) and any(program.is_member(node, cls) for cls in classes)
+        return Access(node, receiver, Evidence.SDK if inherited else Evidence.OTHER)
+    if name in sdk.renamed_fields() and _is_used_as_method(node) and not _is_method(name, classes):
+        return Access(node, receiver, Evidence.OTHER)
     values = program.values(receiver)
-    ours = {each for each in values if _has_sdk_member(program, each, name, classes)}
-    rest = [each for each in values - ours if not is_vague(each) and not is_double(each)]
-    rivals = [each for each in rest if _could_have(program, each, name, exclusive and bool(ours))]
+    if program.is_instance(receiver, *classes) and _is_overridden(program, name, *classes):
+        values = program.origins(receiver)  # An annotation would hide the subclass.
+    ours = {value for value in values if _has_sdk_member(program, value, name, classes)}
+    rest = [value for value in values - ours if not is_vague(value) and not is_double(value)]
+    rivals = tuple(value for value in rest if _could_have(program, value, name, exclusive and bool(ours)))
     if ours:
-        return Evidence.MIXED if rivals else Evidence.SDK
-    unknown = not values or any(is_vague(each) or is_double(each) or each == Const(None) for each in values)
+        has_strangers = not exclusive and any(map(is_vague, values)) and is_foreign(program, receiver)
+        return Access(node, receiver, Evidence.MIXED if rivals or has_strangers else Evidence.SDK, rivals)
+    unknown = not values or any(is_vague(value) or is_double(value) or value == Const(None) for value in values)
     if rivals or not unknown:
-        return Evidence.OTHER
-    return Evidence.SDK if exclusive and not supplied_by_project(program, name) else Evidence.GUESS
+        return Access(node, receiver, Evidence.OTHER, rivals)
+    if exclusive and not supplied_by_project(program, name) and not is_foreign(program, receiver):
+        return Access(node, receiver, Evidence.SDK)
+    return Access(node, receiver, Evidence.GUESS)
+
+
+def is_foreign(program: Program, node: ast.expr) -> bool:
+    """Whether the value is seen to come out of another library."""
+    return any(program.library.is_foreign(name) and not name.startswith(CARRIERS) for name in program.makers(node))
+
+
+def _is_used_as_method(node: ast.expr) -> bool:
+    read = node if isinstance(node, ast.Attribute) else call_taking(node)
+    return bool(read and (call_of(read) or last_name(parent(read)) in ("return_value", "side_effect")))
+
+
+def _is_method(name: str, classes: Sequence[str]) -> bool:
+    return any(sdk.v1().signature(cls, name) for cls in classes)
+
+
+@remembered
+def _is_overridden(program: Program, name: str, *classes: str) -> bool:
+    replaceable = (cls for cls in classes if not sdk.is_protocol_type(cls))
+    return any(program.defines(program.subclasses(cls), name) for cls in replaceable)
 
 
 def _has_sdk_member(program: Program, value: Value, name: str, classes: Sequence[str]) -> bool:
@@ -113,6 +141,8 @@ def _could_have(program: Program, value: Value, name: str, exclusive: bool) -> b
     if isinstance(value, Object) and isinstance(value.cls, str):
         if program.library.owns(value.cls):
             return program.library.has_member(value.cls, name)
+        if value.cls == NAMESPACE and isinstance(value.site, ast.Call):
+            return not exclusive or any(given.arg in (name, None) for given in value.site.keywords)
         return not exclusive and not value.cls.startswith("builtins.")
     if isinstance(value, Object):
         own = [cls for cls in program.classes_of(value) if isinstance(cls, ast.ClassDef)]
@@ -159,25 +189,29 @@ def all_accesses(program: Program, name: str, classes: Sequence[str], exclusive:
     places += [(each, named_on(each)) for each in program.strings(name)]
     for node, receiver in places:
         if receiver:
-            yield Access(node, receiver, evidence_for(program, receiver, name, classes, exclusive))
+            yield _judged(program, node, receiver, name, classes, exclusive)
 
 
 def computed_accesses(program: Program, name: str, cls: str) -> list[Access]:
     """`getattr(x, key)` on an instance of the class, where the key is no literal but is seen to be this name."""
     return [
         Access(call.args[1], call.args[0], Evidence.SDK)
-        for call in _computed_lookups(program, cls)
+        for call in _computed_lookups_on(program, cls)
         if name in spelt(program.tracing_flow, call.args[1])
         and any(_has_sdk_member(program, each, name, [cls]) for each in program.values(call.args[0]))
     ]
 
 
 @remembered
-def _computed_lookups(program: Program, cls: str) -> list[ast.Call]:
-    sources = (each for each in program.searched_for("getattr") if COMPUTED_LOOKUP.search(each.file.text))
-    lookups = filter(None, (call_of(each) for module in sources for each in module.names.get("getattr", ())))
-    computed = (each for each in lookups if len(each.args) > 1 and not isinstance(each.args[1], ast.Constant))
-    return [each for each in computed if program.is_instance(each.args[0], cls)]
+def _computed_lookups_on(program: Program, cls: str) -> list[ast.Call]:
+    return [call for call in computed_lookups(program, "getattr") if program.is_instance(call.args[0], cls)]
+
+
+def computed_lookups(program: Program, function: str) -> list[ast.Call]:
+    """The calls of `getattr` or one of its kin whose key is no literal."""
+    modules = program.searched_for(function, lambda search, _: bool(COMPUTED_LOOKUP.search(search.text)))
+    calls = filter(None, (call_of(name) for module in modules for name in module.names.get(function, ())))
+    return [call for call in calls if len(call.args) > 1 and not isinstance(call.args[1], ast.Constant)]
 
 
 def accesses(program: Program, name: str, *classes: str, exclusive: bool = False) -> list[Access]:
