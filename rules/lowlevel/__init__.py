@@ -2,6 +2,6 @@
 
 from mcp_migrate.api import rules_in
 
-from . import construction, decorators, handler_tables, probes, request_context
+from . import construction, decorators, handler_tables, identity, probes, request_context, validation
 
-RULES = rules_in(construction, decorators, handler_tables, probes, request_context)
+RULES = rules_in(construction, decorators, handler_tables, identity, probes, request_context, validation)

@@ -28,6 +28,7 @@ from mcp_migrate.api import (
     operand,
     remembered,
     rule,
+    scope_of,
 )
 
 from .. import sdk
@@ -91,6 +92,8 @@ def _at_site(program: Program, site: Site) -> list[Edit]:
         context_edits = _passing_context(program, site)
         validate_input = validate_input_of(registration)
         body = adapter_body(program, [registration], server, site.function, validate_input, bool(context_edits))
+        if isinstance(scope_of(site.statement), ast.Module):
+            body = f'"""Handle {endpoint.name}."""\n{body}'
         code = f"{definition(site.handler, endpoint, return_type(registration.kind), body)}\n{gap}{code}"
         edits += context_edits
     if function is None or registration.call is None:

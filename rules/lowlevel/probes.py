@@ -67,10 +67,9 @@ def _is_demand(name: ast.expr) -> bool:
 
 @rule(
     "decorator-doubles",
-    before="from unittest.mock import patch\n"
-    + IMPORT
-    + 'def build():\n    server = Server("tides", version="1")\n    server.list_prompts()(prompts)\n\n'
-    'def test_build():\n    with patch("sample.Server") as double:\n        build()\n'
+    before=IMPORT + 'def build():\n    server = Server("tides", version="1")\n    server.list_prompts()(prompts)\n\n'
+    "# test_server.py\nfrom unittest.mock import patch\n\nfrom server import build\n\n"
+    'def test_build():\n    with patch("server.Server") as double:\n        build()\n'
     "    double.return_value.list_prompts.assert_called_once()",
     after="async with Client(build()) as client:\n    await client.list_prompts()",
     history=History.FROM_V1,
@@ -99,6 +98,9 @@ def _doubles(program: Program, test: Module, kind: str, patches: list[ast.Consta
     for access in test.attributes.get(kind, ()):
         if is_within(access, patching) and not call_of(access) and not _is_something_else(program, access.value):
             yield access
+    for given in test.nodes(ast.keyword):
+        if given.arg == kind and is_within(given, patching):
+            yield given
 
 
 def _is_something_else(program: Program, receiver: ast.expr) -> bool:

@@ -31,7 +31,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.early_releases import STRUCTURED_SINCE, runs_before
+from ..usage.declared import declarations
+from ..usage.early_releases import STRUCTURED_SINCE
 from ..usage.registrations import Registration
 
 Shapes = frozenset[str]
@@ -79,9 +80,15 @@ def shapes(program: Program, group: list[Registration]) -> Shapes:
             found |= ALL_SHAPES
         for function in registration.functions:
             found |= shapes_of(program, function, trusted)
-        if runs_before(program, registration.access.node, STRUCTURED_SINCE):
+        if is_held_to_plain_tools(program, registration):
             found -= {"pair", "dict"}
     return frozenset(found)
+
+
+def is_held_to_plain_tools(program: Program, registration: Registration) -> bool:
+    """Whether no release that the project admits validated tools. An old lock is no proof: users install without it."""
+    required = declarations(program.project_of(registration.access.node))
+    return any(declared.versions and not declared.versions.admits(STRUCTURED_SINCE) for declared in required)
 
 
 def returns(program: Program, function: Callable) -> list[ast.Return]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from mcp_migrate.api import (
@@ -16,7 +17,10 @@ from mcp_migrate.api import (
     Remove,
     RemoveItem,
     Replace,
+    ReplaceText,
+    Span,
     ancestors,
+    assigned_targets,
     bindings,
     block_of,
     imported,
@@ -26,6 +30,8 @@ from mcp_migrate.api import (
     occurrences,
     parameters,
     parent,
+    scope_of,
+    span,
     uses,
 )
 
@@ -33,6 +39,7 @@ from ..usage.common_names import ANY
 from ..usage.registrations import Endpoint
 
 CONTEXT_TYPE = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"
+ABOUT_OLD_PARAMETERS = re.compile(r"(?<=:) *# noqa: (?:(?:ANN401|ANN001|ARG001)[, ]*)+(?=[\r\n])")
 
 
 class Parameter(NamedTuple):
@@ -79,7 +86,11 @@ def has_plain_parameters(function: FunctionNode) -> bool:
 
 def new_head(function: FunctionNode, endpoint: Endpoint, ctx: str, params: str) -> list[Edit]:
     edits: list[Edit] = [RemoveItem(old) for old in parameters(function)]
-    return edits + [AddItem(function, code) for code in head(endpoint, ctx, params)]
+    edits += [AddItem(function, code) for code in head(endpoint, ctx, params)]
+    file, start, _ = span(function)
+    if comment := ABOUT_OLD_PARAMETERS.search(file.text, start, span(function.body[0]).start):
+        edits.append(ReplaceText(Span(file, *comment.span()), ""))
+    return edits
 
 
 def at_the_start(function: FunctionNode, lines: list[str]) -> list[Edit]:
@@ -118,7 +129,8 @@ def is_rebound(parameter: ast.arg) -> bool:
 
 def free_name(function: FunctionNode, wanted: str, prefix: str = "request") -> str:
     """A name for a new variable that nothing in the function uses."""
-    taken = {getattr(node, field, None) for node in ast.walk(function) for field in ("id", "arg", "name")}
+    nodes = [node for node in ast.walk(function) if not isinstance(node, ast.keyword)]
+    taken = {getattr(node, field, None) for node in nodes for field in ("id", "arg", "name", "asname")}
     candidates = [wanted, f"{prefix}_{wanted}", *(f"{wanted}_{number}" for number in range(2, len(taken) + 2))]
     return next(name for name in candidates if name not in taken)
 
@@ -127,11 +139,14 @@ def parameter_for(function: FunctionNode, wanted: str, reads: list[ast.expr], ne
     """A parameter that stands for these expressions. It takes over a variable that held nothing else."""
     if not reads and not needed:
         return Parameter(free_name(function, f"_{wanted}"), [])
-    stores = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == wanted]
-    copies = [parent(node) for node in stores if not is_load(node)]
-    if copies and all(_only_copies(statement, reads) for statement in copies):
-        edits: list[Edit] = [Remove(statement) for statement in copies if statement]
-        return Parameter(wanted, edits + [Replace(read, wanted) for read in reads if parent(read) not in copies])
+    for target in [target for read in reads for target in assigned_targets(read)]:
+        if not isinstance(target, ast.Name) or scope_of(target) is not function:
+            continue
+        copies = [parent(binding) or binding for binding in bindings(target.id, target)]
+        if all(_only_copies(statement, reads) and scope_of(statement) is function for statement in copies):
+            others = [read for read in reads if parent(read) not in copies]
+            if all(bindings(target.id, read) == bindings(target.id, target) for read in others):
+                return Parameter(target.id, [*map(Remove, copies), *(Replace(read, target.id) for read in others)])
     name = free_name(function, wanted)
     return Parameter(name, [Replace(read, name) for read in reads])
 

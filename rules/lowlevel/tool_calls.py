@@ -7,10 +7,9 @@ import ast
 from mcp_migrate.api import Object, Program, block_of, copy, keyword, module_of, remembered
 
 from ..templates import template
-from ..usage.early_releases import STRUCTURED_SINCE, runs_before
 from ..usage.registrations import Registration, registrations
 from .results import request_parameter, tool_result
-from .shapes import is_repeatable, shapes
+from .shapes import is_held_to_plain_tools, is_repeatable, shapes
 from .sites import sites
 
 
@@ -45,7 +44,7 @@ def validate_input_of(registration: Registration) -> str:
 
 
 def _is_validated(program: Program, caller: Registration) -> bool:
-    if runs_before(program, caller.access.node, STRUCTURED_SINCE):
+    if is_held_to_plain_tools(program, caller):
         return False
     return bool(_listers(program, caller) or program.mentioning("_mcp_server"))
 

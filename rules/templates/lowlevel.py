@@ -1,7 +1,7 @@
 """The work that v1's low-level decorators did, and that v2 leaves to the handler."""
 
-# jsonschema ships no types. The tests of names in capitals are decided by the fix, so they cannot be merged.
-# mypy: disable-error-code="import-untyped"
+# jsonschema ships no types, some functions are only the start of a body, and the fix decides each test of a flag.
+# mypy: disable-error-code="import-untyped, return"
 # ruff: noqa: B018, RET505, SIM102
 
 import base64
@@ -39,6 +39,7 @@ DICT = PAIR = RESULT = True
 VALIDATE_INPUT = True
 ADAPTER: Any = None
 OUTPUT: Any = None
+PARAMS = CallToolRequestParams(name="")
 Data = Iterable[ReadResourceContents]
 ITEMS: Data = []
 LISTING = LISTED = ListToolsResult(tools=[])
@@ -68,6 +69,13 @@ async def tool_call(params: CallToolRequestParams) -> CallToolResult:
             if isinstance(error, UrlElicitationRequiredError):
                 raise
         return CallToolResult(content=[TextContent(type="text", text=str(error))], is_error=True)
+
+
+def checking() -> CallToolResult | None:
+    try:
+        check_arguments(PARAMS, LISTING)
+    except ValueError as invalid:
+        return CallToolResult(content=[TextContent(type="text", text=str(invalid))], is_error=True)
 
 
 def check_arguments(params: CallToolRequestParams, listing: ListToolsResult) -> None:

@@ -1,0 +1,44 @@
+import pytest
+
+HEAD = 'from mcp import types\nfrom mcp.server import Server\n\nserver = Server("tides", version="1")\n'
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for cls in server.request_handlers:\n    print(cls)",
+        "server.request_handlers.clear()",
+        "del server.request_handlers[types.PingRequest]",
+        "server.request_handlers.get('tools/list')",
+        "def put(cls, function):\n    server.request_handlers[cls] = function",
+    ],
+)
+def test_code_that_needs_the_whole_table_is_left_to_a_person(project, code):
+    project.write({"server.py": f"{HEAD}{code}\n"})
+    assert [found.rule for found in project.fix()] == ["handler-dicts"]
+    assert code in project.read("server.py")
+
+
+def test_a_mark_that_an_adapter_would_hide_is_left_to_a_person(project):
+    code = """
+import functools
+
+def meter():
+    inner = server.request_handlers[types.CallToolRequest]
+    if getattr(inner, "metered", False):
+        return
+    @functools.wraps(inner)
+    async def charge(request):
+        return await inner(request)
+    charge.metered = True
+    server.request_handlers[types.CallToolRequest] = charge
+"""
+    project.write({"server.py": HEAD + code})
+    assert [found.rule for found in project.fix()] == ["handler-dicts"] * 2
+
+
+def test_a_key_that_is_computed_gives_its_method(project):
+    code = "async def ask(request):\n    return await server.request_handlers[type(request)](request)\n"
+    project.write({"server.py": HEAD + code})
+    assert project.fix() == []
+    assert "call_handler(server.get_request_handler(request.method), request)" in project.read("server.py")
