@@ -64,7 +64,8 @@ def _reading(program: Program, use: Use, read: ast.expr, entry: str) -> list[Edi
     if any(_is_inspected(later) or _is_compared(later) for later in onward(program, read)):
         return None
     bound = f"{imported('functools', 'partial')}({run}, {entry})"
-    return [Replace(read, f"{entry} and {bound}" if use.action == "get" else bound), *following]
+    may_be_missing = use.action == "get" and not any(map(_is_tested, variable_reads(program, use.node) or ()))
+    return [Replace(read, f"{entry} and {bound}" if may_be_missing else bound), *following]
 
 
 def _is_tested(read: ast.expr) -> bool:

@@ -14,6 +14,7 @@ from mcp_migrate.api import (
     Object,
     Program,
     Replace,
+    Severity,
     argument,
     assigned_value,
     bindings,
@@ -70,7 +71,15 @@ def initialization_options(program: Program) -> Iterator[Finding]:
         edits: list[Edit] = []
         if _is_named_at(server, options):
             edits = [edit for given in missing for edit in _giving(program, given, ast.unparse(server), made)]
-        yield Finding(missing[0], message, "Give the same to `Server(...)`.", edits)
+        severity = None if any(_is_lost(given, made) for given in missing) else Severity.WARNING
+        yield Finding(missing[0], message, "Give the same to `Server(...)`.", edits, severity=severity)
+
+
+def _is_lost(given: ast.keyword, made: ast.Call | None) -> bool:
+    """Otherwise the client only sees another label."""
+    if given.arg == "server_version":
+        return made is not None and not unpacked(made) and "version" not in bind(made, sdk.LOWLEVEL)
+    return given.arg == "instructions"
 
 
 def _server_of(program: Program, options: ast.Call) -> ast.expr | None:
@@ -81,6 +90,8 @@ def _server_of(program: Program, options: ast.Call) -> ast.expr | None:
         if run and isinstance(run.func, ast.Attribute) and run.func.attr == "run":
             found.append(run.func.value)
     capabilities = argument(options, "capabilities")
+    if isinstance(capabilities, ast.Name):
+        capabilities = next(map(assigned_value, program.definitions(capabilities)), None)
     if isinstance(capabilities, ast.Call) and isinstance(capabilities.func, ast.Attribute):
         found.append(capabilities.func.value)
     servers = [server for server in found if program.is_instance(server, sdk.LOWLEVEL)]

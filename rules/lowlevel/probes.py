@@ -14,7 +14,10 @@ from mcp_migrate.api import (
     Package,
     Program,
     Rename,
+    Value,
     call_of,
+    enclosing,
+    is_mock,
     is_within,
     last_name,
     module_of,
@@ -82,7 +85,7 @@ def decorator_doubles(program: Program) -> Iterator[Finding]:
     kinds = sorted({registration.kind for registration in registrations(program)})
     if not kinds:
         return
-    patches = [text for call in program.calls_to(sdk.LOWLEVEL) for text in patches_of(program, call.func)]
+    patches = _stand_ins(program)
     for test in dict.fromkeys(map(module_of, patches)):
         for kind in kinds:
             for place in _doubles(program, test, kind, patches):
@@ -90,7 +93,32 @@ def decorator_doubles(program: Program) -> Iterator[Finding]:
                 yield Finding(place, message, "Test the handler through `Client(server)`.")
 
 
-def _doubles(program: Program, test: Module, kind: str, patches: list[ast.Constant]) -> Iterator[ast.AST]:
+def _stand_ins(program: Program) -> list[ast.AST]:
+    """Where tests patch the server's class, or make something that they pass for a server."""
+    found: list[ast.AST] = []
+    for call in program.calls_to(sdk.LOWLEVEL):
+        found += patches_of(program, call.func)
+    for registration in registrations(program):
+        for given in _arguments_for(program, registration.access.receiver):
+            if module_of(given).is_test and any(_is_no_server(program, value) for value in program.values(given)):
+                found.append(given)
+    return found
+
+
+def _arguments_for(program: Program, server: ast.expr) -> Iterator[ast.expr]:
+    """What callers pass, if the server is a parameter."""
+    for parameter in program.definitions(server):
+        function = enclosing(parameter, ast.FunctionDef) or enclosing(parameter, ast.AsyncFunctionDef)
+        if function and isinstance(parameter, ast.arg) and parameter in parameters(function):
+            given = [call.argument_for(function, parameter) for call in program.invocations(function)]
+            yield from (argument for argument in given if isinstance(argument, ast.expr))
+
+
+def _is_no_server(program: Program, value: Value) -> bool:
+    return is_mock(value) or (is_double(value) and not program.is_a(value, sdk.LOWLEVEL))
+
+
+def _doubles(program: Program, test: Module, kind: str, patches: list[ast.AST]) -> Iterator[ast.AST]:
     for method in test.definitions.get(kind, ()):
         if isinstance(method, ast.FunctionDef) and takes_self(method) and len(parameters(method)) <= 2:
             yield method

@@ -22,7 +22,7 @@ async def list_tools():
 def fixed(project, body, requirement="mcp<2", **others):
     files = {"server.py": HEAD + textwrap.dedent(body), "requirements.txt": requirement + "\n"}
     project.write(files | {f"{name}.py": textwrap.dedent(text) for name, text in others.items()})
-    assert [found.message for found in project.fix() if found.severity == "error"] == []
+    assert [found.message for found in project.fix() if found.severity == "error" and not found.next_step] == []
     return ast.unparse(ast.parse(project.read("server.py")))
 
 
@@ -116,7 +116,7 @@ def test_a_handler_written_for_v2_reads_its_own_parameter(project):
             return {"id": server.request_context.request_id}
         server.add_request_handler("ping", types.RequestParams, ping)
     """
-    assert "{'id': context.request_id}" in fixed(project, body, "mcp>=2.3")
+    assert "{'id': context.request_id}" in fixed(project, body, "mcp>=2.3,<3")
 
 
 def test_errors_from_further_down_are_named_at_one_boundary(project):

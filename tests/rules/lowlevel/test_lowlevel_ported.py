@@ -42,14 +42,18 @@ server.add_request_handler("tools/call", types.CallToolRequestParams, calling)
     ],
 )
 def test_unchecked_arguments_get_a_warning(project, body, warns):
-    project.write({"server.py": SERVER.replace("BODY", body), "requirements.txt": "mcp>=2.3\njsonschema\npydantic\n"})
+    project.write(
+        {"server.py": SERVER.replace("BODY", body), "requirements.txt": "mcp>=2.3,<3\njsonschema\npydantic\n"}
+    )
     assert [(found.rule, found.severity) for found in project.check()] == (
         [("lowlevel-validation", "warning")] if warns else []
     )
 
 
 def test_the_unsafe_fix_checks_them(project):
-    project.write({"server.py": SERVER.replace("BODY", "print(**params.arguments)"), "requirements.txt": "mcp>=2.3\n"})
+    project.write(
+        {"server.py": SERVER.replace("BODY", "print(**params.arguments)"), "requirements.txt": "mcp>=2.3,<3\n"}
+    )
     assert project.fix(unsafe_fixes=True) == []
     assert "check_arguments(params, await listing(ctx, None))" in project.read("server.py")
 
@@ -65,7 +69,7 @@ LATER = "3"
 async def main(read, write):
     await server.run(read, write, InitializationOptions({options}, capabilities=server.get_capabilities()))
 """
-    return project.write({"server.py": code, "requirements.txt": "mcp>=2.3\n"})
+    return project.write({"server.py": code, "requirements.txt": "mcp>=2.3,<3\n"})
 
 
 @pytest.mark.parametrize(

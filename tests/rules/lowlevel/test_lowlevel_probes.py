@@ -22,7 +22,7 @@ server = Server("tides", version="1", on_list_tools=print)
     "probe", ['if not hasattr(Server, "list_tools"):\n    sys.exit("old")', 'assert hasattr(server, "call_tool")']
 )
 def test_a_demand_for_the_decorators_is_an_error_in_a_hand_port(project, probe):
-    project.write({"server.py": f"{PORTED}{probe}\n", "requirements.txt": "mcp>=2.3\n"})
+    project.write({"server.py": f"{PORTED}{probe}\n", "requirements.txt": "mcp>=2.3,<3\n"})
     assert [found.rule for found in project.check()] == ["decorator-probe"]
     assert project.fix() == []
     assert '"add_request_handler")' in project.read("server.py")
@@ -37,7 +37,7 @@ def test_a_demand_for_the_decorators_is_an_error_in_a_hand_port(project, probe):
     ],
 )
 def test_other_probes_are_left_alone(project, probe):
-    project.write({"server.py": f"{PORTED}{probe}\n", "requirements.txt": "mcp>=2.3\n"})
+    project.write({"server.py": f"{PORTED}{probe}\n", "requirements.txt": "mcp>=2.3,<3\n"})
     assert project.check() == []
 
 
@@ -58,6 +58,14 @@ def test_a_test_that_stands_in_for_a_decorator_is_named(project, test, is_named)
     project.write({"tides.py": V1, "test_tides.py": f"{head}{test}\n", "requirements.txt": "mcp<2\n"})
     assert bool(project.fix()) == is_named
     assert ("todo[decorator-doubles]" in project.read("test_tides.py")) == is_named
+
+
+def test_a_mock_that_is_passed_for_the_server_is_named(project):
+    source = "from mcp.server import Server\n\ndef add(server: Server):\n    server.call_tool()(print)\n"
+    test = "from unittest.mock import Mock\nfrom tides import add\n\ndef test_it():\n    double = Mock()\n"
+    test += "    add(double)\n    double.call_tool.assert_called_once()\n"
+    project.write({"tides.py": source, "test_tides.py": test, "requirements.txt": "mcp<2\n"})
+    assert [found.line for found in project.check() if found.rule == "decorator-doubles"] == [7]
 
 
 @pytest.mark.parametrize(
