@@ -13,18 +13,16 @@ from mcp_migrate.api import (
     Severity,
     argument,
     is_none,
-    keyword,
-    module_of,
     operand,
     positionals,
     rule,
-    unpacked,
 )
 
 from .. import sdk
 from ..usage.arguments import beyond_the_name, may_be_none, positionals_to_keywords, unpacked_keywords
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions
+from .version import DUNDER, passing_version, unversioned, version_at
 
 
 @rule(
@@ -58,33 +56,35 @@ def default_name(program: Program) -> Iterator[Finding]:
     for call in constructions(program):
         name = argument(call, "name", 0)
         if name and may_be_none(program, name):
-            yield Finding(
-                name,
-                message,
-                advice,
-                [Replace(name, '"FastMCP"' if is_none(name) else f'{operand(name)} or "FastMCP"')],
-            )
-        elif (
-            not name
-            and not positionals(call)
-            and "name" not in (given := unpacked_keywords(program, call))
-            and None not in given
-        ):
-            yield Finding(call, message, advice, [AddItem(call, '"FastMCP"', before=next(iter(call.keywords), None))])
+            named = '"FastMCP"' if is_none(name) else f'{operand(name)} or "FastMCP"'
+            yield Finding(name, message, advice, [Replace(name, named)])
+        if name or positionals(call) or unpacked_keywords(program, call).keys() & {"name", None}:
+            continue
+        first = call.keywords[0] if call.keywords else None
+        yield Finding(call, message, advice, [AddItem(call, '"FastMCP"', before=first)])
 
 
 @rule(
     "default-version",
-    before=IMPORT + 'mcp = FastMCP("tides")',
-    after='mcp = MCPServer("tides", version="1.4.0")',
+    before=IMPORT + '__version__ = "1.4.0"\nmcp = FastMCP("tides")',
+    after='mcp = MCPServer("tides", version=__version__)',
     severity=Severity.NOTE,
 )
 def default_version(program: Program) -> Iterator[Finding]:
-    """A server without a version reported the SDK's, and now reports an empty one."""
-    lowlevel = [call for call in program.calls_to(sdk.LOWLEVEL) if len(call.args) < 2]
-    for call in [*constructions(program), *lowlevel]:
-        if not keyword(call, "version") and not unpacked(call) and not module_of(call).is_test:
-            yield Finding(call, "On v2 a server without a version reports an empty one.", "Pass `version=`.")
+    """A server without a version reported the SDK's, and now reports an empty one, which some clients refuse.
+
+    The fix passes the `__version__` that the server's module has. With `--unsafe-fixes` it also imports that of
+    the package, or writes the version that the project declares.
+    """
+    for call in unversioned(program):
+        version = version_at(program, call) if program.project_of(call).came_from_v1 else None
+        yield Finding(
+            call,
+            "On v2 a server without a version reports an empty one.",
+            "Pass `version=`.",
+            passing_version(program, call, version) if version else [],
+            safe=version == DUNDER,
+        )
 
 
 @rule("ctor-old-kwargs", before=IMPORT + 'mcp = FastMCP("tides", author="us")', after='mcp = MCPServer("tides")')

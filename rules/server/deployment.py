@@ -12,21 +12,20 @@ from mcp_migrate.api import (
     Program,
     Severity,
     argument,
-    call_of,
     excludes,
     function_of,
-    is_load,
     keyword,
-    last_name,
     module_of,
-    parent,
     rule,
 )
 
-from ..usage.early_releases import runs_before
-from ..usage.http_usage import SETTINGS, http_servings, servings
+from ..usage.http_usage import servings
 from ..usage.samples import IMPORT, SERVER
 from ..usage.servers import constructions
+from .http_early import new_protections, old_addresses
+from .http_environment import variables_set_in_code, variables_set_in_files
+
+STDIN = re.compile(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?")
 
 
 @rule(
@@ -37,8 +36,10 @@ from ..usage.servers import constructions
 )
 def app_built_twice(program: Program) -> Iterator[Finding]:
     """Each call of `streamable_http_app()` now makes a new session manager, and only the last one gets started."""
+    if not program.mentioning("streamable_http_app"):
+        return
     seen: dict[object, ast.Attribute] = {}
-    for server, serving in servings(program) if program.mentioning("streamable_http_app") else ():
+    for server, serving in servings(program):
         access = serving.access
         if access.attr == "streamable_http_app" and serving.certain and serving.call and not module_of(access).is_test:
             first = seen.setdefault((server, function_of(access) or module_of(access)), access)
@@ -52,28 +53,22 @@ def app_built_twice(program: Program) -> Iterator[Finding]:
 
 @rule(
     "old-http-defaults",
-    before=SERVER + 'mcp.run("streamable-http")',
-    after='mcp.run("streamable-http", max_request_body_size=16 * 1024 * 1024)',
+    before="# requires mcp==1.13.1\n" + SERVER + "app = mcp.streamable_http_app()",
+    after='app = mcp.streamable_http_app(transport_security=TransportSecuritySettings(allowed_hosts=["tides.example"]))',
     severity=Severity.NOTE,
+    history=History.FROM_V1,
 )
 def old_http_defaults(program: Program) -> Iterator[Finding]:
-    """An HTTP server has protective limits that early 1.x releases lacked.
+    """An HTTP server has protective defaults that early 1.x releases lacked.
 
-    It binds 127.0.0.1 (1.6 bound every interface), checks the Host header (since 1.23), refuses bodies over
+    It binds 127.0.0.1 (up to 1.9.0, every interface), checks the Host header (since 1.23), refuses bodies over
     4 MiB (1.29), and drops sessions after 30 idle minutes or beyond 10,000 (1.30).
+
+    For a project that ran an older release, the fix keeps the address. An app that would start to refuse its
+    public name is an error, and the other protections that are new to the project are a warning.
     """
-    for place in http_servings(program):
-        call = call_of(place)
-        if call and runs_before(program, place, "1.7") and "host" not in module_of(place).file.text:
-            message = "The release that this project requires listened on every interface; v2 listens on 127.0.0.1."
-            yield Finding(
-                place, message, 'If other machines connect, pass `host="0.0.0.0"`.', severity=Severity.WARNING
-            )
-        yield Finding(
-            place,
-            "v2 checks the Host header, refuses bodies over 4 MiB, and expires idle sessions after 30 minutes.",
-            "If you ran a release before 1.30, check these against your traffic.",
-        )
+    yield from old_addresses(program)
+    yield from new_protections(program)
 
 
 @rule(
@@ -86,20 +81,11 @@ def old_http_defaults(program: Program) -> Iterator[Finding]:
 def env_settings(program: Program) -> Iterator[Finding]:
     """`FASTMCP_PORT` and its kin are ignored. They worked up to 1.12.2.
 
-    It is a warning for a project whose requirement admits only those releases.
+    For a project that ran such a release, `.env` files, Dockerfiles, compose files and scripts are searched too.
+    An HTTP setting that they give is an error, and one for logging is a warning.
     """
-    for text in (each for name in SETTINGS for each in program.strings(f"FASTMCP_{name.upper()}")):
-        holder = parent(text)
-        if (isinstance(holder, ast.Subscript) and not is_load(holder)) or last_name(
-            getattr(holder, "func", None)
-        ) == "setdefault":
-            severity = Severity.WARNING if runs_before(program, text, "1.12.3") else None
-            yield Finding(
-                text,
-                "v2 does not read `FASTMCP_*` variables.",
-                "Read them yourself, and pass them to `run()`.",
-                severity=severity,
-            )
+    yield from variables_set_in_code(program)
+    yield from variables_set_in_files(program)
 
 
 @rule(
@@ -111,25 +97,16 @@ def env_settings(program: Program) -> Iterator[Finding]:
 )
 def stdio_descriptors(program: Program) -> Iterator[Finding]:
     """While a stdio server runs, descriptor 0 is the null device and descriptor 1 goes to stderr."""
-    serves = constructions(program) or program.uses_of("mcp.server.stdio.stdio_server")
-    watchers = (
-        ("os.read", "os.fstat", "select.select")
-        if serves and (program.mentioning("stdin") or program.mentioning("os"))
-        else ()
-    )
-    for call in (
-        each for name in watchers if program.mentioning(name.partition(".")[0]) for each in program.calls_to(name)
-    ):
-        if (
-            call.args
-            and not module_of(call).is_test
-            and re.fullmatch(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?", ast.unparse(call.args[0]))
-        ):
-            yield Finding(
-                call,
-                "While v2 serves over stdio, this sees the null device, not the client.",
-                "Rely on `run()` returning when the client goes away.",
-            )
+    if not constructions(program) and not program.uses_of("mcp.server.stdio.stdio_server"):
+        return
+    for name in ("os.read", "os.fstat", "select.select"):
+        for call in program.calls_to(name):
+            if call.args and not module_of(call).is_test and STDIN.fullmatch(ast.unparse(call.args[0])):
+                yield Finding(
+                    call,
+                    "While v2 serves over stdio, this sees the null device, not the client.",
+                    "Rely on `run()` returning when the client goes away.",
+                )
 
 
 @rule(

@@ -1,298 +1,253 @@
-"""The idiomatic fix for HTTP settings: pass them to `run()` and the app methods."""
+"""The fix for HTTP settings: each is passed to `run()` and the app methods, if need be through a variable."""
 
 from __future__ import annotations
 
 import ast
-import re
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from mcp_migrate.api import (
     AddItem,
     Edit,
-    InsertBefore,
-    Object,
     Program,
-    Remove,
-    RemoveItem,
     Replace,
-    argument,
-    assigned_targets,
-    bindings,
-    block_of,
-    call_taking,
-    copy,
-    dominates,
-    excludes,
-    fresh_name,
-    from_project,
+    assigned_value,
     function_of,
-    imported,
     is_load,
     is_plain,
-    is_within,
     item_of,
-    last_name,
     module_of,
-    parent,
-    scope_of,
-    span,
-    starts_at,
     statement_of,
     trailing_comment,
 )
 
-from ..usage.arguments import ENVIRONMENT_READS
-from ..usage.http_usage import LOOPBACK, LOOPBACK_LISTS, METHODS, SECURITY, SETTINGS, HttpUsage, Serving, accepted_by
+from ..usage.early_releases import runs_before
+from ..usage.evidence import Access
+from ..usage.http_usage import HOST_CHECK_SINCE, SETTINGS, HttpUsage, Serving
+from .http_calls import Keywords, passing
+from .http_carrying import carried, is_pure
+from .http_obstacles import check_servings, takes_settings
+from .http_security import LOOPBACK_ONLY, UNCHECKED, as_constructed, is_loopback, is_surely_set
+from .http_sources import NotMovable, Source, Sources, default_of, narrowed, removals, sources_of
+from .http_variables import Need, Place, initial_at, merged, variable_for
+from .http_writes import Undecided, removing, server_of, stands_just_before, unused_aliases, value_in_force
 
-LAUNCH_FILES = re.compile(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
-LAUNCHED_FROM_OUTSIDE = re.compile(rb"\.(streamable_http_app|sse_app)\b|\bmcp\W+run\b.*(sse|streamable)")
+SECURITY = "transport_security"
+Use = tuple[Place, str]
+"""With the transport that it is for. That is empty for a read."""
 
 
-class NotMovable(Exception):
-    """Passing the settings along would change what the project does."""
+@dataclass
+class Plan:
+    edits: list[Edit] = field(default_factory=list)
+    obstacle: str = ""
+    """Why there are no edits."""
+    passed: dict[Serving, dict[str, Keywords]] = field(default_factory=dict)
+    """What each call gets, by transport."""
+    settled: set[ast.expr] = field(default_factory=set)
+    """The accesses that the edits deal with. Those of tests may be left."""
+    unserved: list[ast.expr] = field(default_factory=list)
+    """The calls in tests that the settings cannot reach."""
 
 
-def pass_as_arguments(program: Program, usage: HttpUsage) -> list[Edit] | None:
+def plan_for(program: Program, usage: HttpUsage) -> Plan:
     try:
-        return _Move(program, usage).edits()
-    except NotMovable:
-        return None
+        check_servings(program, usage)
+        return _with_tests_if_possible(program, usage)
+    except NotMovable as obstacle:
+        return Plan(obstacle=str(obstacle))
+
+
+def _with_tests_if_possible(program: Program, usage: HttpUsage) -> Plan:
+    servings = [serving for serving in usage.servings if takes_settings(usage, serving)]
+    with suppress(NotMovable):
+        return _Move(program, usage, servings).plan()
+    own = [serving for serving in servings if usage.is_test or not module_of(serving.access).is_test]
+    plan = _Move(program, usage, own).plan()
+    plan.unserved = [serving.access for serving in servings if serving not in own]
+    return plan
 
 
 class _Move:
-    def __init__(self, program: Program, usage: HttpUsage) -> None:
-        self.program, self.usage, self.result = program, usage, list[Edit]()
-        self.serving = [each for each in usage.servings if each.methods]
-        self.hoisted: dict[ast.expr, str] = {}
-        self.passed: set[ast.expr] = set()
+    def __init__(self, program: Program, usage: HttpUsage, servings: list[Serving]) -> None:
+        self.program, self.usage, self.result = program, usage, Plan()
+        self.servings = servings
+        self.codes: dict[str, dict[Use, str]] = {}
+        self.removed: list[ast.stmt] = []
+        self.moved: set[ast.expr] = set()
+        self.checks_host = not runs_before(program, usage.servers[0].site, HOST_CHECK_SINCE)
 
-    def edits(self) -> list[Edit]:
-        usage, server = self.usage, self.usage.server
-        hidden = usage.unpacked or len(server.constructions) != 1 or any(map(server.overrides, ("run", *METHODS)))
-        if hidden or not usage.servings or not all(each.certain for each in self.serving) or self._seen_from_outside():
-            raise NotMovable
-        for serving in self.serving:
-            self._pass_to(serving)
-        for name, accesses in usage.accesses.items():
-            for access in accesses:
-                self._retire(name, access.node)
-        for value in (each for values in usage.given.values() for each in values):
-            if value not in self.passed and not self._is_pure(value):
-                raise NotMovable
-            self.result.append(RemoveItem(item_of(value), comment_moved=value in self.passed))
+    def plan(self) -> Plan:
+        for name in SETTINGS:
+            if name in self.usage.names or (name == SECURITY and self._is_host_changed()):
+                self._move(name)
+        commented: set[ast.expr] = set()
+        for serving in self.servings:
+            self._pass_to(serving, commented)
+        accesses = [access for found in self.usage.accesses.values() for access in found]
+        aliases = unused_aliases([access.receiver for access in accesses if access.node in self.result.settled])
+        self.result.edits += removing(self.program, [*self.removed, *aliases])
+        self.result.edits += removals(self.program, self.usage, commented)
+        self.result.edits = merged(self.result.edits)
         return self.result
 
-    def _seen_from_outside(self) -> bool:
-        """Whether a launcher, a library or a test's assertion depends on the server holding its settings."""
-        program, site = self.program, self.usage.server.site
-        project = next(each for each in program.projects if each.root == module_of(site).root)
-        launchers = (path for path in project.paths if LAUNCH_FILES.search(path.name))
-        if any(
-            project.tree.mentions_library(path)
-            and path not in project.tree.failures
-            and LAUNCHED_FROM_OUTSIDE.search(project.tree.read(path))
-            for path in launchers
-        ):
-            return True
-        for use in (each for target in assigned_targets(site) for each in program.mentions(last_name(target))):
-            taker = call_taking(use)
-            outside = taker and any(
-                not re.match(r"(mcp|builtins|unittest|typing)\.", name) for name in program.symbols(taker.func)
-            )
-            if outside and any(isinstance(each, Object) and each.site is site for each in program.origins(use)):
-                return True
-        asserted = (
-            parent(each)
-            for name in ("assert_called_with", "assert_called_once_with")
-            for each in program.attributes(name)
-        )
-        return any(
-            re.search(r"""\b(transport|host|port)=|["'](sse|streamable-http)["']""", span(each).text)
-            and re.search(r"(?i)run|mcp|server", span(each).text)
-            for each in asserted
-            if each
-        )
+    def _pass_to(self, serving: Serving, commented: set[ast.expr]) -> None:
+        place = Place(serving.access, serving.access.value)
+        keywords: dict[str, Keywords] = {}
+        for transport in serving.transports:
+            found = {name: codes.get((place, transport), "") for name, codes in self.codes.items()}
+            keywords[transport] = {name: code for name, code in found.items() if code}
+        values = {name: given[0] for name, given in self.usage.given.items() if given[0] in self.moved}
+        comments = {name: trailing_comment(item_of(value)) for name, value in values.items()}
+        edits = passing(serving, keywords, comments)
+        kept = [edit.comment for edit in edits if isinstance(edit, AddItem)]
+        commented.update(value for name, value in values.items() if comments[name] in kept)
+        self.result.edits += edits
+        self.result.passed[serving] = keywords
 
-    def _pass_to(self, serving: Serving) -> None:
-        values = {name: found for name in self.usage.names if (found := self._value_at(name, serving.access))}
-        wanted = {method: [name for name in accepted_by(method) if name in values] for method in serving.methods}
-        code = {name: self._code(name, values[name], serving.access) for names in wanted.values() for name in names}
-        if "transport_security" not in values and (fixed := self._security_as_constructed(values.get("host"))):
-            code["transport_security"] = fixed
-            wanted = {method: [*names, "transport_security"] for method, names in wanted.items()}
-        first, *others = ([f"{name}={code[name]}" for name in names] for names in wanted.values())
-        if not serving.call:
-            if others:
-                raise NotMovable
-            self.result += [
-                Replace(
-                    serving.access, f"{imported('functools', 'partial')}({copy(serving.access)}, {', '.join(first)})"
-                )
-            ] * bool(first)
-        elif others and others[0] != first:
-            self._branch(serving.call, sse=first, http=others[0])
-        else:
-            comments = [
-                trailing_comment(item_of(values[name]))
-                if name in values and values[name] in self.usage.given.get(name, ())
-                else ""
-                for name in next(iter(wanted.values()))
-            ]
-            self.result += [
-                AddItem(serving.call, item, comment=comment) for item, comment in zip(first, comments, strict=True)
-            ]
+    def _move(self, name: str) -> None:
+        accesses = [access for access in self.usage.accesses.get(name, ()) if not self._is_from_test(access.node)]
+        for access in accesses:
+            if not isinstance(access.node, ast.Attribute) or not is_plain(access.receiver):
+                raise NotMovable(f"`{name}` is reached by a string or through a call")
+            self.result.settled.add(access.node)
+        writes = [access.node for access in accesses if not is_load(access.node)]
+        reads = [_place_of(access) for access in accesses if is_load(access.node)]
+        uses = [*self._serving_uses(name), *((read, "") for read in reads)]
+        sources = self._sources(name)
+        tested = [_place_of(access) for access in self.usage.accesses.get(name, ()) if access not in accesses]
+        try:
+            codes = self._directly(name, sources, writes, uses, tested)
+        except Undecided:
+            codes = self._through_variable(name, sources, accesses, uses, tested)
+        self.result.edits += [Replace(read.node, codes[read, ""]) for read in reads]
+        if name == SECURITY and self._is_security_explicit():
+            for use in self._serving_uses(name):
+                codes[use] = self._security_for(use, codes[use], sources, writes)
+        self.codes[name] = codes
 
-    def _branch(self, call: ast.Call, sse: list[str], http: list[str]) -> None:
-        """The transport is chosen at run time, and each refuses the other's settings."""
-        statement, transport = parent(call), argument(call, "transport", 0)
-        if not isinstance(statement, ast.Expr) or not transport or len(call.args) + len(call.keywords) > 1:
-            raise NotMovable
-        chosen = copy(transport) if is_plain(transport) else fresh_name("transport", call)
-        lines = [] if is_plain(transport) else [f"{chosen} = {copy(transport)}"]
-        label = "transport=" if call.keywords else ""
-        sse_call, other_call = (f"{copy(call.func)}({', '.join([label + chosen, *items])})" for items in (sse, http))
-        self.result.append(
-            Replace(
-                statement,
-                "\n".join([*lines, f'if {chosen} == "sse":', f"    {sse_call}", "else:", f"    {other_call}"]),
-            )
-        )
+    def _is_from_test(self, node: ast.AST) -> bool:
+        return module_of(node).is_test and not self.usage.is_test
 
-    def _security_as_constructed(self, host: ast.expr | None) -> str:
-        """v1 decided on Host checking in the constructor; v2 goes by the host that it is served on."""
-        first = next(iter(self.usage.given.get("host", ())), None)
-        if host is first or host is None:
-            return ""
-        at_first = self.program.constants(first) if first else {LOOPBACK[0]}
-        later = self.program.constants(host)
-        if at_first is None or len({each in LOOPBACK for each in at_first}) > 1:
-            raise NotMovable
-        protected = at_first <= set(LOOPBACK)
-        if later and all((each in LOOPBACK) == protected for each in later):
-            return ""
-        return f"{SECURITY}({LOOPBACK_LISTS if protected else 'enable_dns_rebinding_protection=False'})"
+    def _serving_uses(self, name: str) -> list[Use]:
+        uses = []
+        for serving in self.servings:
+            if name == "host" and not serving.listens and not self.usage.sets(name):
+                continue  # The old default address is kept, but is no reason to turn Host checking off.
+            place = Place(serving.access, serving.access.value)
+            uses += [(place, transport) for transport in serving.transports if serving.accepts(name, transport)]
+        return uses
 
-    def _value_at(self, name: str, at: ast.AST) -> ast.expr | None:
-        """The expression whose value the setting has when `at` runs."""
-        found = next(iter(self.usage.given.get(name, ())), None)
-        for write in sorted(self.usage.writes(name), key=starts_at):
-            statement = parent(write)
-            if (
-                not isinstance(statement, ast.Assign)
-                or len(statement.targets) > 1
-                or scope_of(write) is not scope_of(at)
-            ):
-                raise NotMovable
-            if starts_at(write) < starts_at(at) and dominates(write, at):
-                found = statement.value
-            elif not excludes(write, at):
-                raise NotMovable
-        return found
+    def _sources(self, name: str) -> Sources:
+        sources = sources_of(self.program, self.usage, name)
+        if name != SECURITY or not self.checks_host or not self._is_security_explicit():
+            return sources
+        hosts = sources_of(self.program, self.usage, "host")
+        if hosts.keys() != sources.keys():
+            raise NotMovable("a subclass and its callers share the decision on Host checking")
+        return {call: as_constructed(self.program, sources[call], hosts[call]) for call in sources}
 
-    def _retire(self, name: str, access: ast.expr) -> None:
-        if not isinstance(access, ast.Attribute) or access.attr != name or not isinstance(access.value, ast.Attribute):
-            raise NotMovable
-        if is_load(access):
-            if module_of(access).is_test or name == "transport_security":
-                raise NotMovable
-            value = self._value_at(name, access)
-            self.result.append(Replace(access, self._code(name, value, access) if value else SETTINGS[name].default))
-        else:
-            statement = parent(access)
-            if (
-                not isinstance(statement, ast.Assign)
-                or len(statement.targets) > 1
-                or (statement.value not in self.passed and not self._is_pure(statement.value))
-            ):
-                raise NotMovable
-            replaced = any(isinstance(each, Replace) and each.node is statement for each in self.result)
-            self.result += [] if replaced else [Remove(statement)]
+    def _is_security_explicit(self) -> bool:
+        """Whether v2 could decide otherwise than v1 did."""
+        accesses = [access for access in self.usage.accesses.get(SECURITY, ()) if not self._is_from_test(access.node)]
+        return bool(accesses) or self._is_host_changed()
 
-    def _is_pure(self, value: ast.expr) -> bool:
-        called = (
-            name
-            for each in ast.walk(value)
-            if isinstance(each, ast.Call)
-            for name in self.program.symbols(each.func) or [""]
-        )
-        return all(name in ENVIRONMENT_READS or name.startswith(("builtins.", "mcp.")) for name in called)
-
-    def _code(self, name: str, value: ast.expr, at: ast.AST) -> str:
-        """Code that has, at `at`, the value that `value` had where it stands."""
-        if (
-            SETTINGS[name].type != "str"
-            and any(_is_text(each) for each in self.program.origins(value))
-            and value in self.usage.given.get(name, ())
-        ):
-            raise NotMovable  # v1's constructor converted it.
-        self.passed.add(value)
-        here = module_of(value) is module_of(at)
-        if isinstance(value, ast.Constant):
-            return copy(value) if here else span(value).text
-        if here and value not in self.hoisted and (self._is_stable(value, at) or self._is_adjacent(value, at)):
-            return copy(value)
-        scope = scope_of(value)
-        if not (
-            is_within(at, scope) if here else isinstance(scope, ast.Module) and self._imports(at, value)
-        ) or isinstance(scope, ast.ClassDef | ast.Lambda):
-            raise NotMovable
-        if not here and (statement_of(value) not in module_of(value).tree.body):
-            raise NotMovable
-        variable = (
-            value.id
-            if isinstance(value, ast.Name) and self._is_stable(value, value) and not here
-            else self._hoist(name, value, at)
-        )
-        return variable if here else from_project(module_of(value).path, variable)
-
-    def _hoist(self, name: str, value: ast.expr, at: ast.AST) -> str:
-        if value not in self.hoisted:
-            statement = statement_of(value)
-            if not isinstance(statement, ast.Assign | ast.AnnAssign):
-                raise NotMovable
-            variable = self.hoisted[value] = fresh_name(name if function_of(value) else name.upper(), value)
-            edit = Replace if statement.value is value else InsertBefore
-            self.result.append(edit(statement, f"{variable} = {copy(value)}"))
-        return self.hoisted[value]
-
-    def _imports(self, at: ast.AST, value: ast.expr) -> bool:
-        sources = (each for alias in module_of(at).nodes(ast.alias) for each in self.program.definitions(alias))
-        return any(module_of(each) is module_of(value) for each in sources) and not module_of(at).is_test
-
-    def _is_adjacent(self, value: ast.expr, at: ast.AST) -> bool:
-        """Whether it is assigned to a setting just before its only use, with only other settings in between."""
-        first, last = statement_of(value), statement_of(at)
-        block = block_of(first)
-        writes = {parent(each) for name in SETTINGS for each in self.usage.writes(name)}
-        is_only_use = sum(dominates(first, each.access) for each in self.serving) == 1 and not any(
-            is_load(each.node) for found in self.usage.accesses.values() for each in found
-        )
-        return (
-            is_only_use
-            and first in writes
-            and last in block
-            and writes.issuperset(block[block.index(first) : block.index(last)])
-        )
-
-    def _is_stable(self, value: ast.expr, at: ast.AST) -> bool:
-        """Whether reading it again at `at` gives the same."""
-        if isinstance(value, ast.Attribute):
-            stores = (
-                each
-                for each in self.program.attributes(value.attr)
-                if not is_load(each) and last_name(each.value) != "settings"
-            )
-            settled = all(getattr(function_of(each), "name", "") == "__init__" for each in stores)
-            return settled and self._is_stable(value.value, at)
-        if not isinstance(value, ast.Name):
+    def _is_host_changed(self) -> bool:
+        """Whether an assignment can move the host onto loopback or off it, after v1 has decided on checking."""
+        writes = [write for write in self.usage.writes("host") if not self._is_from_test(write)]
+        if not writes or not self.checks_host:
             return False
-        found = bindings(value.id, value)
-        if value.id == "self" and (here := function_of(at)) and (there := function_of(value)):
-            return parent(here) is parent(there)
-        earlier = all(scope_of(each) is scope_of(found[0]) and starts_at(each) < starts_at(value) for each in found)
-        return found == bindings(value.id, at) and (len(found) == 1 or earlier)
+        assigned = [Source("{}", assigned_value(write), is_local=not assigned_value(write)) for write in writes]
+        hosts = [*sources_of(self.program, self.usage, "host").values(), *assigned]
+        answers = {is_loopback(self.program, host) for host in hosts}
+        return len(answers) > 1 or None in answers
+
+    def _security_for(self, use: Use, code: str, sources: Sources, writes: list[ast.expr]) -> str:
+        """To v1 None meant no checking. To v2 it means the default."""
+        if not writes and not self.codes.get("host", {}).get(use) and code in ("", LOOPBACK_ONLY):
+            return ""
+        if code in ("", "None"):
+            return UNCHECKED if self.checks_host or code else ""
+        values = [assigned_value(write) for write in writes]
+        is_always_set = all(value and is_surely_set(self.program, value) for value in values)
+        for source in sources.values():
+            is_given = source.node and is_surely_set(self.program, source.node)
+            is_always_set = is_always_set and bool(is_given or source.code.endswith(LOOPBACK_ONLY))
+        with suppress(Undecided):
+            last = value_in_force(self.program, self.usage, writes, use[0].node, use[1])
+            is_always_set = is_surely_set(self.program, last) if last else is_always_set
+            code = f"({code})" if isinstance(last, ast.IfExp) else code
+        return code if is_always_set or not self.checks_host else f"{code} or {UNCHECKED}"
+
+    def _directly(
+        self, name: str, sources: Sources, writes: list[ast.expr], uses: list[Use], tested: list[Place]
+    ) -> dict[Use, str]:
+        """Each value is written where it is needed. Raises Undecided, with nothing done, where one cannot be."""
+        is_shared_object = name in (SECURITY, "event_store") and any(not transport for _, transport in uses)
+        if is_shared_object or any(source.is_local for source in sources.values()):
+            raise Undecided
+        if tested and not writes and all(not function_of(call) for call in sources):
+            raise Undecided  # A test reads what the constructor was given, so that needs a name.
+        in_force = {use: value_in_force(self.program, self.usage, writes, use[0].node, use[1]) for use in uses}
+        codes = {}
+        for use, value in in_force.items():
+            place, transport = use
+            is_only_use = all(other[0] == place for other in uses if in_force[other] is value)
+            code = self._code_at(place, value, sources, is_only_use)
+            if not code:
+                raise Undecided
+            is_unset = not value and code == SETTINGS[name] and not any(source.node for source in sources.values())
+            codes[use] = "" if is_unset and transport else code
+        given = [source.node for source in sources.values() if source.node]
+        passed = {*in_force.values(), *(given if None in in_force.values() else ())}
+        for value in (*given, *map(assigned_value, writes)):
+            if not value or (value not in passed and not is_pure(self.program, value)):
+                raise Undecided
+        self.moved.update(value for value in given if value in passed)
+        self.removed += map(statement_of, writes)
+        return codes
+
+    def _code_at(self, place: Place, assigned: ast.expr | None, sources: Sources, is_only_use: bool) -> str | None:
+        """What cannot be evaluated again can still move, to its only use straight after it."""
+        sources = narrowed(self.program, sources, place.server)
+        if assigned:
+            code, candidates = carried(self.program, assigned, place.node, place.server), [Source("{}", assigned)]
+        else:
+            code, candidates = initial_at(self.program, sources, place), list(sources.values())
+        if code or not is_only_use or len(candidates) != 1:
+            return code
+        source = candidates[0]
+        return source.code if source.node and stands_just_before(self.usage, source.node, place.node) else None
+
+    def _reaching(self, sources: Sources, places: list[Place]) -> Sources:
+        """Without the other instances of a subclass, which have no use for the setting."""
+        own = narrowed(self.program, sources, None)
+        needed = {call for place in places for call in narrowed(self.program, own, place.server)} or own.keys()
+        for call, source in sources.items():
+            if call not in needed and (source.is_local or (source.node and not is_pure(self.program, source.node))):
+                raise NotMovable("one of its instances computes a setting that it has no use for")
+        return {call: source for call, source in sources.items() if call in needed}
+
+    def _through_variable(
+        self, name: str, sources: Sources, accesses: list[Access], uses: list[Use], tested: list[Place]
+    ) -> dict[Use, str]:
+        if not sources:
+            raise NotMovable("the server is not built in this project")
+        writes = [_place_of(access) for access in accesses if not is_load(access.node)]
+        places = [*(place for place, _ in uses), *writes]
+        nodes = [access.node for access in accesses if not is_load(access.node)]
+        sources = self._reaching(sources, places)
+        variable = variable_for(self.program, Need(name, default_of(self.usage, name), sources, places, nodes))
+        self.result.edits += variable.edits
+        for place in (*writes, *tested):
+            code = variable.spelt_at(place)
+            can_assign = is_load(place.node) or place in writes or "." in (code or "")
+            if code and can_assign and isinstance(place.node, ast.Attribute):
+                self.result.edits.append(Replace(place.node, code))
+                self.result.settled.add(place.node)
+        return {use: variable.spelt_at(use[0]) or "" for use in uses}
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(getattr(value, "value", None), str) or (
-        isinstance(value, Object) and value.cls in (*ENVIRONMENT_READS, "builtins.str")
-    )
+def _place_of(access: Access) -> Place:
+    is_private = isinstance(access.node, ast.Attribute) and access.node.attr.startswith("_")
+    return Place(access.node, access.receiver if is_private else server_of(access.receiver))

@@ -6,40 +6,57 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
-    Edit,
     Finding,
     History,
     Program,
     Remove,
     RemoveItem,
     Severity,
+    assigned_value,
     invocation_of,
     is_load,
     item_of,
     keyword,
+    module_of,
     parent,
     remembered,
     rule,
 )
 
 from .. import sdk
+from ..usage.early_releases import runs_before
 from ..usage.evidence import accesses
-from ..usage.http_usage import LOOPBACK, SETTINGS, HttpUsage, http_usages
+from ..usage.http_usage import HOST_CHECK_SINCE, LOOPBACK, SETTINGS, HttpUsage, http_usages
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions, servers
-from .http_arguments import pass_as_arguments
-from .http_subclass import explicit_no_security, keep_on_server
+from .http_arguments import Plan, plan_for
+from .http_tests import TestUpdate
 
 ADVICE = "Pass it to `run()`, `sse_app()` or `streamable_http_app()`, whichever accepts it."
+TEST_ADVICE = "They are arguments of `run()` and of the app methods now: pass them, or assert on them, there."
 
 
 @remembered
-def _fixes(program: Program) -> list[tuple[HttpUsage, list[Edit]]]:
-    usages = http_usages(program)
-    moves = [pass_as_arguments(program, each) for each in usages]
-    if None in moves:
-        moves = [keep_on_server(program, each, usages) for each in usages]
-    return [(usage, [*(edits or ()), *explicit_no_security(usage)]) for usage, edits in zip(usages, moves, strict=True)]
+def planned(program: Program, usage: HttpUsage) -> tuple[Plan, list[ast.expr]]:
+    """With the places in tests that the plan leaves behind."""
+    plan = plan_for(program, usage)
+    if plan.obstacle:
+        return plan, []
+    tests = TestUpdate(program, usage, plan)
+    plan.edits += tests.edits
+    return plan, list(dict.fromkeys([*plan.unserved, *tests.left]))
+
+
+def _advice(program: Program, usage: HttpUsage, plan: Plan) -> str:
+    if not plan.obstacle:
+        return ADVICE
+    advice = f"{ADVICE} There is no fix, since {plan.obstacle}."
+    calls = [serving.access for serving in usage.servings if serving.is_http and not module_of(serving.access).is_test]
+    if calls:
+        advice += f" It is served in {', '.join(dict.fromkeys(module_of(call).path.name for call in calls))}."
+    if usage.writes("host") and not runs_before(program, usage.servers[0].site, HOST_CHECK_SINCE):
+        advice += " Pass `transport_security` too: with a host that is not loopback, v2 checks no Host header."
+    return advice
 
 
 @rule(
@@ -52,18 +69,23 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
     """HTTP settings moved from the server's constructor to `run()` and the app methods.
 
     Each call gets the settings that it accepts. That includes `host` for a mounted app, since it decides
-    whether the Host header is checked. Where the values cannot reach every such call, as with a factory or
-    `**kwargs`, a small subclass keeps them on the server instead.
+    whether the Host header is checked. A value that cannot be written at the call gets there in a variable,
+    or in an attribute of the project's own class. Tests that assert on these calls are updated.
     """
-    for usage, edits in _fixes(program):
-        places = {name: item_of(found[0]) for name, found in usage.given.items()} | {
-            name or "**": found[0] for name, found in usage.unpacked.items()
-        }
+    for usage in http_usages(program):
+        plan, left_in_tests = planned(program, usage)
+        places: list[ast.AST] = [item_of(values[0]) for values in usage.given.values()]
+        places += [found[0] for name, found in usage.unpacked.items() if name]
         if places:
-            names = (
-                ", ".join(f"`{name}`" for name in places if name != "**") or "the HTTP settings that this may involve"
+            names = ", ".join(f"`{name}`" for name in SETTINGS if name in usage.given or name in usage.unpacked)
+            yield Finding(
+                places[0], f"The v2 constructor does not take {names}.", _advice(program, usage, plan), plan.edits
             )
-            yield Finding(next(iter(places.values())), f"The v2 constructor does not take {names}.", ADVICE, edits)
+        for place in usage.unpacked.get(None, [])[:1]:
+            message = "This may involve HTTP settings, which the v2 constructor and its `settings` do not have."
+            yield Finding(place, message, "Pass any such setting to `run()` or to the app method.")
+        for place in left_in_tests:
+            yield Finding(place, "This test counts on the server holding its HTTP settings.", TEST_ADVICE)
 
 
 @rule(
@@ -75,17 +97,21 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
 def settings_fields(program: Program) -> Iterator[Finding]:
     """`server.settings` no longer has the HTTP settings.
 
-    Reading one raises AttributeError, and assigning one raises ValueError.
+    Reading one raises AttributeError, and assigning one raises ValueError. An assignment becomes an argument of
+    the call that serves, or a plain variable where it is conditional or the setting is read elsewhere.
     """
-    for usage, edits in _fixes(program):
+    for usage in http_usages(program):
+        plan, _ = planned(program, usage)
         for name, found in usage.accesses.items():
-            yield from (Finding(each.node, f"`settings.{name}` does not exist on v2.", ADVICE, edits) for each in found)
-    for name in (
-        SETTINGS
-        if not servers(program)
-        and (program.uses_of(sdk.SERVER) or program.uses_of(sdk.SETTINGS) or program.uses_of(sdk.CONTEXT))
-        else ()
-    ):
+            message = f"`settings.{name}` does not exist on v2."
+            for access in found:
+                if plan.obstacle or access.node in plan.settled:
+                    yield Finding(access.node, message, _advice(program, usage, plan), plan.edits)
+                else:
+                    yield Finding(access.node, message, TEST_ADVICE)
+    if servers(program) or not any(map(program.uses_of, (sdk.SERVER, sdk.SETTINGS, sdk.CONTEXT))):
+        return
+    for name in SETTINGS:
         for access in accesses(program, name, sdk.SETTINGS):
             yield access.finding(f"`settings.{name}` does not exist on v2.", ADVICE)
 
@@ -98,19 +124,18 @@ def settings_fields(program: Program) -> Iterator[Finding]:
     history=History.FROM_V1,
 )
 def settings_host_rebinding(program: Program) -> Iterator[Finding]:
-    """A host that was set after construction left Host checking on, for loopback names only.
+    """From 1.23 on, a host that was set after construction left Host checking on, for loopback names only.
 
     On v2 the same host would turn the check off. The fix for `settings-fields` keeps it on, so the server
     still refuses other Host headers. Add the names that it is reached by.
     """
     for usage in http_usages(program):
-        for write in (
-            usage.writes("host")
-            if not {"host", "transport_security"} & {*usage.given} and "transport_security" not in usage.accesses
-            else ()
-        ):
-            hosts = program.constants(statement.value) if isinstance(statement := parent(write), ast.Assign) else None
-            if hosts and not hosts <= set(LOOPBACK):
+        if "host" in usage.given or "transport_security" in usage.names:
+            continue
+        for write in usage.writes("host"):
+            value = assigned_value(write)
+            hosts = program.constants(value) if value else None
+            if hosts and not hosts <= set(LOOPBACK) and not runs_before(program, write, HOST_CHECK_SINCE):
                 message = "The server listens on this host but, as on v1, only accepts loopback Host headers."
                 yield Finding(write, message, "If other machines connect, add their names to `allowed_hosts`.")
 
@@ -137,8 +162,9 @@ def mount_path(program: Program) -> Iterator[Finding]:
             if (made := invocation_of(access)) and (value := made.argument("mount_path", position)):
                 values.append(value)
     for value in values:
-        is_default = (program.constants(value) or {0}) <= {"/", "", None}
-        yield Finding(value, message, advice, [RemoveItem(item_of(value))] * is_default)
+        prefixes = program.constants(value)
+        is_default = prefixes and prefixes <= {"/", "", None}
+        yield Finding(value, message, advice, [RemoveItem(item_of(value))] if is_default else [])
     for found in accesses(program, "mount_path", sdk.SETTINGS):
         statement = parent(found.node)
         resets = (
