@@ -154,11 +154,12 @@ def module_at(program: Program, home: Module, at: ast.AST) -> str | None:
         return bound_name(alias)
     if not is_unconditional(alias) or home.path.stem == "__init__":
         return None
-    package = home.path.with_name("__init__.py")
-    if program.imports.is_package(str(package.parent)):
-        return from_project(package, home.path.stem)
-    is_top_level = isinstance(statement, ast.ImportFrom) and not statement.level and statement.module == home.path.stem
-    return imported(home.path.stem) if is_top_level else None
+    if not isinstance(statement, ast.ImportFrom):
+        return None
+    package, _, last = (statement.module or "").rpartition(".")
+    if last != home.path.stem:
+        return None
+    return imported("." * statement.level + package, last) if package or statement.level else imported(last)
 
 
 def is_pure(program: Program, value: ast.expr) -> bool:

@@ -39,6 +39,8 @@ def check_servings(program: Program, usage: HttpUsage) -> None:
         raise NotMovable("the call that serves one of its instances is not in this project")
     for serving in over_http:
         access = serving.access
+        if _passes_already(serving, usage.names):
+            raise NotMovable("the call that serves it has settings of its own")
         if usage.is_test and not module_of(access).is_test:
             raise NotMovable("this test's server is served by the project's own code")
         if not serving.certain and has_rival(program, access.attr):
@@ -60,6 +62,14 @@ def _has_unserved_instance(program: Program, usage: HttpUsage, servings: list[Se
     served = {call for serving in servings for call in narrowed(program, calls, serving.access.value)}
     configured = {call_taking(value) for values in usage.given.values() for value in values}
     return any(call in configured and call not in served and not module_of(call).is_test for call in calls)
+
+
+def _passes_already(serving: Serving, names: list[str]) -> bool:
+    """As in a project that is half ported. Which of the two values is meant, only a person knows."""
+    call = serving.call or call_taking(serving.access)
+    if not call or (not serving.call and last_name(call.func) != "partial"):
+        return False
+    return any(given.arg in names for given in call.keywords)
 
 
 def _launcher(project: Project) -> str:

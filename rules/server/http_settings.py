@@ -73,7 +73,7 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
     or in an attribute of the project's own class. Tests that assert on these calls are updated.
     """
     for usage in http_usages(program):
-        plan, left_in_tests = planned(program, usage)
+        plan, _ = planned(program, usage)
         places: list[ast.AST] = [item_of(values[0]) for values in usage.given.values()]
         places += [found[0] for name, found in usage.unpacked.items() if name]
         if places:
@@ -81,10 +81,25 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
             yield Finding(
                 places[0], f"The v2 constructor does not take {names}.", _advice(program, usage, plan), plan.edits
             )
+
+
+@rule(
+    "settings-out-of-sight",
+    before=IMPORT + 'mcp = FastMCP("tides", **load_options())\nmcp.run("sse")',
+    after='mcp = MCPServer("tides")\nmcp.run("sse", **load_options())',
+    history=History.FROM_V1,
+)
+def settings_out_of_sight(program: Program) -> Iterator[Finding]:
+    """Code may count on the server holding its HTTP settings, in a way that the fix cannot follow.
+
+    It passes a mapping whose keys are only known at run time, reaches `settings` by a computed name, or is a
+    test that expects the settings in the constructor.
+    """
+    for usage in http_usages(program):
         for place in usage.unpacked.get(None, [])[:1]:
             message = "This may involve HTTP settings, which the v2 constructor and its `settings` do not have."
             yield Finding(place, message, "Pass any such setting to `run()` or to the app method.")
-        for place in left_in_tests:
+        for place in planned(program, usage)[1]:
             yield Finding(place, "This test counts on the server holding its HTTP settings.", TEST_ADVICE)
 
 

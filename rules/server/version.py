@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -15,7 +16,6 @@ from mcp_migrate.api import (
     Project,
     TomlManifest,
     bindings,
-    from_project,
     function_of,
     imported,
     is_type_only,
@@ -90,9 +90,9 @@ def version_at(program: Program, call: ast.Call) -> str | None:
         return DUNDER
     if bindings(DUNDER, call):
         return _declared(program, program.project_of(call))
-    for package in _packages_around(program, module_of(call)):
+    for package, spelling in _packages_around(program, module_of(call)):
         if _is_bound_first(program, package):
-            return from_project(package.path, DUNDER)
+            return imported(spelling, DUNDER)
     return _declared(program, program.project_of(call))
 
 
@@ -115,28 +115,33 @@ def _is_always_bound(found: list[ast.AST], module: Module) -> bool:
     return {ast.Try, ast.ExceptHandler} <= holders
 
 
-def _packages_around(program: Program, module: Module) -> list[Module]:
-    """Nearest first. Only those that the module is seen to be imported as part of, and not run beside."""
+def _packages_around(program: Program, module: Module) -> Iterator[tuple[Module, str]]:
+    """Nearest first, each as the module would import it."""
     imports = program.imports
-    found = []
-    for folder in module.path.parents:
+    for depth, folder in enumerate(module.path.parents, 1):
         package = imports.module(str(folder)) if imports.is_package(str(folder)) else None
         if not package:
-            break
-        if package is not module and _imports_through(program, module, folder):
-            found.append(package)
-    return found
+            return
+        spelling = _spelling(program, module, folder, depth)
+        if spelling and package is not module:
+            yield package, spelling
 
 
-def _imports_through(program: Program, module: Module, folder: Path) -> bool:
+def _spelling(program: Program, module: Module, folder: Path, depth: int) -> str | None:
+    """None unless the module already imports from that package, and so is not run as a script beside it."""
     for statement in module.tree.body:
         if not isinstance(statement, ast.ImportFrom):
             continue
-        dotted = statement.module or ""
-        stem = program.imports.resolve(module, dotted, statement.level)
-        if stem and Path(stem).is_relative_to(folder) and (statement.level or folder.name in dotted.split(".")):
-            return True
-    return False
+        source = program.imports.source_of(module, statement)
+        if not source or not Path(source).is_relative_to(folder):
+            continue
+        if statement.level:
+            return "." * depth
+        parts = (statement.module or "").split(".")
+        below = len(Path(source).relative_to(folder).parts)
+        if len(parts) > below:
+            return ".".join(parts[: len(parts) - below])
+    return None
 
 
 def _is_bound_first(program: Program, package: Module) -> bool:

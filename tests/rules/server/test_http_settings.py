@@ -232,6 +232,21 @@ def test_what_has_no_plain_rewrite_is_named_and_keeps_its_settings(project, code
     assert "port" in left[0].source
 
 
+def test_a_half_ported_server_is_not_given_a_setting_twice(project):
+    main = 'from mcp.server.mcpserver import MCPServer\nmcp = MCPServer("a")\nprint(mcp.settings.port)\nmcp.run("sse", port=1)\n'
+    [left] = errors(written(project, main, "mcp>=2.3").fix())
+    assert left.rule == "settings-fields"
+    assert "print(mcp.settings.port)" in project.read("main.py")
+
+
+def test_a_variable_that_is_rebound_is_read_through_its_module(project):
+    written(project, "from app import cli\n")
+    server = HEAD + 'mcp = FastMCP("a")\n\ndef move(to):\n    mcp.settings.port = to\n'
+    cli = 'from .server import mcp, move\n\nmove(9)\nmcp.run("sse")\n'
+    project.write({"app/__init__.py": "", "app/server.py": server, "app/cli.py": cli})
+    assert served(project) == [("sse", {"port": 9})]
+
+
 def test_a_launcher_that_builds_the_app_is_named(project):
     written(project, 'HEAD\nmcp = FastMCP("a", json_response=True)\nmcp.run()\n')
     project.write({"Dockerfile": "RUN pip install mcp\nCMD uvicorn --factory main:mcp.streamable_http_app\n"})
@@ -242,7 +257,7 @@ def test_a_launcher_that_builds_the_app_is_named(project):
 def test_an_unseen_mapping_is_named_and_the_rest_still_moves(project):
     written(project, 'HEAD\nimport json\nmcp = FastMCP("a", port=1, **json.load(sys.stdin))\nmcp.run("sse")\n')
     [left] = errors(project.fix())
-    assert "ctor-transport" in left.rule + left.message
+    assert "settings-out-of-sight" in left.message
     assert 'mcp.run("sse", port=1)' in project.read("main.py")
 
 
