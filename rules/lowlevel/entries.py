@@ -55,6 +55,9 @@ def _reading(program: Program, use: Use, read: ast.expr, entry: str) -> list[Edi
         return []  # The handler around it passes its own `ctx` and `params`.
     if _is_tested(read):
         return [Replace(read, entry)] if read is use.node else []
+    test = call_taking(read)
+    if test and last_name(test.func) == "callable":
+        return [Replace(test, f"{entry} is not None")]
     if _is_inspected(read):
         return [Replace(read, f"{entry}.handler")] if _keeps_functions(program, use) else None
     run = _runner(program)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 
 from mcp_migrate.api import (
+    NONE,
     Callable,
     Collection,
     Const,
@@ -15,13 +17,13 @@ from mcp_migrate.api import (
     Program,
     Row,
     Value,
+    Values,
     body_of,
     callees,
     function_of,
     informative,
     instances,
     is_mapping,
-    is_vague,
     last_name,
     module_of,
     reach,
@@ -38,29 +40,26 @@ from ..usage.registrations import Registration
 Shapes = frozenset[str]
 ALL_SHAPES = frozenset({"result", "pair", "dict", "items", "str", "bytes", "none"})
 BUILTIN_SHAPES = {"list": "items", "dict": "dict", "str": "str", "bytes": "bytes", "NoneType": "none"}
-HARMLESS_CALLS = {
-    *("model_json_schema", "schema", "join", "items", "values", "keys", "get", "format", "strip"),
-    *("list", "dict", "sorted", "str", "len", "getattr", "isinstance", "getenv", "debug", "info"),
-}
+FILLING_CALLS = {"append", "extend", "insert", "update", "setdefault", "sort"}
+HARMLESS_CALLS = {*dir(builtins), *dir(str), "items", "keys", "values", "copy", "deepcopy", "getenv", "dedent"}
+HARMLESS_CALLS |= {"model_json_schema", "schema", "debug", "info", "warning", "error"}
+HARMLESS_CALLS -= {"open", "input", "exec", "eval", "next", "setattr", "delattr"}
 
 
 @remembered
 def shapes_of(program: Program, function: Callable, trust_annotation: bool) -> Shapes:
+    results: list[ast.expr | None] = [statement.value for statement in returns(program, function)]
+    if isinstance(function, ast.Lambda):
+        results = [function.body]
+    annotation = getattr(function, "returns", None) if trust_annotation else None
     found: set[str] = set()
-    results = (
-        [function.body] if isinstance(function, ast.Lambda) else [each.value for each in returns(program, function)]
-    )
-    annotation = getattr(function, "returns", None)
     for result in results:
-        values = program.origins(result) if result else {Const(None)}
-        known = {value for value in values if not is_vague(value)}
-        if not values or known != values:
-            declared = instances(program.flow, annotation) if annotation and trust_annotation else None
-            if not declared:
-                return ALL_SHAPES
-            known |= declared
-        for value in known:
-            found |= _shape(value)
+        seen = _shapes_in(program.origins(result) if result else NONE)
+        if isinstance(result, ast.Call) and _makes_text(program, result):
+            seen = frozenset({"str"})
+        elif seen == ALL_SHAPES and annotation:
+            seen = _shapes_in(instances(program.flow, annotation))
+        found |= seen
     if not isinstance(function, ast.Lambda) and completes(function.body):
         found.add("none")
     for wrapper in wrappers(program, function):
@@ -93,6 +92,14 @@ def is_held_to_plain_tools(program: Program, registration: Registration) -> bool
 
 def returns(program: Program, function: Callable) -> list[ast.Return]:
     return [node for node in body_of(program, function) if isinstance(node, ast.Return)]
+
+
+def _makes_text(program: Program, call: ast.Call) -> bool:
+    return program.symbols(call.func) in ({"json.dumps"}, {"builtins.str"})
+
+
+def _shapes_in(values: Values) -> Shapes:
+    return frozenset(shape for value in values for shape in _shape(value)) or ALL_SHAPES
 
 
 def _shape(value: Value) -> Shapes:
@@ -133,25 +140,25 @@ def completes(body: list[ast.stmt]) -> bool:
 
 def is_repeatable(program: Program, function: Callable) -> bool:
     """Whether calling it once more per request is cheap and changes nothing."""
-    for reached in reach(program, function):
-        if any(_is_costly(program, node) for node in body_of(program, reached)):
-            return False
-    return True
+    reached = reach(program, function)
+    return not any(_is_costly(program, node, reached) for caller in reached for node in body_of(program, caller))
 
 
-def _is_costly(program: Program, node: ast.AST) -> bool:
+def _is_costly(program: Program, node: ast.AST, reached: list[Callable]) -> bool:
     if isinstance(node, ast.Await):
         return not callees(program, node.value)
     if isinstance(node, ast.AugAssign):
         return not isinstance(node.target, ast.Name)
     if isinstance(node, ast.Call):
-        return not callees(program, node) and not _only_builds(program, node)
+        return not callees(program, node) and not _only_builds(program, node, reached)
     return isinstance(node, ast.Global | ast.Nonlocal | ast.With | ast.AsyncWith | ast.AsyncFor)
 
 
-def _only_builds(program: Program, call: ast.Call) -> bool:
+def _only_builds(program: Program, call: ast.Call, reached: list[Callable]) -> bool:
     name = last_name(call.func)
-    if name in ("append", "extend") and isinstance(call.func, ast.Attribute):
-        filled = [value.node for value in program.values(call.func.value) if isinstance(value, Display)]
-        return any(function_of(display) is function_of(call) for display in filled)
+    if name in FILLING_CALLS and isinstance(call.func, ast.Attribute):
+        filled = [value.node for value in program.origins(call.func.value) if isinstance(value, Display)]
+        return bool(filled) and all(function_of(display) in reached for display in filled)
+    if name == "get":  # Not `httpx.get`.
+        return all(symbol.startswith("os.") for symbol in program.symbols(call.func))
     return name[:1].isupper() or name in HARMLESS_CALLS

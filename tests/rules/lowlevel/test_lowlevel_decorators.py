@@ -66,6 +66,37 @@ def test_a_tool_that_returns_lists_gets_no_branch_for_anything_else(project):
     assert "structured" not in code
 
 
+@pytest.mark.parametrize(
+    ("step", "is_cached"),
+    [
+        ("tools.extend(sorted(KNOWN))", False),
+        ("KNOWN.extend(tools)", True),
+        ("tools += await backend.tools()", True),
+        ("tools += backend.get('/tools')", True),
+    ],
+)
+def test_a_listing_is_made_again_only_if_that_is_harmless(project, step, is_cached):
+    body = f"""
+        import backend
+        KNOWN = []
+        @server.list_tools()
+        async def list_tools() -> list[types.Tool]:
+            tools = []
+            {step}
+            return tools
+        server.call_tool()(backend.run)
+    """
+    assert ("remember_tools" in fixed(project, body)) == is_cached
+
+
+@pytest.mark.parametrize("ending", [":\n    return json.dumps({})", " -> str:\n    return Path(uri.path).read_text()"])
+def test_a_resource_that_is_text_needs_no_helper(project, ending):
+    code = fixed(
+        project, f"import json\nfrom pathlib import Path\n@server.read_resource()\nasync def read(uri){ending}\n"
+    )
+    assert functions(code) == ["read"]
+
+
 def test_an_annotation_does_not_prove_what_a_tool_returns(project):
     body = (
         "import backend\n@server.call_tool()\nasync def call(name, arguments) -> list:\n    return backend.run(name)\n"
