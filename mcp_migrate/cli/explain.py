@@ -33,5 +33,5 @@ def explain(
         return
     if complaint := unknown_rule(rule, knowledge().rules):
         raise typer.BadParameter(complaint, param_hint="RULE")
-    named = (each for each in knowledge().rules.values() if names_rule([rule], each.id))
-    out.lines(["\n\n".join("\n".join(rule_docs.as_text(each, out)) for each in named)])
+    named = (known for known in knowledge().rules.values() if names_rule([rule], known.id))
+    out.lines(["\n\n".join("\n".join(rule_docs.as_text(known, out)) for known in named)])

@@ -30,10 +30,10 @@ def split(values: list[str] | None) -> tuple[str, ...]:
 
 
 def _known_rules(values: list[str] | None) -> list[str] | None:
-    for each in split(values):
+    for pattern in split(values):
         from mcp_migrate.engine.rule_ids import unknown_rule
 
-        if complaint := unknown_rule(each, knowledge().rules):
+        if complaint := unknown_rule(pattern, knowledge().rules):
             raise typer.BadParameter(complaint)
     return values
 

@@ -64,5 +64,5 @@ def _unused_suppressions(program: Program, rules: dict[str, Rule]) -> Iterator[F
 
 def _could_have_fired(pattern: str, rules: dict[str, Rule], is_v1: bool) -> bool:
     """A comment that kept `fix` away from v1 code must not turn into a warning through that same `fix`."""
-    named = [each for each in rules.values() if names_rule([pattern], each.id)]
-    return all(each.id != UNUSED_RULE and (is_v1 or each.history is History.ANY) for each in named)
+    named = [known for known in rules.values() if names_rule([pattern], known.id)]
+    return all(known.id != UNUSED_RULE and (is_v1 or known.history is History.ANY) for known in named)

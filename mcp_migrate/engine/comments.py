@@ -30,5 +30,6 @@ def stands_alone(file: SourceFile, offset: int) -> bool:
 
 def commented_files(program: Program) -> list[SourceFile]:
     """The modules and manifests that may hold such a comment."""
-    manifests = (each.file for project in program.projects for each in project.manifests)
-    return [file for file in (*(each.file for each in program.modules), *manifests) if MARK in file.text]
+    files = [module.file for module in program.modules]
+    files += [manifest.file for project in program.projects for manifest in project.manifests]
+    return [file for file in files if MARK in file.text]

@@ -44,8 +44,8 @@ def _migrated(fix: Fixer, analyser: Analyser, host: Project, path: Path, code: s
             return [], ""
         errors, _ = _migrated(fix, analyser, host, path, imports)
         return errors, ""
-    errors = [each for each in outcome.found if each.is_error]
-    if len(outcome.changes) != 1 or any(each.is_error for each in outcome.diagnostics):
+    errors = [diagnostic for diagnostic in outcome.found if diagnostic.is_error]
+    if len(outcome.changes) != 1 or any(diagnostic.is_error for diagnostic in outcome.diagnostics):
         return errors, ""
     return errors, outcome.changes[0].after.decode(errors="surrogateescape")
 

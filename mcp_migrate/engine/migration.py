@@ -107,7 +107,7 @@ def _is_rest_of_a_move(outside: Verdict) -> bool:
 
 def _undeclared(projects: list[Project]) -> list[Path]:
     """Projects that move together are installed together, so a requirement in one of them holds them all."""
-    staying = [project for project in projects if project.target is Major.V1 and project.origin is Origin.V1]
+    staying = [project for project in projects if project.target is Major.V1 and _imports_library(project)]
     if not staying:
         return []
     for project in projects:
@@ -115,6 +115,10 @@ def _undeclared(projects: list[Project]) -> list[Path]:
             if any(declaration.role is not Role.LOCKED for declaration in manifest.named(project.tree.library)):
                 return []
     return [project.root for project in staying]
+
+
+def _imports_library(project: Project) -> bool:
+    return any(project.tree.library in module.search.imported_packages for module in project.modules)
 
 
 def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:

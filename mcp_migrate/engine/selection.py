@@ -21,7 +21,7 @@ class PathPatterns:
 
         self.prefix = os.path.join(folder, "")
         try:
-            self.spec = GitIgnoreSpec.from_lines([each[1:] if each.startswith("./") else each for each in patterns])
+            self.spec = GitIgnoreSpec.from_lines([line[1:] if line.startswith("./") else line for line in patterns])
         except (re.error, ValueError) as error:
             raise BadInput(given_in or folder, f"invalid file pattern in {patterns}: {error}") from error
 
@@ -31,40 +31,49 @@ class PathPatterns:
 
 class Selection:
     def __init__(self, project: Project) -> None:
-        settings, configs = project.settings, list(configs_for(project.root))
+        settings = project.settings
         self._settings = settings
-        self._select = settings.select or next((tuple(each.select) for each in configs if each.select), ())
-        self._ignore = [name for each in configs for name in each.ignore]
-        self._per_file = [
-            (PathPatterns(each.path.parent, [pattern], each.path), rules)
-            for each in configs
-            for pattern, rules in each.per_file_ignores.items()
-        ]
-        self._exclude = [PathPatterns(each.path.parent, each.exclude, each.path) for each in configs if each.exclude]
-        self._exclude_flags = [
-            PathPatterns(folder, [_from(folder, each) for each in settings.exclude])
-            for folder in (dict.fromkeys([Path.cwd(), *settings.paths]) if settings.exclude else ())
-        ]
-        choices = (settings.unsafe_fixes, *(each.unsafe_fixes for each in configs))
-        self.unsafe_fixes = next((each for each in choices if each is not None), False)
+        self._select = settings.select
+        self._ignore: list[str] = []
+        self._per_file: list[tuple[PathPatterns, list[str]]] = []
+        self._exclude: list[PathPatterns] = []
+        self._exclude_flags: list[PathPatterns] = []
+        unsafe_fixes = settings.unsafe_fixes
+        for config in configs_for(project.root):
+            folder = config.path.parent
+            self._select = self._select or tuple(config.select)
+            self._ignore += config.ignore
+            for pattern, rules in config.per_file_ignores.items():
+                self._per_file.append((PathPatterns(folder, [pattern], config.path), rules))
+            if config.exclude:
+                self._exclude.append(PathPatterns(folder, config.exclude, config.path))
+            if unsafe_fixes is None:
+                unsafe_fixes = config.unsafe_fixes
+        self.unsafe_fixes = bool(unsafe_fixes)
+        if settings.exclude:
+            for folder in dict.fromkeys([Path.cwd(), *settings.paths]):
+                patterns = [_from(folder, pattern) for pattern in settings.exclude]
+                self._exclude_flags.append(PathPatterns(folder, patterns))
 
     def selects(self, rule: str) -> bool:
         return not self._select or names_rule(self._select, rule)
 
     def ignores(self, rule: str, path: Path) -> bool:
-        configured = names_rule(self._ignore, rule) and not names_rule(self._settings.select, rule)
-        per_file = (names_rule(rules, rule) and files.match(path) for files, rules in self._per_file)
-        return configured or names_rule(self._settings.ignore, rule) or any(per_file)
+        if names_rule(self._settings.ignore, rule):
+            return True
+        if names_rule(self._ignore, rule) and not names_rule(self._settings.select, rule):
+            return True
+        return any(names_rule(rules, rule) and files.match(path) for files, rules in self._per_file)
 
     def excludes(self, path: Path) -> bool:
         """What the configuration excludes is still read when it is asked for by name."""
-        return any(each.match(path) for each in self._exclude_flags) or any(
-            each.match(path) and not self._asked_for(path, each) for each in self._exclude
-        )
+        if any(patterns.match(path) for patterns in self._exclude_flags):
+            return True
+        return any(patterns.match(path) and not self._asked_for(path, patterns) for patterns in self._exclude)
 
     def _asked_for(self, path: Path, excluded: PathPatterns) -> bool:
-        named = (each for each in self._settings.paths if path.is_relative_to(each))
-        return any(excluded.match(each, "" if each == path else "/") for each in named)
+        around = [named for named in self._settings.paths if path.is_relative_to(named)]
+        return any(excluded.match(named, "" if named == path else "/") for named in around)
 
 
 def _from(folder: Path, pattern: str) -> str:

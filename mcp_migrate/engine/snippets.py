@@ -11,11 +11,13 @@ from mcp_migrate.workspace.tree import Tree
 
 
 def analysed(analyser: Analyser, host: Project, holder: Path, code: str, advisory: bool) -> Analysis:
-    path, tree = holder / "example.py", Tree({}, host.tree.library, advisory)
+    path = holder / "example.py"
+    tree = Tree({}, host.tree.library, advisory=advisory)
     tree.change(path, code.encode(errors="surrogateescape"), host.root)
     settings = host.settings._replace(written_for=None, target=Major.V2, todo=False)
-    # Code that runs is migrated whole, under the one rule that reports it.
-    return analyse(analyser, [Project(host.root, [path], tree, settings if advisory else settings._replace(select=()))])
+    if not advisory:  # Code that runs is migrated whole, under the one rule that reports it.
+        settings = settings._replace(select=())
+    return analyse(analyser, [Project(host.root, [path], tree, settings)])
 
 
 def following_host(host: Project, analysis: Analysis) -> Analysis:
@@ -23,7 +25,5 @@ def following_host(host: Project, analysis: Analysis) -> Analysis:
     (own,) = analysis.program.projects
     if own.origin is not Origin.UNKNOWN or host.origin not in (Origin.V1, Origin.V2):
         return analysis
-    return analyse(
-        analysis.analyser,
-        [Project(own.root, own.paths, own.tree, own.settings._replace(written_for=Major(host.origin.value)))],
-    )
+    settings = own.settings._replace(written_for=Major(host.origin.value))
+    return analyse(analysis.analyser, [Project(own.root, own.paths, own.tree, settings)])

@@ -46,9 +46,9 @@ class Suppressions:
         return self._by_file[file]
 
     def silence(self, rule: str, at: ast.AST | Span, file: SourceFile) -> bool:
-        candidates = [each for each in self.in_file(file) if names_rule([each.rule], rule)]
+        candidates = [comment for comment in self.in_file(file) if names_rule([comment.rule], rule)]
         lines = _lines_for(at) if candidates else ()
-        matching = [each.key for each in candidates if any(line in each.lines for line in lines)]
+        matching = [comment.key for comment in candidates if any(line in comment.lines for line in lines)]
         self._used.update(matching)
         return bool(matching)
 
@@ -77,7 +77,10 @@ def _reach(file: SourceFile, comment: int) -> range:
     end = start
     while file.line_at(end).endswith("\\") and file.line_end(end) < len(file.text):
         end = file.next_line(end)
-    while (above := file.line_start(start) - len(file.newline)) > 0 and file.line_at(above).endswith("\\"):
+    while True:
+        above = file.line_start(start) - len(file.newline)
+        if above <= 0 or not file.line_at(above).endswith("\\"):
+            break
         start = above
     return range(file.position(start)[0], file.position(end)[0] + 1)
 
@@ -97,4 +100,4 @@ def _lines_for(at: ast.AST | Span) -> set[int]:
     file, start, end = span(statement)
     if isinstance(getattr(statement, "body", None), list) or isinstance(statement, ast.Match):
         end = start
-    return {file.position(each)[0] for each in (span(at).start, start, end)}
+    return {file.position(offset)[0] for offset in (span(at).start, start, end)}

@@ -30,7 +30,10 @@ def marked_line(at: ast.AST | Span) -> Span:
 def todos_at(rule: str, at: ast.AST | Span) -> Iterator[Span]:
     """That rule's comments among those directly above."""
     file, start, _ = marked_line(at)
-    while start and file.line_at(start := file.line_start(start - 1)).lstrip("\ufeff \t").startswith("#"):
+    while start:
+        start = file.line_start(start - 1)
+        if not file.line_at(start).lstrip("\ufeff \t").startswith("#"):
+            return
         found = re.compile(TODO).search(file.text, start, file.line_end(start))
         if found and found[1] == rule and stands_alone(file, found.start()):
             yield Span(file, *found.span())
@@ -62,8 +65,8 @@ def todo_for(rule: str, advice: str, at: ast.AST | Span) -> list[Edit]:
 
 
 def todo_removal(rule: str, at: ast.AST | Span) -> list[Edit]:
-    lines = (
-        (file, max(file.line_start(start), file.text.startswith("\ufeff")), end)
-        for file, start, end in todos_at(rule, at)
-    )
-    return [ReplaceText(Span(file, start, file.next_line(end)), "") for file, start, end in lines]
+    edits: list[Edit] = []
+    for file, start, end in todos_at(rule, at):
+        after_bom = 1 if file.text.startswith("\ufeff") else 0
+        edits.append(ReplaceText(Span(file, max(file.line_start(start), after_bom), file.next_line(end)), ""))
+    return edits

@@ -12,13 +12,16 @@ IN_PROPERTIES = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C", "\r": "%0D", 
 
 def render(view: View) -> str:
     base, lines = checkout(), []
-    for each in view.diagnostics:
-        file = relative(each.path, base)
-        place = {"file": file, "line": each.line, "endLine": each.end_line}
+    for diagnostic in view.diagnostics:
+        file = relative(diagnostic.path, base)
+        place = {"file": file, "line": diagnostic.line, "endLine": diagnostic.end_line}
         # GitHub rejects columns on an annotation of several lines.
-        place |= {"col": each.column, "endColumn": each.end_column} if each.line == each.end_line else {}
-        text = f"{file}:{each.line}:{each.column}: {in_full(each)}"
-        lines.append(_command(LEVELS[each.severity.value], text, {"title": f"mcp-migrate ({each.rule})", **place}))
+        if diagnostic.line == diagnostic.end_line:
+            place |= {"col": diagnostic.column, "endColumn": diagnostic.end_column}
+        text = f"{file}:{diagnostic.line}:{diagnostic.column}: {in_full(diagnostic)}"
+        lines.append(
+            _command(LEVELS[diagnostic.severity.value], text, {"title": f"mcp-migrate ({diagnostic.rule})", **place})
+        )
     for failure in view.failures:
         place = {"file": relative(failure.path, base), "line": failure.line or 1}
         lines.append(_command("error", f"{place['file']}: {failure.cause}", {"title": "mcp-migrate", **place}))

@@ -15,12 +15,15 @@ def render(view: View) -> str:
     return dumps(
         [
             {
-                "check_name": each.rule,
-                "description": visible(in_full(each)),
-                "severity": SEVERITIES[each.severity.value],
+                "check_name": diagnostic.rule,
+                "description": visible(in_full(diagnostic)),
+                "severity": SEVERITIES[diagnostic.severity.value],
                 "fingerprint": fingerprint,
-                "location": {"path": relative(each.path, base), "lines": {"begin": each.line, "end": each.end_line}},
+                "location": {
+                    "path": relative(diagnostic.path, base),
+                    "lines": {"begin": diagnostic.line, "end": diagnostic.end_line},
+                },
             }
-            for each, fingerprint in zip(view.diagnostics, fingerprints(view.diagnostics), strict=True)
+            for diagnostic, fingerprint in zip(view.diagnostics, fingerprints(view.diagnostics), strict=True)
         ]
     )

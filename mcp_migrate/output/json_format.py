@@ -29,12 +29,12 @@ def render(view: View) -> str:
                 for root, origin in sorted(view.origins.items())
             ],
             "problems": problems(view),
-            "changed_files": sorted(shown(each.path) for each in view.run.changes),
+            "changed_files": sorted(shown(change.path) for change in view.run.changes),
             "next_steps": [{"command": command, "folder": shown(folder)} for command, folder in view.next_steps],
             "summary": {
                 "errors": len(view.errors),
                 "warnings": len(view.warnings),
-                "fixable": sum(each.fix is Fix.SAFE for each in findings),
+                "fixable": sum(diagnostic.fix is Fix.SAFE for diagnostic in findings),
                 "fixed": len(view.fixed),
                 "complete": not view.run.failed,
             },
@@ -47,28 +47,30 @@ def header() -> dict[str, Any]:
 
 
 def problems(view: View) -> list[dict[str, Any]]:
-    files = [*(("unusable", each) for each in view.failures), *(("skipped", each) for each in view.skipped)]
-    return [
-        *({"kind": kind, "path": shown(each.path), "line": each.line, "message": each.cause} for kind, each in files),
-        *({"kind": "bug", "path": None, "line": None, "message": bug} for bug in view.bugs),
-    ]
+    found: list[dict[str, Any]] = []
+    for kind, files in ("unusable", view.failures), ("skipped", view.skipped):
+        for file in files:
+            found.append({"kind": kind, "path": shown(file.path), "line": file.line, "message": file.cause})
+    for bug in view.bugs:
+        found.append({"kind": "bug", "path": None, "line": None, "message": bug})
+    return found
 
 
-def finding(each: Diagnostic, fingerprint: str) -> dict[str, Any]:
+def finding(diagnostic: Diagnostic, fingerprint: str) -> dict[str, Any]:
     return {
-        "rule": each.rule,
-        "severity": each.severity.value,
-        "project": shown(each.project),
-        "path": shown(each.path),
-        "start": _position(each.line, each.column),
-        "end": _position(each.end_line, each.end_column),
-        "source": each.source,
-        "message": each.message,
-        "advice": each.advice,
-        "fix": each.fix.value,
-        "withheld_because": each.withheld_because or None,
-        "next_step": each.next_step or None,
-        "edits": [_edit(edit) for edit in each.edits],
+        "rule": diagnostic.rule,
+        "severity": diagnostic.severity.value,
+        "project": shown(diagnostic.project),
+        "path": shown(diagnostic.path),
+        "start": _position(diagnostic.line, diagnostic.column),
+        "end": _position(diagnostic.end_line, diagnostic.end_column),
+        "source": diagnostic.source,
+        "message": diagnostic.message,
+        "advice": diagnostic.advice,
+        "fix": diagnostic.fix.value,
+        "withheld_because": diagnostic.withheld_because or None,
+        "next_step": diagnostic.next_step or None,
+        "edits": [_edit(edit) for edit in diagnostic.edits],
         "fingerprint": fingerprint,
     }
 

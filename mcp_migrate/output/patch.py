@@ -23,9 +23,9 @@ def patch(changes: list[Change], base: Path) -> bytes:
 
 def base_for(changes: list[Change]) -> Path:
     """The folder to apply it in: this one if possible, but `git apply` refuses a path that leads upwards."""
-    if all(each.path.is_relative_to(Path.cwd()) for each in changes):
+    if all(change.path.is_relative_to(Path.cwd()) for change in changes):
         return Path.cwd()
-    shared = Path(os.path.commonpath([each.path.parent for each in changes]))
+    shared = Path(os.path.commonpath([change.path.parent for change in changes]))
     return repository_root(shared) or shared
 
 
@@ -43,16 +43,31 @@ def _file_patch(change: Change, base: Path) -> Iterator[bytes]:
     for group in LineMatcher(old, new).get_grouped_opcodes():
         yield b"@@ -%s +%s @@\n" % (_range(group[0][1], group[-1][2]), _range(group[0][3], group[-1][4]))
         for kind, start, end, new_start, new_end in group:
-            lines = [(b" " if kind == "equal" else b"-") + each for each in old[start:end]]
-            lines += (b"+" + each for each in new[new_start:new_end] if kind != "equal")
-            yield from (each if each.endswith(b"\n") else each + b"\n\\ No newline at end of file\n" for each in lines)
+            if kind == "equal":
+                yield from _marked(b" ", old[start:end])
+            else:
+                yield from _marked(b"-", old[start:end])
+                yield from _marked(b"+", new[new_start:new_end])
+
+
+def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield mark + line
+        if not line.endswith(b"\n"):
+            yield b"\n\\ No newline at end of file\n"
 
 
 def _range(start: int, end: int) -> bytes:
-    return b"%d" % end if end == start + 1 else b"%d,%d" % (start + (end > start), end - start)
+    if end == start:
+        return b"%d,0" % start
+    if end == start + 1:
+        return b"%d" % end
+    return b"%d,%d" % (start + 1, end - start)
 
 
 def _label(name: bytes) -> bytes:
     """Quoted as git does it."""
     escaped = re.sub(rb'[\x00-\x1f\x7f"\\]', lambda match: b"\\%03o" % match[0][0], name)
-    return b'"' + escaped + b'"' if escaped != name else name + b"\t" * (b" " in name)
+    if escaped != name:
+        return b'"' + escaped + b'"'
+    return name + b"\t" if b" " in name else name

@@ -43,9 +43,11 @@ def fingerprints(diagnostics: list[Diagnostic]) -> list[str]:
     """Each is unique, and survives edits to other lines, new wording of the message and a move of the checkout."""
     from hashlib import sha256
 
-    base, seen, found = checkout(), Counter[tuple[str, ...]](), []
-    for each in diagnostics:
-        identity = each.rule, relative(each.path, base), " ".join(each.source.split())
+    base = checkout()
+    seen = Counter[tuple[str, ...]]()
+    found = []
+    for diagnostic in diagnostics:
+        identity = diagnostic.rule, relative(diagnostic.path, base), " ".join(diagnostic.source.split())
         seen[identity] += 1
         found.append(sha256(ascii((*identity, seen[identity])).encode()).hexdigest()[:32])
     return found

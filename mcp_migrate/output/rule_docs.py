@@ -17,8 +17,10 @@ APPLIES = {
 
 
 def _paragraphs(rule: Rule) -> list[str]:
-    guard = "Also checked in projects that stay on v1." * rule.guards_v1
-    return [*filter(None, [*rule.explanation.split("\n\n"), f"{APPLIES[rule.history]} {guard}".strip()])]
+    scope = APPLIES[rule.history]
+    if rule.guards_v1:
+        scope += " Also checked in projects that stay on v1."
+    return list(filter(None, [*rule.explanation.split("\n\n"), scope.strip()]))
 
 
 def _examples(rule: Rule) -> list[tuple[str, str]]:

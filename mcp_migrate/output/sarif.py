@@ -22,15 +22,15 @@ SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sar
 
 def render(view: View) -> str:
     base, findings = checkout(), view.diagnostics
-    ids = sorted({each.rule for each in findings})
+    ids = sorted({diagnostic.rule for diagnostic in findings})
     notifications = [
         {
             "level": level,
-            "message": _message(each.cause),
-            "locations": [_location(each.path, base, {"startLine": each.line or 1})],
+            "message": _message(problem.cause),
+            "locations": [_location(problem.path, base, {"startLine": problem.line or 1})],
         }
         for level, problems in (("error", view.failures), ("warning", view.skipped))
-        for each in problems
+        for problem in problems
     ]
     notifications += ({"level": "error", "message": _message(bug)} for bug in view.bugs)
     run = {
@@ -38,14 +38,14 @@ def render(view: View) -> str:
             "driver": {
                 "name": "mcp-migrate",
                 "version": __version__,
-                "rules": [_rule(view.run.knowledge.rules[each]) for each in ids],
+                "rules": [_rule(view.run.knowledge.rules[rule]) for rule in ids],
             }
         },
         "invocations": [{"executionSuccessful": not view.run.failed, "toolExecutionNotifications": notifications}],
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(each, ids.index(each.rule), fingerprint, base)
-            for each, fingerprint in zip(findings, fingerprints(findings), strict=True)
+            _result(diagnostic, ids.index(diagnostic.rule), fingerprint, base)
+            for diagnostic, fingerprint in zip(findings, fingerprints(findings), strict=True)
         ],
     }
     return dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
@@ -61,19 +61,19 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(each: Diagnostic, rule_index: int, fingerprint: str, base: Path) -> dict[str, Any]:
+def _result(diagnostic: Diagnostic, rule_index: int, fingerprint: str, base: Path) -> dict[str, Any]:
     region = {
-        "startLine": each.line,
-        "startColumn": each.column,
-        "endLine": each.end_line,
-        "endColumn": each.end_column,
+        "startLine": diagnostic.line,
+        "startColumn": diagnostic.column,
+        "endLine": diagnostic.end_line,
+        "endColumn": diagnostic.end_column,
     }
     return {
-        "ruleId": each.rule,
+        "ruleId": diagnostic.rule,
         "ruleIndex": rule_index,
-        "level": each.severity.value,
-        "message": _message(in_full(each)),
-        "locations": [_location(each.path, base, region)],
+        "level": diagnostic.severity.value,
+        "message": _message(in_full(diagnostic)),
+        "locations": [_location(diagnostic.path, base, region)],
         "partialFingerprints": {"mcpMigrate/v1": fingerprint},
     }
 

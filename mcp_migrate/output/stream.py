@@ -41,7 +41,7 @@ class Stream:
     def paint(self, text: str, style: str) -> str:
         if not (self.has_colour and text and style):
             return text
-        return f"\x1b[{';'.join(STYLES[each] for each in style.split())}m{text}\x1b[0m"
+        return f"\x1b[{';'.join(STYLES[name] for name in style.split())}m{text}\x1b[0m"
 
     def prose(self, text: str, indent: str = "", first: str | None = None, style: str = "") -> str:
         """Made visible and wrapped, with `code` highlighted and, where it fits, kept on one line."""
@@ -52,7 +52,7 @@ class Stream:
             glued = re.sub("`[^`]*`", lambda m: m[0].replace(" ", "\0") if len(m[0]) < room else m[0], text)
             lines = textwrap.wrap(glued, room, break_long_words=False, break_on_hyphens=False)
         parts = re.split("(`[^`]*`)", f"\n{indent}".join(lines).replace("\0", " "))
-        return first + "".join(self.paint(each, "cyan" if index % 2 else style) for index, each in enumerate(parts))
+        return first + "".join(self.paint(part, "cyan" if index % 2 else style) for index, part in enumerate(parts))
 
     def lines(self, lines: Iterable[str]) -> None:
         """For people."""

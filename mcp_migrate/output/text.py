@@ -16,24 +16,27 @@ REMEDY_STYLES = {Fix.SAFE: "green", Fix.UNSAFE: "yellow", Fix.WITHHELD: "yellow"
 
 
 def full(view: View, out: Stream) -> Iterator[str]:
-    for each in view.listed:
-        number = str(each.line)
+    for diagnostic in view.listed:
+        number = str(diagnostic.line)
         margin = " " * (len(number) + 2)
-        before, marked, after = _excerpt(each, (out.width or LONGEST_EXCERPT) - len(margin) - 3)
-        carets = out.paint("^" * max(_cells(marked), 1), SEVERITY_STYLES[each.severity.value])
-        yield f"{_heading(each, out)} {out.paint(f'({_brief_remedy(each)})', REMEDY_STYLES[each.fix])}"
-        yield out.prose(each.message, "  ")
+        before, marked, after = _excerpt(diagnostic, (out.width or LONGEST_EXCERPT) - len(margin) - 3)
+        carets = out.paint("^" * max(_cells(marked), 1), SEVERITY_STYLES[diagnostic.severity.value])
+        yield f"{_heading(diagnostic, out)} {out.paint(f'({_brief_remedy(diagnostic)})', REMEDY_STYLES[diagnostic.fix])}"
+        yield out.prose(diagnostic.message, "  ")
         yield f"  {out.paint(f'{number} |', 'blue')} {before}{marked}{after}"
         yield f"{margin} {out.paint('|', 'blue')} {' ' * _cells(before)}{carets}"
-        for text in (each.advice, each.withheld_because and f"Withheld: {each.withheld_because}."):
-            if text:
-                yield out.prose(text, f"{margin}   ", f"{margin} {out.paint('=', 'blue')} ")
+        remarks = [diagnostic.advice]
+        if diagnostic.withheld_because:
+            remarks.append(f"Withheld: {diagnostic.withheld_because}.")
+        for text in filter(None, remarks):
+            yield out.prose(text, indent=f"{margin}   ", first=f"{margin} {out.paint('=', 'blue')} ")
         yield ""
 
 
 def concise(view: View, out: Stream) -> Iterator[str]:
-    for each in view.listed:
-        yield f"{_heading(each, out)} {visible(each.message)} {out.paint(f'({visible(remedy(each))})', REMEDY_STYLES[each.fix])}"
+    for diagnostic in view.listed:
+        fixability = out.paint(f"({visible(remedy(diagnostic))})", REMEDY_STYLES[diagnostic.fix])
+        yield f"{_heading(diagnostic, out)} {visible(diagnostic.message)} {fixability}"
 
 
 def statistics(view: View, out: Stream) -> Iterator[str]:
@@ -45,24 +48,31 @@ def statistics(view: View, out: Stream) -> Iterator[str]:
 
 def count_by_rule(view: View) -> list[tuple[str, str, int, int]]:
     """Rule, severity, findings and safe fixes; the most frequent first."""
-    counts = Counter((each.rule, each.severity.value) for each in view.diagnostics)
-    fixable = Counter((each.rule, each.severity.value) for each in view.diagnostics if each.fix is Fix.SAFE)
+    counts = Counter((diagnostic.rule, diagnostic.severity.value) for diagnostic in view.diagnostics)
+    fixable = Counter(
+        (diagnostic.rule, diagnostic.severity.value) for diagnostic in view.diagnostics if diagnostic.fix is Fix.SAFE
+    )
     return [(*key, counts[key], fixable[key]) for key in sorted(counts, key=lambda key: (-counts[key], key))]
 
 
-def _heading(each: Diagnostic, out: Stream) -> str:
-    place = out.paint(f"{visible(shown(each.path))}:{each.line}:{each.column}:", "bold")
-    return f"{place} {out.paint(each.severity.value, SEVERITY_STYLES[each.severity.value])} [{each.rule}]"
+def _heading(diagnostic: Diagnostic, out: Stream) -> str:
+    place = out.paint(f"{visible(shown(diagnostic.path))}:{diagnostic.line}:{diagnostic.column}:", "bold")
+    return f"{place} {out.paint(diagnostic.severity.value, SEVERITY_STYLES[diagnostic.severity.value])} [{diagnostic.rule}]"
 
 
-def _brief_remedy(each: Diagnostic) -> str:
-    return remedy(each).partition(":")[0]
+def _brief_remedy(diagnostic: Diagnostic) -> str:
+    return remedy(diagnostic).partition(":")[0]
 
 
-def _excerpt(each: Diagnostic, room: int) -> tuple[str, str, str]:
+def _excerpt(diagnostic: Diagnostic, room: int) -> tuple[str, str, str]:
     """The line before, in and after the finding, cut to fit."""
-    start, end = each.column - 1, each.end_column - 1 if each.end_line == each.line else len(each.source)
-    parts = each.source[:start].lstrip("\ufeff \t"), each.source[start:end], each.source[end:].rstrip()
+    start = diagnostic.column - 1
+    end = diagnostic.end_column - 1 if diagnostic.end_line == diagnostic.line else len(diagnostic.source)
+    parts = (
+        diagnostic.source[:start].lstrip("\ufeff \t"),
+        diagnostic.source[start:end],
+        diagnostic.source[end:].rstrip(),
+    )
     before, marked, after = (visible(part.replace("\t", " ")) for part in parts)
     room = max(room, 30)
     if len(before) + len(marked) > room - 3 and len(before) > room // 3:
@@ -76,4 +86,5 @@ def _excerpt(each: Diagnostic, room: int) -> tuple[str, str, str]:
 def _cells(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    printing = [character for character in text if not unicodedata.combining(character)]
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in printing)

@@ -32,32 +32,49 @@ def code(text: str) -> str:
 
 
 def assess(run: Run) -> list[Assessment]:
-    outcomes = (each for each in run.outcomes if isinstance(each, ReportOutcome))
-    return sorted((Assessment(each, root) for each in outcomes for root in each.origins), key=lambda each: each.root)
+    found = []
+    for outcome in run.outcomes:
+        if isinstance(outcome, ReportOutcome):
+            found += [Assessment(outcome, root, run.knowledge.package) for root in outcome.origins]
+    return sorted(found, key=lambda assessment: assessment.root)
 
 
 class Assessment:
-    def __init__(self, outcome: ReportOutcome, root: Path) -> None:
-        self.outcome, self.root, self.name = outcome, root, project_name(root)
-        self.origin, self.inventory, self.pinned = (
-            outcome.origins[root],
-            outcome.inventories[root],
-            root in outcome.pinned,
-        )
-        left = sorted((each for each in outcome.diagnostics if each.project == root), key=lambda each: each.order)
-        self.blockers = [each for each in outcome.diagnostics if each.blocks]
+    def __init__(self, outcome: ReportOutcome, root: Path, package: str) -> None:
+        self.outcome = outcome
+        self.root = root
+        self.package = package
+        self.name = project_name(root)
+        self.origin = outcome.origins[root]
+        self.inventory = outcome.inventories[root]
+        self.pinned = root in outcome.pinned
+        self.blockers = [diagnostic for diagnostic in outcome.diagnostics if diagnostic.blocks]
         """Also those of the projects that it has to move with."""
-        waiting = [each for each in left if each.fix is Fix.WITHHELD and self.blockers]
-        self.automatic = [*(each for each in outcome.fixed if each.project == root), *waiting]
-        left = [each for each in left if not each.blocks and not (each.fix is Fix.WITHHELD and self.blockers)]
-        self.commands = list(dict.fromkeys(each.next_step for each in left if each.next_step))
-        self.manual, self.warnings, self.notes = (
-            [each for each in left if each.severity is severity and not each.next_step] for severity in Severity
-        )
+        self.automatic = [diagnostic for diagnostic in outcome.fixed if diagnostic.project == root]
+        self.commands: list[str] = []
+        self.manual: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
+        self.notes: list[Diagnostic] = []
+        for diagnostic in sorted(outcome.diagnostics, key=lambda diagnostic: diagnostic.order):
+            if diagnostic.project == root and not diagnostic.blocks:
+                self._file(diagnostic)
+
+    def _file(self, left: Diagnostic) -> None:
+        if left.fix is Fix.WITHHELD and self.blockers:
+            self.automatic.append(left)
+        elif left.next_step:
+            if left.next_step not in self.commands:
+                self.commands.append(left.next_step)
+        elif left.severity is Severity.ERROR:
+            self.manual.append(left)
+        elif left.severity is Severity.WARNING:
+            self.warnings.append(left)
+        else:
+            self.notes.append(left)
 
     @property
     def automatic_by_rule(self) -> dict[str, int]:
-        return dict(sorted(Counter(each.rule for each in self.automatic).items()))
+        return dict(sorted(Counter(diagnostic.rule for diagnostic in self.automatic).items()))
 
     @cached_property
     def fresh_install(self) -> tuple[bool | None, str]:
@@ -66,20 +83,23 @@ class Assessment:
         if self.origin is Origin.BOTH:
             return False, "the code supports both majors."
         if self.blockers and self.origin is not Origin.V2:
-            return False, "another dependency holds `mcp` below 2."
+            return False, f"another dependency holds `{self.package}` below 2."
         if not requirements:
-            return None, "nothing here declares `mcp`."
-        wrong = [each for each in requirements if each.installs is not self.origin]
+            return None, f"nothing here declares `{self.package}`."
+        wrong = [requirement for requirement in requirements if requirement.installs is not self.origin]
         first = (wrong or requirements)[0]
         installs = f"{code(first.text)} in {code(relative(first.path, self.root))} installs {first.installs.value}"
         if self.origin is Origin.UNKNOWN:
             return None, f"{installs}, and nothing shows which SDK the code needs."
         if wrong and len(wrong) < len(requirements):
-            return None, f"{installs} unless it is installed together with one of the other requirements on `mcp`."
+            return (
+                None,
+                f"{installs} unless it is installed together with one of the other requirements on `{self.package}`.",
+            )
         if wrong:
             return True, f"{installs}, and the code is written for {self.origin.value}."
-        declaring = {each.path for each in requirements}
-        errors = [each for each in self.outcome.found if each.project == self.root and _is_fault(each, declaring)]
+        declaring = {requirement.path for requirement in requirements}
+        errors = [found for found in self.outcome.found if found.project == self.root and _is_fault(found, declaring)]
         if errors and self.origin is Origin.V2:
             return True, f"{installs}, where the code has {counted(len(errors), 'error')}."
         return False, f"{installs}."
@@ -100,7 +120,8 @@ class Assessment:
 
     @cached_property
     def reasons(self) -> list[str]:
-        fix, pin = self._command("fix", *["--target", "v2"] * self.pinned), self._command("pin")
+        fix = self._command("fix", "--target", "v2") if self.pinned else self._command("fix")
+        pin = self._command("pin")
         if self.outcome.failures or self.outcome.bugs:
             return ["Part of it could not be analysed; see the problems."]
         if self.advice is Advice.UNCLEAR:
@@ -112,10 +133,8 @@ class Assessment:
             ]
         found = ["No error was found."] if self.advice is Advice.DONE else []
         if self.automatic:
-            found.append(
-                f"{fix} makes {counted(len(self.automatic), 'fix', 'fixes')}"
-                + ("." if self.manual else " and leaves no error.")
-            )
+            ending = "." if self.manual else " and leaves no error."
+            found.append(f"{fix} makes {counted(len(self.automatic), 'fix', 'fixes')}{ending}")
         if self.manual:
             found.append(f"It works on v2 only once a person has dealt with {counted(len(self.manual), 'error')}.")
         found += (f"Then run {code(requoted(command))}." for command in self.commands)

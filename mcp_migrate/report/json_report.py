@@ -12,24 +12,26 @@ from mcp_migrate.report.assessment import Assessment
 
 
 def render(assessments: list[Assessment], view: View) -> str:
-    return dumps({**header(), "projects": [_project(each) for each in assessments], "problems": problems(view)})
+    return dumps(
+        {**header(), "projects": [_project(assessment) for assessment in assessments], "problems": problems(view)}
+    )
 
 
-def _project(each: Assessment) -> dict[str, Any]:
-    breaks, why = each.fresh_install
+def _project(assessment: Assessment) -> dict[str, Any]:
+    breaks, why = assessment.fresh_install
     return {
-        "root": shown(each.root),
-        "written_for": each.origin.value,
-        "pinned": each.pinned,
+        "root": shown(assessment.root),
+        "written_for": assessment.origin.value,
+        "pinned": assessment.pinned,
         "fresh_install": {"breaks": breaks, "reason": why},
-        "uses": {**each.inventory.counts, **each.inventory.features},
-        "automatic": each.automatic_by_rule,
-        "manual": _findings(each.manual),
-        "warnings": _findings(each.warnings),
-        "notes": _findings(each.notes),
-        "blockers": _findings(each.blockers),
-        "deployment": [point._asdict() for point in each.inventory.checkpoints],
-        "recommendation": {"action": each.advice.value, "reasons": each.reasons},
+        "uses": {**assessment.inventory.counts, **assessment.inventory.features},
+        "automatic": assessment.automatic_by_rule,
+        "manual": _findings(assessment.manual),
+        "warnings": _findings(assessment.warnings),
+        "notes": _findings(assessment.notes),
+        "blockers": _findings(assessment.blockers),
+        "deployment": [point._asdict() for point in assessment.inventory.checkpoints],
+        "recommendation": {"action": assessment.advice.value, "reasons": assessment.reasons},
     }
 
 

@@ -23,25 +23,28 @@ def render(assessments: list[Assessment], view: View) -> Iterator[str]:
         yield from _list("## Problems", [code(text) for _, text in problems])
     elif not assessments:
         yield from ("", "Nothing here uses the MCP SDK.")
-    for each in assessments:
-        yield from ("", f"## {_inert(code(each.name))}", "")
-        yield from (f"- **{label}:** {_inert(text)}" for label, text in outline.facts(each))
-        for title, items in [(f"Recommendation: {each.advice.value}", each.reasons), *outline.sections(each)]:
+    for assessment in assessments:
+        yield from ("", f"## {_inert(code(assessment.name))}", "")
+        yield from (f"- **{label}:** {_inert(text)}" for label, text in outline.facts(assessment))
+        for title, items in [
+            (f"Recommendation: {assessment.advice.value}", assessment.reasons),
+            *outline.sections(assessment),
+        ]:
             yield from _list(f"### {title}", items)
 
 
 def _list(heading: str, items: list[str]) -> Iterator[str]:
     yield from ("", heading, "")
-    yield from (f"- {_inert(each)}" for each in items)
+    yield from (f"- {_inert(item)}" for item in items)
 
 
 def _row(cells: tuple[str, ...]) -> str:
-    return "| {} |".format(" | ".join(_inert(each).replace("|", "\\|") for each in cells))
+    return "| {} |".format(" | ".join(_inert(cell).replace("|", "\\|") for cell in cells))
 
 
 def _inert(text: str) -> str:
     """Code spans stay, and nothing else is markup."""
     parts = re.split(CODE_SPAN, visible(text))
     return "".join(
-        each if index % 2 else re.sub(r"[\\`*_\[\]<>&~$#@]", r"\\\g<0>", each) for index, each in enumerate(parts)
+        part if index % 2 else re.sub(r"[\\`*_\[\]<>&~$#@]", r"\\\g<0>", part) for index, part in enumerate(parts)
     )

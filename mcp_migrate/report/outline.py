@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from mcp_migrate.contract.findings import Diagnostic
@@ -20,47 +18,59 @@ LABELS = {"lowlevel": "low-level", "oauth": "OAuth"}
 Section = tuple[str, list[str]]
 
 
-def row(each: Assessment) -> tuple[str, ...]:
-    counts = map(str, map(len, (each.automatic, each.manual)))
-    return each.name, each.origin.value, BREAKS[each.fresh_install[0]], *counts, each.advice.value
+def row(assessment: Assessment) -> tuple[str, ...]:
+    breaks, _ = assessment.fresh_install
+    automatic, manual = str(len(assessment.automatic)), str(len(assessment.manual))
+    return assessment.name, assessment.origin.value, BREAKS[breaks], automatic, manual, assessment.advice.value
 
 
-def facts(each: Assessment) -> list[tuple[str, str]]:
-    breaks, why = each.fresh_install
-    amounts = [_amount(number, key) for key, number in each.inventory.counts.items() if number]
+def facts(assessment: Assessment) -> list[tuple[str, str]]:
+    inventory = assessment.inventory
+    sdk = WRITTEN_FOR[assessment.origin]
+    if assessment.pinned:
+        sdk += ", pinned to v1"
+    breaks, why = assessment.fresh_install
+    amounts = [_amount(number, key) for key, number in inventory.counts.items() if number]
     return [
-        ("SDK", WRITTEN_FOR[each.origin] + ", pinned to v1" * each.pinned),
+        ("SDK", sdk),
         ("Fresh install", f"{BREAKS[breaks]}: {why}"),
         ("Uses", ", ".join(amounts) or "no server or client of its own"),
-        *((_title(key), ", ".join(names)) for key, names in each.inventory.features.items() if names),
+        *((_title(key), ", ".join(names)) for key, names in inventory.features.items() if names),
     ]
 
 
-def sections(each: Assessment) -> list[Section]:
-    automatic = ", ".join(f"{code(rule)} ({count})" for rule, count in each.automatic_by_rule.items())
+def sections(assessment: Assessment) -> list[Section]:
+    root = assessment.root
+    automatic = ", ".join(f"{code(rule)} ({count})" for rule, count in assessment.automatic_by_rule.items())
+    fixed = "Fixed automatically, once unblocked" if assessment.blockers else "Fixed automatically"
     found = [
-        ("Blockers", list(_steps(each.blockers, each.root))),
-        ("Fixed automatically" + ", once unblocked" * bool(each.blockers), [automatic] * bool(automatic)),
-        ("Left for a person", list(_steps(each.manual, each.root))),
-        ("Warnings", list(_steps(each.warnings, each.root))),
-        ("Notes", list(_steps(each.notes, each.root))),
-        ("Check in deployment", [f"{_title(topic)}: {text}" for topic, text in each.inventory.checkpoints]),
+        ("Blockers", _steps(assessment.blockers, root)),
+        (fixed, [automatic] if automatic else []),
+        ("Left for a person", _steps(assessment.manual, root)),
+        ("Warnings", _steps(assessment.warnings, root)),
+        ("Notes", _steps(assessment.notes, root)),
+        ("Check in deployment", [f"{_title(topic)}: {text}" for topic, text in assessment.inventory.checkpoints]),
     ]
     return [(title, items) for title, items in found if items]
 
 
-def _steps(diagnostics: list[Diagnostic], root: Path) -> Iterator[str]:
+def _steps(diagnostics: list[Diagnostic], root: Path) -> list[str]:
     """Those that say the same thing make one step."""
     alike: dict[tuple[str, str, str], list[Diagnostic]] = {}
-    for each in diagnostics:
-        alike.setdefault((each.rule, each.message, each.advice), []).append(each)
-    for (rule, message, advice), same in alike.items():
-        by_file = groupby(same[:PLACES_PER_STEP], key=lambda each: each.path)
-        places = (
-            code(f"{relative(path, root)}:{','.join(str(each.line) for each in group)}") for path, group in by_file
-        )
-        more = f" and {len(same) - PLACES_PER_STEP} more" * (len(same) > PLACES_PER_STEP)
-        yield f"{', '.join(places)}{more}: {message} {advice} ({code(rule)})"
+    for diagnostic in diagnostics:
+        alike.setdefault((diagnostic.rule, diagnostic.message, diagnostic.advice), []).append(diagnostic)
+    return [
+        f"{_places(same, root)}: {message} {advice} ({code(rule)})" for (rule, message, advice), same in alike.items()
+    ]
+
+
+def _places(diagnostics: list[Diagnostic], root: Path) -> str:
+    lines: dict[Path, list[str]] = {}
+    for diagnostic in diagnostics[:PLACES_PER_STEP]:
+        lines.setdefault(diagnostic.path, []).append(str(diagnostic.line))
+    places = ", ".join(code(f"{relative(path, root)}:{','.join(numbers)}") for path, numbers in lines.items())
+    more = len(diagnostics) - PLACES_PER_STEP
+    return f"{places} and {more} more" if more > 0 else places
 
 
 def _words(key: str) -> str:
@@ -75,4 +85,6 @@ def _amount(number: int, key: str) -> str:
     """`2 tools that elicit`, `1 tool that elicits`."""
     noun, that, deed = _words(key).partition(" that ")
     verb, space, rest = deed.partition(" ")
-    return f"{counted(number, noun[:-1])}{that}{verb}{'s' * (number == 1 and bool(verb))}{space}{rest}"
+    if verb and number == 1:
+        verb += "s"
+    return f"{counted(number, noun[:-1])}{that}{verb}{space}{rest}"

@@ -33,7 +33,7 @@ def rehearse(knowledge: Knowledge, projects: list[Project]) -> Outcome:
 def _rehearse(analysis: Analysis) -> ReportOutcome:
     program, take_inventory = analysis.program, analysis.analyser.knowledge.take_inventory
     inventories = {project.root: take_inventory(program, project) for project in program.projects}
-    undone = [each.diagnostic() for each in analysis.verdicts if each.shown and not each.applies]
+    undone = [verdict.diagnostic() for verdict in analysis.verdicts if verdict.shown and not verdict.applies]
     outcome = migration.fix_analysed(analysis)
     outcome.diagnostics, outcome.changes = [*undone, *_uncovered(outcome, undone)], []
     return ReportOutcome(**vars(outcome), inventories=inventories, pinned=list(filter(_is_pinned, inventories)))
@@ -41,10 +41,10 @@ def _rehearse(analysis: Analysis) -> ReportOutcome:
 
 def _uncovered(outcome: Outcome, known: list[Diagnostic]) -> list[Diagnostic]:
     """What only shows once the fixes are made."""
-    said = {(each.rule, each.path) for each in known}
-    left = (each for each in outcome.diagnostics if each.fix is not Fix.SAFE and each.rule != TODO_RULE)
+    said = {(found.rule, found.path) for found in known}
+    left = (found for found in outcome.diagnostics if found.fix is not Fix.SAFE and found.rule != TODO_RULE)
     backwards = [Change(path, after, before) for path, before, after in outcome.changes if before]
-    return list(moved([each for each in left if (each.rule, each.path) not in said], backwards))
+    return list(moved([found for found in left if (found.rule, found.path) not in said], backwards))
 
 
 def _is_pinned(root: Path) -> bool:

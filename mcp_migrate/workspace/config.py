@@ -57,13 +57,16 @@ def configs_for(root: Path) -> Iterator[Config]:
 
 def configured_target(root: Path, inherited: bool = False) -> Major | None:
     """With `inherited`, what holds if the project's own file says nothing."""
-    configs = (each for each in configs_for(root) if not inherited or each.path.parent != root)
-    return next((each.target for each in configs if each.target), None)
+    for config in configs_for(root):
+        if config.target and not (inherited and config.path.parent == root):
+            return config.target
+    return None
 
 
 @cache
 def _parsed(path: Path, data: bytes) -> Config:
-    tools = Toml(file := decode(path, data)).get("tool")
+    file = decode(path, data)
+    tools = Toml(file).get("tool")
     return _Reader(file).config(tools if isinstance(tools, dict) else {})
 
 
@@ -80,7 +83,7 @@ class _Reader:
             raise refusal(self.file, key, f"There is no key `{key}`. {hint}")
         if not isinstance(table.get("unsafe-fixes", False), bool):
             raise refusal(self.file, "unsafe-fixes", "`unsafe-fixes` must be true or false.")
-        if table.get("target", "v2") not in [each.value for each in Major]:
+        if table.get("target", "v2") not in [major.value for major in Major]:
             raise refusal(self.file, "target", '`target` must be "v1" or "v2".')
         per_file = self.table("per-file-ignores", table)
         return Config(
@@ -94,12 +97,14 @@ class _Reader:
         )
 
     def table(self, key: str, holder: dict[str, Any]) -> dict[str, Any]:
-        if not isinstance(found := holder.get(key, {}), dict):
+        found = holder.get(key, {})
+        if not isinstance(found, dict):
             raise refusal(self.file, key, f"`{key}` must be a table.")
         return found
 
     def strings(self, key: str, holder: dict[str, Any]) -> list[str]:
-        if not isinstance(found := holder.get(key, []), list) or not all(isinstance(each, str) for each in found):
+        found = holder.get(key, [])
+        if not isinstance(found, list) or not all(isinstance(item, str) for item in found):
             raise refusal(self.file, key, f"`{key}` must be a list of strings.")
         return found
 

@@ -21,15 +21,16 @@ class Literal:
     """The fields of an f-string or a `format` template become names of which nothing is known."""
 
     def __init__(self, node: ast.Constant | ast.JoinedStr) -> None:
-        self.span, self._fields = span(node), list[str]()
+        self.span = span(node)
+        self._fields: list[str] = []
         self._is_template = isinstance(node, ast.JoinedStr) or _is_formatted(node)
         self._parts = ONE_LITERAL.fullmatch(self.span.text)
         written = LINE_END.sub("\n", self._parts[4]).splitlines(keepends=True) if self._parts else []
-        lines = [self._decoded(each) for each in written] or _value(node).splitlines(keepends=True)
+        lines = [self._decoded(line) for line in written] or _value(node).splitlines(keepends=True)
         self._spelling = dict(zip(lines, written, strict=False))
         lines = "".join(lines).splitlines(keepends=True)
-        self._margin = min((each[: -len(each.lstrip())] for each in lines if each.strip()), key=len, default="")
-        self.code = "".join(each.removeprefix(self._margin) if each.strip() else each for each in lines)
+        self._margin = min((line[: -len(line.lstrip())] for line in lines if line.strip()), key=len, default="")
+        self.code = "".join(line.removeprefix(self._margin) if line.strip() else line for line in lines)
 
     @property
     def is_editable(self) -> bool:
@@ -57,13 +58,13 @@ class Literal:
     def with_code(self, code: str) -> str:
         """The literal's new source. Lines that did not change keep their spelling."""
         file, start, _ = self.span
-        lines = [self._margin + each if each.strip() else each for each in code.splitlines(keepends=True)]
+        lines = [self._margin + line if line.strip() else line for line in code.splitlines(keepends=True)]
         if not self._parts:
             pieces = lines if LINE_END.search(self.span.text) else ["".join(lines)]
             gap = file.newline + re.sub(r"\S", " ", file.text[file.line_start(start) : start])
-            return gap.join(json.dumps(each, ensure_ascii=False) for each in pieces)
+            return gap.join(json.dumps(line, ensure_ascii=False) for line in pieces)
         prefix, quote, continuation, _ = self._parts.groups()
-        body = "".join(self._spelling.get(each) or self._encoded(each, quote) for each in lines)
+        body = "".join(self._spelling.get(line) or self._encoded(line, quote) for line in lines)
         return prefix + quote + continuation + body.replace("\n", file.newline) + quote
 
     def _encoded(self, line: str, quote: str) -> str:
@@ -75,19 +76,22 @@ class Literal:
         if not self._is_template:
             return line
         line = line.replace(FILLED_IN, "").replace("{", "{{").replace("}", "}}")
-        return FIELD.sub(lambda each: self._fields[int(each[1])], line)
+        return FIELD.sub(lambda field: self._fields[int(field[1])], line)
 
 
 def _is_formatted(text: ast.Constant) -> bool:
-    calls = (each for each in module_of(text).nodes(ast.Call) if last_name(each.func) == "format")
-    marks = (
-        f"{{{each.arg}}}" if isinstance(each, ast.keyword) else "{}"
-        for call in calls
-        for each in (*call.args, *call.keywords)
-    )
-    return any(each in str(text.value) for each in marks)
+    """Whether a `format` call in its module fills a field that the text has."""
+    value = str(text.value)
+    for call in module_of(text).nodes(ast.Call):
+        if last_name(call.func) != "format":
+            continue
+        if call.args and "{}" in value:
+            return True
+        if any(f"{{{keyword.arg}}}" in value for keyword in call.keywords):
+            return True
+    return False
 
 
 def _value(node: ast.Constant | ast.JoinedStr) -> str:
     parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-    return "".join(str(each.value) if isinstance(each, ast.Constant) else "_field0_" for each in parts)
+    return "".join(str(part.value) if isinstance(part, ast.Constant) else "_field0_" for part in parts)

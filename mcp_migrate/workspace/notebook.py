@@ -58,7 +58,7 @@ class Notebook(SourceFile):
         cells = _code_cells(self.saved)
         self.written_parts = sorted({cell.part for cell in cells} - {0})
         for cell in cells:
-            if not cell.writes and OTHER_LANGUAGE.match(cell.source):
+            if not cell.source or (not cell.writes and OTHER_LANGUAGE.match(cell.source)):
                 continue
             if not _parses(cell.code):
                 if re.search(rf"\b(from|import) +{library}\b", cell.code):
@@ -104,7 +104,7 @@ class Notebook(SourceFile):
         lead = saved.text[saved.line_start(first.start) : first.start]
         separator = f",{saved.newline}{lead}" if not lead.strip() else ", "
         pieces = re.findall(r"[^\n]*\n|[^\n]+", source) if cell.is_list and source else [source]
-        return separator.join(spelling.get(each) or json.dumps(each, ensure_ascii=False) for each in pieces)
+        return separator.join(spelling.get(piece) or json.dumps(piece, ensure_ascii=False) for piece in pieces)
 
 
 def with_part(path: Path, current: bytes, edited: bytes, part: int) -> bytes:

@@ -67,7 +67,7 @@ class Project:
     def manifest_kinds(self) -> dict[Path, Kind]:
         """Outermost first."""
         kinds = {path: kind for path in self.paths if (kind := manifests.kind_of(path))}
-        return dict(sorted(kinds.items(), key=lambda each: len(each[0].parts)))
+        return dict(sorted(kinds.items(), key=lambda item: len(item[0].parts)))
 
     @cached_property
     def manifests(self) -> list[Manifest]:
@@ -94,12 +94,12 @@ class Project:
 
     @property
     def line_length(self) -> int | None:
-        return next((each.line_length for each in self.manifests if each.line_length), None)
+        return next((manifest.line_length for manifest in self.manifests if manifest.line_length), None)
 
     @property
     def is_built(self) -> bool:
         """Whether it is installed from a wheel, which may leave out a new top-level module."""
-        return any(each.builds and each.file.path.parent == self.root for each in self.manifests)
+        return any(manifest.builds and manifest.file.path.parent == self.root for manifest in self.manifests)
 
 
 def find_projects(settings: Settings, library: str, problems: list[BadInput]) -> list[Project]:

@@ -37,10 +37,10 @@ class Settings(NamedTuple):
     """Whether diagnostics carry their fix as text, which takes the rewriter."""
 
     def covers(self, path: Path) -> bool:
-        return any(os.path.join(path, "").startswith(os.path.join(each, "")) for each in self.paths)
+        return any(os.path.join(path, "").startswith(os.path.join(given, "")) for given in self.paths)
 
 
 def absolute(given: Iterable[Path | str] | None) -> tuple[Path, ...]:
     """This folder, if none is given. A link to a file stays a link."""
     paths = map(Path, given or ["."])
-    return tuple(each.resolve() if each.is_dir() else each.parent.resolve() / each.name for each in paths)
+    return tuple(path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths)
