@@ -13,6 +13,10 @@ def main() -> None:
     for name in "stdout", "stderr":
         if not getattr(sys, name):  # Closed by the caller, as with `>&-`.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    if sys.argv[1:2] in (["fix"], ["diff"], ["report"]):
+        from mcp_migrate.rewrite import background
+
+        background.start()
     try:
         from mcp_migrate.cli.app import parse_and_run
 

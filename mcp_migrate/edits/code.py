@@ -16,6 +16,7 @@ from typing import NamedTuple
 from mcp_migrate.model.module import Module
 
 MARKER = re.compile(r"\0([a-z])([^\0]*)\0")
+COPY = re.compile(r"\0s[A-Za-z_]+:\d+\0")
 
 
 class Helper(NamedTuple):
@@ -36,10 +37,14 @@ def copy(node: ast.AST) -> str:
 operand = copy
 
 
-def copied_node(module: Module, payload: str) -> ast.AST:
-    kind, _, number = payload.partition(":")
-    nodes: list[ast.AST] = module.nodes(getattr(ast, kind))
-    return nodes[list(map(id, nodes)).index(int(number))]
+def copied_nodes(module: Module, code: str) -> dict[str, ast.AST]:
+    """The nodes that the code copies, by their marker."""
+    wanted = set(COPY.findall(code))
+    found: dict[str, ast.AST] = {}
+    for kind in {marker[2 : marker.index(":")] for marker in wanted}:
+        nodes: list[ast.AST] = module.nodes(getattr(ast, kind))
+        found |= {copy(node): node for node in nodes if copy(node) in wanted}
+    return found
 
 
 def imported(module: str, name: str = "") -> str:

@@ -58,7 +58,7 @@ def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
         results = formatted(analysis.program, results)
     changes = [
         Change(file.path, tree.read(file.path) if file.path in tree.roots else None, file.encode(text))
-        for file, text, _ in results
+        for file, text, *_ in results
     ]
     for path, _, data in changes:
         roots = (each.root for each in projects if each.root in path.parents)
@@ -72,7 +72,7 @@ def _culprit(analysis: Analysis, fixing: list[Verdict]) -> str:
     for rule in dict.fromkeys(each.rule.id for each in fixing):
         own = [each for each in fixing if each.rule.id == rule]
         try:
-            for file, text, _ in rewrite(analysis.program, [edit for each in own for edit in each.finding.edits]):
+            for file, text, *_ in rewrite(analysis.program, [edit for each in own for edit in each.finding.edits]):
                 if file.path.suffix == ".py":
                     syntax.parse(file.path, text)
         except Exception as error:
@@ -88,7 +88,7 @@ class EditRenderer:
         self._saved: dict[Path, SourceFile] = {}
 
     def edits(self, verdict: Verdict) -> Iterator[TextEdit]:
-        for file, text, _ in rewrite(self.program, verdict.finding.edits):
+        for file, text, *_ in rewrite(self.program, verdict.finding.edits):
             new = _as_saved(file, file.encode(text))
             if file.path not in self.tree.roots:
                 yield TextEdit(file.path, (1, 1), (1, 1), new.text, creates_file=True)

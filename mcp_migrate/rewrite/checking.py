@@ -6,24 +6,18 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.model.module import Module, ancestors
-from mcp_migrate.rewrite.slices import PIECES, block_under, own_span, whole_span
-from mcp_migrate.rewrite.splice import Clash, Patch
+from mcp_migrate.rewrite.job import Job
+from mcp_migrate.rewrite.pieces import PIECES, block_under, own_span, whole_span
+from mcp_migrate.rewrite.splice import Clash
 from mcp_migrate.text.source import Span
 
 
-def require_untouched(
-    module: Module,
-    edited: list[ast.AST],
-    changed: set[ast.AST],
-    dropped: set[ast.AST],
-    text_patches: list[Patch],
-    new_text: str,
-) -> None:
+def require_untouched(job: Job, changed: set[ast.AST], dropped: set[ast.AST], new_text: str) -> None:
     """Each statement without an edit has to be in the new text, with its old bytes and in its old order."""
-    cursor = 0
-    holders = {holder for node in edited for holder in ancestors(node)}
+    module, cursor = job.module, 0
+    holders = {holder for edit in (*job.edits, *job.import_edits) for holder in ancestors(edit.node)}
     for kept in _untouched(module, module.tree, changed, dropped, holders):
-        if any(patch.start < kept.end and kept.start < patch.end for patch in text_patches):
+        if any(start < kept.end and kept.start < end for start, end, _ in job.text_edits):
             continue
         start = new_text.find(kept.text, cursor)
         if start < 0:

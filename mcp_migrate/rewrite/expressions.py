@@ -11,16 +11,16 @@ from typing import Any
 import libcst as cst
 
 from mcp_migrate.edits import AddDecorator, AddItem, MakeAsync, NodeEdit, Remove, RemoveItem, Rename, Replace
-from mcp_migrate.edits.code import copy
 from mcp_migrate.model.module import ancestors, parent
 from mcp_migrate.rewrite import definitions
 from mcp_migrate.rewrite.brackets import bare, put_list, take_list
 from mcp_migrate.rewrite.counterparts import follow, is_keyword_argument, route_to, with_part
 from mcp_migrate.rewrite.fragments import Fragment, Items
+from mcp_migrate.rewrite.job import PLACEHOLDER
 from mcp_migrate.rewrite.lists import Item, ItemList, Layout
+from mcp_migrate.rewrite.pieces import PIECES
 from mcp_migrate.rewrite.precedence import parenthesised
 from mcp_migrate.rewrite.renames import renamed
-from mcp_migrate.rewrite.slices import PIECES
 from mcp_migrate.rewrite.splice import Clash
 
 NEVER_EXPRESSIONS = (ast.keyword, ast.alias, ast.withitem, ast.Starred)
@@ -31,13 +31,17 @@ AS_KEYWORD = re.compile(r"\w+=(?!=)")
 class ExpressionRewriter:
     """Only the nodes on the way to an edit are rebuilt. All else is libcst's own, and so keeps its bytes."""
 
-    def __init__(self, fragment: Callable[[str, ast.AST], Fragment], layout: Callable[[ast.AST], Layout]) -> None:
+    def __init__(
+        self,
+        fragment: Callable[[str, ast.AST], Fragment],
+        layout: Callable[[ast.AST], Layout],
+        copies: dict[str, ast.AST],
+    ) -> None:
         self._fragment, self._layout = fragment, layout
         self._edits: dict[ast.AST, list[Any]] = defaultdict(list)
         self._edited_children: dict[ast.AST, dict[ast.AST, None]] = defaultdict(dict)
         self._active: set[Replace] = set()
-        self.rebuilt: set[ast.AST] = set()
-        """The nodes that have reached the result, in their place or as a copy."""
+        self._placeholders = {node: name for name, node in copies.items()}
 
     def add(self, edit: NodeEdit) -> ast.AST:
         """Returns the statement or clause that it changes."""
@@ -61,7 +65,6 @@ class ExpressionRewriter:
                 return self._replaced(replacement, counterpart)
             finally:
                 self._active.remove(replacement)
-        self.rebuilt.add(node)
         return self._rebuilt(node, counterpart)
 
     def _of_kind(self, node: ast.AST, kind: Any) -> list[Any]:
@@ -72,7 +75,7 @@ class ExpressionRewriter:
         waiting: list[Replace] = [edit for edit in self._of_kind(node, Replace) if edit not in self._active]
         if len(waiting) < 2:
             return waiting[0] if waiting else None
-        final = [edit for edit in waiting if copy(node) not in edit.code]
+        final = [edit for edit in waiting if self._placeholders.get(node) not in PLACEHOLDER.findall(edit.code)]
         if len(final) > 1 and not any(edit.overrides for edit in final):
             raise Clash(f"two edits replace the same code at line {getattr(node, 'lineno', '?')}")
         return max(waiting, key=lambda edit: (edit.overrides, bool(AS_KEYWORD.match(edit.code)), edit not in final))

@@ -11,9 +11,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
+from mcp_migrate.rewrite.pieces import PIECES, own_span
 from mcp_migrate.rewrite.rewriter import Rewritten
 from mcp_migrate.rewrite.ruff import FORMAT, SORT_IMPORTS, Ruff, Texts, ruff_for
-from mcp_migrate.rewrite.slices import PIECES, own_span
 from mcp_migrate.rewrite.splice import Splicer, fixed
 from mcp_migrate.rewrite.style import Style
 from mcp_migrate.text.source import LINE_END, SourceFile
@@ -26,7 +26,7 @@ TELLING_LENGTH = 20
 def formatted(program: Program, results: list[Rewritten]) -> list[Rewritten]:
     texts = {result.file.path: result.text for result in results}
     for project in program.projects:
-        own = [result for result in results if result.style and result.style.model.root == project.root]
+        own = [result for result in results if result.example and result.example.root == project.root]
         if own:
             texts |= _formatted_in(project, own)
     return [result._replace(text=texts[result.file.path]) for result in results]
@@ -34,6 +34,7 @@ def formatted(program: Program, results: list[Rewritten]) -> list[Rewritten]:
 
 def _formatted_in(project: Project, results: list[Rewritten]) -> Texts:
     styles = {result.file.path: result.style for result in results if result.style}
+    examples = {result.file.path: result.example for result in results if result.example}
     texts = {result.file.path: result.text for result in results}
     old = {result.file.path: result.file.text for result in results}
     # Code from a notebook, a document or a string is nothing that the project's formatter sees.
@@ -41,7 +42,7 @@ def _formatted_in(project: Project, results: list[Rewritten]) -> Texts:
     if not modules and not any(_new_long_lines(old[path], texts[path], styles[path]) for path in texts):
         return texts
     with ruff_for(project, modules) as ruff:
-        before = {path: styles[path].model.file.text for path in modules}
+        before = {path: examples[path].file.text for path in modules}
         texts |= _where_accepted(ruff, SORT_IMPORTS, before, texts)
         laid_out = _where_accepted(ruff, FORMAT, before, texts)
         texts |= {path: text for path, text in laid_out.items() if _same_code(path, texts[path], text)}

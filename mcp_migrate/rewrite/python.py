@@ -3,100 +3,71 @@
 from __future__ import annotations
 
 import ast
-import re
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import libcst as cst
 
-from mcp_migrate.edits import InsertAfter, InsertBefore, MoveImport, NodeEdit, Remove, RemoveItem, Rename, Replace
-from mcp_migrate.edits.code import MARKER, Helper, copied_node
-from mcp_migrate.model.module import Module, ancestors, parent
+from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, Remove, Replace
+from mcp_migrate.model.module import parent
 from mcp_migrate.model.nodes import block_of
 from mcp_migrate.rewrite import statements
 from mcp_migrate.rewrite.brackets import bare
+from mcp_migrate.rewrite.checking import require_untouched
 from mcp_migrate.rewrite.counterparts import follow, route_to
 from mcp_migrate.rewrite.expressions import ExpressionRewriter
 from mcp_migrate.rewrite.fragments import Fragment, Items, Statements, shifted
-from mcp_migrate.rewrite.helpers import HelperPlan
-from mcp_migrate.rewrite.import_statements import Import
-from mcp_migrate.rewrite.imports import ImportPlan
+from mcp_migrate.rewrite.job import PLACEHOLDER, Job
 from mcp_migrate.rewrite.lists import Layout
-from mcp_migrate.rewrite.own_imports import spelling
+from mcp_migrate.rewrite.pieces import PIECES, own_span, piece_of, whole_span
 from mcp_migrate.rewrite.precedence import parenthesised
-from mcp_migrate.rewrite.slices import PIECES, Slice, ending_for, own_span, piece_of, whole_span
-from mcp_migrate.rewrite.splice import Patch, Rank, Splicer
-from mcp_migrate.rewrite.style import Style
-from mcp_migrate.workspace.program import Program
+from mcp_migrate.rewrite.slices import Slice, ending_for
+from mcp_migrate.rewrite.splice import Patch, Rank, Splicer, fixed
+
+
+def rewritten(job: Job) -> str:
+    rewriter = FileRewriter(job)
+    text = rewriter.apply()
+    require_untouched(job, rewriter.changed, rewriter.dropped, text)
+    return text
 
 
 class FileRewriter:
     """libcst rewrites each statement that has an edit. The splicer puts whole statements back among the others."""
 
-    def __init__(self, program: Program, module: Module, helpers: HelperPlan, style: Style) -> None:
-        self.program, self.module, self.helpers, self.style = program, module, helpers, style
-        self.edited: list[ast.AST] = []
+    def __init__(self, job: Job) -> None:
+        self.job, self.module, self.style = job, job.module, job.style
         self.changed: set[ast.AST] = set()
         """The statements and clauses whose own text may differ."""
         self.dropped: set[ast.AST] = set()
-        """The nodes that are replaced or removed, with all that is in them."""
-        self._splicer = Splicer(module.file)
-        self._reworded = Splicer(module.file)
-        self._expressions = ExpressionRewriter(self._fragment, self._layout)
+        """Those that are replaced or removed, with all that is in them."""
+        self._splicer = Splicer(job.module.file)
+        self._reworded = Splicer(job.module.file)
+        self._expressions = ExpressionRewriter(self._fragment, self._layout, job.copies)
         self._slices: dict[ast.AST, Slice] = {}
 
-    def apply(self, edits: list[NodeEdit], text_patches: list[Patch]) -> str:
-        """`text_patches` change comments and the inside of strings."""
-        self.imports = self._import_plan(edits)
+    def apply(self) -> str:
+        text_patches = [fixed(start, end, text, Rank.TEXT) for start, end, text in self.job.text_edits]
         self._reworded.add(text_patches)
         self._splicer.add(text_patches)
-        body = [edit for edit in edits if not isinstance(edit.node, ast.alias)]
-        self._add(body, body)
-        # Only the rendering tells which imports are needed.
-        self._splicer.whole()
-        header = self.imports.edits(self._survives, self.helpers.renamed)
-        self._add(header, [*body, *header], rank=Rank.IMPORT)
+        self._add(self.job.edits)
+        self._add(self.job.import_edits, Rank.IMPORT)
         before, draft = self._reworded.whole(), self._splicer.whole()
-        rescued = statements.rescued_comments(self.module, self.changed, self.dropped, before, draft)
-        self._add([*rescued], [], rank=Rank.IMPORT)
+        self._add([*statements.rescued_comments(self.module, self.changed, self.dropped, before, draft)], Rank.IMPORT)
         return self._splicer.whole()
 
-    def _import_plan(self, edits: list[NodeEdit]) -> ImportPlan:
-        moves, removed = [], []
-        for edit in edits:
-            statement = parent(edit.node)
-            if isinstance(edit, MoveImport):
-                moves.append(edit)
-            elif isinstance(edit, RemoveItem) and isinstance(edit.node, ast.alias):
-                removed.append(edit.node)
-            elif (
-                isinstance(edit, Rename) and isinstance(edit.node, ast.alias) and isinstance(statement, ast.ImportFrom)
-            ):
-                moves.append(MoveImport(edit.node, "." * statement.level + (statement.module or ""), edit.new))
-        return ImportPlan(self.program, self.module, moves, removed)
-
-    def _survives(self, node: ast.AST) -> bool:
-        for each in (node, *ancestors(node)):
-            if each in self._expressions.rebuilt:
-                return True
-            if each in self.dropped:
-                return False
-        return True
-
-    def _add(self, edits: list[NodeEdit], everything: list[NodeEdit], rank: Rank | None = None) -> None:
+    def _add(self, edits: list[NodeEdit], rank: Rank | None = None) -> None:
         patches = []
         needing_a_line: list[ast.AST] = []
         for edit in edits:
-            self.edited.append(edit.node)
-            if isinstance(edit, Replace | Remove | RemoveItem):
+            if isinstance(edit, Replace | Remove) and isinstance(edit.node, PIECES):
                 self.dropped.add(edit.node)
             if isinstance(edit, InsertBefore | InsertAfter):
                 patch = statements.insertion(self.module, self.style, edit, self._statements)
                 patches.append(patch if rank is None else patch._replace(rank=rank))
                 needing_a_line.append(edit.node)
             elif isinstance(edit, Remove) and isinstance(edit.node, PIECES):
-                patches.append(statements.removal(self.module, edit.node, _empties_block(edit.node, everything)))
+                patches.append(statements.removal(self.module, edit.node, _empties_block(edit.node, self.job)))
                 needing_a_line.append(edit.node)
             elif isinstance(edit, Replace) and isinstance(edit.node, PIECES):
                 _, start, end = whole_span(self.module, edit.node)
@@ -136,37 +107,14 @@ class FileRewriter:
         return parsed.code_of(fragment.filled(parsed.module))
 
     def _fragment(self, code: str, at: ast.AST, indent: str | None = None) -> Fragment:
-        """The code in the file's style, with its names spelt as they can be at that place."""
-        copies: dict[str, Any] = {}
+        """The code in the file's style, with the nodes that it copies."""
         hanging = self._hanging_indent(at) if indent is None else ""
-
-        def resolve(marker: re.Match[str]) -> str:
-            kind, payload = marker.groups()
-            if kind == "i":
-                return self.imports.name_for(Import(*payload.split(":")), at)
-            if kind == "h":
-                home, name = self.helpers.locate(self.module, Helper.decode(payload))
-                return self._from_project(home.path, name, at)
-            if kind == "p":
-                name, path = payload.split(":")
-                return self._from_project(Path(bytes.fromhex(path).decode()), name, at)
-            placeholder = f"copied_{len(copies)}_"
-            copies[placeholder] = self._copy(copied_node(self.module, payload), hanging)
-            return placeholder
-
-        adapted = self.style.adapt(code, hanging if indent is None else indent, at)
-        return Fragment(MARKER.sub(resolve, adapted), copies)
-
-    def _from_project(self, path: Path, name: str, at: ast.AST) -> str:
-        if path == self.module.path:
-            return name
-        wanted = Import(spelling(self.program, self.module, path), name)
-        return self.imports.name_for(wanted, at, beside=self.program.library.package)
+        copies = {name: self._copy(self.job.copies[name], hanging) for name in PLACEHOLDER.findall(code)}
+        return Fragment(self.style.adapt(code, hanging if indent is None else indent, at), copies)
 
     def _copy(self, node: ast.AST, hanging_indent: str) -> Any:
         _, start, end = whole_span(self.module, node) if isinstance(node, ast.stmt) else self.module.span(node)
         if isinstance(node, ast.stmt):
-            self._expressions.rebuilt.add(node)
             code = self._splicer.render(start, end)
             return Statements(Slice(code, self._indent(node), self.style.newline).statements)
         copy = self._expressions.rewritten(node, self._counterpart(node))
@@ -198,11 +146,12 @@ class FileRewriter:
         return Layout(self._hanging_indent(node), self.style.step)
 
 
-def _empties_block(statement: ast.AST, edits: list[NodeEdit]) -> bool:
+def _empties_block(statement: ast.AST, job: Job) -> bool:
     """Whether it is the last of a block from which all statements go, and into which none comes."""
     block = block_of(statement)
     if block[-1:] != [statement]:
         return False
+    edits = [*job.edits, *job.import_edits]
     removed = {edit.node for edit in edits if isinstance(edit, Remove)}
     inserted = (edit for edit in edits if isinstance(edit, InsertBefore | InsertAfter) and edit.node in block)
     return removed.issuperset(block) and all(edit.code.startswith("#") for edit in inserted)

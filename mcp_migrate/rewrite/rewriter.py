@@ -10,9 +10,11 @@ from typing import NamedTuple
 from mcp_migrate.edits import Edit, ExtendHelper, MakeAsync, NodeEdit, Rename, ReplaceText, RewordComment
 from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
+from mcp_migrate.rewrite import background
 from mcp_migrate.rewrite.helpers import HelperPlan
-from mcp_migrate.rewrite.splice import Patch, Rank, Splicer, fixed
-from mcp_migrate.rewrite.style import Style
+from mcp_migrate.rewrite.plan import Planner
+from mcp_migrate.rewrite.splice import Splicer, fixed
+from mcp_migrate.rewrite.style import Style, style_of
 from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.program import Program
 
@@ -22,6 +24,8 @@ class Rewritten(NamedTuple):
     text: str
     style: Style | None = None
     """Only for Python code."""
+    example: Module | None = None
+    """The module whose style it follows: itself as it was, unless it is new."""
 
 
 def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
@@ -43,34 +47,20 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     for edit in [*on_nodes, *helpers.edits()]:
         if not isinstance(edit, ExtendHelper):
             by_module[module_of(edit.node)].append(edit)
-    results = []
+    jobs = []
     for module, own in by_module.items():
-        results.append(_rewritten_module(program, module, helpers, own, _patches(on_text.pop(module.path, []))))
+        style = _style(program, helpers.created.get(module, module))
+        jobs.append(Planner(program, module, helpers, own).job(style, on_text.pop(module.path, [])))
+    results = []
+    for job, text in zip(jobs, background.carry_out(jobs), strict=True):
+        results.append(Rewritten(job.module.file, text, job.style, helpers.created.get(job.module, job.module)))
     for text_edits in on_text.values():
         splicer = Splicer(text_edits[0].span.file)
-        splicer.add(_patches(text_edits, Rank.REPLACE))
+        splicer.add([fixed(edit.span.start, edit.span.end, edit.text) for edit in text_edits])
         results.append(Rewritten(splicer.file, splicer.whole()))
     return [result for result in results if result.text != result.file.text]
 
 
-def _rewritten_module(
-    program: Program, module: Module, helpers: HelperPlan, edits: list[NodeEdit], patches: list[Patch]
-) -> Rewritten:
-    # These load libcst, which a change to manifests alone does not need.
-    from mcp_migrate.rewrite.checking import require_untouched
-    from mcp_migrate.rewrite.python import FileRewriter
-
-    style = _style(program, helpers.created.get(module, module))
-    rewriter = FileRewriter(program, module, helpers, style)
-    text = rewriter.apply(edits, patches)
-    require_untouched(module, rewriter.edited, rewriter.changed, rewriter.dropped, patches, text)
-    return Rewritten(module.file, text, style)
-
-
-def _patches(edits: list[ReplaceText], rank: Rank = Rank.TEXT) -> list[Patch]:
-    return [fixed(edit.span.start, edit.span.end, edit.text, rank) for edit in edits]
-
-
 @remembered
 def _style(program: Program, model: Module) -> Style:
-    return Style(model, program.project_of(model.tree).line_length)
+    return style_of(model, program.project_of(model.tree).line_length)

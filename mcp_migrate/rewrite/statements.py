@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from mcp_migrate.edits import InsertAfter, InsertBefore
 from mcp_migrate.model.module import Module, parent
 from mcp_migrate.model.nodes import block_of, statement_of
-from mcp_migrate.rewrite.slices import PIECES, own_span, piece_of, start_of, whole_span
+from mcp_migrate.rewrite.pieces import PIECES, own_span, piece_of, start_of, whole_span
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
 from mcp_migrate.rewrite.style import Style
 from mcp_migrate.text.source import SourceFile

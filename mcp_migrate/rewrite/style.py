@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import cached_property
+from typing import NamedTuple
 
-from mcp_migrate.model.module import Module, ancestors, outermost_fstring
+from mcp_migrate.model.module import Module, ancestors, outermost_fstring, span
 from mcp_migrate.text.tokens import COMMENT, STRING
 
 USUAL_LIMITS = (88, 100, 120)
@@ -14,39 +14,12 @@ SAMPLE_SIZE = 100
 STRING_OR_COMMENT = re.compile(f"{STRING}|{COMMENT}")
 
 
-class Style:
-    def __init__(self, model: Module, line_length: int | None) -> None:
-        self.model = model
-        self.newline = model.file.newline
-        self._configured_limit = line_length
-
-    @cached_property
-    def step(self) -> str:
-        """One level of indentation."""
-        for statement in self.model.tree.body:
-            block = getattr(statement, "body", None)
-            indent = self.model.file.indent_at(self.model.span(block[0]).start) if block else ""
-            if indent:
-                return indent
-        return "    "
-
-    @cached_property
-    def quote(self) -> str:
-        strings = [node for nodes in self.model.strings.values() for node in nodes][:SAMPLE_SIZE]
-        texts = [self.model.span(node).text for node in strings if not outermost_fstring(node)]
-        ends = [text[-1] for text in texts if text and not text.endswith(('"""', "'''"))]
-        return "'" if ends.count("'") > ends.count('"') else '"'
-
-    @cached_property
-    def limit(self) -> int:
-        """The configured line length, or else the usual one that the file nearly always keeps."""
-        if self._configured_limit:
-            return self._configured_limit
-        lengths = [len(line) for line in self.model.file.text.splitlines()]
-        for limit in USUAL_LIMITS:
-            if sum(length > limit for length in lengths) <= len(lengths) // 50:
-                return limit
-        return USUAL_LIMITS[-1]
+class Style(NamedTuple):
+    newline: str
+    step: str
+    """One level of indentation."""
+    quote: str
+    limit: int
 
     def adapt(self, code: str, indent: str, at: ast.AST) -> str:
         """Requote the code of an edit, and indent all its lines but the first."""
@@ -67,7 +40,36 @@ class Style:
         around = quoted or outermost_fstring(node)
         if not around:
             return self.quote
-        return "'" if self.model.span(around).text.endswith('"') else '"'
+        return "'" if span(around).text.endswith('"') else '"'
+
+
+def style_of(module: Module, line_length: int | None) -> Style:
+    return Style(module.file.newline, _step(module), _quote(module), line_length or _usual_limit(module))
+
+
+def _step(module: Module) -> str:
+    for statement in module.tree.body:
+        block = getattr(statement, "body", None)
+        indent = module.file.indent_at(module.span(block[0]).start) if block else ""
+        if indent:
+            return indent
+    return "    "
+
+
+def _quote(module: Module) -> str:
+    strings = [node for nodes in module.strings.values() for node in nodes][:SAMPLE_SIZE]
+    texts = [module.span(node).text for node in strings if not outermost_fstring(node)]
+    ends = [text[-1] for text in texts if text and not text.endswith(('"""', "'''"))]
+    return "'" if ends.count("'") > ends.count('"') else '"'
+
+
+def _usual_limit(module: Module) -> int:
+    """The least that the file nearly always keeps."""
+    lengths = [len(line) for line in module.file.text.splitlines()]
+    for limit in USUAL_LIMITS:
+        if sum(length > limit for length in lengths) <= len(lengths) // 50:
+            return limit
+    return USUAL_LIMITS[-1]
 
 
 def _single_quoted(token: str) -> str:

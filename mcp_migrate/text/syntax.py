@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,10 @@ MAX_NESTING = 3000
 TOO_DEEP = f"nested more than {MAX_NESTING} levels deep, the most that we analyse"
 # Only these can be valid code that `ast` refuses, so other errors need not wait for libcst to load.
 NEWER_SYNTAX = r"""(?i:\br?[ft]r?)["']|\bexcept\b.*[*,]|[\[,:]\s*\*"""
+
+
+def allow_deep_nesting() -> None:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 2 * MAX_NESTING))
 
 
 def parse(path: Path, text: str) -> tuple[ast.Module, str]:

@@ -1,6 +1,7 @@
 """Each kind of edit, on code in the shapes that people write."""
 
 import ast
+import pickle
 
 import pytest
 
@@ -262,6 +263,19 @@ def test_a_function_that_only_shares_its_name_is_not(edited):
     code = "import a\n\n\ndef one():\n    return a\n\n\nX\n"
     written = "import a\n\n\ndef one_() -> int:\n    return 1\n\n\ndef one():\n    return a\n\n\none_()\n"
     assert edited(code, lambda name: Replace(name, f"{ONE}()")) == written
+
+
+def test_a_job_survives_the_way_to_another_process(edited, monkeypatch):
+    rewritten = python.rewritten
+    monkeypatch.setattr(python, "rewritten", lambda job: rewritten(pickle.loads(pickle.dumps(job))))
+    assert edited("a: 'b[X]' = X", lambda name: Replace(name, f"c[{copy(name)}]")) == "a: 'b[X]' = c[X]"
+
+
+def test_an_edit_in_code_that_goes_brings_no_import(edited):
+    def make(name):
+        return [Replace(name, imported("os", "sep")), Replace(parent(name), "b")]
+
+    assert edited("f(X)\n", make) == "b\n"
 
 
 def test_a_change_to_a_statement_without_an_edit_is_refused(edited, monkeypatch):

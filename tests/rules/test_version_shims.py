@@ -32,7 +32,9 @@ def test_a_version_test_that_leaves_v2_without_code_is_no_shim(project, code):
 
 
 def test_an_example_for_v2_does_not_raise_the_floor_of_a_project_for_both(project):
-    choice = "from compat import ON_V2\n\ndef failed(result):\n    return result.is_error if ON_V2 else result.isError\n"
+    choice = (
+        "from compat import ON_V2\n\ndef failed(result):\n    return result.is_error if ON_V2 else result.isError\n"
+    )
     example = "from mcp.server import MCPServer\n"
     project.write({**BOTH, "compat.py": COMPAT, "results.py": choice, "examples/server.py": example})
     assert project.check() == []
