@@ -6,10 +6,12 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    FUNCTIONS,
+    Const,
+    Edit,
     Finding,
     Method,
     Program,
-    RemoveItem,
     Replace,
     TextSearch,
     alternatives,
@@ -18,13 +20,17 @@ from mcp_migrate.api import (
     copy,
     imported,
     is_load,
+    is_plain,
+    is_super,
     last_name,
+    operand,
+    parameters,
     parent,
     rule,
 )
 
 from .. import sdk
-from ..usage.evidence import accesses, is_from_v1, renamed_keyword, renamed_member
+from ..usage.evidence import Access, accesses, renamed_keyword, renamed_member
 from ..usage.samples import HANDLER
 
 
@@ -36,32 +42,48 @@ from ..usage.samples import HANDLER
 )
 def context_fastmcp(program: Program) -> Iterator[Finding]:
     """`ctx.fastmcp` is now `ctx.mcp_server`."""
-    if program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER):
-        yield from renamed_member(program, sdk.CONTEXT, "fastmcp", "mcp_server", exclusive=True)
-        yield from renamed_member(program, sdk.CONTEXT, "_fastmcp", "_mcp_server")
-        yield from renamed_keyword(program.calls_to(sdk.CONTEXT), "fastmcp", "mcp_server")
+    if not _has_context(program):
+        return
+    yield from renamed_member(program, sdk.CONTEXT, "fastmcp", "mcp_server", exclusive=True)
+    yield from renamed_member(program, sdk.CONTEXT, "_fastmcp", "_mcp_server")
+    makers = _context_makers(program)
+    yield from renamed_keyword(makers, "fastmcp", "mcp_server")
+    yield from renamed_keyword(makers, "_fastmcp", "_mcp_server")
 
 
-@rule(
-    "context-generics",
-    before="from mcp.server.fastmcp import Context\nfrom mcp.server.session import ServerSession\n\nAppContext = Context[ServerSession, dict]",
-    after="AppContext = Context[dict]",
-)
-def context_generics(program: Program) -> Iterator[Finding]:
-    """`Context` lost its first type argument, the session.
-
-    Three arguments raise TypeError, and two silently mean something else.
-    """
-    for use in program.uses_of(sdk.CONTEXT):
-        if isinstance(generic := parent(use), ast.Subscript) and generic.value is use:
-            first, *rest = generic.slice.elts if isinstance(generic.slice, ast.Tuple) else [generic.slice]
-            if len(rest) > 1 or sdk.SERVER_SESSION in program.symbols(first) or _spelt_for_v1(program, use):
-                edit = RemoveItem(first) if rest else Replace(generic, copy(use))
-                yield Finding(generic, "On v2 `Context` has no session argument.", "Drop the first argument.", [edit])
+def _has_context(program: Program) -> bool:
+    return bool(program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER))
 
 
-def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
-    return any(".fastmcp" in getattr(each, "path", "") for each in program.values(use)) and is_from_v1(program, use)
+def _context_makers(program: Program) -> list[ast.Call]:
+    """The calls whose keywords go to the SDK's `Context`, also by way of a subclass."""
+    found = [*program.calls_to(sdk.CONTEXT)]
+    for cls in program.subclasses(sdk.CONTEXT):
+        initialisers = program.bindings_in(program.lineage(cls), "__init__")
+        if not any(_takes(initialiser, "fastmcp") for initialiser in initialisers):
+            found += program.constructions(cls)
+        for call in (node for node in ast.walk(cls) if isinstance(node, ast.Call)):
+            if (
+                isinstance(call.func, ast.Attribute)
+                and call.func.attr == "__init__"
+                and _goes_to_sdk(program, call.func)
+            ):
+                found.append(call)
+    for access in program.attributes("model_construct"):
+        classes = [getattr(value, "node", None) or getattr(value, "name", "") for value in program.values(access.value)]
+        is_context = any(sdk.CONTEXT in program.lineage(cls) for cls in classes if isinstance(cls, str | ast.ClassDef))
+        if is_context and (maker := call_of(access)):
+            found.append(maker)
+    return list(dict.fromkeys(found))
+
+
+def _takes(function: ast.AST, name: str) -> bool:
+    return isinstance(function, FUNCTIONS) and any(parameter.arg == name for parameter in parameters(function))
+
+
+def _goes_to_sdk(program: Program, method: ast.Attribute) -> bool:
+    above = program.above(method)
+    return sdk.CONTEXT in above and not any(_takes(each, "fastmcp") for each in program.bindings_in(above, "__init__"))
 
 
 @rule(
@@ -72,8 +94,9 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
 )
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
-    has_context = program.uses_of(sdk.CONTEXT) or program.uses_of(sdk.SERVER)
-    logging = (each for each in program.mentioning("message") if has_context and each.shows(_can_log_by, "message"))
+    if not _has_context(program):
+        return iter(())
+    logging = (each for each in program.mentioning("message") if each.shows(_can_log_by, "message"))
     named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
     takers = list(filter(None, (call_taking(each.value) for each in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
@@ -109,21 +132,32 @@ def _logs_indirectly(program: Program, call: ast.Call) -> bool:
 )
 def context_client_id(program: Program) -> Iterator[Finding]:
     """`ctx.client_id` is gone. It was the `client_id` key of the request's `_meta`, not the OAuth client."""
-    for access in (
-        accesses(program, "client_id", sdk.CONTEXT)
-        if program.uses_of(sdk.SERVER) or program.uses_of(sdk.CONTEXT)
-        else ()
-    ):
-        if not is_load(access.node) and isinstance(access.node, ast.Attribute):
+    if not _has_context(program):
+        return
+    for access in accesses(program, "client_id", sdk.CONTEXT):
+        if isinstance(access.node, ast.Attribute) and not is_load(access.node):
             continue  # A double; see `request-meta`.
-        read = f'({copy(access.receiver)}.request_context.meta or {{}}).get("client_id")'
-        probe = call_taking(access.node) if isinstance(access.node, ast.Constant) else None
-        names = program.symbols(probe.func) if probe else set()
-        edit = Replace(probe or access.node, "True" if "builtins.hasattr" in names else read)
-        fixable = not probe or names & {"builtins.getattr", "builtins.hasattr"}
-        yield access.finding(
-            "`client_id` does not exist on v2.", "Read it from `request_context.meta`.", [edit] * bool(fixable)
-        )
+        advice = "Read it from `request_context.meta`."
+        yield access.finding("`client_id` does not exist on v2.", advice, _from_meta(program, access))
+
+
+def _from_meta(program: Program, access: Access) -> list[Edit]:
+    receiver = "self" if is_super(access.receiver) else operand(access.receiver)
+    read = f'({receiver}.request_context.meta or {{}}).get("client_id")'
+    probe = call_taking(access.node) if isinstance(access.node, ast.Constant) else None
+    if not probe:
+        return [Replace(access.node, read)]
+    names = program.symbols(probe.func)
+    if not program.must_be(access.receiver, sdk.CONTEXT):
+        return []
+    if "builtins.hasattr" in names:
+        is_none = Const(None) in program.values(access.receiver)
+        return [Replace(probe, f"{receiver} is not None" if is_none else "True")]
+    if "builtins.getattr" not in names:
+        return []
+    if len(probe.args) > 2 and Const(None) in program.values(access.receiver):
+        read = f"{copy(probe.args[2])} if {receiver} is None else {read}"
+    return [Replace(probe, read)] if is_plain(access.receiver) else []
 
 
 @rule(

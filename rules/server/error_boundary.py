@@ -1,128 +1,163 @@
-"""The overrides that let a server's deliberate error messages through, and nothing else."""
+"""The overrides that show the text of named exception classes, for messages that cannot be mended at their source."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import ast
+from pathlib import Path
 
-from mcp_migrate.api import block, helper, imported, indented
+from mcp_migrate.api import (
+    Edit,
+    Failure,
+    Module,
+    Program,
+    from_project,
+    helper,
+    imported,
+    indented,
+    module_of,
+    parent,
+    remembered,
+)
 
-from ..usage.common_names import ANY, CONTEXT, MCP_ERROR
+from ..templates import template
+from ..usage.handlers import KINDS, handlers_of
+from ..usage.servers import Server, servers
+from ..usage.subclassing import use_subclass
+from .error_plan import classes_to_name, keeps_all_text, mended_at_source
+from .expected_text import is_expected_by_a_test
+from .lost_text import Loss, is_protocol_error, losses, session_calls
+from .own_boundary import ExceptionClass, converts_protocol_errors, passages
+from .sdk_side import imported_modules
 
-EXCEPTIONS = "mcp.server.mcpserver.exceptions"
-TOOL_ERROR = imported(EXCEPTIONS, "ToolError")
-FINDER = "own_error"
-
-
-def finder(packages: Iterable[str] | None, validators: bool) -> str:
-    """The helper that picks the exception whose text may be shown. With None for `packages`, any may."""
-    if packages is None:
-        summary, test = "The first cause that is not the SDK's own exception.", 'if package != "mcp":'
-    else:
-        summary = "The cause that our own code raised on purpose, if there is one."
-        names = ", ".join(f'"{each}"' for each in sorted({*packages, "__main__"}))
-        test = block(f"""
-            ours = ({names}, __name__)
-            step = {imported("dis")}.opname[frame.f_code.co_code[trace.tb_lasti]]
-            if package in ours and step == "RAISE_VARARGS":  # a `raise` statement
-        """)
-    nested = block(f"""
-        if isinstance(error, {imported("pydantic", "ValidationError")}):
-            causes = (each.get("ctx", {{}}).get("error") for each in error.errors())
-            if any(map({FINDER}, causes)):
-                return error
-    """)
-    lines = [
-        f"def {FINDER}(error: BaseException | None) -> BaseException | None:",
-        f'    """{summary}"""',
-        "    while error is not None and (trace := error.__traceback__):",
-        "        while trace.tb_next:",
-        "            trace = trace.tb_next",
-        "        frame = trace.tb_frame",
-        '        package = frame.f_globals.get("__name__", "").partition(".")[0]',
-        indented(test, 2),
-        "            return error",
-        *([indented(nested, 2)] if validators and packages is not None else []),
-        "        error = error.__cause__",
-        "    return None",
-    ]
-    return helper(FINDER, "\n".join(lines))
+MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
+ANY_CAUSE = "cause is not None"
 
 
-def _showing_own(find: str) -> str:
-    clause = f"""
-        except {imported(EXCEPTIONS, "UnexpectedToolError")} as error:
-            # The SDK hides the text of exceptions. Ours are meant for the model.
-            if cause := {find}(error):
-                raise {TOOL_ERROR}(f"{{error}}: {{cause}}") from cause
-            raise
-    """
-    return indented(block(clause))
+def with_boundary(program: Program, server: Server, *members: str) -> list[Edit]:
+    """Make the server an instance of the subclass that holds its boundary, if it needs one, and these members."""
+    return use_subclass(program, server.base, _subclass(program, _home(program, server)), *members)
 
 
-def around_call(find: str) -> str:
-    """For code that runs a tool without going through the server."""
-    head = f"async def with_error_text(call: {imported('collections.abc', 'Awaitable')}[{ANY}]) -> {ANY}:"
-    return helper("with_error_text", "\n".join([head, "    try:", "        return await call", _showing_own(find)]))
+@remembered
+def left_to_boundary(program: Program, server: Server, kind: str) -> list[Failure]:
+    """A server that a test builds needs a boundary only for the messages that tests expect."""
+    found = []
+    for loss in losses(program):
+        if (loss.server, loss.kind) == (server, kind):
+            found += [failure for failure in loss.failures if _is_left(program, loss, failure)]
+    return found
 
 
-def for_tools(find: str | None, protocol_errors: bool) -> str:
-    code = block(f"""
-        async def call_tool(self, name: str, arguments: dict[str, {ANY}], context: {CONTEXT} | None = None) -> {ANY}:
-            try:
-                return await super().call_tool(name, arguments, context)
-    """)
-    protocol = block(f"""
-        except {imported("mcp.shared.exceptions", "UrlElicitationRequiredError")}:
-            raise
-        except {MCP_ERROR} as error:
-            # As a failed result, which the model sees, rather than as a protocol error.
-            raise {TOOL_ERROR}(f"Error executing tool {{name}}: {{error}}") from error
-    """)
-    return "\n".join([code, *([_showing_own(find)] if find else []), *[indented(protocol)] * protocol_errors])
+def _is_left(program: Program, loss: Loss, failure: Failure) -> bool:
+    if failure in mended_at_source(program):
+        return False
+    if module_of(loss.server.site).is_test and not module_of(failure).is_test:
+        return is_expected_by_a_test(program, failure, module_of(loss.server.site))
+    return True
 
 
-def for_resources(find: str) -> str:
-    return block(f"""
-        async def read_resource(self, uri: {ANY}, context: {CONTEXT} | None = None) -> {ANY}:
-            try:
-                return await super().read_resource(uri, context)
-            except {imported(EXCEPTIONS, "UnexpectedResourceError")} as error:
-                if cause := {find}(error):
-                    raise {imported(EXCEPTIONS, "ResourceError")}(f"{{error}}: {{cause}}") from cause
-                raise
-    """)
+def can_show(program: Program, server: Server, kind: str, failure: Failure) -> bool:
+    if kind == "tool" and is_protocol_error(program, failure):
+        return True
+    classes = classes_to_name(program, failure)
+    if not classes or passages(program, server, kind):
+        return False
+    return all(_can_import(program, server, cls, failure) for cls in classes)
 
 
-def for_prompts(find: str, called_directly: bool) -> str:
-    both = f'class PromptError({MCP_ERROR}, ValueError):\n    """Clients see its text, and direct callers catch it as a ValueError."""'
-    error = helper("PromptError", both) if called_directly else MCP_ERROR
-    return block(f"""
-        async def get_prompt(self, name: str, arguments: dict[str, {ANY}] | None = None, context: {CONTEXT} | None = None) -> {ANY}:
-            try:
-                return await super().get_prompt(name, arguments, context)
-            except ValueError as error:
-                if cause := {find}(error):
-                    raise {error}(0, f"Error rendering prompt {{name}}: {{cause}}") from cause
-                raise
-    """)
+def _can_import(program: Program, server: Server, cls: ExceptionClass, failure: Failure) -> bool:
+    here = module_of(server.site)
+    if isinstance(cls, str):
+        library = cls.partition(".")[0]
+        is_loaded = module_of(failure) in _loaded_by(program, here) and _imports_at_top(module_of(failure), library)
+        return library in ("builtins", "pydantic", "mcp") or is_loaded
+    if not isinstance(parent(cls), ast.Module):
+        return False
+    there = module_of(cls)
+    if there is here:
+        return True
+    is_in_reach = there in _loaded_by(program, here) or _package(program, there) == _package(program, here)
+    return is_in_reach and here not in _loaded_by(program, there, only_at_top=True)
 
 
-def for_completions(find: str) -> str:
-    return block(f"""
-        def completion(self) -> {ANY}:
-            register = super().completion()
+def _imports_at_top(module: Module, library: str) -> bool:
+    lines = (line for line in module.search.import_lines if not module.file.indent_at(line.start))
+    return any(name.partition(".")[0] == library for line in lines for name in line.absolute_modules)
 
-            def decorator(function: {ANY}) -> {ANY}:
-                @register
-                async def _(*arguments: {ANY}) -> {ANY}:
-                    try:
-                        return await function(*arguments)
-                    except Exception as error:
-                        if {find}(error) and not isinstance(error, {MCP_ERROR}):
-                            raise {MCP_ERROR}(0, str(error)) from error
-                        raise
 
-                return function
+@remembered
+def _loaded_by(program: Program, module: Module, only_at_top: bool = False) -> set[Module]:
+    found, pending = {module}, [module]
+    for member in pending:
+        fresh = set(imported_modules(program, member, only_at_top)) - found
+        found |= fresh
+        pending += fresh
+    return found
 
-            return decorator
-    """)
+
+def _package(program: Program, module: Module) -> Path:
+    return program.imports.top_package(module) or module.path
+
+
+def _home(program: Program, server: Server) -> Path:
+    """Servers with one home share one subclass."""
+    module = module_of(server.site)
+    return module.path if module.is_test else _package(program, module)
+
+
+@remembered
+def _subclass(program: Program, home: Path) -> str:
+    group = [server for server in servers(program) if _home(program, server) == home]
+    members = [_member(program, group, kind) for kind in KINDS]
+    parts = [template("app_server").source("AppServer"), *(indented(member) for member in members if member)]
+    return helper("AppServer", "\n\n".join(parts))
+
+
+def _member(program: Program, group: list[Server], kind: str) -> str | None:
+    test = _test_of_cause(program, group, kind)
+    name = MEMBERS.get(kind, "ToolCauses") if test else None
+    if kind == "tool" and any(_leaks_protocol_errors(program, server) for server in group):
+        name = "ToolCausesAndProtocolErrors" if test else "ToolProtocolErrors"
+    if not name:
+        return None
+    return template("app_server").body(name, IS_SHOWN=test)
+
+
+def _leaks_protocol_errors(program: Program, server: Server) -> bool:
+    if any(is_protocol_error(program, failure) for failure in left_to_boundary(program, server, "tool")):
+        return True
+    return bool(session_calls(program, server)) and not converts_protocol_errors(program, server)
+
+
+def lacks_boundary(program: Program, server: Server, kind: str) -> bool:
+    return bool(handlers_of(program, server, kind)) and not passages(program, server, kind)
+
+
+def _test_of_cause(program: Program, group: list[Server], kind: str) -> str:
+    """Empty if there is nothing to show."""
+    if keeps_all_text(program):
+        return ANY_CAUSE if any(lacks_boundary(program, server, kind) for server in group) else ""
+    classes: set[ExceptionClass] = set()
+    for server in group:
+        for failure in left_to_boundary(program, server, kind):
+            is_converted = kind == "tool" and is_protocol_error(program, failure)
+            if not is_converted and can_show(program, server, kind, failure):
+                classes.update(classes_to_name(program, failure))
+    own = program.in_order(cls for cls in classes if isinstance(cls, ast.ClassDef))
+    # Libraries derive their errors from the built-in ones, so those must match exactly.
+    exact = [_spelt(cls) for cls in sorted(cls for cls in classes if isinstance(cls, str))]
+    tests = []
+    if own:
+        tests.append(f"isinstance(cause, {' | '.join(from_project(module_of(cls).path, cls.name) for cls in own)})")
+    if len(exact) == 1:
+        tests.append(f"type(cause) is {exact[0]}")
+    elif exact:
+        tests.append(f"type(cause) in ({', '.join(exact)})")
+    return " or ".join(tests)
+
+
+def _spelt(dotted: str) -> str:
+    module, _, name = dotted.rpartition(".")
+    if module == "builtins":
+        return name
+    return imported(module.replace("mcp.server.fastmcp", "mcp.server.mcpserver"), name)

@@ -15,43 +15,27 @@ from mcp_migrate.api import (
     Replace,
     assigned_targets,
     bindings,
-    block,
     call_of,
     copy,
     default_of,
     fresh_name,
     function_of,
-    helper,
-    imported,
     is_plain,
     is_super,
     module_of,
-    parameters,
     parent,
     rule,
 )
 
 from .. import sdk
-from ..usage.common_names import ANY, CONTEXT
-from ..usage.current_request import REQUEST_CTX
-from ..usage.evidence import accesses
+from ..templates import template
+from ..usage.evidence import Access, accesses
 from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
 from ..usage.samples import IMPORT
-from ..usage.servers import extend, servers_of
+from ..usage.servers import servers_of
 from ..usage.tracking import tracking
-
-GET_CONTEXT = helper(
-    "get_context",
-    f'''
-    def get_context(server: {imported("mcp.server.mcpserver", "MCPServer")}[{ANY}]) -> {CONTEXT}[{ANY}, {ANY}]:
-        """The context of the request that is being handled."""
-        return {CONTEXT}(request_context={REQUEST_CTX}.get(None), mcp_server=server)
-    ''',
-)
-AS_METHOD = block(f"""
-    def get_context(self) -> {CONTEXT}[{ANY}, {ANY}]:
-        return {CONTEXT}(request_context={REQUEST_CTX}.get(None), mcp_server=self)
-""")
+from .context_types import context_type
+from .error_boundary import with_boundary
 
 
 @rule(
@@ -66,43 +50,42 @@ def get_context(program: Program) -> Iterator[Finding]:
     A handler that only the server calls gets a `Context` parameter. Helpers, static resources and handlers
     with direct callers keep their signatures: a middleware stores the request in a context variable for them.
     """
-    found = [
-        each
-        for each in accesses(program, "get_context", sdk.SERVER)
-        if not any(s.overrides("get_context") for s in servers_of(program, each.receiver))
-    ]
-    # Tests that patch the method, and code that hands it on, need it to stay a method.
-    patched = any(
-        text.endswith(".get_context")
-        for module in program.mentioning("get_context")
-        if module.is_test
-        for text in module.strings
-    )
-    as_method = patched or any(not call_of(each.node) or module_of(each.node).is_test for each in found)
+    found = []
+    for access in accesses(program, "get_context", sdk.SERVER):
+        if not any(server.overrides("get_context") for server in servers_of(program, access.receiver)):
+            found.append(access)
+    as_method = bool(found) and _must_stay_a_method(program, found)
     for access in found:
-        call, owners = call_of(access.node), servers_of(program, access.receiver)
-        function = function_of(access.node)
-        if (
-            call
-            and function
-            and not as_method
-            and is_plain(access.receiver)
-            and _can_receive_context(program, function)
-        ):
-            edits = _use_parameter(program, function, call)
-        elif not owners:
-            edits = []
-        elif call and not as_method:
-            edits = [Replace(call, f"{GET_CONTEXT}({'self' if is_super(access.receiver) else copy(access.receiver)})")]
-            edits += tracking(program, owners)
-        else:
-            edits = [edit for server in owners for edit in extend(program, server, AS_METHOD)]
-            edits += tracking(program, owners)
-        yield access.finding(
-            "`get_context()` does not exist on v2.",
-            "Take a `ctx: Context` parameter in the handler, and pass it on.",
-            edits,
-        )
+        advice = "Take a `ctx: Context` parameter in the handler, and pass it on."
+        yield access.finding("`get_context()` does not exist on v2.", advice, _edits(program, access, as_method))
+
+
+def _must_stay_a_method(program: Program, found: list[Access]) -> bool:
+    """For tests that patch or call it, and for code that hands it on."""
+    tests = (module for module in program.mentioning("get_context") if module.is_test)
+    if any(text.endswith(".get_context") for module in tests for text in module.strings):
+        return True
+    return any(not call_of(access.node) or module_of(access.node).is_test for access in found)
+
+
+def _edits(program: Program, access: Access, as_method: bool) -> list[Edit]:
+    call, function = call_of(access.node), function_of(access.node)
+    owners = servers_of(program, access.receiver)
+    if as_method or not call:
+        method = template("app_server").body("AmbientContext")
+        edits = [edit for server in owners for edit in with_boundary(program, server, method)]
+        return edits + tracking(program, owners)
+    if function and is_plain(access.receiver) and _can_receive_context(program, function):
+        return _use_parameter(program, function, call)
+    if not owners:
+        return []
+    return [Replace(call, ambient_context(access.receiver)), *tracking(program, owners)]
+
+
+def ambient_context(server: ast.expr) -> str:
+    """Code for the context of the current request. The server needs `tracking`."""
+    function = template("ambient_context").helper("get_context")
+    return f"{function}({'self' if is_super(server) else copy(server)})"
 
 
 def _can_receive_context(program: Program, function: FunctionNode) -> bool:
@@ -129,21 +112,19 @@ def _use_parameter(program: Program, function: FunctionNode, call: ast.Call) -> 
     name = existing.arg if existing else sole[0].id if sole else fresh_name("ctx", function.body[0])
     edits: list[Edit] = []
     if not existing:
-        defaulted = next((each for each in function.args.args if default_of(function, each)), None)
-        last = parameters(function)[-1] if function.args.kwonlyargs else None
-        edits.append(
-            AddItem(
-                function, f"{name}: {CONTEXT}", before=function.args.kwarg if last else defaulted or function.args.kwarg
-            )
-        )
+        edits.append(AddItem(function, f"{name}: {context_type(function)}", before=_first_optional(function)))
     statement = parent(call)
-    if (
-        statement
-        and [getattr(each, "id", "") for each in assigned_targets(call)] == [name]
-        and isinstance(statement, ast.stmt)
-    ):
+    if isinstance(statement, ast.stmt) and [getattr(target, "id", "") for target in assigned_targets(call)] == [name]:
         return [*edits, Remove(statement)]
     return [*edits, Replace(call, name)]
+
+
+def _first_optional(function: FunctionNode) -> ast.arg | None:
+    """The parameter before which a new required one goes."""
+    if function.args.kwonlyargs:
+        return function.args.kwarg
+    optional = (parameter for parameter in function.args.args if default_of(function, parameter))
+    return next(optional, function.args.kwarg)
 
 
 def _is_get_context(node: ast.AST) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ from mcp_migrate.api import (
     handlers_around,
     implicitly_run,
     is_dynamic,
-    last_name,
     module_of,
     raised_classes,
     reach,
@@ -34,138 +32,141 @@ from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.questions import requests_to_client
 from ..usage.servers import Server, servers
+from .own_boundary import SHOWN_AS_THEY_ARE, converts_protocol_errors, is_let_through
 
-SHOWN_AS_THEY_ARE = {
-    "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},
-    "resource": {sdk.RESOURCE_ERROR, sdk.MCP_ERROR},
-    "prompt": {sdk.MCP_ERROR},
-    "completion": {sdk.MCP_ERROR},
-}
 RESOURCE_CLASSES = (
     "mcp.server.fastmcp.resources.base.Resource",
     *(f"mcp.server.fastmcp.resources.types.{each}Resource" for each in ("Text", "Binary", "File", "Function", "Http")),
 )
-OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
+NEVER_ANSWERED = {"builtins.SystemExit", "builtins.KeyboardInterrupt", "asyncio.CancelledError"}
+"""These are no `Exception`, so v1 did not send their text either."""
 
 
 class Loss(NamedTuple):
-    """The messages that one server's handlers of one kind would lose. Those known to be reached come first."""
+    """The messages that one server's handlers of one kind would lose."""
 
     server: Server
     kind: str
-    failures: list[Failure]
+    reached: list[Failure]
+    guessed: list[Failure]
+    """They may be behind a registration or a call that cannot be followed."""
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [*self.reached, *self.guessed]
+
+
+class EntryPoints(NamedTuple):
+    known: tuple[Callable, ...]
+    guessed: tuple[Callable, ...]
 
 
 @remembered
 def losses(program: Program) -> list[Loss]:
-    found = []
-    for server in servers(program) if program.mentioning("raise") or program.mentioning("assert") else ():
-        for kind in (each for each in KINDS if not has_boundary(server, each)):
-            groups = (_hidden(program, kind, each) for each in _entry_points(program, server, kind))
-            if failures := list(dict.fromkeys(chain.from_iterable(groups))):
-                found.append(Loss(server, kind, failures))
-    return found
+    if not servers(program) or not (program.mentioning("raise") or program.mentioning("assert")):
+        return []
+    found = [_loss(program, server, kind) for server in servers(program) for kind in KINDS]
+    return [loss for loss in found if loss.failures]
 
 
-@remembered
-def lost(program: Program, *kinds: str) -> set[Failure]:
-    """Of all servers together."""
-    return set[Failure]().union(*(each.failures for each in losses(program) if each.kind in kinds))
+def _loss(program: Program, server: Server, kind: str) -> Loss:
+    def hidden(functions: tuple[Callable, ...]) -> list[Failure]:
+        failures = hidden_failures(program, kind, functions)
+        return [failure for failure in failures if not is_let_through(program, server, kind, failure)]
+
+    entries = entry_points(program, server, kind)
+    reached = hidden(entries.known)
+    known = set(reached)
+    return Loss(server, kind, reached, [failure for failure in hidden(entries.guessed) if failure not in known])
 
 
-@remembered
-def protocol_errors(program: Program) -> set[Failure]:
-    return {each for each in lost(program, *KINDS) if sdk.MCP_ERROR in raised_classes(program, each)}
+def is_protocol_error(program: Program, failure: Failure) -> bool:
+    return sdk.MCP_ERROR in raised_classes(program, failure)
 
 
 def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
     """Requests that its tools make to their client or to other servers, whose failures arrive as MCPError."""
     makes_requests = program.mentioning("ClientSession") or requests_to_client(program)
-    if not makes_requests or has_boundary(server, "tool"):
+    if not makes_requests or converts_protocol_errors(program, server):
         return []
-    return [each for group in _entry_points(program, server, "tool") for each in _session_calls_from(program, group)]
+    known, guessed = entry_points(program, server, "tool")
+    return _session_calls_from(program, (*known, *guessed))
 
 
 @remembered
-def has_session_calls(program: Program) -> bool:
-    return any(session_calls(program, each) for each in servers(program))
-
-
-def has_boundary(server: Server, kind: str) -> bool:
-    overrides = server.overrides(OVERRIDDEN[kind])
-    raised = (
-        last_name(getattr(each.exc, "func", None))
-        for method in overrides
-        for each in ast.walk(method)
-        if isinstance(each, ast.Raise)
-    )
-    return any(name.endswith(("ToolError", "ResourceError", "MCPError")) for name in raised)
-
-
-@remembered
-def _entry_points(program: Program, server: Server, kind: str) -> list[tuple[Callable, ...]]:
+def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
     """Where a registration or a call cannot be followed, any function that raises could be behind it."""
-    own, folder = handlers_of(program, server, kind), None
+    module = module_of(server.site)
+    registered = handlers_of(program, server, kind)
+    folder = None
     if not is_from_v1(program, server.site):  # A finding is then only a warning, which needs a closer tie.
-        module = module_of(server.site)
-        own = [each for each in own if each.servers == [server] and not module.is_test]
+        registered = [handler for handler in registered if handler.servers == [server] and not module.is_test]
         folder = program.imports.top_package(module) or module.path.parent
-    found = tuple(function for each in own for function in each.functions)
-    found += _own_resources(program) if kind == "resource" and not module_of(server.site).is_test else ()
-    opaque = any(not each.functions and not module_of(each.registration).is_test for each in own)
-    reached = unguarded_reach(program, *found)
-    if opaque or any(is_dynamic(program, node) for each in reached for node in steps_of(program, each)):
-        return [found, _raising_functions(program, folder)]
-    return [found, tuple(implicitly_run(program, reached))] if folder is None else [found]
+    known = tuple(function for handler in registered for function in handler.functions)
+    if kind == "resource" and not module.is_test:
+        known += _own_resources(program)
+    reached = unguarded_reach(program, *known)
+    if folder is None:
+        known += tuple(implicitly_run(program, reached))
+    is_opaque = any(not handler.functions and not module_of(handler.registration).is_test for handler in registered)
+    if is_opaque or any(is_dynamic(program, node) for function in reached for node in steps_of(program, function)):
+        return EntryPoints(known, _raising_functions(program, module.root, folder))
+    return EntryPoints(known, ())
 
 
 @remembered
 def _own_resources(program: Program) -> tuple[Callable, ...]:
     """The `read` methods of the project's resource classes."""
-    classes = [each for base in RESOURCE_CLASSES for each in program.subclasses(base)]
-    return tuple(each for each in program.bindings_in(classes, "read") if isinstance(each, FUNCTIONS))
+    classes = [cls for base in RESOURCE_CLASSES for cls in program.subclasses(base)]
+    return tuple(member for member in program.bindings_in(classes, "read") if isinstance(member, FUNCTIONS))
 
 
 @remembered
-def _raising_functions(program: Program, folder: Path | None) -> tuple[Callable, ...]:
-    sources = (module for module in program.mentioning("raise") if not module.is_test)
-    sources = (module for module in sources if not folder or module.path.is_relative_to(folder))
-    raising = (function_of(each) for module in sources for each in module.nodes(ast.Raise))
-    return tuple(program.in_order(each for each in raising if each and each.name not in ("main", "__init__")))
+def _raising_functions(program: Program, root: Path, folder: Path | None) -> tuple[Callable, ...]:
+    found = []
+    for module in program.mentioning("raise"):
+        if not module.is_test and module.path.is_relative_to(folder or root):
+            found += [function_of(statement) for statement in module.nodes(ast.Raise)]
+    return tuple(program.in_order(each for each in found if each and each.name not in ("main", "__init__")))
 
 
 @remembered
-def _hidden(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
-    return program.in_order(
-        each
-        for each in escaping(program, *functions)
-        if _has_text(program, each)
-        and SHOWN_AS_THEY_ARE[kind].isdisjoint(raised_classes(program, each))
-        and not (isinstance(each, ast.Assert) and module_of(each).is_test)
-    )
+def hidden_failures(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
+    """The statements with a message that can end these functions, and that the SDK hides for this kind of handler."""
+    found = []
+    for failure in escaping(program, *functions):
+        classes = raised_classes(program, failure)
+        is_hidden = SHOWN_AS_THEY_ARE[kind].isdisjoint(classes) and NEVER_ANSWERED.isdisjoint(classes)
+        if is_hidden and _has_text(program, failure):
+            found.append(failure)
+    return program.in_order(found)
 
 
 def _has_text(program: Program, failure: Failure) -> bool:
     if isinstance(failure, ast.Assert):
-        return failure.msg is not None
-    own_class = any(isinstance(each, ast.ClassDef) for each in raised_classes(program, failure))
-    bare = (
-        not failure.exc.args and not failure.exc.keywords
-        if isinstance(failure.exc, ast.Call)
-        else bool(program.symbols(failure.exc or failure))
-    )
-    return (own_class or not bare) and "builtins.SystemExit" not in raised_classes(program, failure)
+        return failure.msg is not None and not module_of(failure).is_test
+    if any(isinstance(cls, ast.ClassDef) for cls in raised_classes(program, failure)):
+        return True
+    if not isinstance(failure.exc, ast.Call):
+        return not program.symbols(failure.exc or failure)
+    return bool(failure.exc.args or failure.exc.keywords or not program.symbols(failure.exc.func))
 
 
 @remembered
 def _session_calls_from(program: Program, functions: tuple[Callable, ...]) -> list[ast.Attribute]:
-    to_client, has_client = requests_to_client(program), program.mentioning("ClientSession")
-    nodes = (each for function in reach(program, *functions) for each in body_of(program, function))
-    requests = (
-        each
-        for each in nodes
-        if isinstance(each, ast.Attribute)
-        and (call := call_of(each))
-        and (call in to_client or (has_client and program.is_instance(each.value, sdk.CLIENT_SESSION)))
-    )
-    return [each for each in requests if not any(catches_all(program, handler) for handler in handlers_around(each))]
+    found = []
+    for function in reach(program, *functions):
+        for node in body_of(program, function):
+            if isinstance(node, ast.Attribute) and _is_unguarded_request(program, node):
+                found.append(node)
+    return found
+
+
+def _is_unguarded_request(program: Program, method: ast.Attribute) -> bool:
+    call = call_of(method)
+    if not call:
+        return False
+    is_to_server = bool(program.mentioning("ClientSession")) and program.is_instance(method.value, sdk.CLIENT_SESSION)
+    if not is_to_server and call not in requests_to_client(program):
+        return False
+    return not any(catches_all(program, handler) for handler in handlers_around(method))

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from mcp_migrate.api import (
     AddItem,
+    Class,
     Finding,
     History,
     Program,
     Severity,
-    block,
+    assigned_value,
     keyword,
     module_of,
     parameters,
@@ -20,17 +21,16 @@ from mcp_migrate.api import (
     rule,
 )
 
-from ..usage.common_names import ANY
 from ..usage.early_releases import STRUCTURED_SINCE, runs_before
-from ..usage.handlers import Handler, handlers, handlers_of
+from ..usage.handlers import Handler, handlers
 from ..usage.models import named_models
 from ..usage.samples import SERVER
-from ..usage.servers import extend, servers
 
 CONTENT_BLOCKS = {
     f"mcp.types.{name}"
     for name in ("TextContent", "ImageContent", "AudioContent", "EmbeddedResource", "ResourceLink", "ContentBlock")
 }
+CONSTRAINTS = {"gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "pattern", "strict"}
 
 
 def _return_annotations(program: Program) -> Iterator[tuple[Handler, ast.expr]]:
@@ -145,13 +145,6 @@ def sdk_type_schema(program: Program) -> Iterator[Finding]:
             seen |= models
 
 
-UNSTRUCTURED = block(f"""
-    def add_tool(self, *args: {ANY}, **kwargs: {ANY}) -> None:
-        # Results stay plain content, and are not checked against return annotations.
-        super().add_tool(*args, **kwargs | {{"structured_output": False}})
-""")
-
-
 @rule(
     "structured-output",
     before="# requires mcp==1.6.0\n" + SERVER + "@mcp.tool()\ndef tide() -> int: ...",
@@ -162,15 +155,58 @@ def structured_output(program: Program) -> Iterator[Finding]:
     """Since 1.10, a tool's return annotation becomes an output schema that its results must fit.
 
     In a project that requires an earlier release, nothing ever checked those annotations, so a tool whose
-    annotation is wrong starts to fail. The fix turns structured output off for the server.
+    annotation is wrong starts to fail. The fix turns structured output off for each annotated tool.
     """
-    for server in (each for each in servers(program) if runs_before(program, each.site, STRUCTURED_SINCE)):
-        tools = (function for each in handlers_of(program, server, "tool") for function in each.functions)
-        if not server.overrides("add_tool") and any(getattr(each, "returns", None) for each in tools):
-            message = "On v2 the tools' return annotations become output schemas, and results are checked against them."
-            yield Finding(
-                server.site,
-                message,
-                "Pass `structured_output=False`, or make sure that they are right.",
-                extend(program, server, UNSTRUCTURED),
-            )
+    message = "On v2 this tool's return annotation becomes an output schema, and results are checked against it."
+    advice = "Pass `structured_output=False`, or make sure that the annotation is right."
+    for handler in handlers(program):
+        call = handler.registration
+        if (
+            handler.kind != "tool"
+            or keyword(call, "structured_output")
+            or not runs_before(program, call, STRUCTURED_SINCE)
+        ):
+            continue
+        if not handler.functions or any(getattr(function, "returns", None) for function in handler.functions):
+            first_unpacked = next((given for given in call.keywords if not given.arg), None)
+            yield Finding(call, message, advice, [AddItem(call, "structured_output=False", before=first_unpacked)])
+
+
+@rule(
+    "typed-dict-constraints",
+    before="from typing import Annotated, TypedDict\nfrom pydantic import Field\n"
+    + SERVER
+    + "class Tide(TypedDict):\n    height: Annotated[int, Field(ge=0)]\n\n@mcp.tool()\ndef tide() -> Tide: ...",
+    after="class Tide(TypedDict):\n    height: int",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
+)
+def typed_dict_constraints(program: Program) -> Iterator[Finding]:
+    """Constraints on the keys of a TypedDict that a tool returns are now enforced.
+
+    v1 dropped them. A result that breaks one now fails the call.
+    """
+    if not program.mentioning("TypedDict") or not program.mentioning("Annotated"):
+        return
+    returned = (value for _, annotation in _return_annotations(program) for value in program.values(annotation))
+    classes = dict.fromkeys(value.node for value in returned if isinstance(value, Class))
+    for cls in classes:
+        lineage = program.lineage(cls)
+        if not any(isinstance(base, str) and base.endswith(".TypedDict") for base in lineage):
+            continue
+        members = (member for base in lineage if isinstance(base, ast.ClassDef) for member in base.body)
+        for member in members:
+            if isinstance(member, ast.AnnAssign) and _is_constrained(program, member.annotation):
+                message = f"v1 ignored this constraint. On v2 a tool whose `{cls.name}` breaks it fails."
+                yield Finding(member, message, "Make sure that results keep to it, or remove it.")
+                break
+
+
+def _is_constrained(program: Program, annotation: ast.expr) -> bool:
+    aliases = filter(None, map(assigned_value, program.definitions(annotation)))
+    for call in (node for root in (annotation, *aliases) for node in ast.walk(root) if isinstance(node, ast.Call)):
+        if any(given.arg in CONSTRAINTS for given in call.keywords):
+            return True
+        if any(name.startswith("annotated_types.") for name in program.symbols(call.func)):
+            return True
+    return False

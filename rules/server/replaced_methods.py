@@ -13,32 +13,17 @@ from mcp_migrate.api import (
     Replace,
     assigned_value,
     copy,
-    helper,
     is_plain,
     module_of,
     rule,
 )
 
 from .. import sdk
-from ..usage.common_names import ANY, CONTEXT
+from ..templates import template
 from ..usage.samples import SERVER
-from .direct_calls import TAKE_CONTEXT
+from .overrides import TAKE_CONTEXT
 
 LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
-FOR_DIRECT_CALLS = helper(
-    "for_direct_calls",
-    f'''
-    def for_direct_calls(method: {ANY}, replacement: {ANY}) -> {ANY}:
-        """Clients' requests, which end in their context, keep going to the server's own method."""
-
-        async def call(*args: {ANY}, **kwargs: {ANY}) -> {ANY}:
-            if args and isinstance(args[-1], {CONTEXT}):
-                return await method(*args, **kwargs)
-            return await replacement(*args, **kwargs)
-
-        return call
-    ''',
-)
 
 
 @rule(
@@ -53,15 +38,19 @@ def replaced_method(program: Program) -> Iterator[Finding]:
     v1 had bound its own methods at construction, so only direct callers saw the replacement. The fix keeps it
     that way. To wrap requests on purpose, override the method in a subclass, or add a middleware.
     """
-    for name in (*TAKE_CONTEXT, *LISTINGS) if program.uses_of(sdk.SERVER) else ():
-        for store in (each for each in program.stores(name) if not module_of(each).is_test):
+    if not program.uses_of(sdk.SERVER):
+        return
+    for name in (*TAKE_CONTEXT, *LISTINGS):
+        for store in program.stores(name):
+            if module_of(store).is_test:
+                continue
             if program.is_instance(store.value, sdk.SERVER) and not _is_registered_anew(program, name):
                 message = f"On v1 requests bypassed this `{name}`; on v2 they go through it."
-                yield Finding(store, message, "If they are meant to, override it in a subclass.", _edits(store))
+                edits = _edits(store) if program.must_be(store.value, sdk.SERVER) else []
+                yield Finding(store, message, "If they are meant to, override it in a subclass.", edits)
             elif name in TAKE_CONTEXT and sdk.SERVER in program.symbols(store.value):
-                yield Finding(
-                    store, "v2 passes the context to this method too.", "Take `context=None`, and pass it on."
-                )
+                message = "v2 passes the context to this method too."
+                yield Finding(store, message, "Take `context=None`, and pass it on.")
 
 
 def _is_registered_anew(program: Program, name: str) -> bool:
@@ -72,4 +61,5 @@ def _edits(store: ast.Attribute) -> list[Edit]:
     value = assigned_value(store)
     if not value or store.attr not in TAKE_CONTEXT or not is_plain(store):
         return []
-    return [Replace(value, f"{FOR_DIRECT_CALLS}({copy(store)}, {copy(value)})")]
+    choose = template("replaced_method").helper("for_direct_calls")
+    return [Replace(value, f"{choose}({copy(store)}, {copy(value)})")]

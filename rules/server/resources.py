@@ -24,14 +24,17 @@ from mcp_migrate.api import (
     imported,
     is_plain,
     keyword,
-    last_name,
     operand,
+    reaching,
     rule,
 )
 
 from .. import sdk
-from ..usage.handlers import context_parameter, handlers
+from ..usage.common_names import MCP_ERROR
+from ..usage.handlers import Handler, context_parameter, handlers
 from ..usage.samples import SERVER
+from .error_plan import keeps_all_text
+from .lost_text import losses
 
 TYPES = "mcp.server.fastmcp.resources.types"
 KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")
@@ -70,28 +73,31 @@ def file_resource(program: Program) -> Iterator[Finding]:
     """
     for call in program.calls_to(f"{TYPES}.FileResource"):
         flag, kind = keyword(call, "is_binary"), argument(call, "mime_type")
-        flags = program.constants(flag.value) if flag else {False}
-        kinds = program.constants(kind) if kind else {"text/plain"}
-        is_text = {str(each).startswith("text/") for each in kinds} if kinds else {True, False}
-        tests = [operand(flag.value)] if flag and (not flags or len(flags) > 1) else []
-        tests += [f'not {operand(kind)}.startswith("text/")'] if kind and len(is_text) > 1 else []
-        encoding = (
-            "None"
-            if flags == {True} or is_text == {False}
-            else f'None if {" or ".join(tests)} else "utf-8"'
-            if tests
-            else ""
-        )
-        if not keyword(call, "encoding") and (flag or encoding):
-            edits: list[Edit] = [RemoveItem(flag)] if flag else []
-            edits += [AddItem(call, f"encoding={encoding}")] * bool(encoding)
-            repeatable = not kind or len(is_text) == 1 or is_plain(kind)
-            yield Finding(
-                flag or call,
-                "On v2 `encoding=` decides between text and blob.",
-                "Pass `encoding=None` for a blob.",
-                edits * repeatable,
-            )
+        encoding = _encoding(program, flag, kind)
+        if keyword(call, "encoding") or not (flag or encoding):
+            continue
+        edits: list[Edit] = [RemoveItem(flag)] if flag else []
+        if encoding:
+            edits.append(AddItem(call, f"encoding={encoding}"))
+        if kind and not is_plain(kind) and operand(kind) in encoding:
+            edits = []  # It would be evaluated twice.
+        message = "On v2 `encoding=` decides between text and blob."
+        yield Finding(flag or call, message, "Pass `encoding=None` for a blob.", edits)
+
+
+def _encoding(program: Program, flag: ast.keyword | None, kind: ast.expr | None) -> str:
+    """Code for the argument. Empty if the file is always text."""
+    flags = program.constants(flag.value) if flag else {False}
+    kinds = program.constants(kind) if kind else {"text/plain"}
+    is_text = {str(name).startswith("text/") for name in kinds} if kinds else {True, False}
+    if flags == {True} or is_text == {False}:
+        return "None"
+    tests = []
+    if flag and (not flags or len(flags) > 1):
+        tests.append(operand(flag.value))
+    if kind and len(is_text) > 1:
+        tests.append(f'not {operand(kind)}.startswith("text/")')
+    return f'None if {" or ".join(tests)} else "utf-8"' if tests else ""
 
 
 @rule(
@@ -135,24 +141,7 @@ def template_matching(program: Program) -> Iterator[Finding]:
     """
     for handler in handlers(program):
         variables = {name for uri in handler.uri(program) for name in re.findall(r"\{(\w+)\}", uri)}
-        calls = (
-            (
-                each
-                for function in handler.functions
-                for each in body_of(program, function)
-                if isinstance(each, ast.Call)
-            )
-            if variables
-            else ()
-        )
-        decodes = [
-            each
-            for each in calls
-            if "urllib.parse.unquote" in program.symbols(each.func)
-            and each.args
-            and last_name(each.args[0]) in variables
-        ]
-        for call in decodes:
+        for call in _decodings(program, handler, variables):
             edits = [Replace(call, copy(call.args[0]))]
             safe = not any(map(program.invocations, handler.functions))
             advice = "Remove the `unquote`." if safe else "Move the `unquote` to the function's direct callers."
@@ -166,28 +155,68 @@ def template_matching(program: Program) -> Iterator[Finding]:
             )
 
 
+def _decodings(program: Program, handler: Handler, variables: set[str]) -> Iterator[ast.Call]:
+    """The `unquote` calls that can only be given one of the handler's template values, as it arrived."""
+    if not variables:
+        return
+    for function in handler.functions:
+        for call in body_of(program, function):
+            if not isinstance(call, ast.Call) or len(call.args) != 1 or call.keywords:
+                continue
+            value = call.args[0]
+            if not isinstance(value, ast.Name) or value.id not in variables:
+                continue
+            is_parameter = all(isinstance(binding, ast.arg) for binding in reaching(value))
+            if is_parameter and program.symbols(call.func) == {"urllib.parse.unquote"}:
+                yield call
+
+
 @rule(
     "resource-not-found",
     before=SERVER
     + "async def read(uri):\n    try:\n        return await mcp.read_resource(uri)\n    except ValueError:\n        return None",
-    after="except (ValueError, ResourceError):\n    return None",
+    after="try:\n    return await mcp.read_resource(uri)\nexcept (ValueError, ResourceError):\n    return None",
     history=History.FROM_V1,
 )
 def resource_not_found(program: Program) -> Iterator[Finding]:
     """An unknown resource raises `ResourceNotFoundError`, which is not a `ValueError`."""
-    added = imported("mcp.server.mcpserver.exceptions", "ResourceError")
-    for call in (each for cls, method in READERS.items() for each in program.method_calls(cls, method)):
-        caught = [*(each.type for each in handlers_around(call)), *(each.args[0] for each in expectations_around(call))]
-        names = {
-            each: {name for part in alternatives(each) for name in program.symbols(part)} for each in caught if each
-        }
-        for classes in names if not any(sdk.RESOURCE_ERROR in each for each in names.values()) else ():
-            if "builtins.ValueError" in names[classes]:
-                edit = (
-                    AddItem(classes, added)
-                    if isinstance(classes, ast.Tuple)
-                    else Replace(classes, f"({copy(classes)}, {added})")
-                )
-                yield Finding(
-                    classes, "On v2 this no longer catches an unknown resource.", "Catch `ResourceError` too.", [edit]
-                )
+    for cls, method in READERS.items():
+        for call in program.method_calls(cls, method):
+            for classes in _catching_value_error(program, call, sdk.RESOURCE_ERROR):
+                edit = _also(classes, imported("mcp.server.mcpserver.exceptions", "ResourceError"))
+                message = "On v2 this no longer catches an unknown resource."
+                yield Finding(classes, message, "Catch `ResourceError` too.", [edit])
+
+
+@rule(
+    "prompt-error-type",
+    before=SERVER
+    + '@mcp.prompt()\ndef plan(port: str) -> str:\n    raise ValueError("Unknown port")\n\n'
+    + 'async def render():\n    try:\n        await mcp.get_prompt("plan")\n    except ValueError:\n        pass',
+    after='try:\n    await mcp.get_prompt("plan")\nexcept (ValueError, MCPError):\n    pass',
+    history=History.FROM_V1,
+)
+def prompt_error_type(program: Program) -> Iterator[Finding]:
+    """A prompt's message now leaves `get_prompt` as an `MCPError`. On v1 every failure was a `ValueError`."""
+    for call in program.method_calls(sdk.SERVER, "get_prompt"):
+        if not keeps_all_text(program) and not any(loss.kind == "prompt" for loss in losses(program)):
+            return
+        for classes in _catching_value_error(program, call, sdk.MCP_ERROR):
+            message = "On v2 this no longer catches what the prompt raises."
+            yield Finding(classes, message, "Catch `MCPError` too.", [_also(classes, MCP_ERROR)])
+
+
+def _catching_value_error(program: Program, call: ast.Call, successor: str) -> list[ast.expr]:
+    """The classes of each `except` or expectation around the call that has ValueError, unless one has its successor."""
+    caught = [handler.type for handler in handlers_around(call) if handler.type]
+    caught += [expectation.args[0] for expectation in expectations_around(call)]
+    names = {classes: {name for cls in alternatives(classes) for name in program.symbols(cls)} for classes in caught}
+    if any(successor in found for found in names.values()):
+        return []
+    return [classes for classes in caught if "builtins.ValueError" in names[classes]]
+
+
+def _also(classes: ast.expr, added: str) -> Edit:
+    if isinstance(classes, ast.Tuple):
+        return AddItem(classes, added)
+    return Replace(classes, f"({copy(classes)}, {added})")

@@ -27,7 +27,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.handlers import handlers
 from ..usage.samples import SERVER
-from .error_text import keeps_all_text
+from .error_plan import keeps_all_text
 
 SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools", "_tool_manager", "func_metadata")
 TEST = "# test_server.py\n"

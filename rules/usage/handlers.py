@@ -114,3 +114,29 @@ def context_parameter(program: Program, function: Callable) -> ast.arg | None:
     return next(
         (each for each in parameters(function) if each.annotation and program.is_instance(each, sdk.CONTEXT)), None
     )
+
+
+def tools_named(program: Program, name: ast.expr) -> list[Handler]:
+    """The tools that this expression can name. Empty unless all of them are known."""
+    names = program.constants(name) or set()
+    known = _tools_by_name(program)
+    if not names.issubset(known):
+        return []
+    return [tool for each in sorted(map(str, names)) for tool in known[each]]
+
+
+@remembered
+def _tools_by_name(program: Program) -> dict[object, list[Handler]]:
+    found: dict[object, list[Handler]] = {}
+    for handler in handlers(program):
+        if handler.kind != "tool":
+            continue
+        is_given_first = handler.given in handler.registration.args[:1]
+        given = argument(handler.registration, "name", int(is_given_first))
+        if given:
+            for name in program.constants(given) or ():
+                found.setdefault(name, []).append(handler)
+            continue
+        for function in handler.functions:
+            found.setdefault(getattr(function, "name", ""), []).append(handler._replace(functions=[function]))
+    return found

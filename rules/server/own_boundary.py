@@ -1,0 +1,116 @@
+"""What a server's own overrides already let through, judged by what they do."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from mcp_migrate.api import (
+    Class,
+    Failure,
+    Program,
+    Symbol,
+    ancestors,
+    assigned_value,
+    caught_classes,
+    enclosing,
+    is_within,
+    last_name,
+    raised_classes,
+    reaching,
+    remembered,
+)
+
+from .. import sdk
+from ..usage.servers import Server
+
+OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
+SHOWN_AS_THEY_ARE = {
+    "tool": {sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.shared.exceptions.UrlElicitationRequiredError"},
+    "resource": {sdk.RESOURCE_ERROR, sdk.MCP_ERROR},
+    "prompt": {sdk.MCP_ERROR},
+    "completion": {sdk.MCP_ERROR},
+}
+VALIDATION_ERROR = "pydantic.ValidationError"
+ExceptionClass = str | ast.ClassDef
+
+
+class Passage(NamedTuple):
+    """A `raise` in an override that sends the text of a handler's exception."""
+
+    test: ast.expr | None
+    """What the exception must pass."""
+    classes: set[ExceptionClass]
+    """Those that the test names. If it names none, any exception may pass."""
+
+
+@remembered
+def passages(program: Program, server: Server, kind: str) -> list[Passage]:
+    found = []
+    for statement, handler in _conversions(program, server, kind):
+        if kind != "completion" and not _tells_the_cause(statement, handler):
+            continue
+        guards = (outer for outer in ancestors(statement) if isinstance(outer, ast.If) and is_within(outer, handler))
+        test = next((guard.test for guard in guards), None)
+        found.append(Passage(test, _classes_in(program, test) - {sdk.MCP_ERROR} if test else set()))
+    return found
+
+
+def is_let_through(program: Program, server: Server, kind: str, failure: Failure) -> bool:
+    classes = set(raised_classes(program, failure))
+    if kind == "tool" and sdk.MCP_ERROR in classes:
+        return converts_protocol_errors(program, server)
+    if "builtins.ValueError" in classes or "builtins.AssertionError" in classes:
+        classes.add(VALIDATION_ERROR)
+    return any(not passage.classes or passage.classes & classes for passage in passages(program, server, kind))
+
+
+def converts_protocol_errors(program: Program, server: Server) -> bool:
+    return any(
+        sdk.MCP_ERROR in caught_classes(program, handler) for _, handler in _conversions(program, server, "tool")
+    )
+
+
+@remembered
+def _conversions(program: Program, server: Server, kind: str) -> list[tuple[ast.Raise, ast.ExceptHandler]]:
+    """Where an override catches an exception, and raises one whose text is shown."""
+    found = []
+    for method in server.overrides(OVERRIDDEN[kind]):
+        for statement in ast.walk(method):
+            if not isinstance(statement, ast.Raise):
+                continue
+            handler = enclosing(statement, ast.ExceptHandler)
+            if handler and SHOWN_AS_THEY_ARE[kind].intersection(raised_classes(program, statement)):
+                found.append((statement, handler))
+    return found
+
+
+def _tells_the_cause(statement: ast.Raise, handler: ast.ExceptHandler) -> bool:
+    """Whether its message holds the caught error's `__cause__`, or what the `if` around it found in that error."""
+    for part in ast.walk(statement.exc or statement):
+        if last_name(part) == "__cause__":
+            return True
+        if not isinstance(part, ast.Name):
+            continue
+        for value in filter(None, map(assigned_value, reaching(part))):
+            names = set(map(last_name, ast.walk(value)))
+            if "__cause__" in names or (handler.name in names and enclosing(value, ast.NamedExpr)):
+                return True
+    return False
+
+
+def _classes_in(program: Program, test: ast.expr) -> set[ExceptionClass]:
+    found: set[ExceptionClass] = set()
+    for node in ast.walk(test):
+        if not isinstance(node, ast.Name | ast.Attribute):
+            continue
+        for value in program.values(node):
+            if isinstance(value, Class):
+                found.add(value.node)
+            elif isinstance(value, Symbol) and is_class_name(value.name):
+                found.add(value.name)
+    return found
+
+
+def is_class_name(dotted: str) -> bool:
+    return dotted.rpartition(".")[2].lstrip("_")[:1].isupper()

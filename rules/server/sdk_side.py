@@ -1,0 +1,83 @@
+"""Which modules can import from the SDK without making anything depend on it that did not."""
+
+from __future__ import annotations
+
+import ast
+import os
+
+from mcp_migrate.api import Module, Program, remembered
+
+
+@remembered
+def imports_sdk(program: Program, module: Module) -> bool:
+    """Whether it does so itself, at the top and unconditionally."""
+    if b"mcp" not in module.words:
+        return False
+    for statement in module.tree.body:
+        names = []
+        if isinstance(statement, ast.Import):
+            names = [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            names = [statement.module or ""]
+        if any(name.partition(".")[0] == "mcp" for name in names):
+            return True
+    return False
+
+
+@remembered
+def is_loaded_with_sdk(program: Program, module: Module) -> bool:
+    """Whether each chain of imports that ends in the module passes one that loads the SDK."""
+    found = [module]
+    for member in found:
+        if _loads_sdk(program, member):
+            continue
+        importers = _importers(program, member)
+        # Without importers, the module itself is a plugin that the server loads by name. Any other is a script.
+        if _is_entry_point(program, member) or (not importers and member is not module):
+            return False
+        found += [importer for importer in importers if importer not in found]
+    return True
+
+
+def _is_entry_point(program: Program, module: Module) -> bool:
+    is_public = module.path.name == "__init__.py" and program.imports.top_package(module) == module.path.parent
+    return is_public or b"__main__" in module.words or "main" in module.definitions
+
+
+@remembered
+def _loads_sdk(program: Program, module: Module) -> bool:
+    found = [module]
+    for member in found:
+        if imports_sdk(program, member):
+            return True
+        loaded = [*imported_modules(program, member, only_at_top=True), program.imports.module(str(member.path.parent))]
+        found += [each for each in dict.fromkeys(loaded) if each and each not in found]
+    return False
+
+
+def _importers(program: Program, module: Module) -> list[Module]:
+    """Outside the tests. Whoever imports a part of a package imports the package."""
+    is_package = module.path.name == "__init__.py"
+    place = module.path.parent if is_package else module.path
+    found = []
+    for other in program.mentioning(place.stem):
+        if other.is_test or other is module:
+            continue
+        if any(loaded.path.is_relative_to(place) for loaded in imported_modules(program, other, only_at_top=False)):
+            found.append(other)
+    return found
+
+
+@remembered
+def imported_modules(program: Program, module: Module, only_at_top: bool) -> list[Module]:
+    """The project's modules that it imports."""
+    stems: list[str | None] = []
+    for line in module.search.import_lines:
+        if only_at_top and module.file.indent_at(line.start):
+            continue
+        if not line.source and not line.level:
+            stems += [program.imports.resolve(module, name) for name in line.names]
+        elif source := program.imports.resolve(module, line.source, line.level):
+            stems += [source, *(os.path.join(source, name) for name in line.names)]
+    found = (program.imports.module(stem) for stem in stems if stem)
+    return [loaded for loaded in found if loaded]
