@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from pathlib import Path
 
 from mcp_migrate.api import (
     Edit,
     Failure,
+    InsertAfter,
     Module,
     Program,
     from_project,
@@ -26,7 +28,8 @@ from ..usage.subclassing import use_subclass
 from .error_plan import classes_to_name, keeps_all_text, mended_at_source
 from .expected_text import is_expected_by_a_test
 from .lost_text import Loss, is_protocol_error, losses, session_calls
-from .own_boundary import ExceptionClass, converts_protocol_errors, passages
+from .own_boundary import converts_protocol_errors, passages
+from .raised import ExceptionClass
 from .sdk_side import imported_modules
 
 MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
@@ -34,7 +37,11 @@ ANY_CAUSE = "cause is not None"
 
 
 def with_boundary(program: Program, server: Server, *members: str) -> list[Edit]:
-    """Make the server an instance of the subclass that holds its boundary, if it needs one, and these members."""
+    """Give the server its boundary, if it needs one, and these members: in its own class, or else in a new one."""
+    if isinstance(cls := server.site, ast.ClassDef):
+        added = [*_members(program, [server]), *members]
+        if not any(server.overrides(name) for code in added for name in re.findall(r"^(?:async )?def (\w+)", code)):
+            return [InsertAfter(cls.body[-1], f"\n{code}") for code in added]
     return use_subclass(program, server.base, _subclass(program, _home(program, server)), *members)
 
 
@@ -99,18 +106,29 @@ def _package(program: Program, module: Module) -> Path:
     return program.imports.top_package(module) or module.path
 
 
+@remembered
 def _home(program: Program, server: Server) -> Path:
     """Servers with one home share one subclass."""
     module = module_of(server.site)
-    return module.path if module.is_test else _package(program, module)
+    if not module.is_test:
+        return _package(program, module)
+    sites = (module_of(other.site) for other in servers(program))
+    homes = {_package(program, site) for site in sites if not site.is_test and site.root == module.root}
+    left = (failure for kind in KINDS for failure in left_to_boundary(program, server, kind))
+    has_own_errors = any(module_of(failure).is_test for failure in left) or session_calls(program, server)
+    return module.path if len(homes) != 1 or has_own_errors else homes.pop()
 
 
 @remembered
 def _subclass(program: Program, home: Path) -> str:
     group = [server for server in servers(program) if _home(program, server) == home]
-    members = [_member(program, group, kind) for kind in KINDS]
-    parts = [template("app_server").source("AppServer"), *(indented(member) for member in members if member)]
+    parts = [template("app_server").source("AppServer"), *map(indented, _members(program, group))]
     return helper("AppServer", "\n\n".join(parts))
+
+
+def _members(program: Program, group: list[Server]) -> list[str]:
+    members = (_member(program, group, kind) for kind in KINDS)
+    return [member for member in members if member]
 
 
 def _member(program: Program, group: list[Server], kind: str) -> str | None:

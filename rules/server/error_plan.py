@@ -23,8 +23,9 @@ from mcp_migrate.api import (
 from ..usage.handlers import KINDS, handlers
 from .exception_types import is_in_validator
 from .lost_text import is_protocol_error, losses
-from .own_boundary import VALIDATION_ERROR, ExceptionClass, is_class_name
+from .own_boundary import VALIDATION_ERROR
 from .raise_edits import edits_at_source, own_roots
+from .raised import ExceptionClass, is_class_name
 from .sdk_side import imports_sdk
 
 MAX_MODULES = 8

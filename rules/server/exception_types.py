@@ -24,7 +24,6 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parent,
-    raised_classes,
     reach,
     remembered,
     statement_of,
@@ -35,6 +34,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.handlers import handlers, registrations_of
 from .own_boundary import OVERRIDDEN
+from .raised import classes_of
 
 SDK_ERRORS = (sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.server.fastmcp.exceptions.FastMCPError")
 UNIVERSAL = {"builtins.Exception", "builtins.BaseException", "builtins.object"}
@@ -56,8 +56,10 @@ class Ways(NamedTuple):
 def relies_on_type(program: Program, failure: Failure) -> bool:
     """False only if nothing between the `raise` and the SDK can tell its class from another."""
     function = function_of(failure)
-    names = {str(cls).rpartition(".")[2] for cls in raised_classes(program, failure) if _is_specific(cls)}
+    names = {str(cls).rpartition(".")[2] for cls in classes_of(program, failure) if _is_specific(cls)}
     if not names:
+        return False
+    if isinstance(failure, ast.Assert) and not program.mentioning("AssertionError"):
         return False
     if not function or not _ways(program, function).is_complete:
         return True
@@ -77,7 +79,7 @@ def tells_its_class(program: Program, failure: Failure) -> bool:
     for handler in (handler for site in (failure, *sites) for handler in handlers_around(site)):
         ends_it = not any(isinstance(node, ast.Raise) and not node.exc for node in ast.walk(handler))
         matches = catches_all(program, handler) or any(
-            program.symbols(cls).intersection(raised_classes(program, failure)) for cls in alternatives(handler.type)
+            program.symbols(cls).intersection(classes_of(program, failure)) for cls in alternatives(handler.type)
         )
         if ends_it and matches and any(_reads_class(node, handler.name) for node in ast.walk(handler)):
             return True
@@ -87,7 +89,7 @@ def tells_its_class(program: Program, failure: Failure) -> bool:
 def is_in_validator(program: Program, failure: Failure) -> bool:
     """Whether pydantic may wrap it in a ValidationError."""
     function = function_of(failure)
-    if not function or {"builtins.ValueError", "builtins.AssertionError"}.isdisjoint(raised_classes(program, failure)):
+    if not function or {"builtins.ValueError", "builtins.AssertionError"}.isdisjoint(classes_of(program, failure)):
         return False
     return function in _run_by_validators(program)
 

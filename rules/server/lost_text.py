@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from pathlib import Path
 from typing import NamedTuple
 
 from mcp_migrate.api import (
@@ -15,12 +14,10 @@ from mcp_migrate.api import (
     call_of,
     catches_all,
     escaping,
-    function_of,
     handlers_around,
     implicitly_run,
     is_dynamic,
     module_of,
-    raised_classes,
     reach,
     remembered,
     steps_of,
@@ -32,7 +29,9 @@ from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.questions import requests_to_client
 from ..usage.servers import Server, servers
+from .handed_on import any_function, handed_on, looks_up_by_name
 from .own_boundary import SHOWN_AS_THEY_ARE, converts_protocol_errors, is_let_through
+from .raised import classes_of
 
 RESOURCE_CLASSES = (
     "mcp.server.fastmcp.resources.base.Resource",
@@ -81,7 +80,7 @@ def _loss(program: Program, server: Server, kind: str) -> Loss:
 
 
 def is_protocol_error(program: Program, failure: Failure) -> bool:
-    return sdk.MCP_ERROR in raised_classes(program, failure)
+    return sdk.MCP_ERROR in classes_of(program, failure)
 
 
 def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
@@ -95,7 +94,7 @@ def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
 
 @remembered
 def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
-    """Where a registration or a call cannot be followed, any function that raises could be behind it."""
+    """Where a registration or a call cannot be followed, other functions could be behind it."""
     module = module_of(server.site)
     registered = handlers_of(program, server, kind)
     folder = None
@@ -108,10 +107,15 @@ def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
     reached = unguarded_reach(program, *known)
     if folder is None:
         known += tuple(implicitly_run(program, reached))
-    is_opaque = any(not handler.functions and not module_of(handler.registration).is_test for handler in registered)
-    if is_opaque or any(is_dynamic(program, node) for function in reached for node in steps_of(program, function)):
-        return EntryPoints(known, _raising_functions(program, module.root, folder))
-    return EntryPoints(known, ())
+    unclear: list[ast.AST] = [handler.registration for handler in registered if not handler.functions]
+    unclear += [node for function in reached for node in steps_of(program, function) if is_dynamic(program, node)]
+    places = {module_of(node) for node in unclear if not module_of(node).is_test}
+    if not places:
+        return EntryPoints(known, ())
+    guessed = handed_on(program, folder or module.root)
+    if any(map(looks_up_by_name, places)):
+        guessed += any_function(program, folder or module.root)
+    return EntryPoints(known, guessed)
 
 
 @remembered
@@ -122,20 +126,11 @@ def _own_resources(program: Program) -> tuple[Callable, ...]:
 
 
 @remembered
-def _raising_functions(program: Program, root: Path, folder: Path | None) -> tuple[Callable, ...]:
-    found = []
-    for module in program.mentioning("raise"):
-        if not module.is_test and module.path.is_relative_to(folder or root):
-            found += [function_of(statement) for statement in module.nodes(ast.Raise)]
-    return tuple(program.in_order(each for each in found if each and each.name not in ("main", "__init__")))
-
-
-@remembered
 def hidden_failures(program: Program, kind: str, functions: tuple[Callable, ...]) -> list[Failure]:
     """The statements with a message that can end these functions, and that the SDK hides for this kind of handler."""
     found = []
     for failure in escaping(program, *functions):
-        classes = raised_classes(program, failure)
+        classes = classes_of(program, failure)
         is_hidden = SHOWN_AS_THEY_ARE[kind].isdisjoint(classes) and NEVER_ANSWERED.isdisjoint(classes)
         if is_hidden and _has_text(program, failure):
             found.append(failure)
@@ -145,7 +140,7 @@ def hidden_failures(program: Program, kind: str, functions: tuple[Callable, ...]
 def _has_text(program: Program, failure: Failure) -> bool:
     if isinstance(failure, ast.Assert):
         return failure.msg is not None and not module_of(failure).is_test
-    if any(isinstance(cls, ast.ClassDef) for cls in raised_classes(program, failure)):
+    if any(isinstance(cls, ast.ClassDef) for cls in classes_of(program, failure)):
         return True
     if not isinstance(failure.exc, ast.Call):
         return not program.symbols(failure.exc or failure)

@@ -11,6 +11,7 @@ from mcp_migrate.api import (
     Finding,
     History,
     Program,
+    Project,
     Severity,
     assigned_value,
     keyword,
@@ -21,10 +22,12 @@ from mcp_migrate.api import (
     rule,
 )
 
+from ..usage.declared import declarations
 from ..usage.early_releases import STRUCTURED_SINCE, runs_before
 from ..usage.handlers import Handler, handlers
 from ..usage.models import named_models
 from ..usage.samples import SERVER
+from .return_types import keeps_to_annotation
 
 CONTENT_BLOCKS = {
     f"mcp.types.{name}"
@@ -154,11 +157,13 @@ def sdk_type_schema(program: Program) -> Iterator[Finding]:
 def structured_output(program: Program) -> Iterator[Finding]:
     """Since 1.10, a tool's return annotation becomes an output schema that its results must fit.
 
-    In a project that requires an earlier release, nothing ever checked those annotations, so a tool whose
-    annotation is wrong starts to fail. The fix turns structured output off for each annotated tool.
+    In a project that runs an earlier release, nothing ever checked those annotations, so a tool whose annotation is
+    wrong starts to fail. The fix turns structured output off for each annotated tool. If only the lock is that old,
+    some users run a later release already, so it does that only where a tool is seen to return something else.
     """
     message = "On v2 this tool's return annotation becomes an output schema, and results are checked against it."
     advice = "Pass `structured_output=False`, or make sure that the annotation is right."
+    doubtful = []
     for handler in handlers(program):
         call = handler.registration
         if (
@@ -167,9 +172,23 @@ def structured_output(program: Program) -> Iterator[Finding]:
             or not runs_before(program, call, STRUCTURED_SINCE)
         ):
             continue
-        if not handler.functions or any(getattr(function, "returns", None) for function in handler.functions):
+        annotated = [function for function in handler.functions if getattr(function, "returns", None)]
+        if handler.functions and not annotated:
+            continue
+        fits = {keeps_to_annotation(program, function) for function in annotated} or {None}
+        if False in fits or _is_held_back(program.project_of(call)):
             first_unpacked = next((given for given in call.keywords if not given.arg), None)
             yield Finding(call, message, advice, [AddItem(call, "structured_output=False", before=first_unpacked)])
+        elif None in fits:
+            doubtful.append(call)
+    if doubtful:
+        more = f" The same goes for {len(doubtful) - 1} more." if len(doubtful) > 1 else ""
+        yield Finding(doubtful[0], message + more, advice, severity=Severity.WARNING)
+
+
+def _is_held_back(project: Project) -> bool:
+    """Whether a requirement admits no release with structured output."""
+    return any(each.versions and not each.versions.admits(STRUCTURED_SINCE) for each in declarations(project))
 
 
 @rule(

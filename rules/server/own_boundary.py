@@ -16,13 +16,13 @@ from mcp_migrate.api import (
     enclosing,
     is_within,
     last_name,
-    raised_classes,
     reaching,
     remembered,
 )
 
 from .. import sdk
 from ..usage.servers import Server
+from .raised import ExceptionClass, classes_of, is_class_name
 
 OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
 SHOWN_AS_THEY_ARE = {
@@ -32,7 +32,6 @@ SHOWN_AS_THEY_ARE = {
     "completion": {sdk.MCP_ERROR},
 }
 VALIDATION_ERROR = "pydantic.ValidationError"
-ExceptionClass = str | ast.ClassDef
 
 
 class Passage(NamedTuple):
@@ -57,7 +56,7 @@ def passages(program: Program, server: Server, kind: str) -> list[Passage]:
 
 
 def is_let_through(program: Program, server: Server, kind: str, failure: Failure) -> bool:
-    classes = set(raised_classes(program, failure))
+    classes = set(classes_of(program, failure))
     if kind == "tool" and sdk.MCP_ERROR in classes:
         return converts_protocol_errors(program, server)
     if "builtins.ValueError" in classes or "builtins.AssertionError" in classes:
@@ -80,7 +79,7 @@ def _conversions(program: Program, server: Server, kind: str) -> list[tuple[ast.
             if not isinstance(statement, ast.Raise):
                 continue
             handler = enclosing(statement, ast.ExceptHandler)
-            if handler and SHOWN_AS_THEY_ARE[kind].intersection(raised_classes(program, statement)):
+            if handler and SHOWN_AS_THEY_ARE[kind].intersection(classes_of(program, statement)):
                 found.append((statement, handler))
     return found
 
@@ -110,7 +109,3 @@ def _classes_in(program: Program, test: ast.expr) -> set[ExceptionClass]:
             elif isinstance(value, Symbol) and is_class_name(value.name):
                 found.add(value.name)
     return found
-
-
-def is_class_name(dotted: str) -> bool:
-    return dotted.rpartition(".")[2].lstrip("_")[:1].isupper()

@@ -53,12 +53,13 @@ def _reads_text(program: Program, call: ast.Call, left: set[Failure]) -> bool:
     if not module_of(call).is_test:
         return any(handler.name for handler in handlers_around(call)) and bool(_possible(program, call, left))
     function = function_of(call)
-    if function and function.name.startswith("test"):
-        if not any(expectations_around(call)) and not any(handlers_around(call)):
-            return False
-        return any(is_expected_in(program, failure, function) for failure in _possible(program, call, left))
-    tree = module_of(call).tree
-    return any(is_expected_in(program, failure, tree) for failure in _possible(program, call, left))
+    sites: list[ast.AST] = [call]
+    if function and not function.name.startswith("test"):
+        sites += [reference for reference, _ in program.references(function)]
+    guarded = (site for site in sites if any(expectations_around(site)) or any(handlers_around(site)))
+    tests = [test for test in map(function_of, guarded) if test]
+    possible = _possible(program, call, left) if tests else set()
+    return any(is_expected_in(program, failure, test) for test in tests for failure in possible)
 
 
 def _possible(program: Program, call: ast.Call, left: set[Failure]) -> set[Failure]:

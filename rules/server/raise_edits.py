@@ -18,7 +18,6 @@ from mcp_migrate.api import (
     keyword,
     module_of,
     operand,
-    raised_classes,
     remembered,
 )
 
@@ -27,6 +26,7 @@ from ..templates import template
 from ..usage.common_names import MCP_ERROR
 from .exception_types import is_in_validator, meets_catcher_of_sdk_errors, relies_on_type, tells_its_class
 from .lost_text import is_protocol_error
+from .raised import classes_of
 from .sdk_side import is_loaded_with_sdk
 
 EXCEPTIONS = "mcp.server.mcpserver.exceptions"
@@ -42,7 +42,7 @@ def edits_at_source(program: Program, failure: Failure, kinds: set[str]) -> list
     """The edits after which handlers of these kinds show its text. Empty if there are none that change nothing else."""
     if is_in_validator(program, failure):
         return []
-    if any(isinstance(cls, ast.ClassDef) for cls in raised_classes(program, failure)):
+    if any(isinstance(cls, ast.ClassDef) for cls in classes_of(program, failure)):
         return _new_bases(program, failure, kinds)
     if not _may_import_sdk(program, module_of(failure)) or meets_catcher_of_sdk_errors(program, failure):
         return []
@@ -137,7 +137,7 @@ def _as_failed_result(program: Program, failure: Failure, kinds: set[str]) -> li
 
 def own_roots(program: Program, failure: Failure) -> list[ast.ClassDef]:
     """The most general of the project's exception classes that it belongs to."""
-    own = [cls for cls in raised_classes(program, failure) if isinstance(cls, ast.ClassDef)]
+    own = [cls for cls in classes_of(program, failure) if isinstance(cls, ast.ClassDef)]
     errors = [cls for cls in dict.fromkeys(own) if _has_outside_base(program, cls)]
     return [cls for cls in errors if not any(base in errors for base in program.lineage(cls)[1:])]
 
