@@ -147,21 +147,21 @@ def mcp_indirect(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         if project.target is not Major.V1:
             continue
-        for declared in listed_requirements(project):
-            hold = HOLDS[declared.name]
-            if (
-                declared.name.startswith("fastmcp")
-                and declared.versions
-                and not declared.versions.admits("0", hold.end)
-            ):
-                message = f"`{declared.text}` needs v2, so the project cannot stay on v1."
-                yield Finding(declared.span, message, f"Go back to `{declared.name}<{hold.end}` first.", blocks=True)
+        yield from _needing_v2(project)
         around = [other for other in program.projects if project.root.is_relative_to(other.root)]
         if any(map(declarations, around)) or own_imports(program, project, sdk.PACKAGE):
             continue
         if bringer := next(_bringers(program, project), None):
             message = f"`{bringer.name}` brings `mcp`, and the project does not cap it."
             yield Finding(bringer.span, message, "Require `mcp<2`.", bringer.with_neighbour(sdk.PACKAGE, "<2"))
+
+
+def _needing_v2(project: Project) -> Iterator[Finding]:
+    for declared in listed_requirements(project):
+        hold = HOLDS[declared.name]
+        if hold.then_needs_v2 and declared.versions and not declared.versions.admits("0", hold.end):
+            message = f"`{declared.text}` needs v2, so the project cannot stay on v1."
+            yield Finding(declared.span, message, f"Go back to `{declared.name}<{hold.end}` first.", blocks=True)
 
 
 def _bringers(program: Program, project: Project) -> Iterator[Declaration]:

@@ -23,6 +23,8 @@ class Hold(NamedTuple):
     is_capped: bool = True
     """If not, its metadata admits v2, so a fresh install breaks it."""
     optional: Part | None = None
+    then_needs_v2: bool = False
+    """Whether the releases from `end` on no longer take v1."""
 
 
 class Part(NamedTuple):
@@ -45,7 +47,7 @@ HOLDS = {
     ),
     "crewai": Hold("crewai", "1", "1.15.54"),
     "fastapi-mcp": Hold("fastapi_mcp", "0", "0.4.1", is_lifted=False, is_capped=False),
-    "fastmcp": Hold("fastmcp", "0", "4"),
+    "fastmcp": Hold("fastmcp", "0", "4", then_needs_v2=True),
     "fastmcp-slim": Hold("fastmcp", "0", "4"),
     "google-adk": Hold("google.adk", "0.1", "2.10", optional=Part("2", {"mcp", "all"}, "google.adk.tools.mcp_tool")),
     "langchain-mcp-adapters": Hold("langchain_mcp_adapters", "0", "0.3.3", is_lifted=False),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, History, Origin, Program, ReplaceText, Span, rule
+from mcp_migrate.api import Finding, History, Manifest, Origin, Program, ReplaceText, Span, rule
 
 from ..usage.questions import deprecated_calls
 
@@ -26,30 +26,42 @@ IN_OPTIONS = re.compile(rf"-W(?: ?|[\"'],\s*[\"']){ERROR}(?![\w:])")
 )
 def warnings_as_errors(program: Program) -> Iterator[Finding]:
     """v2 warns when logging, sampling or roots are used, and a suite that makes warnings errors then fails."""
-    for project in (each for each in program.projects if each.origin is not Origin.BOTH):
-        files = (each.file for each in project.manifests if each.file.path.name in CONFIGURATIONS)
-        for file in (each for each in files if CATEGORY not in each.text):
-            for setting in SETTING.finditer(file.text):
-                pattern = IN_FILTERS if setting[1] == "filterwarnings" else IN_OPTIONS
-                found = pattern.search(file.text, *setting.span())
-                if found and deprecated_calls(program):
-                    place = Span(file, *found.span())
+    for project in program.projects:
+        if project.origin is Origin.BOTH:
+            continue
+        for manifest in project.manifests:
+            for error, in_list in _error_filters(manifest):
+                if deprecated_calls(program):
                     message = (
                         "The project uses a part of the protocol for which v2 warns, and this makes that an error."
                     )
-                    edit = ReplaceText(
-                        place, place.text + _addition(place, in_list="= [" in setting[0].replace("=[", "= ["))
-                    )
-                    yield Finding(place, message, f"Add the filter `{FILTER}`.", [edit])
+                    edit = ReplaceText(error, error.text + _addition(error, in_list))
+                    yield Finding(error, message, f"Add the filter `{FILTER}`.", [edit])
+
+
+def _error_filters(manifest: Manifest) -> Iterator[tuple[Span, bool]]:
+    """Each with whether it stands in a TOML list."""
+    file = manifest.file
+    if file.path.name not in CONFIGURATIONS or CATEGORY in file.text:
+        return
+    for setting in SETTING.finditer(file.text):
+        pattern = IN_FILTERS if setting[1] == "filterwarnings" else IN_OPTIONS
+        if found := pattern.search(file.text, *setting.span()):
+            yield Span(file, *found.span()), bool(re.search(r"= ?\[", setting[0]))
 
 
 def _addition(error: Span, in_list: bool) -> str:
     file, start, end = error
-    quote = file.text[end : end + 1] if in_list else ""
-    text = f"-W{FILTER}" if error.text.startswith("-W") else FILTER
-    if quote in ("'", '"'):
-        alone = file.line_at(start).strip(" \t,") == f"{quote}{error.text}{quote}"
-        return f"{quote},{file.newline + file.indent_at(start) if alone else ' '}{quote}{text}"
-    if error.text.startswith("-W"):
+    following = file.text[end : end + 1]
+    is_option = error.text.startswith("-W")
+    text = f"-W{FILTER}" if is_option else FILTER
+    if in_list and following in ("'", '"'):
+        quote = following
+        is_alone = file.line_at(start).strip(" \t,") == f"{quote}{error.text}{quote}"
+        gap = file.newline + file.indent_at(start) if is_alone else " "
+        return f"{quote},{gap}{quote}{text}"
+    if is_option:
         return f" {text}"
-    return ("\\n" if file.text[end : end + 1] == '"' else file.newline + (file.indent_at(start) or "    ")) + text
+    if following == '"':
+        return f"\\n{text}"
+    return file.newline + (file.indent_at(start) or "    ") + text

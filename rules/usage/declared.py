@@ -29,14 +29,23 @@ def declarations(project: Project, name: str = sdk.PACKAGE, *roles: Role) -> lis
 
 def companions(project: Project, declaration: Declaration, name: str) -> list[Declaration]:
     """The declarations of that package which are in force whenever this one is installed."""
-    own, by_path = declaration.manifest, {each.file.path: each for each in project.manifests}
-    reached: list[Manifest] = [own]
+    own = declaration.manifest
+    found = [other for other in own.named(name) if other.place == declaration.place or other.role is Role.REQUIRED]
+    for manifest in _included_by(project, own):
+        found += [other for other in manifest.named(name) if other.place.group is None or other.role is Role.REQUIRED]
+    return found
+
+
+def _included_by(project: Project, first: Manifest) -> list[Manifest]:
+    """Directly or not."""
+    by_path = {manifest.file.path: manifest for manifest in project.manifests}
+    reached = [first]
     for manifest in reached:
-        included = (by_path.get(Path(os.path.normpath(each.path))) for each in manifest.includes)
-        reached += (each for each in included if each and each not in reached)
-    beside = [each for each in own.named(name) if each.place == declaration.place or each.role is Role.REQUIRED]
-    others = (each for manifest in reached[1:] for each in manifest.named(name))
-    return [*beside, *(each for each in others if each.place.group is None or each.role is Role.REQUIRED)]
+        for include in manifest.includes:
+            included = by_path.get(Path(os.path.normpath(include.path)))
+            if included and included not in reached:
+                reached.append(included)
+    return reached[1:]
 
 
 def effective(project: Project, declaration: Declaration) -> Versions | None:
@@ -52,8 +61,10 @@ def effective(project: Project, declaration: Declaration) -> Versions | None:
 
 def locks_over(program: Program, project: Project) -> list[Declaration]:
     """The SDK's entries in the project's locks, or else in its workspace's."""
-    around = (each for each in reversed(program.projects) if project.root.is_relative_to(each.root))
-    return next(filter(None, (declarations(each, sdk.PACKAGE, Role.LOCKED) for each in around)), [])
+    for holder in reversed(program.projects):
+        if project.root.is_relative_to(holder.root) and (locked := declarations(holder, sdk.PACKAGE, Role.LOCKED)):
+            return locked
+    return []
 
 
 def declared_origin(program: Program, project: Project) -> Origin:

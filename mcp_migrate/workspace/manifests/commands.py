@@ -154,10 +154,9 @@ class _Command:
             self.manifest.include_project(self.root)
 
     def _install(self, packages: list[Word], joins_project: bool) -> None:
-        local = any(each.value.startswith((".", "/")) or each.value.endswith(".whl") for each in packages)
-        together = (
-            joins_project or local or any(name in (*FROM_FILE, "-e", "--editable") for name, _, _ in self.options)
-        )
+        is_local = any(word.value.startswith((".", "/")) or word.value.endswith(".whl") for word in packages)
+        reads_files = any(name in (*FROM_FILE, "-e", "--editable") for name, _, _ in self.options)
+        together = joins_project or is_local or reads_files
         if together:
             self.manifest.include_project(self.root)
             self.manifest.includes.append(Include(self.root / "requirements.txt"))
@@ -180,11 +179,9 @@ class _Command:
         runs_code = any(each.value.endswith(".py") or ".py:" in each.value for each in operands)
         name = canonical(name_in(tool) or re.sub(r"(\.git)?(@.*)?$", "", tool.rstrip("/").rpartition("/")[2]))
         own = runs_code or tool.startswith((".", "/", "$")) or name in {*self.own_names, "python"}
-        self._launch(
-            Role.REQUIRED if own else Role.FOREIGN,
-            ("--with", "-w", "--from", "--spec"),
-            [] if " install" in self.line else operands,
-        )
+        role = Role.REQUIRED if own else Role.FOREIGN
+        program = [] if " install" in self.line else operands
+        self._launch(role, ("--with", "-w", "--from", "--spec"), program)
         if runs_code and not sources:
             self._declare(Place(self.manifest, Role.REQUIRED, "launch"), operands[0], None, 0, len(tool))
         elif not runs_code:

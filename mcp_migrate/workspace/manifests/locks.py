@@ -102,7 +102,7 @@ def _conda_packages(file: SourceFile) -> list[tuple[Any, Any]]:
     from mcp_migrate.workspace.manifests.yaml_nodes import reading_yaml
 
     with reading_yaml(file):
-        data = yaml.load(file.text, yaml.CBaseLoader)
+        data = yaml.load(file.text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     packages = []
     for fields in _listed(data):
         if archive := CONDA_ARCHIVE.fullmatch(str(fields.get("conda"))):
