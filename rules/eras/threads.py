@@ -6,197 +6,60 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
-    ADD_MANY,
-    ADD_ONE,
+    VALIDATORS,
     Callable,
-    Display,
     Edit,
     Finding,
     History,
-    InsertAfter,
-    Object,
     Program,
-    Remove,
-    Rename,
-    Replace,
-    Severity,
     ancestors,
-    assigned_targets,
     body_of,
     call_of,
-    copy,
     decorator_names,
-    function_of,
-    helper,
-    imported,
-    is_load,
     last_name,
     module_of,
-    parent,
     reach,
     remembered,
     rule,
-    scope_of,
-    spelt,
+    span,
     wrappers,
 )
 
-from ..usage.common_names import ANY, CALLABLE
-from ..usage.handlers import Handler, handlers, only_the_server_calls
+from ..usage.evidence import is_from_v1
+from ..usage.handlers import Handler, handlers, registrations_of
 from ..usage.samples import SERVER
+from .on_loop import keep_on_loop, wrap
+from .sharing import shared_by
+from .thread_bound import bound_to_thread
+from .writes import changed_object, is_local, root_of
 
-NEED_THE_LOOP = {
-    *(
-        f"asyncio.{name}"
-        for name in (
-            "get_event_loop",
-            "get_running_loop",
-            "create_task",
-            "ensure_future",
-            "current_task",
-            "all_tasks",
-            "Future",
-        )
-    ),
-    *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
-}
-CACHES = {"cache", "lru_cache", "cached_property"}
-CHANGERS = {ast.Global, ast.Nonlocal, ast.Subscript, ast.Attribute, ast.AugAssign}
-CHANGING_METHODS = {*ADD_ONE, *ADD_MANY, "pop", "remove", "clear"} - {"set"}
-LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
-PER_THREAD_IN_MEMORY = ("sqlalchemy.create_engine", "sqlmodel.create_engine", "peewee.SqliteDatabase")
-"""They connect once per thread, so each thread has an in-memory database of its own."""
-BOUND_TO_THREAD = {
-    **dict.fromkeys(
-        (
-            *("sqlite3.connect", "sqlite3.dbapi2.connect", "sqlite3.Connection", "pysqlite3.connect", "shelve.open"),
-            *("duckdb.connect", "apsw.Connection", "sqlite_utils.Database", *PER_THREAD_IN_MEMORY),
-        ),
-        "a shared database connection",
-    ),
-    **dict.fromkeys(
-        ("threading.local", "win32com.client.Dispatch", "tkinter.Tk"), "an object that belongs to one thread"
-    ),
-    **dict.fromkeys(("asyncio.Queue", "asyncio.Event"), "an asyncio object"),
-}
-ON_EVENT_LOOP = helper(
-    "on_event_loop",
-    f'''
-    def on_event_loop(function: {CALLABLE}[..., {ANY}]) -> {CALLABLE}[..., {ANY}]:
-        """Keep a handler on the event loop, where the SDK would use a thread."""
-
-        @{imported("functools", "wraps")}(function)
-        async def call(*args: {ANY}, **kwargs: {ANY}) -> {ANY}:
-            result = function(*args, **kwargs)
-            return await result if {imported("inspect", "isawaitable")}(result) else result
-
-        return call
-    ''',
-)
+ADVICE = "Make it `async def`, which keeps it on the event loop."
+WRAP_IT = "Register it through an `async def` wrapper, which keeps it on the event loop."
+NO_HANDLERS = {"property", "cached_property", "setter", "command", "callback", "contextmanager", *VALIDATORS}
 
 
 @remembered
-def _shared_objects(program: Program) -> dict[str, str]:
-    """The names of the variables and attributes that hold something bound to a thread, and what that is."""
-    found = {}
-    for maker, what in BOUND_TO_THREAD.items():
-        for call in program.calls_to(maker) if program.mentioning(maker.partition(".")[0]) else ():
-            if maker in PER_THREAD_IN_MEMORY and not _is_in_memory(program, call):
-                continue
-            function = function_of(call)
-            if function and decorator_names(function) & CACHES and _is_returned(program, call, function):
-                found[function.name] = what
-            made = [
-                call,
-                *(
-                    call_of(each) or each
-                    for each, _ in (
-                        program.references(function) if function and _is_returned(program, call, function) else ()
-                    )
-                ),
-            ]
-            for target in (target for each in made for target in assigned_targets(each)):
-                if isinstance(target, ast.Attribute) or not _is_local(program, target):
-                    found[last_name(target)] = what
-            if isinstance(parent(call), ast.keyword) or (function and _is_yielded_by_lifespan(program, function)):
-                found["lifespan_context"] = what
+def _plain_functions(program: Program) -> list[tuple[Handler, Callable]]:
+    """The handlers that v2 would send to a thread."""
+    found = []
+    for handler in handlers(program):
+        if handler.kind == "completion" or _is_wrapped_in_async(program, handler):
+            continue
+        for function in handler.functions:
+            layers = (function, *wrappers(program, function))
+            if not any(isinstance(each, ast.AsyncFunctionDef) for each in layers):
+                found.append((handler, function))
     return found
 
 
-def _is_in_memory(program: Program, call: ast.Call) -> bool:
-    addresses = (text for each in call.args[:1] for text in spelt(program.tracing_flow, each))
-    return any(":memory:" in each or each.endswith("://") for each in addresses)
-
-
-def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
-    returned = (each.value for each in body_of(program, function) if isinstance(each, ast.Return) and each.value)
-    return any(getattr(value, "site", None) is call for each in returned for value in program.origins(each))
-
-
-def _is_yielded_by_lifespan(program: Program, function: Callable) -> bool:
-    return any(function in program.functions(each.value) for each in program.keywords("lifespan"))
-
-
-def _is_local(program: Program, target: ast.expr) -> bool:
-    """Whether the variable lives for one call only: no global, and no closure of a handler."""
-    scope, name = scope_of(target), last_name(target)
-    declared = any(isinstance(each, ast.Global | ast.Nonlocal) and name in each.names for each in ast.walk(scope))
-    captured = any(
-        scope in ancestors(each) and scope_of(each) is not scope for each in module_of(target).names.get(name, ())
-    )
-    return not isinstance(scope, ast.Module | ast.ClassDef) and not declared and not captured
-
-
-@remembered
-def _bound_in(program: Program, function: Callable) -> str:
-    """What in this function's own body needs the loop's thread, or nothing."""
-    shared = _shared_objects(program)
-    for node in body_of(program, function):
-        if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
-            if last_name(node) in shared and (
-                isinstance(node, ast.Attribute)
-                or not _is_local(program, node)
-                or scope_of(node) is not _binder(program, node)
-            ):
-                return shared[last_name(node)]
-            if last_name(node) in LOOP_NAMES and program.symbols(node) & NEED_THE_LOOP:
-                return "the running event loop" if "signal" not in last_name(node) else "the main thread"
-    return ""
-
-
-def _binder(program: Program, name: ast.expr) -> ast.AST | None:
-    return next(map(scope_of, program.definitions(name)), None)
-
-
-def _plain_functions(program: Program) -> Iterator[tuple[Handler, Callable]]:
-    for handler in handlers(program):
-        wrapped = isinstance(handler.given, ast.Call) and any(
-            isinstance(each, ast.AsyncFunctionDef) for each in program.functions(handler.given)
-        )
-        for function in handler.functions if handler.kind != "completion" and not wrapped else ():
-            around = wrappers(program, function)
-            if not isinstance(function, ast.AsyncFunctionDef) and not any(
-                isinstance(each, ast.AsyncFunctionDef) for each in around
-            ):
-                yield handler, function
-
-
-def _keep_on_loop(program: Program, handler: Handler, function: Callable) -> list[Edit]:
-    if isinstance(function, ast.FunctionDef) and only_the_server_calls(program, function):
-        return [Rename(function, "def", "async def")]
-    if handler.given:
-        return [Replace(handler.given, f"{ON_EVENT_LOOP}({copy(handler.given)})")]
-    if (
-        isinstance(function, ast.Lambda)
-        or function.decorator_list[0] is not handler.registration
-        or isinstance(parent(function), ast.ClassDef)
-    ):
-        return []
-    gap = "\n\n" if isinstance(parent(function), ast.Module) else "\n"
-    return [
-        Remove(handler.registration),
-        InsertAfter(function, f"{gap}{copy(handler.registration)}({ON_EVENT_LOOP}({function.name})){gap}"),
-    ]
+def _is_wrapped_in_async(program: Program, handler: Handler) -> bool:
+    if not isinstance(handler.given, ast.Call):
+        return False
+    if any("async" in name.rpartition(".")[2] for name in program.symbols(handler.given.func)):
+        return True
+    makers = program.functions(handler.given.func)
+    inner = [each for maker in makers for each in body_of(program, maker)]
+    return any(isinstance(each, ast.AsyncFunctionDef) for each in (*inner, *program.functions(handler.given)))
 
 
 @rule(
@@ -213,40 +76,10 @@ def sync_thread(program: Program) -> Iterator[Finding]:
     Among them are a shared sqlite3 connection, the running event loop and thread-locals. Such a handler
     becomes `async def`. If other code calls it too, it stays as it is and is registered through a wrapper.
     """
-    suspects = _shared_objects(program) or any(program.mentioning(name.rpartition(".")[2]) for name in NEED_THE_LOOP)
-    for handler, function in _plain_functions(program) if suspects else ():
-        if what := next(
-            filter(
-                None,
-                (
-                    _bound_in(program, each)
-                    for each in reach(program, function)
-                    if not isinstance(each, ast.AsyncFunctionDef)
-                ),
-            ),
-            "",
-        ):
+    for handler, function in _plain_functions(program):
+        if what := bound_to_thread(program, function):
             message = f"On v2 this {handler.kind} runs on a worker thread, but it uses {what}."
-            yield Finding(
-                function,
-                message,
-                "Make it `async def`, which keeps it on the event loop.",
-                _keep_on_loop(program, handler, function),
-            )
-    for handler in handlers(program) if _shared_objects(program) else ():
-        given = handler.given if not handler.functions and handler.given is not handler.registration else None
-        if given and not module_of(given).is_test and (what := _bound_anywhere(program)):
-            message = f"On v2 a `def` that is registered here runs on a worker thread, and the project uses {what}."
-            edit = Replace(given, f"{ON_EVENT_LOOP}({copy(given)})")
-            yield Finding(given, message, "Register it through an `async def` wrapper.", [edit])
-
-
-@remembered
-def _bound_anywhere(program: Program) -> str:
-    """For a registration that cannot be followed, any plain function could be behind it."""
-    modules = (each for name in _shared_objects(program) for each in program.mentioning(name) if not each.is_test)
-    functions = (each for module in modules for each in module.nodes(ast.FunctionDef) if each.name != "__init__")
-    return next(filter(None, (_bound_in(program, each) for each in functions)), "")
+            yield Finding(_place(handler, function), message, ADVICE, _edits(program, handler, function))
 
 
 @rule(
@@ -254,50 +87,121 @@ def _bound_anywhere(program: Program) -> str:
     before=SERVER
     + "total = 0\n\n@mcp.tool()\ndef add(amount: int) -> int:\n    global total\n    total += amount\n    return total",
     after="@mcp.tool()\nasync def add(amount: int) -> int:\n    global total\n    total += amount\n    return total",
-    severity=Severity.WARNING,
-    history=History.FROM_V1,
+    history=History.SUSPECT,
 )
 def shared_state(program: Program) -> Iterator[Finding]:
-    """`def` handlers that change shared state can now run at the same time.
+    """`def` handlers ran one at a time, and now race for whatever they share.
 
-    On v1 each ran to its end before the next began. Each shared variable is reported once.
+    A handler stays on the event loop unless it is shown to use no file, socket, process, unknown library or
+    object that outlives the call. It becomes `async def`, or goes through a small wrapper where its callers or
+    the project's ruff rules (`ASYNC`, `RUF029`) forbid that. In a project that is written for v2, threads may be
+    meant, so only a change to a variable or a file with no lock around it is reported.
     """
-    seen = set()
-    for function in reach(program, *(function for _, function in _plain_functions(program))):
-        for node in body_of(program, function) if getattr(function, "name", "") != "__init__" else ():
-            state = _changed_state(program, node, function) if type(node) in CHANGERS else None
-            if state and (key := (module_of(state), last_name(state))) not in seen:
-                seen.add(key)
-                message = (
-                    f"On v2, `def` handlers run side by side on threads, and they change `{last_name(state)}` here."
-                )
-                yield Finding(node, message, "Guard it with a lock, or make those handlers `async def`.")
+    ported = []
+    for handler, function in _plain_functions(program):
+        if module_of(handler.registration).is_test:
+            continue
+        shared = shared_by(program, function)
+        if not shared or bound_to_thread(program, function):
+            continue
+        if not is_from_v1(program, function):
+            ported.append((handler, function))
+            continue
+        place = _place(handler, function)
+        message = f"On v2 calls of this {handler.kind} run side by side on threads"
+        message += f", and may share `{_shown(shared)}`." if place is function else "."
+        yield Finding(place, message, ADVICE if place is function else WRAP_IT, _edits(program, handler, function))
+    yield from _unlocked_changes(program, ported)
+    yield from _untraced_registrations(program)
 
 
-def _changed_state(program: Program, node: ast.AST, function: Callable) -> ast.expr | None:
+def _place(handler: Handler, function: Callable) -> ast.AST:
+    return handler.given if handler.given and len(handler.functions) > 1 else function
+
+
+def _edits(program: Program, handler: Handler, function: Callable) -> list[Edit]:
+    """A registration that serves several functions is wrapped once for them all."""
+    if handler.given and len(handler.functions) > 1:
+        return wrap(handler.given)
+    return keep_on_loop(program, handler, function)
+
+
+def _shown(node: ast.AST) -> str:
     if isinstance(node, ast.Global | ast.Nonlocal):
-        stores = (each for each in body_of(program, function) if isinstance(each, ast.Name) and not is_load(each))
-        return next((each for each in stores if each.id in node.names), None)
-    if (isinstance(node, ast.Subscript) and not is_load(node)) or (
-        isinstance(node, ast.Attribute) and node.attr in CHANGING_METHODS and call_of(node)
-    ):
-        changed = node.value
-    elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Attribute):
-        made = (each.site for each in program.origins(node.target.value) if isinstance(each, Object))
-        return node.target if any(each and not function_of(each) for each in made) else None
+        return node.names[0]
+    named = changed_object(node) or node
+    return getattr(named, "name", "") or span(named).text.partition("\n")[0]
+
+
+def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -> Iterator[Finding]:
+    """One finding for a project, whose fix covers every handler that may share something."""
+    for function in reach(program, *(function for _, function in plain), surely=True):
+        for node in body_of(program, function):
+            if _changes_shared(program, node) and not _is_locked(node):
+                message = "On v2, `def` handlers run side by side on threads, and they make this change without a lock."
+                edits = [edit for handler, each in plain for edit in _edits(program, handler, each)]
+                yield Finding(node, message, "Guard it with a lock, or make those handlers `async def`.", edits)
+                return
+
+
+def _changes_shared(program: Program, node: ast.AST) -> bool:
+    if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+        return not is_local(node.target)
+    if isinstance(node, ast.Call) and last_name(node.func) in ("write_text", "write_bytes"):
+        changed = node.func.value if isinstance(node.func, ast.Attribute) else None
     else:
-        return None
-    if not isinstance(changed, ast.Name):
-        return None
-    held = (each.node for each in program.values(changed) if isinstance(each, Display))
-    return changed if any(not function_of(each) and assigned_targets(each) for each in held) else None
+        changed = changed_object(node)
+    root = root_of(changed) if changed else None
+    if not isinstance(root, ast.Name) or is_local(root):
+        return False
+    return any(isinstance(each, ast.Name) for each in program.definitions(root))
+
+
+def _is_locked(node: ast.AST) -> bool:
+    blocks = (each for each in ancestors(node) if isinstance(each, ast.With))
+    return any("lock" in span(item.context_expr).text.lower() for block in blocks for item in block.items)
+
+
+def _untraced_registrations(program: Program) -> Iterator[Finding]:
+    """Where the model cannot tell which function is registered, one that the project never calls itself may be."""
+    for handler in handlers(program):
+        given = handler.given
+        if not given or handler.functions or given is handler.registration or handler.kind == "completion":
+            continue
+        if module_of(given).is_test or not is_from_v1(program, given) or _is_wrapped_in_async(program, handler):
+            continue
+        if suspect := _uncalled_sharer(program):
+            message = f"On v2 a `def` that is registered here, such as `{suspect.name}`, runs on parallel threads."
+            yield Finding(given, message, WRAP_IT, wrap(given))
+
+
+@remembered
+def _uncalled_sharer(program: Program) -> ast.FunctionDef | None:
+    for module in program.modules:
+        if module.is_test:
+            continue
+        for function in module.nodes(ast.FunctionDef):
+            if _may_be_handler(program, function) and shared_by(program, function):
+                return function
+    return None
+
+
+def _may_be_handler(program: Program, function: ast.FunctionDef) -> bool:
+    if function.name.startswith("_") or function.name == "main" or function in registrations_of(program):
+        return False
+    if decorator_names(function) & NO_HANDLERS:
+        return False
+    if not any(isinstance(each, ast.Return) and each.value for each in body_of(program, function)):
+        return False
+    mentions = [each for each in program.mentions(function.name) if not module_of(each).is_test]
+    return not mentions or not all(map(call_of, mentions))
 
 
 @rule(
     "sync-wrapper-coroutine",
     before=SERVER
     + 'def logged(function):\n    @wraps(function)\n    def call():\n        return function()\n    return call\n\n@mcp.resource("tide://now")\n@logged\nasync def now() -> str:\n    return "high"',
-    after="def logged(function):\n    @wraps(function)\n    async def call():\n        return await function()\n    return call",
+    after='@register_on_loop(mcp.resource("tide://now"))\n@logged\nasync def now() -> str:\n    return "high"',
     history=History.FROM_V1,
 )
 def sync_wrapper_coroutine(program: Program) -> Iterator[Finding]:
@@ -318,5 +222,5 @@ def sync_wrapper_coroutine(program: Program) -> Iterator[Finding]:
                     function,
                     message,
                     "Make the decorator's wrapper `async def`.",
-                    _keep_on_loop(program, handler, function),
+                    keep_on_loop(program, handler, function),
                 )

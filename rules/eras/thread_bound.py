@@ -1,0 +1,141 @@
+"""The things that work only on the thread that made them, and the code that uses them."""
+
+from __future__ import annotations
+
+import ast
+
+from mcp_migrate.api import (
+    Callable,
+    Program,
+    ancestors,
+    assigned_targets,
+    body_of,
+    call_of,
+    decorator_names,
+    function_of,
+    is_load,
+    last_name,
+    module_of,
+    parent,
+    reach,
+    remembered,
+    scope_of,
+    spelt,
+)
+
+from .writes import CACHES
+
+NEED_THE_LOOP = {
+    *(
+        f"asyncio.{name}"
+        for name in (
+            "get_event_loop",
+            "get_running_loop",
+            "create_task",
+            "ensure_future",
+            "current_task",
+            "all_tasks",
+            "Future",
+        )
+    ),
+    *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
+}
+LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
+PER_THREAD_IN_MEMORY = ("sqlalchemy.create_engine", "sqlmodel.create_engine", "peewee.SqliteDatabase")
+"""They connect once per thread, so each thread has an in-memory database of its own."""
+BOUND_TO_THREAD = {
+    **dict.fromkeys(
+        (
+            *("sqlite3.connect", "sqlite3.dbapi2.connect", "sqlite3.Connection", "pysqlite3.connect", "shelve.open"),
+            *("duckdb.connect", "apsw.Connection", "sqlite_utils.Database", *PER_THREAD_IN_MEMORY),
+        ),
+        "a shared database connection",
+    ),
+    **dict.fromkeys(
+        ("threading.local", "win32com.client.Dispatch", "tkinter.Tk"), "an object that belongs to one thread"
+    ),
+    **dict.fromkeys(("asyncio.Queue", "asyncio.Event"), "an asyncio object"),
+}
+
+
+def bound_to_thread(program: Program, function: Callable) -> str:
+    """What the function uses that needs the loop's thread, or nothing."""
+    if not _shared_objects(program) and not any(map(program.mentioning, LOOP_NAMES)):
+        return ""
+    for reached in reach(program, function):
+        if not isinstance(reached, ast.AsyncFunctionDef) and (what := _bound_in(program, reached)):
+            return what
+    return ""
+
+
+@remembered
+def _shared_objects(program: Program) -> dict[str, str]:
+    """The names of the variables and attributes that hold something bound to a thread, and what that is."""
+    found = {}
+    for maker, what in BOUND_TO_THREAD.items():
+        for call in program.calls_to(maker) if program.mentioning(maker.partition(".")[0]) else ():
+            if maker in PER_THREAD_IN_MEMORY and not _is_in_memory(program, call):
+                continue
+            function = function_of(call)
+            if function and decorator_names(function) & CACHES and _is_returned(program, call, function):
+                found[function.name] = what
+            made = [
+                call,
+                *(
+                    call_of(each) or each
+                    for each, _ in (
+                        program.references(function) if function and _is_returned(program, call, function) else ()
+                    )
+                ),
+            ]
+            for target in (target for each in made for target in assigned_targets(each)):
+                if isinstance(target, ast.Attribute) or not _is_local(program, target):
+                    found[last_name(target)] = what
+            if isinstance(parent(call), ast.keyword) or (function and _is_yielded_by_lifespan(program, function)):
+                found["lifespan_context"] = what
+    return found
+
+
+def _is_in_memory(program: Program, call: ast.Call) -> bool:
+    addresses = (text for each in call.args[:1] for text in spelt(program.tracing_flow, each))
+    return any(":memory:" in each or each.endswith("://") for each in addresses)
+
+
+def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
+    returned = (each.value for each in body_of(program, function) if isinstance(each, ast.Return) and each.value)
+    return any(getattr(value, "site", None) is call for each in returned for value in program.origins(each))
+
+
+def _is_yielded_by_lifespan(program: Program, function: Callable) -> bool:
+    return any(function in program.functions(each.value) for each in program.keywords("lifespan"))
+
+
+def _is_local(program: Program, target: ast.expr) -> bool:
+    """Whether the variable lives for one call only: no global, and no closure of a handler."""
+    scope, name = scope_of(target), last_name(target)
+    declared = any(isinstance(each, ast.Global | ast.Nonlocal) and name in each.names for each in ast.walk(scope))
+    captured = any(
+        scope in ancestors(each) and scope_of(each) is not scope for each in module_of(target).names.get(name, ())
+    )
+    return not isinstance(scope, ast.Module | ast.ClassDef) and not declared and not captured
+
+
+@remembered
+def _bound_in(program: Program, function: Callable) -> str:
+    """What in this function's own body needs the loop's thread, or nothing."""
+    shared = _shared_objects(program)
+    for node in body_of(program, function):
+        if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
+            if last_name(node) in shared and (
+                isinstance(node, ast.Attribute)
+                or not _is_local(program, node)
+                or scope_of(node) is not _binder(program, node)
+            ):
+                return shared[last_name(node)]
+            if last_name(node) in LOOP_NAMES and program.symbols(node) & NEED_THE_LOOP:
+                return "the running event loop" if "signal" not in last_name(node) else "the main thread"
+    return ""
+
+
+def _binder(program: Program, name: ast.expr) -> ast.AST | None:
+    return next(map(scope_of, program.definitions(name)), None)
