@@ -2,6 +2,6 @@
 
 from mcp_migrate.api import rules_in
 
-from . import connections, lifespans, threads
+from . import asking, handshake, lifespans, notifications, per_client, threads
 
-RULES = rules_in(connections, lifespans, threads)
+RULES = rules_in(asking, handshake, lifespans, notifications, per_client, threads)

@@ -7,12 +7,14 @@ import ast
 from mcp_migrate.api import (
     Program,
     call_of,
+    last_name,
     module_of,
     parent,
     remembered,
 )
 
 from .. import sdk
+from .references import imports_module
 
 REQUESTS = {
     sdk.CONTEXT: ("elicit", "elicit_url"),
@@ -23,6 +25,33 @@ REQUESTS = {
 @remembered
 def requests_to_client(program: Program) -> list[ast.Call]:
     return [call for cls, names in REQUESTS.items() for name in names for call in program.method_calls(cls, name)]
+
+
+@remembered
+def questions(program: Program) -> list[ast.Call]:
+    """The requests to the client outside tests, those on an object that the model cannot follow included."""
+    found = calls_of(program, REQUESTS)
+    for name in ("elicit", "elicit_form", "create_message", "list_roots"):
+        calls = (call_of(each) for each in program.attributes(name) if _looks_like_asking(program, each))
+        found += filter(None, calls)
+    return program.in_order(dict.fromkeys(found))
+
+
+def _looks_like_asking(program: Program, method: ast.Attribute) -> bool:
+    if module_of(method).is_test or not program.is_unknown(method.value) or imports_module(program, "fastmcp"):
+        return False
+    if not program.uses_of(sdk.SERVER) and not program.uses_of(sdk.LOWLEVEL):
+        return False
+    if _is_session_of_context(method.value):
+        return True
+    is_own = any(method.attr in each.definitions and not each.is_test for each in program.mentioning(method.attr))
+    return method.attr.startswith("elicit") and not is_own
+
+
+def _is_session_of_context(receiver: ast.expr) -> bool:
+    if not isinstance(receiver, ast.Attribute) or receiver.attr != "session":
+        return False
+    return last_name(receiver.value).endswith(("ctx", "context"))
 
 
 def calls_of(program: Program, methods: dict[str, tuple[str, ...]]) -> list[ast.Call]:

@@ -1,0 +1,206 @@
+"""Elicitation, sampling and roots: a 2026-07-28 client cannot be asked in mid-request."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    Callable,
+    Class,
+    Collection,
+    Finding,
+    History,
+    Object,
+    Program,
+    Severity,
+    alternatives,
+    argument,
+    body_of,
+    call_of,
+    caught_classes,
+    function_of,
+    handlers_around,
+    instances,
+    last_name,
+    module_of,
+    parameters,
+    parent,
+    rule,
+)
+
+from .. import sdk
+from ..usage.http_usage import http_servings
+from ..usage.questions import questions
+from ..usage.samples import HANDLER
+from .effects import builds_request
+from .resolvers import ask_by_resolver
+from .rounds import ask_in_rounds, helper_for
+from .ways import entries_reaching, obstacle_to_rounds, points_to
+
+BOOKING = """\
+from mcp.server.fastmcp import Context, FastMCP
+from pydantic import BaseModel
+
+mcp = FastMCP("rooms")
+
+class Stay(BaseModel):
+    nights: int
+
+@mcp.tool()
+async def book(room: str, ctx: Context) -> str:
+    answer = await ctx.elicit(f"How long in {room}?", Stay)
+    return answer.action
+"""
+BY_HAND = "Ask through a `Resolve(...)` parameter, or return an `InputRequiredResult`."
+INSTEAD = {
+    "send_ping": "Drop the ping for those clients.",
+    "elicit_url": "Return an `InputRequiredResult` with the URL when `ctx.protocol_version` is 2026-07-28 or later.",
+}
+ERA_TESTS = {"can_send_request", "protocol_version"}
+
+
+@rule(
+    "no-back-channel",
+    before=BOOKING,
+    after="""\
+def ask_book(room: str) -> Elicit[Stay]:
+    return Elicit(f"How long in {room}?", Stay)
+
+@mcp.tool()
+async def book(room: str, answer: Annotated[ElicitationResult[Stay], Resolve(ask_book)]) -> str:
+    return answer.action""",
+)
+def no_back_channel(program: Program) -> Iterator[Finding]:
+    """On a 2026-07-28 connection a server cannot ask the client anything in mid-request.
+
+    Elicitation, sampling and roots raise `NoBackChannelError` there, and a fallback for clients that cannot be
+    asked then goes ahead unconfirmed. Such a client gets the question as a result, and repeats its call with
+    the answer. A question that opens a tool becomes a `Resolve(...)` parameter, and any other goes through a small
+    helper. The code before it then runs again, so there is no fix unless that is shown to only read.
+    """
+    for question in questions(program):
+        if _minds_the_era(program, question):
+            continue
+        message = f"`{last_name(question.func)}` fails for clients that speak the 2026-07-28 protocol."
+        if entries_reaching(program, question):
+            yield _in_handler(program, question, message)
+        elif _may_run(program, function_of(question), set()):
+            yield Finding(question, message, BY_HAND)
+        elif not _is_inner(question):
+            yield Finding(question, message, BY_HAND, severity=Severity.WARNING)
+
+
+def _in_handler(program: Program, question: ast.Call, message: str) -> Finding:
+    if not helper_for(program, question):
+        return Finding(question, message, INSTEAD.get(last_name(question.func), BY_HAND))
+    if any(_asks_otherwise(program, each.function) for each in entries_reaching(program, question)):
+        return Finding(question, message, "Ask it in the way that the handler asks its other questions.")
+    if obstacle := obstacle_to_rounds(program, question):
+        return Finding(question, f"{message} {obstacle.reason}", obstacle.advice)
+    edits = ask_by_resolver(program, question) or ask_in_rounds(program, question)
+    return Finding(question, message, BY_HAND, edits, late=True)
+
+
+def _minds_the_era(program: Program, question: ast.Call) -> bool:
+    """Whether the code around it was written knowing that some clients cannot be asked this way."""
+    asker = function_of(question)
+    if asker and builds_request(program, asker):
+        return True
+    for point in points_to(program, question):
+        caught = (each for handler in handlers_around(point) for each in alternatives(handler.type))
+        if any(last_name(each) == "NoBackChannelError" for each in caught):
+            return True
+    return asker is not None and any(_tests_the_era(program, each) for each in body_of(program, asker))
+
+
+def _tests_the_era(program: Program, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Attribute) or node.attr not in ERA_TESTS:
+        return False
+    is_tested = isinstance(parent(node), ast.Compare | ast.If | ast.UnaryOp | ast.BoolOp | ast.Call)
+    return is_tested and program.is_instance(node.value, sdk.CONTEXT, sdk.REQUEST_CONTEXT, sdk.SERVER_SESSION)
+
+
+def _asks_otherwise(program: Program, handler: Callable) -> bool:
+    """A call has one `request_state`, so two ways of asking would overwrite each other's."""
+    hints = (node for each in parameters(handler) if each.annotation for node in ast.walk(each.annotation))
+    return any(last_name(each) == "Resolve" for each in hints) or builds_request(program, handler)
+
+
+def _may_run(program: Program, function: Callable | None, seen: set[Callable]) -> bool:
+    """Whether anything but tests and unused code refers to the function."""
+    if function is None or getattr(function, "decorator_list", None):
+        return True
+    seen.add(function)
+    for reference, _ in program.references(function):
+        if module_of(reference).is_test:
+            continue
+        user = function_of(reference)
+        if not call_of(reference) or (user not in seen and _may_run(program, user, seen)):
+            return True
+    return False
+
+
+def _is_inner(question: ast.Call) -> bool:
+    """Whether no other project can call its function either."""
+    asker = function_of(question)
+    return asker is not None and function_of(asker) is not None
+
+
+@rule(
+    "request-state-key",
+    before=BOOKING + '\nmcp.run("streamable-http")',
+    after='MCPServer("rooms", request_state_security=RequestStateSecurity(keys=[shared_secret]))',
+    severity=Severity.NOTE,
+)
+def request_state_key(program: Program) -> Iterator[Finding]:
+    """Workers that serve one address need a shared key, or a client's answer is refused by all but one.
+
+    `MCPServer` seals what it keeps between the rounds of a call with a key that it makes at start-up.
+    """
+    asking = [*questions(program), *program.mentions("Resolve")] if program.uses_of(sdk.SERVER) else []
+    if not asking or not http_servings(program) or program.keywords("request_state_security"):
+        return
+    yield Finding(
+        asking[0],
+        "With several workers or replicas, a 2026-07-28 client's answer may reach one that cannot unseal it.",
+        "Give them all one secret of 32 bytes or more: `request_state_security=RequestStateSecurity(keys=[secret])`.",
+    )
+
+
+@rule(
+    "elicit-schema",
+    before="from pydantic import BaseModel\n\nclass Form(BaseModel):\n    tags: list[str]\n\n"
+    + HANDLER
+    + 'await ctx.elicit("Tags?", Form)',
+    after='class Form(BaseModel):\n    tags: list[Literal["red", "green"]]',
+    history=History.FROM_V1,
+)
+def elicit_schema(program: Program) -> Iterator[Finding]:
+    """An elicitation form may only have primitive fields and lists of choices, and a bad answer raises plain ValueError."""
+    for call in program.method_calls(sdk.CONTEXT, "elicit"):
+        schema = argument(call, "schema", 1)
+        forms = [each.node for each in program.values(schema) if isinstance(each, Class)] if schema else []
+        for field in (each for form in forms for each in form.body if isinstance(each, ast.AnnAssign)):
+            kinds = [
+                each for each in instances(program.flow, field.annotation) if isinstance(each, Object | Collection)
+            ]
+            free_list = any(
+                isinstance(each, Collection)
+                and any(isinstance(item, Object) and item.cls == "builtins.str" for item in each.items)
+                for each in kinds
+            )
+            if (free_list and "enum" not in ast.dump(field) and "anyOf" not in ast.dump(field)) or len(kinds) > 1:
+                yield Finding(
+                    field,
+                    "v2 refuses this field in an elicitation form.",
+                    "Use one primitive type, or a list of `Literal` choices.",
+                )
+        for handler in handlers_around(call):
+            caught = caught_classes(program, handler)
+            if "pydantic.ValidationError" in caught and "builtins.ValueError" not in caught:
+                yield Finding(
+                    handler,
+                    "On v2 a bad answer raises plain ValueError, which this does not catch.",
+                    "Catch `ValueError`.",
+                )

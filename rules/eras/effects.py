@@ -1,0 +1,197 @@
+"""Whether code is shown to only read, so that it can run again."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from mcp_migrate.api import (
+    FUNCTIONS,
+    Callable,
+    Class,
+    Program,
+    ancestors,
+    argument,
+    body_of,
+    callees,
+    is_load,
+    is_none,
+    is_super,
+    last_name,
+    remembered,
+    string_of,
+    sure_callees,
+    wrappers,
+)
+
+from .. import sdk
+from ..usage.questions import questions
+from .libraries import READING, is_among, is_pure
+from .writes import changed_object, is_fresh, is_local, is_set_once
+
+HARMLESS_METHODS = {
+    *(name for kind in (str, bytes, int, float, tuple, frozenset) for name in dir(kind) if name != "replace"),
+    *("copy", "items", "keys", "values", "most_common", "model_copy", "model_dump", "model_dump_json"),
+    *("model_json_schema", "model_validate", "model_validate_json", "hexdigest", "digest"),
+    *("findall", "finditer", "fullmatch", "group", "groupdict", "groups", "match", "sub"),
+    *("astimezone", "date", "isoformat", "strftime", "timestamp", "total_seconds", "weekday"),
+    *("absolute", "as_posix", "as_uri", "exists", "expanduser", "glob", "is_absolute", "is_dir", "is_file"),
+    *("is_relative_to", "is_symlink", "iterdir", "joinpath", "read_bytes", "read_text", "relative_to", "rglob"),
+    *("stat", "with_name", "with_suffix", "cursor", "fetchall", "fetchone", "head", "json", "raise_for_status"),
+    *("critical", "debug", "error", "exception", "info", "log", "warning", "report_progress", "send_log_message"),
+    *("send_progress_notification", "check_client_capability", "get_context"),
+}
+"""Methods that only read, log or report progress, on any object that is likely to have them."""
+ON_OWN_FILE = {"read", "readline", "readlines", "close"}
+"""Harmless on a file or a connection that this call has opened."""
+ENTER_AND_EXIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")
+CALL_THEIR_ARGUMENT = {"map", "filter", "reduce", "starmap"}
+QUERY = re.compile(r"\s*select\b(?!.*\b(into|nextval|for update)\b)", re.IGNORECASE | re.DOTALL)
+
+
+def first_change(program: Program, pieces: Iterable[ast.AST]) -> ast.AST | None:
+    """The first place among these pieces of code that is not shown to only read, by itself or through its callees."""
+    for piece in pieces:
+        for node in _evaluated(piece):
+            if _changes(program, node) or any(_has_change(program, each) for each in _run_by(program, node)):
+                return node
+    return None
+
+
+def _evaluated(piece: ast.AST) -> Iterator[ast.AST]:
+    pending = [piece]
+    for node in pending:
+        yield node
+        if not isinstance(node, FUNCTIONS):
+            pending += ast.iter_child_nodes(node)
+
+
+def _run_by(program: Program, node: ast.AST) -> list[Callable]:
+    if isinstance(node, ast.withitem):
+        classes = [cls for each in program.values(node.context_expr) for cls in program.classes_of(each)]
+        methods = (each for name in ENTER_AND_EXIT for each in program.bindings_in(classes, name))
+        return [each for each in methods if isinstance(each, FUNCTIONS)]
+    if not isinstance(node, ast.Call | ast.Attribute) or node in questions(program):
+        return []
+    return [] if is_asking_helper(program, node) else callees(program, node)
+
+
+def is_asking_helper(program: Program, call: ast.AST) -> bool:
+    """Whether it calls a function that asks in the way that suits the client."""
+    return any(builds_request(program, each) for each in sure_callees(program, call))
+
+
+@remembered
+def builds_request(program: Program, function: Callable) -> bool:
+    """Whether the function puts a question into the form in which a 2026-07-28 client gets it."""
+    wanted = ("ElicitRequest", "CreateMessageRequest", "ListRootsRequest", "InputRequiredResult")
+    calls = (each for each in body_of(program, function) if isinstance(each, ast.Call))
+    return any(name.rpartition(".")[2] in wanted for call in calls for name in program.symbols(call.func))
+
+
+@remembered
+def _has_change(program: Program, function: Callable) -> bool:
+    pending = [function]
+    for each in pending:
+        further = list(wrappers(program, each))
+        for node in body_of(program, each):
+            if _changes(program, node):
+                return True
+            further += _run_by(program, node)
+        pending += [callee for callee in dict.fromkeys(further) if callee not in pending]
+    return False
+
+
+def _changes(program: Program, node: ast.AST) -> bool:
+    if isinstance(node, ast.Name):
+        return not is_load(node) and not is_local(node) and not is_set_once(node)
+    changed = changed_object(node)
+    if changed and not sure_callees(program, node):
+        return not is_fresh(program, changed) and not is_set_once(node)
+    if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.List | ast.Set | ast.Dict):
+        return not is_fresh(program, node.target)
+    return isinstance(node, ast.Call) and not _only_reads(program, node)
+
+
+def _only_reads(program: Program, call: ast.Call) -> bool:
+    """As far as the call itself goes. The project's functions that it runs are looked at apart."""
+    if call in questions(program) or is_forwarding(call):
+        return True
+    if last_name(call.func) == "open":
+        return _opens_to_read(call)
+    if names := program.symbols(call.func):
+        return all(map(_is_harmless, names)) and not _writes_to_file(call) and not _calls_unknown(program, call)
+    values = program.values(call.func)
+    if values and all(isinstance(each, Class) for each in values):
+        bases = (base for each in values if isinstance(each, Class) for base in program.lineage(each.node))
+        return all(_is_harmless(each) for each in bases if isinstance(each, str))
+    if sure_callees(program, call) and program.functions(call.func):
+        return True
+    if not isinstance(call.func, ast.Attribute):
+        return False
+    return _method_only_reads(program, call, call.func)
+
+
+def _is_harmless(name: str) -> bool:
+    is_error = name.endswith(("Error", "Exception"))
+    return is_pure(name) or is_among(name, READING) or is_error or sdk.is_protocol_type(name)
+
+
+def _calls_unknown(program: Program, call: ast.Call) -> bool:
+    """`map(os.remove, paths)`"""
+    if last_name(call.func) not in CALL_THEIR_ARGUMENT or not call.args or program.functions(call.args[0]):
+        return False
+    names = program.symbols(call.args[0])
+    return not is_none(call.args[0]) and not (names and all(map(_is_harmless, names)))
+
+
+def _writes_to_file(call: ast.Call) -> bool:
+    printed_to = argument(call, "file") if last_name(call.func) == "print" else None
+    return bool(printed_to) and last_name(printed_to) != "stderr"
+
+
+def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) -> bool:
+    if method.attr in HARMLESS_METHODS or (is_super(method.value) and method.attr == "__init__"):
+        return True
+    if method.attr == "get":
+        return bool(call.args) or not program.mentioning("Queue")
+    if method.attr == "replace":
+        return len(call.args) > 1 or bool(call.keywords)
+    if method.attr in ("resolve", "search"):
+        return len(call.args) <= (method.attr == "search")
+    if method.attr in ("execute", "fetch", "fetchrow", "fetchval") and call.args:
+        return _is_query(program, call.args[0])
+    return method.attr in ON_OWN_FILE and isinstance(method.value, ast.Name) and _is_opened_here(program, method.value)
+
+
+def _is_opened_here(program: Program, name: ast.Name) -> bool:
+    return is_local(name) and not any(isinstance(each, ast.arg) for each in program.definitions(name))
+
+
+def _is_query(program: Program, sql: ast.expr) -> bool:
+    if isinstance(sql, ast.JoinedStr):
+        texts: set[object] | None = (
+            {" ".join(string_of(each) or "" for each in sql.values)}
+            if sql.values and string_of(sql.values[0])
+            else None
+        )
+    else:
+        texts = program.constants(sql)
+    return bool(texts) and all(isinstance(each, str) and QUERY.match(each) for each in texts or ())
+
+
+def _opens_to_read(call: ast.Call) -> bool:
+    is_method = isinstance(call.func, ast.Attribute) and last_name(call.func.value) not in ("aiofiles", "gzip", "io")
+    mode = argument(call, "mode", 0 if is_method else 1)
+    if mode is None:
+        return not is_method or not call.args
+    return string_of(mode) in ("r", "rb", "rt")
+
+
+def is_forwarding(call: ast.Call) -> bool:
+    """`function(*args, **kwargs)` in a decorator, which stands for the function that it wraps."""
+    if not isinstance(call.func, ast.Name) or is_local(call.func):
+        return False
+    owners = [each for each in ancestors(call) if isinstance(each, FUNCTIONS)][1:]
+    return any(each.args.args and each.args.args[0].arg == call.func.id for each in owners)

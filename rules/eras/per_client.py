@@ -1,0 +1,153 @@
+"""State that is kept for each client under something that v2 no longer has."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    Finding,
+    Program,
+    Severity,
+    ancestors,
+    call_of,
+    call_taking,
+    function_of,
+    is_load,
+    last_name,
+    module_of,
+    onward,
+    parent,
+    rule,
+    statement_of,
+)
+
+from .. import sdk
+from ..usage.samples import HANDLER, SERVER
+from .entries import all_servers
+
+ADVICE = "Key the state by something that the client sends, or by the authenticated user."
+HEADER = "mcp-session-id"
+TAKE_A_KEY = ("id", "hash", "add", "discard", "setdefault", "get", "pop", "remove", "setattr")
+LOGGING = ("print", "debug", "info", "warning", "error", "exception", "log")
+
+
+@rule(
+    "session-identity",
+    before=HANDLER + "carts[ctx.session] = []",
+    after="# Have the client send a key, or use the id of the authenticated user.",
+)
+def session_identity(program: Program) -> Iterator[Finding]:
+    """`ctx.session` is now a new object for every request.
+
+    State that is keyed by it is silently lost between two calls, and a set of sessions grows without end.
+    """
+    if not any(program.uses_of(each) for each in (sdk.CONTEXT, sdk.LOWLEVEL, sdk.SERVER)):
+        return
+    sessions = [each for each in program.attributes("session") if program.is_instance(each, sdk.SERVER_SESSION)]
+    reported = set()
+    for use in program.in_order(onward(program, *sessions)):
+        holder = parent(use)
+        is_stored_on = isinstance(holder, ast.Attribute) and not is_load(holder)
+        if (_is_key(use) or is_stored_on) and not module_of(use).is_test and function_of(use) not in reported:
+            reported.add(function_of(use))
+            yield Finding(use, "On v2 the session is a new object in every request.", ADVICE)
+
+
+def _is_key(use: ast.expr) -> bool:
+    holder, call = parent(use), call_taking(use)
+    if isinstance(holder, ast.Subscript):
+        return holder.slice is use
+    if isinstance(holder, ast.Compare):
+        return isinstance(holder.ops[0], ast.In | ast.NotIn) and holder.left is use
+    if not call or call.args[:1] != [use] or last_name(call.func) not in TAKE_A_KEY:
+        return False
+    return last_name(call.func) != "id" or not _is_logged(call)
+
+
+def _is_logged(use: ast.expr) -> bool:
+    return any(isinstance(each, ast.Call) and last_name(each.func) in LOGGING for each in ancestors(use))
+
+
+@rule(
+    "session-id-header",
+    before=SERVER + HANDLER + 'carts[ctx.request_context.request.headers["mcp-session-id"]] = []',
+    after="# Have the client send a key, or use the id of the authenticated user.",
+)
+def session_id_header(program: Program) -> Iterator[Finding]:
+    """A 2026-era client sends no `mcp-session-id` header.
+
+    Where state is kept under it, all those clients share one entry or are turned away. A value that is only
+    logged is no finding, and one whose use cannot be followed is a warning.
+    """
+    names = list(_header_names(program))
+    if not names or not all_servers(program):
+        return
+    message = f"Clients that speak the 2026-07-28 protocol send no `{HEADER}` header"
+    warned = set()
+    for read in filter(None, map(_read_by, onward(program, *names))):
+        derived = _derived_from(program, read)
+        if any(_is_key(each) or _is_required(each) for each in derived):
+            yield Finding(read, f"{message}, so this cannot tell them apart.", ADVICE)
+        elif module_of(read) not in warned and any(_is_handed_on(each) and not _is_logged(each) for each in derived):
+            warned.add(module_of(read))
+            yield Finding(read, f"{message}.", "Check that nothing relies on it.", severity=Severity.WARNING)
+
+
+def _header_names(program: Program) -> Iterator[ast.expr]:
+    yield from (
+        each
+        for each in program.uses_of("mcp.server.streamable_http.MCP_SESSION_ID_HEADER")
+        if not module_of(each).is_test
+    )
+    for module in {each: None for word in ("session", "Session", "SESSION") for each in program.mentioning(word)}:
+        if module.is_test or HEADER not in module.file.text.lower():
+            continue
+        for constant in module.nodes(ast.Constant):
+            if isinstance(constant.value, str | bytes) and constant.value.lower() in (HEADER, HEADER.encode()):
+                yield constant
+
+
+def _read_by(name: ast.expr) -> ast.expr | None:
+    """`headers[name]` or `headers.get(name)`, unless those are the headers of a response."""
+    holder = parent(name)
+    if isinstance(holder, ast.Subscript) and is_load(holder):
+        headers = holder.value
+    elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute) and holder.func.attr == "get":
+        headers = holder.func.value
+    else:
+        return None
+    return None if "resp" in ast.unparse(headers).lower() else holder
+
+
+def _derived_from(program: Program, value: ast.expr) -> list[ast.expr]:
+    """Where the value goes, also as a part of a longer key or by way of a context variable."""
+    found = onward(program, value)
+    for use in found:
+        found += [each for each in onward(program, *_made_from(program, use)) if each not in found]
+    return found
+
+
+def _made_from(program: Program, use: ast.expr) -> Iterator[ast.expr]:
+    holder = parent(use)
+    if isinstance(holder, ast.FormattedValue | ast.JoinedStr | ast.Tuple | ast.BinOp):
+        yield holder
+    elif isinstance(holder, ast.Attribute) and holder.attr in ("decode", "lower", "strip"):
+        yield call_of(holder) or holder
+    elif isinstance(holder, ast.Call) and last_name(holder.func) == "str":
+        yield holder
+    elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute) and holder.func.attr == "set":
+        readers = (parent(each) for each in program.mentions(last_name(holder.func.value)))
+        yield from (call for each in readers if each and last_name(each) == "get" and (call := call_of(each)))
+
+
+def _is_required(use: ast.expr) -> bool:
+    """`if not session_id: raise ...`"""
+    statement = statement_of(use)
+    if not isinstance(statement, ast.If) or not isinstance(statement.body[-1], ast.Raise):
+        return False
+    return isinstance(parent(use), ast.UnaryOp | ast.Compare)
+
+
+def _is_handed_on(use: ast.expr) -> bool:
+    return bool(call_taking(use)) or isinstance(parent(use), ast.Dict)

@@ -1,0 +1,139 @@
+"""The edits that send a question through the helpers, which ask a 2026-07-28 client in rounds."""
+
+from __future__ import annotations
+
+import ast
+
+from mcp_migrate.api import (
+    AddItem,
+    Class,
+    Display,
+    Edit,
+    InsertAfter,
+    Program,
+    Replace,
+    ReplaceText,
+    Span,
+    argument,
+    block_of,
+    body_of,
+    caught_classes,
+    copy,
+    handlers_around,
+    keyword,
+    last_name,
+    remembered,
+    span,
+)
+
+from .. import sdk
+from ..templates import template
+from ..usage.questions import questions
+from .entries import variable_of
+from .ways import entries_reaching, points_to
+
+PARAMETERS = {
+    "ask_user": ("message", "schema"),
+    "ask_form": ("message", "requested_schema", "related_request_id"),
+    "ask_model": ("messages",),
+    "ask_roots": (),
+}
+HELPERS = {"elicit": "ask_form", "elicit_form": "ask_form", "create_message": "ask_model", "list_roots": "ask_roots"}
+
+
+def helper_for(program: Program, question: ast.Call) -> str:
+    """Empty for the requests that have none: pings, URLs to visit, and sampling with tools."""
+    method = question.func
+    if not isinstance(method, ast.Attribute) or keyword(question, "tools") or keyword(question, "tool_choice"):
+        return ""
+    if program.is_instance(method.value, sdk.CONTEXT):
+        return "ask_user" if method.attr == "elicit" else ""
+    if method.attr == "elicit" and program.is_unknown(method.value):
+        return _by_schema(program, argument(question, "schema", 1) or argument(question, "requested_schema"))
+    return HELPERS.get(method.attr, "")
+
+
+def _by_schema(program: Program, schema: ast.expr | None) -> str:
+    """A `Context` takes a class, and a session a dict."""
+    values = program.values(schema) if schema else ()
+    if values and all(isinstance(each, Class) for each in values):
+        return "ask_user"
+    return "ask_form" if values and all(isinstance(each, Display) for each in values) else ""
+
+
+def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
+    """Nothing if a server that gets here is out of sight, or is not kept where a statement can follow."""
+    assert isinstance(question.func, ast.Attribute)
+    name = helper_for(program, question)
+    entries = entries_reaching(program, question)
+    if not name or not all(each.servers for each in entries):
+        return []
+    helper = template("asking").helper(name, **_direct_call(program, name))
+    first = next(iter((*question.args, *question.keywords)), None)
+    edits: list[Edit] = [Replace(question.func, helper), AddItem(question, copy(question.func.value), before=first)]
+    for server in dict.fromkeys(server for each in entries for server in each.servers):
+        installing = _install(program, server)
+        if installing is None:
+            return []
+        edits += installing
+    return edits + _narrowed_fallbacks(program, question)
+
+
+@remembered
+def _direct_call(program: Program, name: str) -> dict[str, str]:
+    """The helper's call for a 2025 client, spelt as the project's own are."""
+    calls = [each for each in questions(program) if helper_for(program, each) == name]
+    positional = len(calls[0].args)
+    wanted = PARAMETERS[name]
+    if name == "ask_form" and not any(len(each.args) > 2 or keyword(each, wanted[2]) for each in calls):
+        wanted = wanted[:2]
+    arguments = ", ".join([*wanted[:positional], *(f"{each}={each}" for each in wanted[positional:])])
+    return {
+        "ask_user": {"ELICIT": f"ctx.elicit({arguments})"},
+        "ask_form": {"ELICIT_FORM": f"session.{last_name(calls[0].func)}({arguments})"},
+        "ask_model": {"CREATE_MESSAGE": f"session.create_message({arguments}, **options)"},
+        "ask_roots": {},
+    }[name]
+
+
+def _install(program: Program, server: ast.Call) -> list[Edit] | None:
+    middleware = template("asking").helper("ask_in_rounds")
+    kept = variable_of(server)
+    given = keyword(server, "middleware")
+    if given and _ends_rounds(program, given):
+        return []
+    if kept:
+        statement, variable = kept
+        if any(
+            isinstance(each, ast.Expr)
+            and _ends_rounds(program, each)
+            and ast.unparse(each).startswith(f"{ast.unparse(variable)}.")
+            for each in block_of(statement)
+        ):
+            return []
+        return [InsertAfter(statement, f"{copy(variable)}.middleware.append({middleware})")]
+    if sdk.SERVER not in program.symbols(server.func):
+        return None
+    if given:
+        return [Replace(given.value, f"[*{copy(given.value)}, {middleware}]")]
+    return [AddItem(server, f"middleware=[{middleware}]")]
+
+
+def _ends_rounds(program: Program, code: ast.AST) -> bool:
+    """Whether it names middleware that catches an exception which is no `Exception`."""
+    functions = (each for node in ast.walk(code) if isinstance(node, ast.Name) for each in program.functions(node))
+    handlers = (node for each in functions for node in body_of(program, each) if isinstance(node, ast.ExceptHandler))
+    caught = (cls for each in handlers for cls in caught_classes(program, each) if isinstance(cls, ast.ClassDef))
+    return any(last_name(base) == "BaseException" for cls in caught for base in cls.bases)
+
+
+def _narrowed_fallbacks(program: Program, question: ast.Call) -> list[Edit]:
+    """A bare `except` would take the end of a round for a client that cannot be asked."""
+    edits: list[Edit] = []
+    for handler in (each for point in points_to(program, question) for each in handlers_around(point)):
+        if handler.type is None:
+            file, start, _ = span(handler)
+            edits.append(ReplaceText(Span(file, start, start + len("except")), "except Exception"))
+        elif last_name(handler.type) == "BaseException":
+            edits.append(Replace(handler.type, "Exception"))
+    return edits

@@ -1,0 +1,196 @@
+"""The ways from a request to a question, and what speaks against taking them more than once.
+
+A 2026-07-28 client answers by repeating its request, so all that leads to a question runs again.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_migrate.api import (
+    Callable,
+    Program,
+    ancestors,
+    body_of,
+    callees,
+    caught_classes,
+    function_of,
+    handlers_around,
+    is_within,
+    last_name,
+    reach,
+    remembered,
+    statement_of,
+    steps_of,
+    sure_callees,
+    uses,
+    wrappers,
+)
+
+from .effects import first_change, is_forwarding
+from .entries import Entry, entries
+from .libraries import VARYING, is_among
+from .order import is_awaited, run_before
+from .writes import changed_object
+
+MAY_ASK = ("tools/call", "prompts/get", "resources/read")
+PLAIN_DECORATORS = {"classmethod", "staticmethod", "override", "validate_call", "wraps"}
+SPLIT = "Move that after the question, or split the tool into one that prepares and one that asks and acts; then run `fix` again."
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    advice: str
+
+
+@remembered
+def entries_reaching(program: Program, question: ast.Call) -> list[Entry]:
+    asker = function_of(question)
+    return [each for each in entries(program) if asker in reached_by(program, each.function)]
+
+
+@remembered
+def reached_by(program: Program, function: Callable) -> dict[Callable, None]:
+    return dict.fromkeys(reach(program, function))
+
+
+def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
+    """The question, and each call that is under way while it is asked."""
+    running = {
+        each: None for entry in entries_reaching(program, question) for each in reached_by(program, entry.function)
+    }
+    callers: dict[Callable, list[ast.Call]] = {}
+    for function in running:
+        for step in steps_of(program, function):
+            if isinstance(step, ast.Call) and not is_forwarding(step):
+                for callee in callees(program, step):
+                    callers.setdefault(callee, []).append(step)
+    points = [question]
+    for point in points:
+        if owner := _owner(point):
+            around = (node for each in wrappers(program, owner) for node in body_of(program, each))
+            forwarding = [each for each in around if isinstance(each, ast.Call) and is_forwarding(each)]
+            points += [each for each in (*callers.get(owner, ()), *forwarding) if each not in points]
+    return points
+
+
+def _owner(point: ast.Call) -> Callable | None:
+    return next((each for each in ancestors(point) if isinstance(each, Callable)), None)
+
+
+def obstacle_to_rounds(program: Program, question: ast.Call) -> Obstacle | None:
+    """Why the handlers that get here cannot be run again up to the question. None if they can."""
+    for entry in entries_reaching(program, question):
+        if entry.method not in MAY_ASK:
+            return Obstacle(f"The protocol lets no `{entry.method}` handler ask.", "Ask from a tool instead.")
+    for point in points_to(program, question):
+        if obstacle := _obstacle_at(program, point, point is question):
+            return obstacle
+    return None
+
+
+def _obstacle_at(program: Program, point: ast.Call, is_question: bool) -> Obstacle | None:
+    function = _owner(point)
+    if not is_awaited(point) and (is_question or not _is_plain_call(program, point)):
+        reason = f"{_quoted(point)} is not awaited on the spot, so the question may come when the call is over."
+        return Obstacle(reason, "Await the question in the tool itself; then run `fix` again.")
+    if function and (decorator := _unknown_decorator(program, function)):
+        reason = f"Asking them runs the handler again, and {_quoted(decorator)} is not known to allow that."
+        return Obstacle(reason, "Ask through a `Resolve(...)` parameter of the tool.")
+    if catcher := _catcher(program, point):
+        reason = f"Asking them ends the handler with an exception, which {_quoted(catcher)} would act on."
+        return Obstacle(reason, "Catch only `Exception` there; then run `fix` again.")
+    before = list(run_before(point))
+    if change := first_change(program, before):
+        reason = (
+            f"Asking them runs the code before the question again, and {_quoted(change)} is not shown to only read."
+        )
+        return Obstacle(reason, SPLIT)
+    if varying := next(_varying(program, before, point), None):
+        reason = f"Asking them runs the code before the question again, and {_quoted(varying)} differs each time."
+        return Obstacle(reason, SPLIT)
+    return None
+
+
+def _catcher(program: Program, point: ast.Call) -> ast.AST | None:
+    """What around the call would stop, or clean up after, an exception that is no `Exception`."""
+    for handler in handlers_around(point):
+        if "builtins.BaseException" in caught_classes(program, handler) and not _is_narrowable(handler):
+            return handler
+    for outer in ancestors(point):
+        cleanup = [node for each in getattr(outer, "finalbody", ()) for node in ast.walk(each)]
+        managers = [node for each in getattr(outer, "items", ()) for node in ast.walk(each)]
+        leaving: list[ast.AST] = [each for each in cleanup if isinstance(each, ast.Return | ast.Break | ast.Continue)]
+        if found := leaving or [each for each in managers if last_name(each) == "BaseException"]:
+            return found[0]
+    return None
+
+
+def _is_narrowable(handler: ast.ExceptHandler) -> bool:
+    """A fallback that was meant for failures, and not for cleaning up after a cancellation."""
+    is_alone = handler.type is None or last_name(handler.type) == "BaseException"
+    return is_alone and not any(isinstance(each, ast.Raise) and not each.exc for each in ast.walk(handler))
+
+
+def _is_plain_call(program: Program, call: ast.Call) -> bool:
+    """A call of a `def`, or one that only a name links to the question."""
+    return not any(isinstance(each, ast.AsyncFunctionDef) for each in callees(program, call)) and not is_forwarding(
+        call
+    )
+
+
+def _unknown_decorator(program: Program, function: Callable) -> ast.expr | None:
+    registrations = [each.registration for each in entries(program)]
+    decorators: list[ast.expr] = getattr(function, "decorator_list", [])
+    for decorator in decorators:
+        named = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if decorator not in registrations and last_name(named) not in PLAIN_DECORATORS and not program.functions(named):
+            return decorator
+    return None
+
+
+def _varying(program: Program, before: list[ast.AST], point: ast.Call) -> Iterator[ast.Call]:
+    """The calls for the time or for chance whose results may get into the question."""
+    for call in (each for piece in before for each in ast.walk(piece) if isinstance(each, ast.Call)):
+        if not _varies(program, call):
+            continue
+        reads: list[ast.expr] = [call]
+        statement = statement_of(call)
+        if (
+            isinstance(statement, ast.Assign)
+            and isinstance(statement.targets[0], ast.Name)
+            and not is_within(point, statement)
+        ):
+            reads = [*uses(statement.targets[0].id, statement)]
+        if any(is_within(each, before) and not _is_side_use(each, point) for each in reads):
+            yield call
+
+
+def _is_side_use(value: ast.expr, point: ast.Call) -> bool:
+    """Whether it only goes into a log line or a comparison."""
+    statement = statement_of(value)
+    if any(isinstance(each, ast.Compare) for each in ancestors(value)):
+        return True
+    return isinstance(statement, ast.Expr) and not is_within(point, statement) and not changed_object(statement.value)
+
+
+def _varies(program: Program, call: ast.Call) -> bool:
+    calls = [call]
+    if not is_forwarding(call):
+        functions = reach(program, *sure_callees(program, call), surely=True)
+        returns = (
+            each for function in functions for each in body_of(program, function) if isinstance(each, ast.Return)
+        )
+        calls += [each for statement in returns for each in ast.walk(statement) if isinstance(each, ast.Call)]
+    return any(is_among(name, VARYING) for each in calls for name in program.symbols(each.func))
+
+
+def _quoted(node: ast.AST) -> str:
+    """By its text and function, which stay true when lines move."""
+    text = ast.unparse(node).partition("\n")[0]
+    if isinstance(node, ast.Call):
+        text = f"{ast.unparse(node.func)}(...)"
+    owner = function_of(node)
+    return f"`{text}` in `{owner.name}`" if owner else f"`{text}`"
