@@ -18,7 +18,7 @@ from mcp_migrate.engine.outcome import Change, Outcome
 from mcp_migrate.engine.snippets import analysed, following_host
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace import manifests
-from mcp_migrate.workspace.markdown import HISTORY, Block, python_blocks
+from mcp_migrate.workspace.markdown import Block, python_blocks
 from mcp_migrate.workspace.projects import Origin, Project
 
 Job = Callable[[Analysis], Outcome]
@@ -26,8 +26,7 @@ Job = Callable[[Analysis], Outcome]
 
 def add_examples(analyser: Analyser, outcome: Outcome, project: Project, job: Job) -> None:
     for path in project.documents:
-        if not HISTORY.search(path.relative_to(project.root).as_posix()):
-            _add_document(analyser, outcome, project, path, job)
+        _add_document(analyser, outcome, project, path, job)
 
 
 def _add_document(analyser: Analyser, outcome: Outcome, project: Project, path: Path, job: Job) -> None:

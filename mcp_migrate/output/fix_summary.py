@@ -68,19 +68,24 @@ class FixSummary(Summary):
         return f"{self.work()} {super().opening()}"
 
     def projects(self) -> Iterator[str]:
+        """Those of a monorepo that do not work yet."""
         if len(self.view.origins) < 2:
             return
-        held = {root for outcome in self.held for root in outcome.origins}
+        broken = {error.project for error in self.manual}
+        for outcome in self.outcomes:
+            if outcome.failures or outcome.bugs:
+                broken.update(outcome.origins)
         for root, findings in self.findings_by_project().items():
-            if findings and root not in held:
+            if root in broken:
                 yield f"{project_name(root)}: {findings}"
 
     def details(self) -> Iterator[str]:
         view = self.view
         if self.left:
             yield self.work()
-        if self.changes and any(diagnostic.severity is Severity.WARNING for diagnostic in view.listed):
-            yield f"Left: {tally(view.listed)}."
+        left = [diagnostic for diagnostic in view.listed if not diagnostic.blocks]
+        if self.changes and any(diagnostic.severity is Severity.WARNING for diagnostic in left):
+            yield f"Left: {tally(left)}."
         yield from self.untouched()
         yield from self.announcements()
         is_complete = not (self.tally or view.run.failed or view.is_unfinished or self.unselected or self.outside)

@@ -205,8 +205,8 @@ class Summary:
         settings = self.settings
         if len(self.held) < len(self.outcomes):  # The other projects are not to be pinned.
             settings = settings._replace(paths=tuple(sorted(root for group in self.held for root in group.origins)))
-        pin, force = command_line("pin", settings), command_line("fix", settings, "--force")
-        return f"`{pin}` to stay on v1 until that dependency allows v2, or `{force}`."
+        pin = command_line("pin", settings)
+        return f"`{pin}` to stay on v1 until the dependency allows v2, or give `fix` the flag `--force`."
 
     def edit_step(self) -> str:
         step = f"edit the places above, then run {self.command('check')}."
@@ -232,6 +232,13 @@ class Summary:
             return
         folders = defaultdict(list)
         for command, folder in steps:
-            folders[command].append(shown(folder))
-        for command, names in folders.items():
-            yield f"`{requoted(command)}` in {listed(names)}"
+            folders[command].append(folder)
+        for command, places in folders.items():
+            yield f"`{requoted(command)}` in {_folder_names(places)}"
+
+
+def _folder_names(folders: list[Path]) -> str:
+    parent = folders[0].parent
+    if len(folders) > 1 and parent != Path.cwd() and all(folder.parent == parent for folder in folders):
+        return f"these folders of {shown(parent)}: {listed([folder.name for folder in folders])}"
+    return listed(list(map(shown, folders)))

@@ -10,7 +10,6 @@ from mcp_migrate.text.source import SourceFile, Span
 
 MAY_OPEN_PYTHON = re.compile(r"(?i)(```|~~~)[ \t]*\{?\.?py")
 PYTHON = re.compile(r"(?i)\s*\{?\.?(python3?|py)\b")
-HISTORY = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
 OLD_ON_PURPOSE = re.compile(
     r"(?im)^\W*(before|old|was|legacy|previously|deprecated)\W*(\(.*)?$|(?<![/\w.])(v1|1\.x)\b(?![/.]\w)"
 )

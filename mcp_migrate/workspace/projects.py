@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from enum import Enum
 from functools import cached_property
@@ -16,6 +17,8 @@ from mcp_migrate.workspace.layout import read_tree
 from mcp_migrate.workspace.manifests import Kind, Manifest
 from mcp_migrate.workspace.settings import Major, Settings
 from mcp_migrate.workspace.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, Tree
+
+HISTORY = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
 
 
 class Origin(Enum):
@@ -46,10 +49,16 @@ class Project:
 
     @cached_property
     def documents(self) -> list[Path]:
-        """The Markdown files that import the library."""
-        named = [path for path in self.paths if path.name.endswith(MARKDOWN_SUFFIXES)]
-        named = [path for path in named if path not in self.tree.read_only]
-        return [path for path in named if self.tree.mentions_library(path) and path not in self.tree.failures]
+        """The Markdown files that import the library, less those that tell of the past and those that are not ours."""
+        found = []
+        for path in self.paths:
+            if not path.name.endswith(MARKDOWN_SUFFIXES) or path in self.tree.read_only:
+                continue
+            if not self.tree.mentions_library(path) or path in self.tree.failures:
+                continue
+            if not HISTORY.search(path.relative_to(self.root).as_posix()):
+                found.append(path)
+        return found
 
     @cached_property
     def modules(self) -> list[Module]:

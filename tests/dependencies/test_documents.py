@@ -39,9 +39,7 @@ def test_a_block_that_is_started_elsewhere_keeps_its_port(project):
     project.write({**PORTED, "README.md": block(f"{OLD}\nmcp = FastMCP('a', port=9000)\n") + block("mcp.run('sse')\n")})
     left = project.fix()
     assert "port=9000" in project.read("README.md")
-    assert ("warning", "ctor-transport", 4, "unsafe") in [
-        (each.severity, each.rule, each.line, each.fix) for each in left
-    ]
+    assert [(each.severity, each.rule, each.line) for each in left] == [("warning", "ctor-transport", 4)]
 
 
 def test_a_notebook_is_part_of_the_project(project):

@@ -46,11 +46,11 @@ def test_a_blocked_project_gets_its_blocker_and_nothing_else(project):
 
 def test_the_locks_of_all_migrated_projects_are_named_beside_a_blocked_one(project):
     for name in "abcd":
-        project.write(within(name, LOCKED))
+        project.write(within(f"src/{name}", LOCKED))
     step = project.write(within("held", BLOCKED)).run("fix").stderr.partition("Next:")[2]
     assert "`mcp-migrate pin held`" in step
     assert "refresh 4 locks with `mcp-migrate fix --lock`" in step
-    assert re.search("`uv lock [^`]*` in a, b, c and d\n", step)
+    assert re.search("`uv lock [^`]*` in these folders of src: a, b, c and d\n", step)
 
 
 def test_lock_refreshes_each_lock_in_its_folder(project, with_uv):
