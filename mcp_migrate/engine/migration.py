@@ -228,6 +228,7 @@ def _still_true(first: Analysis, outcome: Outcome) -> Iterator[Diagnostic]:
     """What only v1 code gives rise to, and no todo comment keeps alive."""
     said = {(diagnostic.rule, diagnostic.path) for diagnostic in outcome.diagnostics}
     for verdict in first.verdicts:
-        is_undone = verdict.shown and verdict.rests_on_v1 and not verdict.applies
+        is_of_v1 = verdict.rests_on_v1 or (verdict.rule.announced and verdict.origin is Origin.V1)
+        is_undone = verdict.shown and is_of_v1 and not verdict.applies
         if is_undone and not verdict.takes_todo and (verdict.rule.id, verdict.path) not in said:
             yield verdict.diagnostic()

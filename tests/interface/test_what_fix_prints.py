@@ -113,3 +113,12 @@ def test_pin_without_a_requirement_claims_nothing(project):
 def test_commands_are_quoted_for_the_shell(platform, printed, monkeypatch):
     monkeypatch.setattr(sys, "platform", platform)
     assert requoted("uv export -o 'my lock.txt' -P 'mcp<2'") == printed
+
+
+def test_the_note_on_library_errors_is_one_line_for_all_servers(project):
+    server = SERVER.replace("mcp.run", "@mcp.tool()\ndef read(path: str):\n    return open(path).read()\nmcp.run")
+    for name in "ab":
+        project.write(within(name, V1 | {"server.py": server}))
+    done = project.run("fix")
+    assert (done.stdout + done.stderr).count("--keep-error-text all") == 1
+    assert "--keep-error-text" not in project.run("fix").stderr
