@@ -2,6 +2,6 @@
 
 from mcp_migrate.api import rules_in
 
-from . import camel_case, coverage, dumps, errors, fields, meta, unions, urls
+from . import camel_case, coverage, dumps, errors, fields, meta, schemas, unions, urls
 
-RULES = rules_in(camel_case, coverage, dumps, errors, fields, meta, unions, urls)
+RULES = rules_in(camel_case, coverage, dumps, errors, fields, meta, schemas, unions, urls)

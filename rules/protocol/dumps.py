@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 from mcp_migrate.api import (
     AddItem,
@@ -18,46 +18,53 @@ from mcp_migrate.api import (
     Rename,
     Replace,
     Severity,
+    TextSearch,
     Values,
     call_of,
     call_taking,
+    function_of,
     keyword,
     last_name,
     module_of,
+    named_on,
     nested,
     onward,
     operand,
-    parent,
+    reaching,
     remembered,
     rule,
+    statement_of,
     unpacked,
 )
 
 from .. import sdk
 from ..usage.arguments import unpacked_keywords
+from ..usage.evidence import is_foreign, is_from_v1
+from .dump_readers import fields_read, held_types
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
+SNAKE_KEYS = "On v2 this gives snake_case keys."
+
+
+class Dump(NamedTuple):
+    call: ast.Call
+    model: ast.expr
+    method: str
 
 
 @cache
-def _has_renamed_field(cls: str, seen: frozenset[str] = frozenset()) -> bool:
+def _has_renamed_field(cls: str) -> bool:
     """In itself, or in anything that it holds."""
-    fields = sdk.v1().fields(cls)
-    held = {name for field in fields for name in _names_in(sdk.v1().member(cls, field)) if sdk.is_protocol_type(name)}
-    return any(each in sdk.renamed_fields() for each in fields) or any(
-        _has_renamed_field(each, seen | {cls}) for each in held - seen - {cls}
-    )
-
-
-def _names_in(declared: Any) -> list[str]:
-    return (
-        [name for each in declared for name in _names_in(each)]
-        if isinstance(declared, list)
-        else [declared] * bool(declared)
-    )
+    types = [cls]
+    for holder in types:
+        for field in sdk.v1().fields(holder):
+            if field in sdk.renamed_fields():
+                return True
+            types += held_types(holder, field).difference(types)
+    return False
 
 
 def _sdk_classes(program: Program, values: Values) -> set[str]:
@@ -81,19 +88,38 @@ def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
 
 
 @remembered
-def _dumps(program: Program) -> list[tuple[ast.Call, ast.expr]]:
-    found = (each for name in DUMPS for each in program.attributes(name))
-    dumps = [(call, each.value) for each in found if (call := call_of(each))]
-    adapted = (call_of(each) for name in ADAPTER_DUMPS for each in program.attributes(name))
-    dumps += [(call, call.args[0]) for call in adapted if call and call.args]
-    return [(call, model) for call, model in dumps if "by_alias" not in unpacked_keywords(program, call)]
+def _dumps(program: Program) -> list[Dump]:
+    found = [dump for method in DUMPS for dump in _calls_of(program, method)]
+    for method in ADAPTER_DUMPS:
+        found += [Dump(call, call.args[0], method) for call, _, _ in _calls_of(program, method) if call.args]
+    return [dump for dump in found if "by_alias" not in unpacked_keywords(program, dump.call)]
 
 
-def _dumped(program: Program, call: ast.Call, model: ast.expr) -> Values:
+def _calls_of(program: Program, method: str) -> Iterator[Dump]:
+    """A generic serialiser first takes the method, perhaps with `getattr`, and calls it later."""
+    taken: list[tuple[ast.expr, ast.expr]] = [(access, access.value) for access in program.attributes(method)]
+    for text in program.strings(method) if method.startswith("model_") else ():
+        lookup, owner = call_taking(text), named_on(text)
+        if lookup and owner and last_name(lookup.func) == "getattr":
+            taken.append((lookup, owner))
+    for bound, owner in taken:
+        uses = onward(program, bound) if method.startswith("model_") and not call_of(bound) else [bound]
+        yield from (Dump(call, owner, method) for call in filter(None, map(call_of, uses)))
+
+
+def _plain_dumps(program: Program) -> Iterator[Dump]:
+    for dump in _dumps(program):
+        given = keyword(dump.call, "by_alias")
+        if not given or program.constants(given.value) == {False}:
+            yield dump
+
+
+def _dumped(program: Program, dump: Dump) -> Values:
     """A `TypeAdapter` also dumps containers, and says of which type."""
-    if not isinstance(call.func, ast.Attribute) or call.func.attr not in ADAPTER_DUMPS:
-        return program.values(model)
-    return nested(program.flow, program.values(model) | program.values(call.func.value))
+    values = program.values(dump.model)
+    if dump.method in ADAPTER_DUMPS and isinstance(dump.call.func, ast.Attribute):
+        return nested(program.flow, values | program.values(dump.call.func.value))
+    return values
 
 
 @rule(
@@ -108,59 +134,61 @@ def model_dump(program: Program) -> Iterator[Finding]:
     `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`. Code that
     is seen to read that key follows.
     """
-    message = "On v2 this gives snake_case keys."
-    for call, model in _dumps(program):
-        given = keyword(call, "by_alias")
-        if given and program.constants(given.value) != {False}:
-            continue
-        values = _dumped(program, call, model)
-        own = [each.cls for each in values if isinstance(each, Object) and isinstance(each.cls, ast.ClassDef)]
-        classes = _sdk_classes(program, values).union(*(_held_classes(program, each) for each in own))
-        edits = [Replace(given.value, "True") if given else _with_default(program, call, "by_alias", "True")]
+    for dump in _plain_dumps(program):
+        values = _dumped(program, dump)
+        own = [value.cls for value in values if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef)]
+        classes = _sdk_classes(program, values).union(*(_held_classes(program, cls) for cls in own))
         if any(map(_has_renamed_field, classes)):
-            edits += [Rename(each, "meta", "_meta") for each in _meta_keys(program, call) if not own]
-            aliased = any(
-                "alias" in (each.arg or "") for cls in own for each in ast.walk(cls) if isinstance(each, ast.keyword)
-            )
-            yield Finding(
-                call,
-                message,
-                "Pass `by_alias=True`." + " Mind the project's own aliases." * aliased,
-                edits,
-                safe=not aliased,
-            )
-        elif (
-            program.is_unknown(model)
-            and b"ClientSession" in module_of(call).words
-            and re.search("result|response|tool|content|resource|prompt", last_name(model))
-            and last_name(call.func).startswith("model_")
-        ):
-            yield Finding(
-                call,
-                f"If this is one of the SDK's types: {message.lower()}",
-                "Pass `by_alias=True`.",
-                edits,
-                False,
-                Severity.WARNING,
-            )
-    raw: list[tuple[ast.expr, ast.expr]] = [(each, each.value) for each in program.attributes("__dict__")]
-    raw += (
-        [
-            (call, call.args[0])
-            for name in ("vars", "dict")
-            for call in program.calls_to(f"builtins.{name}")
-            if call.args
-        ]
-        if program.mentioning("ClientSession")
-        else []
-    )
-    for node, model in raw:
-        if any(
-            field in sdk.renamed_fields()
-            for cls in _sdk_classes(program, program.values(model))
-            for field in sdk.v1().fields(cls)
-        ):
-            yield Finding(node, message, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
+            edits = [_by_alias(program, dump.call)]
+            if not own:
+                edits += _meta_keys(program, dump.call, classes)
+            if any(map(_has_aliases, own)):
+                yield Finding(
+                    dump.call, SNAKE_KEYS, "Pass `by_alias=True`. Mind the project's own aliases.", edits, False
+                )
+            else:
+                yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True`.", edits)
+        elif _looks_like_the_sdks(program, dump):
+            message = f"If this is one of the SDK's types: {SNAKE_KEYS.lower()}"
+            edits = [_by_alias(program, dump.call)]
+            yield Finding(dump.call, message, "Pass `by_alias=True`.", edits, False, Severity.WARNING)
+    for node, model in _raw_dumps(program):
+        fields = (field for cls in _sdk_classes(program, program.values(model)) for field in sdk.v1().fields(cls))
+        if not sdk.renamed_fields().keys().isdisjoint(fields):
+            yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
+
+
+def _has_aliases(cls: ast.ClassDef) -> bool:
+    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in ast.walk(cls))
+
+
+def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:
+    if b"ClientSession" not in module_of(dump.call).words or not dump.method.startswith("model_"):
+        return False
+    if not re.search("result|response|tool|content|resource|prompt", last_name(dump.model)):
+        return False
+    return program.is_unknown(dump.model) and not is_foreign(program, dump.model)
+
+
+def _raw_dumps(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """`model.__dict__`, `vars(model)` and `dict(model)`."""
+    yield from ((access, access.value) for access in program.attributes("__dict__"))
+    if not program.mentioning("ClientSession"):
+        return
+    for function in ("vars", "dict"):
+        for module in program.searched_for(function, _is_called_on_a_value):
+            for call in filter(None, map(call_of, module.names.get(function, ()))):
+                if call.args and program.symbols(call.func) == {f"builtins.{function}"}:
+                    yield call, call.args[0]
+
+
+def _is_called_on_a_value(search: TextSearch, function: str) -> bool:
+    return bool(re.search(rf"{function}\((?<![\w.]{function}\()\s*\w+\b(?!\s*=)", search.text))
+
+
+def _by_alias(program: Program, call: ast.Call) -> Edit:
+    given = keyword(call, "by_alias")
+    return Replace(given.value, "True") if given else _with_default(program, call, "by_alias", "True")
 
 
 def _with_default(program: Program, call: ast.Call, name: str, value: str) -> Edit:
@@ -171,16 +199,46 @@ def _with_default(program: Program, call: ast.Call, name: str, value: str) -> Ed
     return Replace(mapping, f'{{"{name}": {value}, **{operand(mapping)}}}')
 
 
-def _meta_keys(program: Program, dump: ast.Call) -> list[ast.Constant]:
-    """The strings that pick `meta` out of this dump, or out of a part of it."""
-    keys, holders = program.strings("meta"), set[ast.AST | None]()
-    for use in onward(program, dump) if keys else ():
-        holder = parent(use)
-        while isinstance(holder, ast.Subscript | ast.Attribute):
-            holders.add(holder)
-            holder = parent(holder)
-        holders.update([holder] * isinstance(holder, ast.Compare))
-    return [each for each in keys if parent(each) in holders or getattr(call_taking(each), "func", each) in holders]
+def _meta_keys(program: Program, dump: ast.Call, classes: set[str]) -> list[Edit]:
+    if not program.strings("meta"):
+        return []
+    return [Rename(read.key, "meta", "_meta") for _, read in fields_read(program, dump, classes) if read.name == "meta"]
+
+
+@rule(
+    "dump-key",
+    before="# requires mcp>=2\n" + RESULT + 'model_dump()["isError"]',
+    after='return result.model_dump()["is_error"]',
+)
+def dump_key(program: Program) -> Iterator[Finding]:
+    """A camelCase key is read from a plain dump, whose keys are snake_case on v2.
+
+    `get` then gives its default in silence. For a project that is still written for v1, `model-dump` deals with it.
+    """
+    for dump in _plain_dumps(program):
+        classes = _sdk_classes(program, _dumped(program, dump))
+        if not classes or is_from_v1(program, dump.call) or None in unpacked_keywords(program, dump.call):
+            continue
+        for mapping, read in fields_read(program, dump.call, classes):
+            new = sdk.snake_case(read.name)
+            if read.name not in sdk.renamed_fields() or _is_tried_too(read.key, new):
+                continue
+            message = f"This reads `{read.name}` from a dump that has `{new}` on v2."
+            advice = f"Write `{new}`, or dump with `by_alias=True`."
+            yield Finding(read.key, message, advice, [Rename(read.key, read.name, new)], _is_only(mapping, dump.call))
+
+
+def _is_tried_too(key: ast.expr, spelling: str) -> bool:
+    others = module_of(key).strings.get(spelling, ())
+    return any(statement_of(other) is statement_of(key) for other in others)
+
+
+def _is_only(mapping: ast.expr, dump: ast.Call) -> bool:
+    """Whether no other dict, such as one from the wire, can be read here."""
+    if function_of(mapping) is not function_of(dump):
+        return False
+    names = (node for node in ast.walk(mapping) if isinstance(node, ast.Name))
+    return all(len(reaching(name)) == 1 for name in names)
 
 
 @rule(
@@ -191,27 +249,25 @@ def _meta_keys(program: Program, dump: ast.Call) -> list[ast.Constant]:
 )
 def result_new_fields(program: Program) -> Iterator[Finding]:
     """Results have new fields, such as `resultType`, which show up in their dumps."""
-    for call, model in _dumps(program):
-        classes = _sdk_classes(program, program.values(model)) and _sdk_classes(program, program.origins(model))
-        members = {
-            name
-            for cls in classes
-            if "root" in sdk.v1().fields(cls)
-            for name in _names_in(sdk.v1().member(cls, "root"))
-        }
-        new = {field for cls in classes | members for field in sdk.v2().fields(cls) if field in NEVER_NONE}
+    for call, model, _ in _dumps(program):
+        new = _new_fields(program, model)
         given = keyword(call, "exclude")
-        if (
-            not new
-            or any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults"))
-            or unpacked_keywords(program, call).keys() & {None, "exclude"}
-            or (given and "result_type" in ast.dump(given))
-        ):
+        if not new or any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults")):
             continue
-        names = ", ".join(f'"{each}"' for each in sorted(new))
-        edits: list[Edit] = (
-            [AddItem(call, f"exclude={{{names}}}")]
-            if not given
-            else [AddItem(given.value, names)] * isinstance(given.value, ast.Set)
-        )
+        if unpacked_keywords(program, call).keys() & {None, "exclude"} or (given and "result_type" in ast.dump(given)):
+            continue
+        names = ", ".join(f'"{name}"' for name in new)
+        edits: list[Edit] = []
+        if not given:
+            edits = [AddItem(call, f"exclude={{{names}}}")]
+        elif isinstance(given.value, ast.Set):
+            edits = [AddItem(given.value, f'"{name}"') for name in new]
         yield Finding(call, "On v2 this dump has keys that v1's results lacked.", f"Pass `exclude={{{names}}}`.", edits)
+
+
+def _new_fields(program: Program, model: ast.expr) -> list[str]:
+    if not _sdk_classes(program, program.values(model)):
+        return []
+    classes = _sdk_classes(program, program.origins(model))
+    classes = classes.union(*(held_types(cls, "root") for cls in classes))
+    return sorted({field for cls in classes for field in sdk.v2().fields(cls) if field in NEVER_NONE})

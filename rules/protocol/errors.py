@@ -27,6 +27,7 @@ from mcp_migrate.api import (
     is_super,
     is_within,
     item_of,
+    last_name,
     module_of,
     named_base,
     operand,
@@ -71,7 +72,7 @@ def mcp_error_ctor(program: Program) -> Iterator[Finding]:
                 _unwrap(program, call, data),
             )
         elif len(positionals(call)) == 1 and not call.keywords and _is_text(program, text := call.args[-1]):
-            edits = [Replace(text, f"{imported('mcp.types', 'INTERNAL_ERROR')}, {copy(text)}")]
+            edits = [AddItem(call, imported("mcp.types", "INTERNAL_ERROR"), before=text)]
             message = "On v2 this raises TypeError. A bare text has failed since 1.2."
             yield Finding(
                 call, message, "Pass a code before the text.", edits, runs_before(program, call, NEEDS_DATA_SINCE)
@@ -173,16 +174,21 @@ def _declare(program: Program, cls: ast.ClassDef, name: str) -> list[Edit]:
 )
 def mcp_error_args(program: Program) -> Iterator[Finding]:
     """The first of an `MCPError`'s `args` is now its code, not its message."""
-    for access in program.attributes("args") if program.uses_of(sdk.MCP_ERROR) else ():
+    if not program.uses_of(sdk.MCP_ERROR):
+        return
+    for access in program.attributes("args", lambda search, _: "args[" in search.text):
         index = parent(access)
-        if (
-            isinstance(index, ast.Subscript)
-            and program.constants(index.slice) == {0}
-            and program.is_instance(access.value, sdk.MCP_ERROR)
-        ):
-            yield Finding(
-                index,
-                "On v2 this is the error's code.",
-                "Use `.error.message`.",
-                [Replace(index, f"{operand(access.value)}.error.message")],
-            )
+        if not isinstance(index, ast.Subscript) or program.constants(index.slice) != {0}:
+            continue
+        if program.must_be(access.value, sdk.MCP_ERROR):
+            own = _sets_its_own_message(program)
+            edit = Replace(index, f"{operand(access.value)}.{'error.message' if own else 'message'}")
+            yield Finding(index, "On v2 this is the error's code.", "Use `.message`.", [edit])
+        elif program.is_instance(access.value, sdk.MCP_ERROR):
+            yield Finding(index, "For an `MCPError`, this is the code on v2.", "Use `str(error)`, or its `.message`.")
+
+
+def _sets_its_own_message(program: Program) -> bool:
+    """Then a subclass's `message` need not be the error's."""
+    parts = (node for cls in program.subclasses(sdk.MCP_ERROR) for node in ast.walk(cls))
+    return any(last_name(node) == "message" and not is_load(node) for node in parts)

@@ -1,4 +1,4 @@
-"""What the protocol types accept: unknown fields are now dropped, and schemas are checked."""
+"""What the protocol types accept: unknown fields are now dropped, and keywords are snake_case."""
 
 from __future__ import annotations
 
@@ -6,24 +6,21 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
-    AddItem,
-    Display,
+    Class,
     Finding,
     History,
+    Major,
     Program,
     Rename,
     Severity,
-    changes,
-    item_of,
-    last_name,
+    Symbol,
+    call_taking,
+    keyword,
     module_of,
     rule,
-    string_of,
-    unpacked,
 )
 
 from .. import sdk
-from ..usage.arguments import all_arguments
 from ..usage.models import named_models
 
 KEEP_EXTRAS = ("mcp.types.ClientCapabilities", "mcp.types.ServerCapabilities")
@@ -85,67 +82,37 @@ def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
 
 
 @rule(
-    "result-validation",
-    before="from mcp.server import Server\n" + TOOL + 'server = Server("a")\ntool = Tool(name="a", inputSchema={})',
-    after='Tool(name="a", inputSchema={"type": "object"})',
-)
-def result_validation(program: Program) -> Iterator[Finding]:
-    """A tool schema without `"type": "object"` now fails the whole of `tools/list`."""
-    serves = program.uses_of(sdk.LOWLEVEL) or program.uses_of(sdk.SERVER)
-    for call in program.calls_to("mcp.types.Tool") if serves else ():
-        if module_of(call).is_test and b"Server" not in module_of(call).words:
-            continue  # It stands for what some server sent, and is never listed.
-        given = (
-            each for name, each in all_arguments(program, call, "mcp.types.Tool") if name.lower().endswith("schema")
-        )
-        for schema in (value for each in given for value in program.origins(each) if isinstance(value, Display)):
-            if (entries := _entries(schema.node)) is None or any(changes(program.tracing_flow, schema)):
-                continue
-            kind, node = entries.get("type"), schema.node
-            if not kind or (string_of(kind) or "object") != "object":
-                code = '"type": "object"' if isinstance(node, ast.Dict) else 'type="object"'
-                first = next(map(item_of, entries.values()), None)
-                yield Finding(
-                    node,
-                    'v2 refuses to list tools if a schema is not of `"type": "object"`.',
-                    "Make it an object schema.",
-                    [AddItem(node, code, before=first)] * (not kind),
-                )
-
-
-def _entries(mapping: ast.expr) -> dict[str | None, ast.expr] | None:
-    """None unless all of them are written out."""
-    if isinstance(mapping, ast.Dict) and None not in mapping.keys:
-        return dict(zip(map(string_of, mapping.keys), mapping.values, strict=True))
-    if (
-        isinstance(mapping, ast.Call)
-        and last_name(mapping.func) == "dict"
-        and not mapping.args
-        and not unpacked(mapping)
-    ):
-        return {each.arg: each.value for each in mapping.keywords}
-    return None
-
-
-@rule(
     "camel-keyword",
     before=TOOL + 'Tool(name="a", inputSchema={"type": "object"})',
     after='Tool(name="a", input_schema={"type": "object"})',
     severity=Severity.NOTE,
+    history=History.SUSPECT,
 )
 def camel_keyword(program: Program) -> Iterator[Finding]:
     """camelCase keywords still work on v2, but type checkers only know the snake_case ones.
 
-    So `fix` leaves them alone. `fix --unsafe-fixes --select camel-keyword` renames them.
+    `fix` renames them as it migrates a project. In one that is on v2 already, that takes `--unsafe-fixes`. With
+    `--target both` they stay, since v1 would ignore the new ones.
     """
-    for cls in named_models(program):
-        for given in (each for call in program.calls_to(cls) for each in call.keywords):
-            if given.arg and cls in sdk.renamed_fields().get(given.arg, ()):
-                new = sdk.snake_case(given.arg)
-                yield Finding(
-                    given,
-                    f"Type checkers expect `{new}=` on v2.",
-                    f"Write `{new}=`.",
-                    [Rename(given, given.arg, new)],
-                    safe=False,
-                )
+    for name, owners in sdk.renamed_fields().items():
+        new = sdk.snake_case(name)
+        classes = [cls for cls in owners if sdk.is_protocol_type(cls) and not cls.endswith(".Meta")]
+        for given in program.keywords(name):
+            call = call_taking(given.value)
+            if not call or keyword(call, new) or program.project_of(call).target is not Major.V2:
+                continue
+            if _only_builds(program, call, classes):
+                edit = Rename(given, name, new)
+                yield Finding(given, f"Type checkers expect `{new}=` on v2.", f"Write `{new}=`.", [edit])
+
+
+def _only_builds(program: Program, call: ast.Call, classes: list[str]) -> bool:
+    """Whether the keywords go to nothing but the fields of one of these classes."""
+    callees = program.values(call.func)
+    for callee in callees:
+        if not isinstance(callee, Symbol | Class):
+            return False
+        lineage = program.lineage(callee.name if isinstance(callee, Symbol) else callee.node)
+        if set(classes).isdisjoint(lineage) or program.defines(lineage, "__init__"):
+            return False
+    return bool(callees)

@@ -9,6 +9,7 @@ from mcp_migrate.api import (
     AddItem,
     Edit,
     Finding,
+    Object,
     Program,
     Replace,
     call_of,
@@ -17,9 +18,9 @@ from mcp_migrate.api import (
     caught_classes,
     copy,
     handlers_around,
-    helper,
     imported,
     is_load,
+    is_none,
     last_name,
     onward,
     operand,
@@ -28,20 +29,14 @@ from mcp_migrate.api import (
     string_of,
 )
 
+from .. import sdk
+from ..templates import template
 from ..usage.common_names import ANY
-from ..usage.evidence import is_from_v1
+from ..usage.evidence import is_double, is_from_v1
 from .meta_doubles import as_dict, doubles, is_faked, key_for
 
 CLASSES = ("mcp.types.RequestParams.Meta", "mcp.types.NotificationParams.Meta")
 MESSAGE, ADVICE = "On v2 `meta` is a dict, with `progress_token` for the token.", "Use `meta.get(...)`."
-WIRE_META = helper(
-    "wire_meta",
-    f'''
-    def wire_meta(meta: {imported("collections.abc", "Mapping")}[str, {ANY}]) -> dict[str, {ANY}]:
-        """A request's meta, with the keys that it has on the wire."""
-        return {{"progressToken" if key == "progress_token" else key: value for key, value in meta.items()}}
-    ''',
-)
 
 
 @rule(
@@ -55,88 +50,111 @@ def request_meta(program: Program) -> Iterator[Finding]:
 
     Attribute access raises, and `getattr(meta, "key", None)` silently gives None.
     """
-    reads = [*program.attributes("meta"), *filter(None, map(call_taking, program.strings("meta")))]
-    sources = [each for each in reads if program.is_instance(each, *CLASSES)]
-    sources += [
-        each.value
-        for each in program.attributes("progressToken")
-        if last_name(each.value) == "meta" and program.is_unknown(each.value)
-    ]
-    uses = (
-        each for each in onward(program, *sources) if program.is_instance(each, *CLASSES) or program.is_unknown(each)
-    )
-    found = [each for use in uses if not is_faked(program, use) and (each := _use(program, use))]
-    yield from (Finding(place, MESSAGE, ADVICE, edits) for place, edits in found)
+    found = []
+    for use in onward(program, *_sources(program)):
+        if is_faked(program, use) or not (program.is_instance(use, *CLASSES) or program.is_unknown(use)):
+            continue
+        if rewrite := _use(program, use):
+            place, edits = rewrite
+            found.append(Finding(place, MESSAGE, ADVICE, [] if _may_be_own_object(program, use) else edits))
+    yield from found
     yield from doubles(program, reads_meta=bool(found))
-    for cls in (
-        each
-        for each in program.attributes("Meta")
-        if any(name.startswith("mcp.types.") for name in program.symbols(each.value))
-        or program.is_instance(each.value, *(name.removesuffix(".Meta") for name in CLASSES))
-    ):
-        call = call_of(cls)
-        if call:
-            edit = Replace(call, as_dict(call))
-        else:
-            edit = Replace(
-                cls,
-                imported("mcp.types", "RequestParamsMeta")
-                if "Notification" not in last_name(cls.value)
-                else f"dict[str, {ANY}]",
-            )
-        yield Finding(
-            cls,
-            "The `Meta` classes do not exist on v2.",
-            "Use a dict.",
-            [edit] * (not isinstance(parent(cls), ast.Attribute)),
-        )
+    for cls in program.attributes("Meta"):
+        if _is_params(program, cls.value):
+            yield Finding(cls, "The `Meta` classes do not exist on v2.", "Use a dict.", _without_class(cls))
+
+
+def _sources(program: Program) -> Iterator[ast.expr]:
+    for read in (*program.attributes("meta"), *map(call_taking, program.strings("meta"))):
+        if read and program.is_instance(read, *CLASSES):
+            yield read
+    for access in program.attributes("progressToken"):
+        if last_name(access.value) == "meta" and program.is_unknown(access.value):
+            yield access.value
+
+
+def _may_be_own_object(program: Program, use: ast.expr) -> bool:
+    objects = (value for value in program.values(use) if isinstance(value, Object) and not is_double(value))
+    return any(isinstance(value.cls, ast.ClassDef) and not program.is_a(value, *CLASSES) for value in objects)
+
+
+def _is_params(program: Program, owner: ast.expr) -> bool:
+    if any(map(sdk.is_protocol_type, program.symbols(owner))):
+        return True
+    return program.is_instance(owner, *(name.removesuffix(".Meta") for name in CLASSES))
+
+
+def _without_class(cls: ast.Attribute) -> list[Edit]:
+    if call := call_of(cls):
+        return [Replace(call, as_dict(call))]
+    if isinstance(parent(cls), ast.Attribute):
+        return []
+    if "Notification" in last_name(cls.value):
+        return [Replace(cls, f"dict[str, {ANY}]")]
+    return [Replace(cls, imported("mcp.types", "RequestParamsMeta"))]
 
 
 def _use(program: Program, meta: ast.expr) -> tuple[ast.AST, list[Edit]] | None:
+    """The place that treats it as a model, if there is one, with its fix."""
     holder, call = parent(meta), call_taking(meta)
-    if (isinstance(holder, ast.Attribute) and not hasattr(dict, holder.attr)) or (
-        isinstance(holder, ast.Attribute) and holder.attr == "__dict__"
-    ):
+    if isinstance(holder, ast.Attribute) and (holder.attr == "__dict__" or not hasattr(dict, holder.attr)):
         return holder, _attribute(program, holder)
-    function = last_name(call.func) if call and call.args[:1] == [meta] else ""
-    if call and function in ("getattr", "hasattr") and len(call.args) > 1:
-        name = string_of(call.args[1])
-        key, mapping = key_for(name) if name else copy(call.args[1]), f"({copy(meta)} or {{}})"
-        if name in ("get", "items", "keys"):
-            return None
-        if name in ("model_extra", "model_dump"):
-            return call, [Replace(call, f"{operand(meta)} is not None" if function == "hasattr" else copy(meta))] * (
-                function == "hasattr" or name == "model_extra"
-            )
-        if function == "hasattr":
-            return call, [
-                Replace(call, f"{operand(meta)} is not None" if name == "progressToken" else f"{key} in {mapping}")
-            ]
-        default = [copy(each) for each in call.args[2:] if getattr(each, "value", 0) is not None]
-        return call, [Replace(call, f"{mapping}.get({', '.join([key, *default])})")]
-    if call and function in ("dict", "vars") and is_from_v1(program, call):
-        return call, [Replace(call, f"{WIRE_META}({copy(meta)})")]
-    return None
+    if not call or call.args[:1] != [meta]:
+        return None
+    function = last_name(call.func)
+    if function in ("dict", "vars") and is_from_v1(program, call):
+        return call, [Replace(call, _on_the_wire(meta))]
+    if function not in ("getattr", "hasattr") or len(call.args) < 2:
+        return None
+    if string_of(call.args[1]) in ("get", "items", "keys"):
+        return None
+    code = _probe(call) if function == "hasattr" else _lookup(call)
+    return call, [Replace(call, code)] if code else []
+
+
+def _probe(call: ast.Call) -> str:
+    if string_of(call.args[1]) in ("model_extra", "model_dump", "progressToken"):
+        return f"{operand(call.args[0])} is not None"
+    return f"{_key(call.args[1])} in ({copy(call.args[0])} or {{}})"
+
+
+def _lookup(call: ast.Call) -> str | None:
+    meta, name, *default = call.args
+    if string_of(name) == "model_dump":
+        return None
+    if string_of(name) == "model_extra":
+        return copy(meta)
+    arguments = [_key(name), *(copy(value) for value in default if not is_none(value))]
+    return f"({copy(meta)} or {{}}).get({', '.join(arguments)})"
+
+
+def _key(name: ast.expr) -> str:
+    written = string_of(name)
+    return key_for(written) if written else copy(name)
+
+
+def _on_the_wire(meta: ast.expr) -> str:
+    return f"{template('request_meta').helper('wire_meta')}({copy(meta)})"
 
 
 def _attribute(program: Program, access: ast.Attribute) -> list[Edit]:
     meta, name, call = operand(access.value), access.attr, call_of(access)
     if name == "model_extra":
         return [Replace(access, f'{{key: value for key, value in {meta}.items() if key != "progress_token"}}')]
-    if call or name == "__dict__":
-        return [Replace(call or access, f"{WIRE_META}({meta})")] * (name in ("model_dump", "__dict__"))
+    if name == "__dict__" or (call and name == "model_dump"):
+        return [Replace(call or access, _on_the_wire(access.value))]
+    if call:
+        return []
     if name in ("progressToken", "progress_token") and is_load(access):
         return [Replace(access, f'{meta}.get("progress_token")')]
-    edits: list[Edit] = [Replace(access, f"{meta}[{key_for(name)}]")]
+    return [Replace(access, f"{meta}[{key_for(name)}]"), *_catching_missing_keys(program, access)]
+
+
+def _catching_missing_keys(program: Program, access: ast.Attribute) -> Iterator[Edit]:
     for handler in handlers_around(access):
-        if (
-            handler.type
-            and "builtins.AttributeError" in caught_classes(program, handler)
-            and not catches_all(program, handler)
-        ):
-            edits.append(
-                AddItem(handler.type, "KeyError, TypeError")
-                if isinstance(handler.type, ast.Tuple)
-                else Replace(handler.type, f"({copy(handler.type)}, KeyError, TypeError)")
-            )
-    return edits
+        if "builtins.AttributeError" not in caught_classes(program, handler) or catches_all(program, handler):
+            continue
+        if isinstance(handler.type, ast.Tuple):
+            yield from (AddItem(handler.type, name) for name in ("KeyError", "TypeError"))
+        elif handler.type:
+            yield Replace(handler.type, f"({copy(handler.type)}, KeyError, TypeError)")

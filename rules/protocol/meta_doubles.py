@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     is_mock,
     last_name,
     module_of,
+    operand,
     parent,
 )
 
@@ -30,7 +31,10 @@ def key_for(name: str) -> str:
 
 
 def as_dict(call: ast.Call) -> str:
-    entries = (f"{key_for(each.arg)}: {copy(each.value)}" if each.arg else copy(each) for each in call.keywords)
+    """The call's keywords as a dict."""
+    entries = []
+    for given in call.keywords:
+        entries.append(f"{key_for(given.arg)}: {copy(given.value)}" if given.arg else f"**{operand(given.value)}")
     return f"{{{', '.join(entries)}}}"
 
 

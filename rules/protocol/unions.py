@@ -30,7 +30,8 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..sdk.destinations import UNIONS
-from ..usage.evidence import Access, Evidence, all_accesses
+from ..usage.evidence import Access, Evidence, all_accesses, is_foreign
+from .meta_doubles import as_dict
 
 WRAPPERS = {f"mcp.types.{name}": f"{sdk.snake_case(name)}_adapter" for name in (*UNIONS, "JSONRPCMessage")}
 PARSERS = {
@@ -78,14 +79,7 @@ def root_model(program: Program) -> Iterator[Finding]:
 def _class_use(use: ast.expr, adapter: str) -> Iterator[Finding]:
     holder = parent(use)
     if call := call_of(use):
-        inner = argument(call, "root", 0)
-        fields = ", ".join(map(copy, call.keywords))
-        yield Finding(
-            call,
-            NO_WRAPPER,
-            "Use the message itself.",
-            [Replace(call, copy(inner) if inner else f"{adapter}.validate_python(dict({fields}))")],
-        )
+        yield Finding(call, NO_WRAPPER, "Use the message itself.", [Replace(call, _unwrapped(call, adapter))])
     elif isinstance(holder, ast.Attribute) and holder.attr in PARSERS:
         yield Finding(
             holder, NO_WRAPPER, "Parse with its adapter.", [Replace(holder, f"{adapter}.{PARSERS[holder.attr]}")]
@@ -94,6 +88,14 @@ def _class_use(use: ast.expr, adapter: str) -> Iterator[Finding]:
         yield Finding(holder, NO_WRAPPER, "Match the message's own class.", _pattern(holder))
     elif isinstance(holder, ast.ClassDef):
         yield Finding(use, "On v2 this type is a union, and cannot be subclassed.", "Define a union of your own.")
+
+
+def _unwrapped(call: ast.Call, adapter: str) -> str:
+    if inner := argument(call, "root", 0):
+        return copy(inner)
+    if [given.arg for given in call.keywords] == [None]:
+        return f"{adapter}.validate_python({copy(call.keywords[0].value)})"
+    return f"{adapter}.validate_python({as_dict(call)})"
 
 
 def _pattern(pattern: ast.MatchClass) -> list[Edit]:
@@ -113,6 +115,8 @@ def _pattern(pattern: ast.MatchClass) -> list[Edit]:
 
 def _is_message(program: Program, access: Access) -> bool:
     """Whether the use of an unknown `.root` shows it to be the SDK's."""
+    if is_foreign(program, access.receiver):
+        return False
     if last_name(access.receiver) == "message" and b"mcp" in module_of(access.node).words:
         return True
     tested: list[ast.expr] = []

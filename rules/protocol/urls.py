@@ -140,7 +140,7 @@ def uri_argument(program: Program) -> Iterator[Finding]:
             and is_from_v1(program, given)
             and given not in expected
         )
-        if _is_real_url(program.origins(given)) or maybe:
+        if maybe or (_is_real_url(program.origins(given)) and not _is_chosen_by_major(program, given)):
             text = (
                 given.args[0]
                 if isinstance(given, ast.Call) and len(given.args) == 1 and program.symbols(given.func)
@@ -148,6 +148,15 @@ def uri_argument(program: Program) -> Iterator[Finding]:
             )
             code = copy(text) if text and ALREADY_NORMAL.fullmatch(string_of(text) or "") else f"str({copy(given)})"
             yield Finding(given, "On v2 a URI must be a string.", "Wrap it in `str()`.", [Replace(given, code)])
+
+
+def _is_chosen_by_major(program: Program, given: ast.expr) -> bool:
+    """`uri if IS_V2 else AnyUrl(uri)`, in a project that has been ported."""
+    if is_from_v1(program, given):
+        return False
+    made = [value.site for value in program.origins(given) if isinstance(value, Object) and _is_url(value)]
+    choices = [site and parent(site) for site in made]
+    return all(isinstance(choice, ast.IfExp) and last_name(choice.test).isupper() for choice in choices)
 
 
 @rule(

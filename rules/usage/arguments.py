@@ -166,6 +166,13 @@ def unpacked_keywords(program: Program, call: ast.Call, seen: tuple[ast.AST, ...
     return found
 
 
+def keys_of(program: Program, mapping: ast.expr) -> Keywords:
+    """The keys that a dict is written with, or is given later."""
+    found: Keywords = {}
+    _collect(program, mapping, found, ())
+    return found
+
+
 def _collect(program: Program, mapping: ast.expr, found: Keywords, seen: tuple[ast.AST, ...]) -> None:
     if mapping in seen:
         return None

@@ -90,7 +90,7 @@ def _judged(
     if is_super(receiver):
         inherited = isinstance(node, ast.Attribute) and any(program.is_member(node, cls) for cls in classes)
         return Access(node, receiver, Evidence.SDK if inherited else Evidence.OTHER)
-    if name in sdk.renamed_fields() and _is_used_as_method(node) and not _is_method(name, classes):
+    if name in sdk.renamed_fields() and is_used_as_method(node) and not _is_method(name, classes):
         return Access(node, receiver, Evidence.OTHER)
     values = program.values(receiver)
     if program.is_instance(receiver, *classes) and _is_overridden(program, name, *classes):
@@ -114,7 +114,7 @@ def is_foreign(program: Program, node: ast.expr) -> bool:
     return any(program.library.is_foreign(name) and not name.startswith(CARRIERS) for name in program.makers(node))
 
 
-def _is_used_as_method(node: ast.expr) -> bool:
+def is_used_as_method(node: ast.expr) -> bool:
     read = node if isinstance(node, ast.Attribute) else call_taking(node)
     return bool(read and (call_of(read) or last_name(parent(read)) in ("return_value", "side_effect")))
 

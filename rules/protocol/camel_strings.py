@@ -1,0 +1,148 @@
+"""camelCase fields that are named in strings which pydantic or `str.format` reads."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.api import (
+    Display,
+    Finding,
+    Program,
+    Rename,
+    argument,
+    call_of,
+    call_taking,
+    last_name,
+    onward,
+    parent,
+    string_of,
+)
+
+from .. import sdk
+from ..usage.arguments import keys_of
+from ..usage.evidence import is_foreign
+from .keys import key_used_on
+from .renaming import SDK_ALONE, is_inherited_field, renamed
+
+TAKE_FIELD_NAMES = {
+    "model_copy": ["update"],
+    **dict.fromkeys(("model_dump", "model_dump_json"), ("include", "exclude")),
+}
+FIELD_DECORATORS = ("field_validator", "field_serializer", "validator")
+FIELD_TABLES = ("model_fields", "model_fields_set", "__fields__", "__fields_set__")
+IGNORED = ", so this key is ignored"
+
+
+def among_fields(program: Program) -> Iterator[Finding]:
+    """`"mimeType" in resource.model_fields_set`, and `Tool.model_fields["inputSchema"]`."""
+    for name in FIELD_TABLES:
+        for table in program.attributes(name):
+            keys = filter(None, map(key_used_on, onward(program, table)))
+            old = [key for key in keys if key.name in sdk.renamed_fields()]
+            if old and _is_protocol_model(program, table.value):
+                yield from (renamed(key.key, key.name) for key in old)
+
+
+def _is_protocol_model(program: Program, owner: ast.expr) -> bool:
+    classes = [cls for value in program.values(owner) for cls in program.classes_of(value)]
+    return any(map(sdk.is_protocol_type, [*program.symbols(owner), *classes]))
+
+
+def in_format_strings(program: Program) -> Iterator[Finding]:
+    """`"{tool.inputSchema}".format(tool=tool)`."""
+    for name in sdk.renamed_fields():
+        field = rf"\{{(\w*)([\w.\[\]]*)\.{name}\b"
+        for module in program.mentioning(name):
+            if b"format" not in module.words:
+                continue
+            for value, texts in module.strings.items():
+                if name in value:
+                    for text in texts:
+                        yield from _formatted(program, text, name, re.findall(field, value))
+
+
+def _formatted(program: Program, text: ast.Constant, name: str, fields: list[tuple[str, str]]) -> Iterator[Finding]:
+    for head, path in fields:
+        methods = (use for use in map(parent, onward(program, text)) if use and last_name(use) == "format")
+        for call in filter(None, map(call_of, methods)):
+            given = argument(call, head, None if head.isidentifier() else int(head or 0))
+            if given and not path and program.is_instance(given, *sdk.renamed_fields()[name]):
+                yield renamed(text, name)
+            elif path or not given or program.is_unknown(given):
+                yield renamed(text, name, safe=name in SDK_ALONE)
+
+
+def validated_in_subclasses(program: Program) -> Iterator[Finding]:
+    """`@field_validator("inputSchema")` in a subclass of a protocol type."""
+    for name in sdk.renamed_fields():
+        for text in program.strings(name):
+            call = call_taking(text)
+            if call and last_name(call.func) in FIELD_DECORATORS and is_inherited_field(program, text, name):
+                yield renamed(text, name)
+
+
+def given_to_methods(program: Program) -> Iterator[Finding]:
+    """The keys of `model_copy(update=...)`, `include=` and `exclude=`."""
+    for method, parameters in TAKE_FIELD_NAMES.items():
+        for parameter in parameters:
+            for given in program.keywords(parameter, method):
+                call = call_taking(given.value)
+                if call and isinstance(call.func, ast.Attribute) and call.func.attr == method:
+                    yield from _ignored_keys(program, call.func.value, given.value, selects=parameter != "update")
+
+
+def _ignored_keys(program: Program, model: ast.expr, given: ast.expr, selects: bool) -> Iterator[Finding]:
+    displays = [value.node for value in program.values(given) if isinstance(value, Display)]
+    keys = keys_of(program, given)
+    for display in displays:
+        for item in getattr(display, "elts", ()):
+            keys.setdefault(string_of(item), []).append(item)
+    for name, places in keys.items():
+        if name in sdk.renamed_fields() and _has_field(program, model, name):
+            yield from _renamed_in_mapping(program, displays, name, places)
+    if selects and _is_protocol_model(program, model):
+        yield from (renamed(key, name, IGNORED) for key, name in _nested_selections(displays))
+
+
+def _has_field(program: Program, model: ast.expr, name: str) -> bool:
+    if program.is_instance(model, *sdk.renamed_fields()[name]):
+        return True
+    return name in SDK_ALONE and program.is_unknown(model) and not is_foreign(program, model)
+
+
+def _renamed_in_mapping(
+    program: Program, displays: list[ast.expr], name: str, places: list[ast.AST]
+) -> Iterator[Finding]:
+    """Whatever else picks that key out of the same dict follows. If the dict also goes elsewhere, a person decides."""
+    uses = onward(program, *displays)
+    reads = [key.key for key in map(key_used_on, uses) if key and key.name == name and key.key not in places]
+    is_private = not any(_leaves(program, use) for use in uses)
+    for place in dict.fromkeys(places):
+        finding = renamed(place, name, IGNORED, safe=is_private)
+        finding.edits = [*finding.edits, *(Rename(read, name, sdk.snake_case(name)) for read in reads)]
+        reads = []
+        yield finding
+
+
+def _leaves(program: Program, use: ast.expr) -> bool:
+    """Whether something other than a protocol type gets to see the dict's keys."""
+    if isinstance(parent(use), ast.FormattedValue) or use in getattr(parent(use), "elts", ()):
+        return True
+    if isinstance(holder := parent(use), ast.Dict):
+        return holder.keys[holder.values.index(use)] is not None if use in holder.values else False
+    call = call_taking(use)
+    if not call or last_name(call.func) in (*TAKE_FIELD_NAMES, "len", "bool"):
+        return False
+    return not program.functions(call.func) and not _is_protocol_model(program, call.func)
+
+
+def _nested_selections(displays: list[ast.expr]) -> Iterator[tuple[ast.AST, str]]:
+    """`exclude={"tools": {"__all__": {"inputSchema"}}}`."""
+    for display in displays:
+        for inner in getattr(display, "values", ()):
+            for node in ast.walk(inner):
+                name = string_of(node)
+                if name in SDK_ALONE:
+                    yield node, name

@@ -1,0 +1,56 @@
+"""Following the dump of a protocol type to the keys that are read from it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from mcp_migrate.api import Program, call_taking, last_name, onward, parent, reaching, uses
+
+from .. import sdk
+from .keys import KeyUse, key_used_on
+
+
+def held_types(cls: str, field: str) -> set[str]:
+    """The protocol types that a field can hold, at any depth of its containers."""
+    return set(filter(sdk.is_protocol_type, _names_in(sdk.v1().member(cls, field))))
+
+
+def _names_in(declared: Any) -> Iterator[str]:
+    if isinstance(declared, list):
+        for part in declared:
+            yield from _names_in(part)
+    elif declared:
+        yield declared
+
+
+def fields_read(program: Program, dump: ast.expr, classes: set[str]) -> Iterator[tuple[ast.expr, KeyUse]]:
+    """The reads that name a field as v1 spelt it, each with its dict. Keys of the user's data inside do not count."""
+    pending = [(dump, classes)]
+    seen = {dump}
+    for source, types in pending:
+        for use in onward(program, source):
+            parts, held = _parts(use), types
+            if key := key_used_on(use):
+                owners = [cls for cls in types if key.name in sdk.v1().fields(cls)]
+                if owners:
+                    yield use, key
+                held = {inner for cls in owners for inner in held_types(cls, key.name)}
+                parts = [key.value] if key.value and held else []
+            pending += [(part, held) for part in parts if part not in seen]
+            seen.update(parts)
+
+
+def _parts(use: ast.expr) -> list[ast.expr]:
+    """What has the same types in it: a list's items, a list of it, or its text parsed again."""
+    holder, call = parent(use), call_taking(use)
+    if isinstance(holder, ast.Subscript) and holder.value is use:
+        return [holder]
+    if isinstance(holder, ast.ListComp | ast.GeneratorExp | ast.List):
+        return [holder]
+    if isinstance(holder, ast.For | ast.comprehension) and isinstance(holder.target, ast.Name):
+        return [read for read in uses(holder.target.id, holder.target) if holder.target in reaching(read)]
+    if call and last_name(call.func) in ("loads", "dict", "list"):
+        return [call]
+    return []
