@@ -21,8 +21,8 @@ class Budget:
 
     far_characters = 3_000_000
     """Of other modules that searches open."""
-    functions = 4000
-    """That calls are followed into. They are counted apart, so that no search uses them up."""
+    functions = 2000
+    """Of other modules, that calls are followed into. They are counted apart, so that no search uses them up."""
     rework = 20_000
     """Answers from inside a cycle that are worked out again. In a dense tangle that is exponential."""
     rework_per_search = 20

@@ -15,6 +15,7 @@ from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_value
 from mcp_migrate.model.scopes import COMPREHENSIONS, reaching, variables
 from mcp_migrate.model.values import (
+    NONE,
     NOTHING,
     UNKNOWN,
     Class,
@@ -149,7 +150,22 @@ class Flow:
     def _attribute(self, node: ast.Attribute) -> Values:
         if calls.is_super(node.value):
             return attributes.super_attribute(self, node)
-        return narrowing.narrowed(self, node, self.attribute(self.values(node.value), node.attr, node))
+        return narrowing.narrowed(self, node, self.attribute(self._receivers(node.value), node.attr, node))
+
+    def _receivers(self, node: ast.expr) -> Values:
+        """Where an instance of the project's own class was made says nothing about its attributes, so that is not traced."""
+        if self.trace:
+            plain = self.model.values(node)
+            if plain and all(map(self._has_one_layout, plain - NONE)):
+                return plain
+        return self.values(node)
+
+    def _has_one_layout(self, value: Value) -> bool:
+        if not isinstance(value, Object) or not isinstance(value.cls, ast.ClassDef):
+            return False
+        if any(isinstance(base, str) and self.library.owns(base) for base in self.model.lineage(value.cls)):
+            return False
+        return not self.model.is_protocol(value) and not self.model.subclasses(value.cls)
 
     def _unary(self, node: ast.UnaryOp) -> Values:
         if not isinstance(node.op, ast.USub):

@@ -57,12 +57,18 @@ class Index:
         return found
 
     def _can_afford(self, module: Module) -> bool:
-        return self.is_small or self.is_near(module) or self.budget.opens(module)
+        return not self.is_rationed(module) or self.budget.opens(module)
+
+    def is_rationed(self, module: Module) -> bool:
+        """Whether work on it comes out of the budget."""
+        return not self.is_small and not self.is_near(module)
 
     @cached_property
     def is_small(self) -> bool:
         """Whether the budget covers all of it."""
-        return sum(len(module.file.text) for module in self.modules) < Budget.far_characters
+        if _length(self.modules) < Budget.far_characters:
+            return True
+        return _length(filterfalse(self.is_near, self.modules)) < Budget.far_characters
 
     def is_near(self, module: Module) -> bool:
         """Whether it leads to the library by its imports, or is imported by a module that does."""
@@ -139,6 +145,10 @@ class Index:
                 pending += [search for search in fresh if search not in searched]
                 searched.update(fresh)
         return list(found)
+
+
+def _length(modules: Iterable[Module]) -> int:
+    return sum(len(module.file.text) for module in modules)
 
 
 def _collect_reads(module: Module, name: str, found: dict[ast.expr, None]) -> list[str]:

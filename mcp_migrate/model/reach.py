@@ -43,7 +43,8 @@ def steps_of(model: Model, function: Callable) -> list[ast.AST]:
     if not _is_followed(model, module_of(function)):
         model.budget.cut(module_of(function), getattr(function, "name", "lambda"), function)
         return []
-    model.budget.followed.add(function)
+    if model.is_rationed(module_of(function)):
+        model.budget.followed.add(function)
     properties, body = _properties(model), body_of(model, function)
     return [
         each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
@@ -69,7 +70,7 @@ def _defined(model: Model, name: str) -> list[Callable]:
 
 
 def _is_followed(model: Model, module: Module) -> bool:
-    return model.is_small or len(model.budget.followed) < model.budget.functions or model.is_near(module)
+    return len(model.budget.followed) < model.budget.functions or not model.is_rationed(module)
 
 
 def _may_be_ours(model: Model, callee: ast.expr) -> bool:

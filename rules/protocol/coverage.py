@@ -23,7 +23,7 @@ def unfollowed_code(program: Program) -> Iterator[Finding]:
     """The analysis stopped before the end of this code.
 
     Modules that lead to the SDK by their imports, and those that they import, are always read. Of the rest, a large
-    project has 3 MB searched and 4,000 functions followed; the names that only the SDK has are looked for everywhere.
+    project has 3 MB searched and 2,000 functions followed; the names that only the SDK has are looked for everywhere.
     It is a warning where the SDK's objects can get to what was left out.
     """
     left_out: dict[Module, None] = {}

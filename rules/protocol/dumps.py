@@ -20,6 +20,7 @@ from mcp_migrate.api import (
     Severity,
     TextSearch,
     Values,
+    assigned_targets,
     call_of,
     call_taking,
     function_of,
@@ -41,6 +42,7 @@ from .. import sdk
 from ..usage.arguments import unpacked_keywords
 from ..usage.evidence import is_foreign, is_from_v1
 from .dump_readers import fields_read, held_types
+from .keys import key_used_on
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")
@@ -139,6 +141,8 @@ def model_dump(program: Program) -> Iterator[Finding]:
         own = [value.cls for value in values if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, cls) for cls in own))
         if any(map(_has_renamed_field, classes)):
+            if not own and all(_keeps_its_meaning(use, classes) for use in onward(program, dump.call)):
+                continue
             edits = [_by_alias(program, dump.call)]
             if not own:
                 edits += _meta_keys(program, dump.call, classes)
@@ -156,6 +160,17 @@ def model_dump(program: Program) -> Iterator[Finding]:
         fields = (field for cls in _sdk_classes(program, program.values(model)) for field in sdk.v1().fields(cls))
         if not sdk.renamed_fields().keys().isdisjoint(fields):
             yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
+
+
+def _keeps_its_meaning(use: ast.expr, classes: set[str]) -> bool:
+    """Whether this use of a dump sees none of the keys that changed."""
+    if read := key_used_on(use):
+        held = set[str]().union(*(held_types(cls, read.name) for cls in classes))
+        return read.name.islower() and "_" not in read.name and not any(map(_has_renamed_field, held))
+    if targets := assigned_targets(use):
+        return all(isinstance(target, ast.Name) and function_of(target) for target in targets)
+    call = call_taking(use)
+    return call is not None and last_name(call.func) == "isinstance"
 
 
 def _has_aliases(cls: ast.ClassDef) -> bool:
@@ -216,9 +231,9 @@ def dump_key(program: Program) -> Iterator[Finding]:
     `get` then gives its default in silence. For a project that is still written for v1, `model-dump` deals with it.
     """
     for dump in _plain_dumps(program):
-        classes = _sdk_classes(program, _dumped(program, dump))
-        if not classes or is_from_v1(program, dump.call) or None in unpacked_keywords(program, dump.call):
+        if is_from_v1(program, dump.call) or None in unpacked_keywords(program, dump.call):
             continue
+        classes = _sdk_classes(program, _dumped(program, dump))
         for mapping, read in fields_read(program, dump.call, classes):
             new = sdk.snake_case(read.name)
             if read.name not in sdk.renamed_fields() or _is_tried_too(read.key, new):
