@@ -34,6 +34,7 @@ class Budget:
     def __init__(self) -> None:
         self.opened: set[Module] = set()
         self.followed: set[ast.AST] = set()
+        self.cut_names: set[str] = set()
         self.cuts: dict[Cut, None] = {}
 
     def opens(self, module: Module) -> bool:
@@ -49,4 +50,5 @@ class Budget:
         return self.rework > 0
 
     def cut(self, module: Module, name: str, node: ast.AST | None = None) -> None:
+        self.cut_names.add(name)
         self.cuts[Cut(module, name, node)] = None

@@ -54,17 +54,19 @@ def has_unseen_callers(model: Model, function: FunctionNode) -> bool:
     if not module_of(function).is_test and all(module_of(reference).is_test for reference in references):
         return True
     cls = parent(function)
-    if not isinstance(cls, ast.ClassDef):
-        return _is_offered_by_name(model, function.name)
-    if function.name == "__init__":
+    if isinstance(cls, ast.ClassDef) and function.name == "__init__":
         return any(_class_escapes(model, member) for member in (cls, *model.subclasses(cls)))
-    if function.name.startswith("__") or _has_outside_base(model, cls):
+    if isinstance(cls, ast.ClassDef) and (function.name.startswith("__") or _has_outside_base(model, cls)):
+        return True
+    if _is_offered_by_name(model, function.name) or "globals" in module_of(function).names:
         return True
     return any(model.is_unknown(access.value) for access in model.attributes(function.name))
 
 
 def _is_offered_by_name(model: Model, name: str) -> bool:
-    """Whether it stands in `__all__`, or in an entry point such as "package.module:name"."""
+    """Whether it stands in `__all__`, in an entry point such as "package.module:name", or where no search went."""
+    if name in model.budget.cut_names:
+        return True
     for module in model.mentioning(name):
         if f':{name}"' in module.file.text or f":{name}'" in module.file.text:
             return True
@@ -115,6 +117,8 @@ def _belongs(model: Model, node: ast.expr, family: Family) -> bool:
 
 
 def is_set_by_name(model: Model, family: Family, name: str) -> bool:
+    if name in model.budget.cut_names:
+        return True
     return any(_belongs(model, receiver, family) for receiver in _set_by_name(model, name))
 
 
@@ -153,6 +157,8 @@ def is_global_set_elsewhere(model: Model, module: Module, name: str) -> bool:
         return True
     package = Package(stem_of(module.path))
     receivers = [*(store.value for store in model.stores(name)), *_set_by_name(model, name)]
+    if name in model.budget.cut_names:
+        return True
     return any(package in model.values(receiver) or _is_looked_up_module(receiver) for receiver in receivers)
 
 
@@ -170,7 +176,7 @@ def may_be_changed(model: Model, display: ast.expr) -> bool:
     reads: list[ast.expr] = [*uses(variable.id, variable)]
     if isinstance(scope_of(variable), ast.Module | ast.ClassDef):
         reads += model.mentions(variable.id, TextSearch.takes_from_elsewhere, module_of(variable))
-    return not all(map(_is_only_read, reads))
+    return variable.id in model.budget.cut_names or not all(map(_is_only_read, reads))
 
 
 def _is_only_read(container: ast.expr) -> bool:

@@ -9,7 +9,7 @@ from functools import wraps
 from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mcp_migrate.model import calls, escapes, makers, parameters, proof
+from mcp_migrate.model import callers, calls, escapes, makers, parameters, proof
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.index import Index, unwrapped
@@ -17,7 +17,6 @@ from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
     Callable,
-    assigned_targets,
     call_of,
     enclosing,
     is_literal,
@@ -225,14 +224,7 @@ class Model(Index):
     @derived
     def calls_on_unknowns(self, name: str) -> list[ast.Call]:
         """The calls of `x.name(...)`, outside tests, where `x` may be anything that the project loads."""
-        found = []
-        for access in self.attributes(name):
-            call = call_of(access)
-            if not call or module_of(access).is_test or not self.is_unknown(access.value):
-                continue
-            if not any(map(self.library.is_foreign, self.makers(access.value))):
-                found.append(call)
-        return found
+        return list(callers.calls_on_unknowns(self, name))
 
     def members(self, cls: str, name: str) -> list[ast.Attribute]:
         """The accesses of an outside class's own attribute on its instances, not of an override with its own signature."""
@@ -275,40 +267,7 @@ class Model(Index):
     @derived
     def references(self, function: Callable) -> list[tuple[ast.expr, bool]]:
         """The expressions that mean this function, each with whether `self` is already bound."""
-        return list(self._references(function))
-
-    def _references(self, function: Callable) -> Iterator[tuple[ast.expr, bool]]:
-        if isinstance(function, ast.Lambda):
-            yield function, False
-            names = [last_name(each) for each in assigned_targets(function)]
-        else:
-            names = [function.name]
-        owner = parent(function)
-        mentions = [each for name in names for each in self._candidates(function, name)]
-        for mention in mentions:
-            found = [each for each in self.values(mention) if isinstance(each, Function) and each.node is function]
-            if found:
-                yield mention, found[0].bound
-            elif isinstance(owner, ast.ClassDef) and self._overrides(owner, mention):
-                yield mention, True
-        if names == ["__init__"] and isinstance(owner, ast.ClassDef):
-            for cls in [owner, *self.subclasses(owner)]:
-                if not self.defines(self.lineage(cls)[: self.lineage(cls).index(owner)], "__init__"):
-                    yield from ((call.func, True) for call in self.constructions(cls))
-
-    def _candidates(self, function: Callable, name: str) -> list[ast.expr]:
-        owner = parent(function)
-        if name == "__init__" and isinstance(owner, ast.ClassDef):
-            modules = dict.fromkeys(module_of(cls) for cls in self.subclasses(owner))
-            return [node for module in modules for node in module.attributes.get(name, ())]
-        return self.mentions(name, IMPORTS_IT, module_of(function))
-
-    def _overrides(self, cls: ast.ClassDef, access: ast.expr) -> bool:
-        """Whether a call on a base class of the project can land in this subclass."""
-        bases = [each for each in self.lineage(cls)[1:] if isinstance(each, ast.ClassDef)]
-        if not bases or not isinstance(access, ast.Attribute):
-            return False
-        return any(isinstance(value, Object) and value.cls in bases for value in self.values(access.value))
+        return list(callers.references(self, function))
 
     @remembered
     def dynamic_stores(self) -> list[tuple[ast.expr, str | None]]:

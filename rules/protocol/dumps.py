@@ -6,7 +6,6 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from mcp_migrate.api import (
     AddItem,
@@ -18,21 +17,16 @@ from mcp_migrate.api import (
     Rename,
     Replace,
     Severity,
-    TextSearch,
     Values,
     assigned_targets,
-    call_of,
     call_taking,
     function_of,
     keyword,
     last_name,
     module_of,
-    named_on,
-    nested,
     onward,
     operand,
     reaching,
-    remembered,
     rule,
     statement_of,
     unpacked,
@@ -41,20 +35,13 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.arguments import unpacked_keywords
 from ..usage.evidence import is_foreign, is_from_v1
+from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps
 from .dump_readers import fields_read, held_types
 from .keys import key_used_on
 
-DUMPS = ("model_dump", "model_dump_json", "dict", "json")
-ADAPTER_DUMPS = ("dump_python", "dump_json")
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
 SNAKE_KEYS = "On v2 this gives snake_case keys."
-
-
-class Dump(NamedTuple):
-    call: ast.Call
-    model: ast.expr
-    method: str
 
 
 @cache
@@ -89,45 +76,10 @@ def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
     return set(filter(sdk.is_protocol_type, named))
 
 
-@remembered
-def _dumps(program: Program) -> list[Dump]:
-    found = [dump for method in DUMPS for dump in _calls_of(program, method)]
-    for method in ADAPTER_DUMPS:
-        found += [Dump(call, call.args[0], method) for call, _, _ in _calls_of(program, method) if call.args]
-    return [dump for dump in found if "by_alias" not in unpacked_keywords(program, dump.call)]
-
-
-def _calls_of(program: Program, method: str) -> Iterator[Dump]:
-    """A generic serialiser first takes the method, perhaps with `getattr`, and calls it later."""
-    taken: list[tuple[ast.expr, ast.expr]] = [(access, access.value) for access in program.attributes(method)]
-    for text in program.strings(method) if method.startswith("model_") else ():
-        lookup, owner = call_taking(text), named_on(text)
-        if lookup and owner and last_name(lookup.func) == "getattr":
-            taken.append((lookup, owner))
-    for bound, owner in taken:
-        uses = onward(program, bound) if method.startswith("model_") and not call_of(bound) else [bound]
-        yield from (Dump(call, owner, method) for call in filter(None, map(call_of, uses)))
-
-
-def _plain_dumps(program: Program) -> Iterator[Dump]:
-    for dump in _dumps(program):
-        given = keyword(dump.call, "by_alias")
-        if not given or program.constants(given.value) == {False}:
-            yield dump
-
-
-def _dumped(program: Program, dump: Dump) -> Values:
-    """A `TypeAdapter` also dumps containers, and says of which type."""
-    values = program.values(dump.model)
-    if dump.method in ADAPTER_DUMPS and isinstance(dump.call.func, ast.Attribute):
-        return nested(program.flow, values | program.values(dump.call.func.value))
-    return values
-
-
 @rule(
     "model-dump",
-    before=RESULT + "model_dump()",
-    after="return result.model_dump(by_alias=True)",
+    before="from mcp.types import Tool\n\ndef as_dict(tool: Tool):\n    return tool.model_dump()",
+    after="return tool.model_dump(by_alias=True)",
     history=History.FROM_V1,
 )
 def model_dump(program: Program) -> Iterator[Finding]:
@@ -136,12 +88,12 @@ def model_dump(program: Program) -> Iterator[Finding]:
     `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`. Code that
     is seen to read that key follows.
     """
-    for dump in _plain_dumps(program):
-        values = _dumped(program, dump)
+    for dump in plain_dumps(program):
+        values = dumped(program, dump)
         own = [value.cls for value in values if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, cls) for cls in own))
         if any(map(_has_renamed_field, classes)):
-            if not own and all(_keeps_its_meaning(use, classes) for use in onward(program, dump.call)):
+            if not own and _needs_no_aliases(program, dump.call, classes):
                 continue
             edits = [_by_alias(program, dump.call)]
             if not own:
@@ -156,21 +108,33 @@ def model_dump(program: Program) -> Iterator[Finding]:
             message = f"If this is one of the SDK's types: {SNAKE_KEYS.lower()}"
             edits = [_by_alias(program, dump.call)]
             yield Finding(dump.call, message, "Pass `by_alias=True`.", edits, False, Severity.WARNING)
-    for node, model in _raw_dumps(program):
+    for node, model in raw_dumps(program):
         fields = (field for cls in _sdk_classes(program, program.values(model)) for field in sdk.v1().fields(cls))
         if not sdk.renamed_fields().keys().isdisjoint(fields):
             yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
 
 
-def _keeps_its_meaning(use: ast.expr, classes: set[str]) -> bool:
-    """Whether this use of a dump sees none of the keys that changed."""
-    if read := key_used_on(use):
-        held = set[str]().union(*(held_types(cls, read.name) for cls in classes))
-        return read.name.islower() and "_" not in read.name and not any(map(_has_renamed_field, held))
+def _needs_no_aliases(program: Program, dump: ast.Call, classes: set[str]) -> bool:
+    """Whether its readers see none of the keys that changed, or just one, on the spot, which `dump-key` renames."""
+    for use in onward(program, dump):
+        if not _sees_one_key(use):
+            return False
+        read = key_used_on(use)
+        if not read:
+            continue
+        if any(_has_renamed_field(held) for cls in classes for held in held_types(cls, read.name)):
+            return False
+        if "_" in read.name or (use is not dump and not read.name.islower()):
+            return False
+    return True
+
+
+def _sees_one_key(use: ast.expr) -> bool:
+    """Or none: it is only put into a local variable, or has its type tested."""
     if targets := assigned_targets(use):
         return all(isinstance(target, ast.Name) and function_of(target) for target in targets)
     call = call_taking(use)
-    return call is not None and last_name(call.func) == "isinstance"
+    return key_used_on(use) is not None or (call is not None and last_name(call.func) == "isinstance")
 
 
 def _has_aliases(cls: ast.ClassDef) -> bool:
@@ -183,22 +147,6 @@ def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:
     if not re.search("result|response|tool|content|resource|prompt", last_name(dump.model)):
         return False
     return program.is_unknown(dump.model) and not is_foreign(program, dump.model)
-
-
-def _raw_dumps(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """`model.__dict__`, `vars(model)` and `dict(model)`."""
-    yield from ((access, access.value) for access in program.attributes("__dict__"))
-    if not program.mentioning("ClientSession"):
-        return
-    for function in ("vars", "dict"):
-        for module in program.searched_for(function, _is_called_on_a_value):
-            for call in filter(None, map(call_of, module.names.get(function, ()))):
-                if call.args and program.symbols(call.func) == {f"builtins.{function}"}:
-                    yield call, call.args[0]
-
-
-def _is_called_on_a_value(search: TextSearch, function: str) -> bool:
-    return bool(re.search(rf"{function}\((?<![\w.]{function}\()\s*\w+\b(?!\s*=)", search.text))
 
 
 def _by_alias(program: Program, call: ast.Call) -> Edit:
@@ -222,18 +170,20 @@ def _meta_keys(program: Program, dump: ast.Call, classes: set[str]) -> list[Edit
 
 @rule(
     "dump-key",
-    before="# requires mcp>=2\n" + RESULT + 'model_dump()["isError"]',
+    before=RESULT + 'model_dump()["isError"]',
     after='return result.model_dump()["is_error"]',
 )
 def dump_key(program: Program) -> Iterator[Finding]:
     """A camelCase key is read from a plain dump, whose keys are snake_case on v2.
 
-    `get` then gives its default in silence. For a project that is still written for v1, `model-dump` deals with it.
+    `get` then gives its default in silence. In a project that is written for v1, `model-dump` deals with most.
     """
-    for dump in _plain_dumps(program):
-        if is_from_v1(program, dump.call) or None in unpacked_keywords(program, dump.call):
+    for dump in plain_dumps(program):
+        classes = _sdk_classes(program, dumped(program, dump))
+        if not classes or None in unpacked_keywords(program, dump.call):
             continue
-        classes = _sdk_classes(program, _dumped(program, dump))
+        if is_from_v1(program, dump.call) and not _needs_no_aliases(program, dump.call, classes):
+            continue
         for mapping, read in fields_read(program, dump.call, classes):
             new = sdk.snake_case(read.name)
             if read.name not in sdk.renamed_fields() or _is_tried_too(read.key, new):
@@ -264,9 +214,11 @@ def _is_only(mapping: ast.expr, dump: ast.Call) -> bool:
 )
 def result_new_fields(program: Program) -> Iterator[Finding]:
     """Results have new fields, such as `resultType`, which show up in their dumps."""
-    for call, model, _ in _dumps(program):
+    for call, model, _ in all_dumps(program):
         new = _new_fields(program, model)
         given = keyword(call, "exclude")
+        if new and all(map(_sees_one_key, onward(program, call))):
+            continue
         if not new or any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults")):
             continue
         if unpacked_keywords(program, call).keys() & {None, "exclude"} or (given and "result_type" in ast.dump(given)):

@@ -1,0 +1,60 @@
+"""What a spent budget leaves out, and that the user is told."""
+
+import pytest
+from model_samples import probed
+
+from mcp_migrate.model.budget import Budget
+from mcp_migrate.model.reach import reach
+
+APP = "import mcp\nimport near\n\nprobe(near.first)\n"
+NEAR = "import far\n\ndef first(item):\n    item.uri\n    far.second(item)\n"
+FAR = "def second(item):\n    third(item.uri, item.mimeType)\n\ndef third(*parts): ...\n"
+
+
+@pytest.fixture
+def spent(monkeypatch):
+    monkeypatch.setattr(Budget, "far_characters", 0)
+    monkeypatch.setattr(Budget, "functions", 0)
+
+
+def files_of(nodes):
+    return sorted(node.owner.path.stem for node in nodes)
+
+
+def test_a_program_within_the_budget_is_searched_whole():
+    model, _ = probed(APP, near=NEAR, far=FAR)
+    assert (files_of(model.attributes("uri")), model.cuts) == (["far", "near"], [])
+
+
+def test_beyond_the_budget_far_modules_are_left_out_and_recorded(spent):
+    model, _ = probed(APP, near=NEAR, far=FAR)
+    assert files_of(model.attributes("uri")) == ["near"]
+    assert [(cut.module.path.stem, cut.name) for cut in model.cuts] == [("far", "uri")]
+
+
+def test_a_name_that_gives_the_library_away_is_always_searched_for(spent):
+    model, _ = probed(APP, near=NEAR, far=FAR)
+    assert (files_of(model.attributes("mimeType")), model.cuts) == (["far"], [])
+
+
+def test_calls_are_not_followed_through_far_modules_beyond_the_budget(spent):
+    model, node = probed(APP, near=NEAR, far=FAR)
+    assert [function.name for function in reach(model, *model.functions(node))] == ["first", "second"]
+    assert "second" in [cut.name for cut in model.cuts]
+
+
+def test_a_search_that_was_cut_proves_nothing(spent):
+    app = "import mcp, lib\nprobe(lib.serve('a'))"
+    model, node = probed(app, lib="def serve(mode):\n    return mode", far="import lib\nlib.serve('b')")
+    assert model.constants(node) is None
+
+
+def test_a_chain_that_is_too_long_is_unknown_and_recorded():
+    model, node = probed("probe(load()" + ".next" * Budget.depth + ")")
+    assert (model.is_unknown(node), [cut.node for cut in model.cuts]) == (True, [node])
+
+
+def test_a_server_that_loads_modules_by_name_is_warned(spent, project):
+    app = "from importlib import import_module\n\nfrom mcp.types import Resource\n\nimport_module('plugin')\n"
+    project.write({"requirements.txt": "mcp>=2.3,<3\n", "app.py": app, "plugin.py": "def use(item):\n    item.root\n"})
+    assert [(each.rule, each.path.name) for each in project.check()] == [("unfollowed-code", "plugin.py")]

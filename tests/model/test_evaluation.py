@@ -1,0 +1,72 @@
+"""What an expression is seen to be."""
+
+import pytest
+from model_samples import probed
+
+TOOL = "mcp.types.Tool"
+MADE = "from mcp.types import Tool\ntool = Tool()\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from made import tool\nprobe(tool)",
+        "from made import *\nprobe(Tool())",
+        "import made\nprobe(made.Tool())",
+        MADE + "def use(item):\n    probe(item)\nuse(item=tool)",
+        MADE + "table = {}\ntable['a'] = [tool]\nfor _, items in table.items():\n    probe(items[0])",
+        MADE + "class Box:\n    def put(self, item):\n        self.item = item\nBox().put(tool)\nprobe(Box().item)",
+        MADE + "def walk(item):\n    return walk(item) if input() else item\nprobe(walk(tool))",
+        MADE + "def tools():\n    yield tool\nprobe(next(tools()))",
+        MADE + "def use(item):\n    if isinstance(item, Tool):\n        probe(item)",
+        MADE + "def use(items: 'list[Tool | None]'):\n    probe(items[0])",
+        MADE + "class Hook:\n    def on_tool(self, item):\n        probe(item)\nload().on_tool(tool)",
+    ],
+)
+def test_a_value_is_followed(code):
+    model, node = probed(code, made=MADE)
+    assert model.is_instance(node, TOOL)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from other import Tool\nprobe(Tool())",
+        MADE + "tool = 1\nprobe(tool)",
+        MADE + "item = tool if input() else 1\nif not isinstance(item, Tool):\n    probe(item)",
+        MADE + "pair = (tool, 1)\nprobe(pair[1])",
+    ],
+)
+def test_another_value_is_not_taken_for_it(code):
+    model, node = probed(code)
+    assert not model.is_instance(node, TOOL)
+
+
+def test_origins_see_through_an_annotation():
+    model, node = probed(MADE + "def use(item: Tool):\n    probe(item)\nuse(tool)")
+    assert [value.site.lineno for value in model.values(node)] == [3]
+    assert [value.site.lineno for value in model.origins(node)] == [2]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from compat import Tool\nprobe(Tool)",
+        "from compat import types\nprobe(types.Tool)",
+        "from compat import Alias\nprobe(Alias)",
+    ],
+)
+def test_a_use_is_found_through_the_projects_own_modules(code):
+    model, node = probed(code, compat="from mcp import types\nfrom mcp.types import Tool\nAlias = Tool")
+    assert node in model.uses_of(TOOL)
+
+
+def test_a_module_that_has_the_name_from_elsewhere_is_not_parsed():
+    model, _ = probed(MADE + "probe(tool)", web="from flask import Tool\nimport asyncio\nTool(asyncio.Tool)")
+    model.uses_of(TOOL)
+    assert ["tree" in vars(module) for module in model.modules] == [True, False]
+
+
+def test_makers_lead_back_to_the_library_that_a_value_came_from():
+    model, node = probed("import zeep\ndef use(reply):\n    probe(reply.body)\nuse(zeep.connect().call())")
+    assert model.makers(node) == {"zeep.connect"}

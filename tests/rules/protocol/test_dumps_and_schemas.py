@@ -1,0 +1,93 @@
+"""Dumps of the protocol types, and the schemas of tools."""
+
+import pytest
+
+V1 = {"requirements.txt": "mcp>=1.24,<2\n"}
+V2 = {"requirements.txt": "mcp>=2.3,<3\n"}
+RESULT = "import json\n\nfrom mcp.types import CallToolResult\n\n\ndef use(result: CallToolResult):\n"
+SERVER = "from mcp.server import Server\nfrom mcp.types import Tool\n\nserver = Server('a')\n"
+
+
+def test_a_serialiser_in_a_plugin_keeps_the_wire_names(project):
+    plugin = (
+        "class Audit:\n    def on_result(self, reply):\n        for block in reply.content:\n"
+        "            dump = getattr(block, 'model_dump', None)\n            print(dump(mode='json'))\n"
+    )
+    caller = RESULT + "    for hook in load():\n        hook.on_result(result)\n"
+    project.write({**V1, "audit.py": plugin, "app.py": caller}).fix()
+    assert project.read("audit.py") == plugin.replace("'json'", "'json', by_alias=True")
+
+
+def test_a_method_of_another_library_is_not_taken_for_a_plugins(project):
+    plugin = "class Audit:\n    def publish(self, event):\n        print(event.model_dump())\n"
+    caller = "import broker\n" + RESULT + "    broker.connect().publish(result)\n"
+    project.write({**V1, "audit.py": plugin, "app.py": caller}).fix()
+    assert project.read("audit.py") == plugin
+
+
+def test_a_dump_whose_readers_see_no_change_is_left_alone(project):
+    code = RESULT + "    dumped = result.model_dump()\n    return dumped.get('meta')\n"
+    project.write({**V1, "app.py": code}).fix()
+    assert project.read("app.py") == code
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        ("return result.model_dump().get('isError')", "isError", "is_error"),
+        ("return 'isError' in json.loads(result.model_dump_json())", "isError", "is_error"),
+        ("return [block['mimeType'] for block in result.model_dump()['content']]", "mimeType", "mime_type"),
+        ("return result.model_dump()['structuredContent']['mimeType']", "structuredContent", "structured_content"),
+    ],
+)
+def test_a_ported_project_reads_a_plain_dump_by_its_new_keys(body, old, new, project):
+    project.write({**V2, "app.py": f"{RESULT}    {body}\n"})
+    assert [each.rule for each in project.check()] == ["dump-key"]
+    assert project.fix() == []
+    assert project.read("app.py").endswith(f"{body.replace(old, new)}\n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return result.model_dump(by_alias=True)['isError']",
+        "return result.model_dump()['is_error']",
+        "dumped = result.model_dump()\n    return dumped.get('is_error') or dumped.get('isError')",
+    ],
+)
+def test_a_dump_that_is_read_rightly_is_silent(body, project):
+    assert project.write({**V2, "app.py": f"{RESULT}    {body}\n"}).check() == []
+
+
+def schema_errors(project, schema):
+    code = f"{SERVER}Tool(name='a', inputSchema={{'type': 'object', {schema}}})\n"
+    return [each.message for each in project.write({**V1, "app.py": code}).check() if each.rule == "result-validation"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "named"),
+    [
+        ("'properties': {'a': {}, 'required': ['a']}", "the property `required`"),
+        ("'properties': {'a': 'string'}", "the property `a`"),
+        ("'properties': []", "`properties`"),
+        ("'required': 'a'", "`required`"),
+        ("'required': True", "`required`"),
+    ],
+)
+def test_a_malformed_schema_is_an_error(schema, named, project):
+    (message,) = schema_errors(project, schema)
+    assert named in message
+
+
+@pytest.mark.parametrize(
+    "schema",
+    ["'properties': {'required': {'type': 'boolean'}, 'a': True}", "'required': ('a',)", "'properties': load()"],
+)
+def test_a_sound_schema_is_silent(schema, project):
+    assert schema_errors(project, schema) == []
+
+
+def test_a_tool_that_a_test_only_pretends_to_receive_keeps_its_schema(project):
+    test = "from mcp.types import Tool\n\nfrom fakes import Server\n\nServer([Tool(name='a', inputSchema={})])\n"
+    project.write({**V1, "app.py": SERVER, "test_app.py": test}).fix()
+    assert "input_schema={})" in project.read("test_app.py")
