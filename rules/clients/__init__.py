@@ -2,6 +2,6 @@
 
 from mcp_migrate.api import rules_in
 
-from . import auth, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts
+from . import auth, error_codes, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts
 
-RULES = rules_in(auth, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts)
+RULES = rules_in(auth, error_codes, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts)

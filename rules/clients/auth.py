@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    NONE,
     Display,
     Edit,
     Finding,
+    Function,
     History,
     Program,
     RemoveItem,
@@ -20,12 +22,12 @@ from mcp_migrate.api import (
     assigned_value,
     call_taking,
     copy,
-    helper,
     imported,
     is_none,
     is_vague,
     item_of,
     last_name,
+    literal,
     own_nodes,
     parent,
     returned,
@@ -33,8 +35,8 @@ from mcp_migrate.api import (
     string_of,
 )
 
+from ..templates import template
 from ..usage.arguments import bind, constructor_calls
-from ..usage.common_names import ANY, CALLABLE
 from ..usage.evidence import accesses, is_from_v1, renamed_keyword
 from ..usage.moving import findings
 
@@ -44,21 +46,12 @@ MACHINE_PROVIDERS = [
     for name in ("ClientCredentials", "PrivateKeyJWT")
 ]
 CODE_RESULT = imported("mcp.client.auth", "AuthorizationCodeResult")
-CODE_AND_STATE = helper(
-    "from_code_and_state",
-    f'''
-    def from_code_and_state(callback: {CALLABLE}[[], {ANY}] | None) -> {ANY}:
-        """Make a callback handler of a function that returns `(code, state)`."""
-        if callback is None:
-            return None
-
-        async def handle() -> {CODE_RESULT}:
-            code, state = await callback()
-            return {CODE_RESULT}(code=code, state=state)
-
-        return handle
-    ''',
+URL_FIELDS = (
+    ("mcp.server.auth.settings.AuthSettings", "issuer_url"),
+    ("mcp.server.auth.settings.AuthSettings", "resource_server_url"),
+    ("mcp.shared.auth.OAuthClientMetadata", "redirect_uris"),
 )
+PATHLESS_URL = re.compile(r"https?://[^/?#]+")
 IMPORT = "from mcp.client.auth import OAuthClientProvider\n\n"
 
 
@@ -77,35 +70,42 @@ def oauth_callback(program: Program) -> Iterator[Finding]:
     """
     given = [bind(call, PROVIDER).get("callback_handler") for call in constructor_calls(program, PROVIDER)]
     given += map(assigned_value, program.members("mcp.client.auth.oauth2.OAuthContext", "callback_handler"))
-    for callback in (each for each in given if each and not is_none(each)):
-        functions = program.functions(callback)
-        results = [value for each in functions for value in returned(program.tracing_flow, each)]
-        wrapped = isinstance(callback, ast.Call) and last_name(callback.func).startswith("from_code_and_state")
-        unknown = (not functions or any(map(is_vague, results))) and is_from_v1(program, callback) and not wrapped
-        if unknown or any(isinstance(each, Display | Row) for each in results):
-            edits = _return_result(program, callback) or [Replace(callback, f"{CODE_AND_STATE}({copy(callback)})")]
-            yield Finding(
-                callback,
-                "On v2 this handler has to return an `AuthorizationCodeResult`.",
-                "Return `AuthorizationCodeResult(code=..., state=...)`.",
-                edits,
-            )
+    for callback in given:
+        if not callback or is_none(callback) or not _may_return_pair(program, callback):
+            continue
+        edits = _return_result(program, callback)
+        if not edits:
+            adapter = template("client_oauth").helper("from_code_and_state")
+            edits = [Replace(callback, f"{adapter}({copy(callback)})")]
+        message = "On v2 this handler has to return an `AuthorizationCodeResult`."
+        yield Finding(callback, message, "Return `AuthorizationCodeResult(code=..., state=...)`.", edits)
+
+
+def _may_return_pair(program: Program, callback: ast.expr) -> bool:
+    functions = program.functions(callback)
+    results = [value for function in functions for value in returned(program.tracing_flow, function)]
+    if any(isinstance(value, Display | Row) for value in results):
+        return True
+    return is_from_v1(program, callback) and (not functions or any(map(is_vague, results)))
 
 
 def _return_result(program: Program, callback: ast.expr) -> list[Edit]:
     """Change the handler itself, if nothing else calls it and it writes its pairs out."""
+    if not all(isinstance(value, Function) for value in program.origins(callback) - NONE):
+        return []
     edits: list[Edit] = []
     for function in program.functions(callback):
-        pairs = [each.value for each in own_nodes(function) if isinstance(each, ast.Return)]
-        if program.invocations(function) and any(
-            each.call is not call_taking(callback) for each in program.invocations(function)
-        ):
+        if any(invocation.call is not call_taking(callback) for invocation in program.invocations(function)):
             return []
-        for pair in pairs or [None]:
+        pairs = [node.value for node in own_nodes(function) if isinstance(node, ast.Return)]
+        if not pairs or isinstance(function, ast.Lambda):
+            return []
+        for pair in pairs:
             if not isinstance(pair, ast.Tuple) or len(pair.elts) != 2:
                 return []
             edits.append(Replace(pair, f"{CODE_RESULT}(code={copy(pair.elts[0])}, state={copy(pair.elts[1])})"))
-        edits += [Replace(annotation, CODE_RESULT)] if (annotation := getattr(function, "returns", None)) else []
+        if function.returns:
+            edits.append(Replace(function.returns, CODE_RESULT))
     return edits
 
 
@@ -154,29 +154,26 @@ def oauth_trailing_slash(program: Program) -> Iterator[Finding]:
     Served metadata and stored registrations then differ. The fix writes the slash out. Issuers now have to
     match exactly, so check which form yours uses.
     """
-    takers = {
-        "mcp.server.auth.settings.AuthSettings": ("issuer_url", "resource_server_url"),
-        "mcp.shared.auth.OAuthClientMetadata": ("redirect_uris",),
-    }
-    for given in (
-        argument(call, name) for cls, names in takers.items() for call in program.calls_to(cls) for name in names
-    ):
-        for url in getattr(given, "elts", [given]) if given else ():
-            if any(
-                isinstance(each, str) and re.fullmatch(r"https?://[^/?#]+", each)
-                for each in program.constants(url) or ()
-            ):
-                edits = (
-                    [Replace(url, f'"{text}/"')]
-                    if (text := string_of(url))
-                    else [Replace(url, f"{imported('pydantic', 'AnyHttpUrl')}({copy(url)})")]
-                )
-                yield Finding(
-                    url,
-                    "v1 added a `/` to this URL; v2 does not.",
-                    "Add it, unless the other side expects none.",
-                    edits,
-                )
+    for url in _oauth_urls(program):
+        if not any(PATHLESS_URL.fullmatch(str(value)) for value in program.seen_constants(url)):
+            continue
+        text = string_of(url)
+        if text:
+            edits = [Replace(url, literal(f"{text}/"))]
+        elif None in program.seen_constants(url):
+            edits = []
+        else:
+            edits = [Replace(url, f"{imported('pydantic', 'AnyHttpUrl')}({copy(url)})")]
+        yield Finding(
+            url, "v1 added a `/` to this URL; v2 does not.", "Add it, unless the other side expects none.", edits
+        )
+
+
+def _oauth_urls(program: Program) -> Iterator[ast.expr]:
+    for cls, name in URL_FIELDS:
+        for call in program.calls_to(cls):
+            if given := argument(call, name):
+                yield from getattr(given, "elts", [given])
 
 
 @rule(
@@ -270,5 +267,7 @@ def auth_handler_models(program: Program) -> Iterator[Finding]:
         "mcp.server.auth.handlers.token.TokenSuccessResponse",
         "mcp.server.auth.handlers.token.TokenRequest",
     )
-    for access in accesses(program, "root", *classes) if program.mentioning("handlers") else ():
+    if not program.mentioning("handlers"):
+        return
+    for access in accesses(program, "root", *classes):
         yield access.finding("On v2 this model has no `.root`.", "Use the model that it wrapped.")

@@ -17,6 +17,8 @@ from mcp_migrate.api import (
     callees,
     enclosing,
     is_load,
+    is_super,
+    is_vague,
     is_within,
     last_name,
     module_of,
@@ -50,9 +52,14 @@ def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterat
 
 
 def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:
-    if isinstance(node, ast.Call) and last_name(node.func).startswith("__"):
-        return program.functions(node.func)  # Such a name says nothing about the receiver.
+    if isinstance(node, ast.Call) and last_name(node.func).startswith("__") and _has_open_receiver(program, node):
+        return []  # Such a name says nothing about the receiver.
     return sure_callees(program, node) if surely else callees(program, node)
+
+
+def _has_open_receiver(program: Program, call: ast.Call) -> bool:
+    receiver = getattr(call.func, "value", call.func)
+    return not is_super(receiver) and any(map(is_vague, program.values(receiver)))
 
 
 class _Trail:

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import re
 
 from mcp_migrate.api import (
+    FUNCTIONS,
     Module,
     Program,
     argument,
     call_taking,
     dotted_strings,
+    function_of,
     module_of,
     remembered,
+    statement_of,
 )
 
 from .. import sdk
 
 SSE, OLD, NEW = sdk.HTTP_TRANSPORTS
+EVENT_LIMIT = "64 * 1024 * 1024"
+CHECKS_CALLS = re.compile(r"^assert_.*(with|call|calls|await|awaits)$|_args|mock_calls|side_effect")
 CLIENT = "mcp.client.client.Client"
 
 
@@ -57,9 +62,24 @@ def connects_over_http(program: Program, module: Module) -> bool:
     return any(module.is_test or not module_of(use).is_test for use in http_connections(program))
 
 
-def patches_of(program: Program, name: str) -> Iterator[ast.Constant]:
+@remembered
+def patches_of(program: Program, name: str) -> list[ast.Constant]:
     """The strings by which tests replace a function."""
+    found: list[ast.Constant] = []
     for module in program.mentioning(name):
         if module.is_test:
-            yield from module.strings.get(name, ())
-            yield from (text for text in dotted_strings(program, module) if str(text.value).endswith(f".{name}"))
+            found += module.strings.get(name, ())
+            found += [text for text in dotted_strings(program, module) if str(text.value).endswith(f".{name}")]
+    return found
+
+
+def minds_arguments(target: ast.Constant) -> bool:
+    """Whether the test that patches a function may notice a change in its arguments."""
+    patch, test = call_taking(target), statement_of(target)
+    if not isinstance(test, FUNCTIONS):
+        test = function_of(target) or test
+    if not patch or not isinstance(test, FUNCTIONS) or not test.name.startswith("test"):
+        return True
+    if patch.args[-1:] != [target] or any(given.arg != "return_value" for given in patch.keywords):
+        return True
+    return any(isinstance(node, ast.Attribute) and CHECKS_CALLS.search(node.attr) for node in ast.walk(test))

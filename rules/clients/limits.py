@@ -2,32 +2,81 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import (
-    Finding,
-    Program,
-    Severity,
-    keyword,
-    module_of,
-    rule,
-)
+from mcp_migrate.api import AddItem, Finding, History, Program, Project, Severity, keyword, module_of, rule
 
-from .. import sdk
+from ..usage.arguments import unpacked_keywords
+from ..usage.declared import declarations
+from .connections import EVENT_LIMIT, SSE, minds_arguments, patches_of
+from .streams import NEW_NAME, direct_calls
+
+LIMIT = "max_sse_event_size"
+MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives as a server-sent event."
 
 
 @rule(
     "sse-event-cap",
     before="from mcp.client.streamable_http import streamable_http_client\n\nstreamable_http_client(url)",
-    after="streamable_http_client(url, max_sse_event_size=16 * 1024 * 1024)",
-    severity=Severity.NOTE,
+    after=f"streamable_http_client(url, {LIMIT}={EVENT_LIMIT})",
+    severity=Severity.WARNING,
+    history=History.FROM_V1,
 )
 def sse_event_cap(program: Program) -> Iterator[Finding]:
-    """An HTTP client now fails on a server-sent event over 1 MiB. JSON replies are exempt."""
-    for call in (each for name in sdk.HTTP_TRANSPORTS for each in program.calls_to(name)):
-        if not keyword(call, "max_sse_event_size") and not module_of(call).is_test:
+    """An HTTP client now fails on a server-sent event over 1 MiB, where v1 had no limit. JSON replies are exempt.
+
+    The limit guards memory, so the fix raises it to 64 MiB and keeps it. `sse_client` has the option from 2.4,
+    which needs Python 3.11: a project that admits 3.10 only gets the warning. Tests are left alone.
+    """
+    for call in direct_calls(program):
+        if _has_default_limit(program, call):
+            yield _raise_limit(program, call, NEW_NAME)
+    for call in program.calls_to(SSE):
+        if not _has_default_limit(program, call):
+            continue
+        if _can_require_2_4(program.project_of(call)):
+            yield _raise_limit(program, call, "sse_client")
+        else:
             yield Finding(
-                call,
-                "v2 refuses a message over 1 MiB that arrives as a server-sent event.",
-                "If results are that large, raise `max_sse_event_size`.",
+                call, MESSAGE, f"If results are that large, require Python 3.11 and mcp 2.4, and raise `{LIMIT}`."
             )
+
+
+def _has_default_limit(program: Program, call: ast.Call) -> bool:
+    if module_of(call).is_test or program.tree.advisory:
+        return False
+    return not keyword(call, LIMIT) and LIMIT not in unpacked_keywords(program, call)
+
+
+def _raise_limit(program: Program, call: ast.Call, name: str) -> Finding:
+    advice = f"Raise `{LIMIT}`."
+    if any(map(minds_arguments, patches_of(program, name))):
+        return Finding(
+            call, MESSAGE, f"If results are that large, raise `{LIMIT}` here and in the tests' expectations."
+        )
+    return Finding(call, MESSAGE, advice, [AddItem(call, f"{LIMIT}={EVENT_LIMIT}")])
+
+
+def _can_require_2_4(project: Project) -> bool:
+    pythons = [declared.versions for manifest in project.manifests for declared in manifest.pythons]
+    return bool(pythons) and all(versions and not versions.admits("3.10", "3.11") for versions in pythons)
+
+
+@rule(
+    "sse-client-floor",
+    before=f"# requires mcp>=2.3,<3\nfrom mcp.client.sse import sse_client\n\nsse_client(url, {LIMIT}=None)",
+    after="# requires mcp>=2.4,<3",
+    since="2.4",
+)
+def sse_client_floor(program: Program) -> Iterator[Finding]:
+    """`sse_client` takes `max_sse_event_size` from 2.4. On 2.3 the call raises TypeError."""
+    for call in program.calls_to(SSE):
+        if not keyword(call, LIMIT):
+            continue
+        project = program.project_of(call)
+        for declared in declarations(project):
+            if declared.versions and declared.versions.admits("2.0", "2.4"):
+                edits = declared.with_versions(">=2.4,<3") if _can_require_2_4(project) else []
+                message = f"This admits releases whose `sse_client` has no `{LIMIT}`."
+                yield Finding(declared.span, message, "Require `mcp>=2.4,<3`, and Python 3.11.", edits, late=True)

@@ -6,197 +6,145 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
-    AddItem,
     Edit,
     Finding,
     Program,
     RemoveItem,
+    Rename,
     Replace,
-    Row,
-    Values,
-    assigned_value,
     call_of,
-    call_taking,
-    conditions,
-    copy,
-    dotted_strings,
-    fresh_name,
-    helper,
     imported,
     is_load,
-    is_plain,
-    item_of,
-    last_name,
-    module_of,
-    operand,
-    parent,
-    reaching,
     remembered,
     rule,
     unpacked,
-    uses,
 )
 
-from ..usage.arguments import bind
-from ..usage.common_names import ANY, HTTPX2
-from ..usage.moving import adopt_helper, broken_references, replace_uses
-from .timeouts import SECONDS, TIMEDELTA, in_seconds
+from ..templates import template
+from ..usage.arguments import all_arguments, unpacked_keywords
+from ..usage.common_names import ANY, CALLABLE
+from ..usage.moving import adopt_helper, broken_references, uses_through
+from ..usage.references import Reference
+from .connections import EVENT_LIMIT, NEW, OLD, minds_arguments, patches_of
+from .inlining import can_inline, client_options, inline, is_entered
+from .session_ids import copes_with_two, gives_id, third_values
+from .timeouts import TIMEDELTA, in_seconds
 
-MODULE = "mcp.client.streamable_http"
-OLD, NEW = f"{MODULE}.streamablehttp_client", f"{MODULE}.streamable_http_client"
-NEW_NAME = imported(MODULE, "streamable_http_client")
-CLIENT_OPTIONS = ("headers", "timeout", "sse_read_timeout", "httpx_client_factory", "auth")
-STREAMS = f"{imported('collections.abc', 'AsyncGenerator')}[tuple[{ANY}, {ANY}, {imported('collections.abc', 'Callable')}[[], str | None]], None]"
-CONTEXT_MANAGER = imported("contextlib", "asynccontextmanager")
-WITH_SESSION_ID = helper(
-    "streams_with_session_id",
-    f'''
-    @{CONTEXT_MANAGER}
-    async def streams_with_session_id(url: str, *, http_client: {HTTPX2}.AsyncClient | None = None, terminate_on_close: bool = True) -> {STREAMS}:
-        """A connection's two streams, and a function that gives its session id."""
-        session_id: str | None = None
-
-        async def remember(response: {HTTPX2}.Response) -> None:
-            nonlocal session_id
-            session_id = response.headers.get("mcp-session-id", session_id)
-
-        async with {imported("contextlib", "AsyncExitStack")}() as stack:
-            client = http_client or await stack.enter_async_context({HTTPX2}.AsyncClient(timeout={HTTPX2}.Timeout(30, read=300)))
-            client.event_hooks["response"].append(remember)
-            stack.callback(client.event_hooks["response"].remove, remember)
-            transport = {NEW_NAME}(url, http_client=client, terminate_on_close=terminate_on_close)
-            read, write = await stack.enter_async_context(transport)
-            yield read, write, lambda: session_id
-    ''',
-)
-STAND_IN = helper(
-    "streamablehttp_client",
-    f'''
-    @{CONTEXT_MANAGER}
-    async def streamablehttp_client(
-        url: str,
-        headers: dict[str, str] | None = None,
-        timeout: float | {TIMEDELTA} = 30,
-        sse_read_timeout: float | {TIMEDELTA} = 300,
-        terminate_on_close: bool = True,
-        httpx_client_factory: {ANY} = {HTTPX2}.AsyncClient,
-        auth: {HTTPX2}.Auth | None = None,
-    ) -> {STREAMS}:
-        """Connect over Streamable HTTP, with a client that is closed afterwards."""
-        timeouts = {HTTPX2}.Timeout({SECONDS}(timeout), read={SECONDS}(sse_read_timeout))
-        async with (
-            httpx_client_factory(headers=headers, timeout=timeouts, auth=auth) as client,
-            {WITH_SESSION_ID}(url, http_client=client, terminate_on_close=terminate_on_close) as streams,
-        ):
-            yield streams
-    ''',
-)
+OLD_NAME, NEW_NAME = "streamablehttp_client", "streamable_http_client"
 
 
-def _sources(values: Values, connections: list[ast.Call]) -> list[ast.Call]:
-    return [call for call in connections if any(isinstance(each, Row) and each.site is call for each in values)]
+def _references(program: Program) -> list[Reference]:
+    return broken_references(program, "streamablehttp-client")
+
+
+def _uses(program: Program, reference: Reference) -> list[ast.AST]:
+    places = uses_through(program, reference)
+    return [place for place in places if not isinstance(place, ast.alias | ast.Constant)]
 
 
 @remembered
-def _third_values(program: Program) -> list[tuple[ast.expr, list[ast.Call]]]:
-    """The targets and subscripts that take the third value of a connection, each with the calls that can make it."""
-    connections = [*program.calls_to(OLD), *program.calls_to(NEW)]
-    found: list[tuple[ast.expr, list[ast.Call]]] = []
-    for module in {*program.mentioning("ClientSession"), *map(module_of, connections)} if connections else ():
-        targets: list[ast.Tuple | ast.List] = [*module.nodes(ast.Tuple), *module.nodes(ast.List)]
-        for target in (each for each in targets if len(each.elts) == 3 and not is_load(each)):
-            found.append((target.elts[2], _sources(program.tracing_flow.assigned(target), connections)))
-        for index in (each for each in module.nodes(ast.Subscript) if ast.unparse(each.slice) in ("2", "-1")):
-            found.append((index, _sources(program.origins(index.value), connections)))
-    return [each for each in found if each[1]]
-
-
-def _is_read(program: Program, third: ast.expr) -> bool:
-    target = third.value if isinstance(third, ast.Starred) else third
-    if isinstance(target, ast.Name):
-        return any(target in reaching(each) for each in uses(target.id, target))
-    return not isinstance(target, ast.Attribute) or any(map(is_load, program.attributes(target.attr)))
-
-
-def _gives_id(program: Program, call: ast.Call) -> bool:
-    return any(call in sources and _is_read(program, third) for third, sources in _third_values(program))
-
-
-def _is_patched(program: Program, name: str) -> bool:
-    tests = [module for module in program.mentioning(name) if module.is_test]
-    return any(
-        name in module.strings or any(str(each.value).endswith(f".{name}") for each in dotted_strings(program, module))
-        for module in tests
-    )
-
-
-def _inline(program: Program, call: ast.Call | None) -> list[Edit] | None:
-    """The edits that turn one call of the old function into one of the new, or None if that cannot be done in place."""
-    if not call or unpacked(call) or _gives_id(program, call):
-        return None
-    given = bind(call, OLD)
-    options = {name: given[name] for name in CLIENT_OPTIONS if name in given}
-    edits: list[Edit] = [Replace(call.func, NEW_NAME), *(RemoveItem(item_of(each)) for each in options.values())]
-    if (closing := given.get("terminate_on_close")) and closing in call.args:
-        edits.append(Replace(closing, f"terminate_on_close={copy(closing)}"))
-    if not options:
-        return edits
-    holder, taker = parent(call), call_taking(call)
-    if isinstance(holder, ast.withitem) and (statement := parent(holder)):
-        name = fresh_name("http_client", call)
-        return [
-            *edits,
-            AddItem(statement, f"{_client(program, options)} as {name}", before=holder),
-            AddItem(call, f"http_client={name}"),
-        ]
-    if taker and last_name(taker.func) == "enter_async_context" and is_plain(taker.func):
-        return [*edits, AddItem(call, f"http_client=await {copy(taker.func)}({_client(program, options)})")]
-    return None
-
-
-def _client(program: Program, options: dict[str, ast.expr]) -> str:
-    def seconds(name: str, default: str) -> str:
-        return (
-            (in_seconds(program, options[name], unknown_too=True) or copy(options[name]))
-            if name in options
-            else default
-        )
-
-    factory = options.get("httpx_client_factory")
-    passed = {
-        name: copy(options[name]) if name in options else "None"
-        for name in ("headers", "auth")
-        if factory or name in options
-    }
-    passed["timeout"] = f"{HTTPX2}.Timeout({seconds('timeout', '30')}, read={seconds('sse_read_timeout', '300')})"
-    return f"{operand(factory) if factory else f'{HTTPX2}.AsyncClient'}({', '.join(f'{name}={code}' for name, code in passed.items())})"
+def _needs_helper(program: Program, reference: Reference) -> bool:
+    """Whether the calls that go through this import have to keep their arguments."""
+    places = uses_through(program, reference)
+    known = {place for other in _references(program) for place in uses_through(program, other)}
+    all_patches = patches_of(program, OLD_NAME)
+    if not known.issuperset(all_patches):
+        return True
+    patches = [text for text in all_patches if text in places or (text, OLD) in _references(program)]
+    if any(map(minds_arguments, patches)):
+        return True
+    if any(isinstance(place, ast.Constant) and place not in patches for place in places):
+        return True
+    for use in _uses(program, reference):
+        call = call_of(use)
+        if not call or not is_load(use) or not can_inline(call):
+            return True
+        if patches and (gives_id(program, call) or {"auth", "httpx_client_factory"} & client_options(call).keys()):
+            return True
+    return False
 
 
 @remembered
-def _needs_stand_in(program: Program) -> bool:
-    uses_ = program.uses_of(OLD)
-    return _is_patched(program, "streamablehttp_client") or any(
-        _inline(program, call_of(each)) is None for each in uses_
+def _helped_uses(program: Program) -> list[ast.AST]:
+    helped = [reference for reference in _references(program) if _needs_helper(program, reference)]
+    return [use for reference in helped for use in _uses(program, reference)]
+
+
+def direct_calls(program: Program) -> Iterator[ast.Call]:
+    """Those that call `streamable_http_client` itself once the fixes are made."""
+    for call in (*program.calls_to(OLD), *program.calls_to(NEW)):
+        if call.func not in _helped_uses(program) and not gives_id(program, call):
+            yield call
+
+
+@remembered
+def _helper_gives_id(program: Program) -> bool:
+    """It does unless all who get its values are seen to do without."""
+    unpacked_somewhere = {call for third in third_values(program) for call in third.connections}
+    for call in map(call_of, _helped_uses(program)):
+        if not call or gives_id(program, call) or not (is_entered(call) or call in unpacked_somewhere):
+            return True
+    return False
+
+
+def _helper_takes_timedelta(program: Program) -> bool:
+    for call in map(call_of, _helped_uses(program)):
+        if not call or None in unpacked_keywords(program, call) or set(unpacked(call)) & set(call.args):
+            return True
+        timeouts = [value for name, value in all_arguments(program, call, OLD) if "timeout" in name]
+        if any(in_seconds(program, timeout, unknown_too=True) for timeout in timeouts):
+            return True
+    return False
+
+
+def _helper(program: Program) -> str:
+    with_id, takes_timedelta = _helper_gives_id(program), _helper_takes_timedelta(program)
+    return template("client_transport").helper(
+        OLD_NAME,
+        DURATION=f"float | {TIMEDELTA}" if takes_timedelta else "float",
+        STREAMS=f"tuple[{ANY}, {ANY}, {CALLABLE}[[], str | None]]" if with_id else f"tuple[{ANY}, {ANY}]",
+        EVENT_LIMIT=EVENT_LIMIT,
+        TAKES_TIMEDELTA=takes_timedelta,
+        WITH_SESSION_ID=with_id,
     )
+
+
+def _with_session_id() -> str:
+    return template("client_transport").helper("streams_with_session_id", EVENT_LIMIT=EVENT_LIMIT)
+
+
+def _inline_all(program: Program, reference: Reference) -> Iterator[Edit]:
+    for place in uses_through(program, reference):
+        if isinstance(place, ast.alias):
+            yield RemoveItem(place)
+        elif isinstance(place, ast.Constant):
+            yield Rename(place, OLD_NAME, NEW_NAME)
+        elif call := call_of(place):
+            callee = _with_session_id() if gives_id(program, call) else imported("mcp.client.streamable_http", NEW_NAME)
+            yield from inline(program, call, callee)
 
 
 @rule(
     "streamablehttp-client",
-    before="from mcp.client.streamable_http import streamablehttp_client\n\nasync def use():\n    async with streamablehttp_client(url, headers) as streams: ...",
-    after="async with (\n    httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300)) as http_client,\n    streamable_http_client(url, http_client=http_client) as streams,\n): ...",
+    before="from mcp.client.streamable_http import streamablehttp_client\n\n"
+    "async def use():\n    async with streamablehttp_client(url, headers) as streams: ...",
+    after="async with (\n"
+    "    httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300)) as http_client,\n"
+    "    streamable_http_client(url, http_client=http_client, max_sse_event_size=64 * 1024 * 1024) as streams,\n"
+    "): ...",
 )
 def streamablehttp_client(program: Program) -> Iterator[Finding]:
     """`streamablehttp_client` is gone, and `streamable_http_client` takes an httpx2 client in place of its options.
 
-    v1's timeouts of 30 and 300 seconds are written out, since a new client would give up after 5. Where the
-    connection is passed around, patched in tests, or its session id is used, a helper with the old signature
-    stands in.
+    v1's timeouts of 30 and 300 seconds are written out, since a new client would give up after 5. A connection
+    with options that is entered elsewhere, or whose arguments a test checks, goes through a helper that owns
+    the client.
     """
-    for reference in broken_references(program, "streamablehttp-client"):
-        if _needs_stand_in(program):
-            edits = adopt_helper(program, reference, STAND_IN)
+    for reference in _references(program):
+        if _needs_helper(program, reference):
+            edits = adopt_helper(program, reference, _helper(program))
         else:
-            edits = replace_uses(program, reference, lambda use: _inline(program, call_of(use)))
+            edits = list(_inline_all(program, reference))
         yield Finding(
             reference.node,
             "`streamablehttp_client` does not exist on v2.",
@@ -205,10 +153,17 @@ def streamablehttp_client(program: Program) -> Iterator[Finding]:
         )
 
 
+def _keeps_three(program: Program, call: ast.Call) -> bool:
+    if call.func in _helped_uses(program):
+        return _helper_gives_id(program)
+    return gives_id(program, call)
+
+
 @rule(
     "stream-tuple",
-    before="from mcp.client.streamable_http import streamable_http_client\n\nasync def use():\n    async with streamable_http_client(url) as (read, write, _): ...",
-    after="async with streamable_http_client(url) as (read, write): ...",
+    before="from mcp.client.streamable_http import streamable_http_client\n\n"
+    "async def use():\n    async with streamable_http_client(url, max_sse_event_size=None) as (read, write, _): ...",
+    after="async with streamable_http_client(url, max_sse_event_size=None) as (read, write): ...",
     proves_v1=True,
 )
 def stream_tuple(program: Program) -> Iterator[Finding]:
@@ -217,24 +172,12 @@ def stream_tuple(program: Program) -> Iterator[Finding]:
     If the id is really used, a helper reads it from the response headers.
     """
     message = "On v2 this connection has two values, without the session id."
-    old = program.calls_to(OLD)
-    for third, sources in _third_values(program):
-        keep_three = [
-            each for each in sources if (_needs_stand_in(program) if each in old else _gives_id(program, each))
-        ]
-        if helped := [Replace(each.func, WITH_SESSION_ID) for each in keep_three if each not in old]:
+    for third, connections in third_values(program):
+        keeping = [call for call in connections if _keeps_three(program, call)]
+        helped = [Replace(call.func, _with_session_id()) for call in keeping if call not in program.calls_to(OLD)]
+        if helped:
             yield Finding(third, message, "Read the `mcp-session-id` header in a response hook.", helped)
-        elif len(keep_three) < len(sources) and not isinstance(third, ast.Starred) and not _counts_first(third):
-            either = bool(keep_three) or _is_patched(program, "streamable_http_client")
-            yield Finding(
-                third, message, "Drop the third value.", [Replace(third, "*_") if either else RemoveItem(third)]
-            )
-
-
-def _counts_first(third: ast.expr) -> bool:
-    """Whether the code has looked at how many values there are."""
-    holder = parent(third)
-    streams = third.value if isinstance(third, ast.Subscript) else holder and assigned_value(holder)
-    tests = (each for test, _ in conditions(third) for each in ast.walk(test) if isinstance(each, ast.Call))
-    counted = (given for each in tests if last_name(each.func) == "len" for given in each.args)
-    return any(streams and ast.dump(each) == ast.dump(streams) for each in counted)
+        elif keeping != connections and not copes_with_two(third):
+            is_mocked = any(patches_of(program, name) for name in (OLD_NAME, NEW_NAME))
+            edit = Replace(third, "*_") if keeping or is_mocked else RemoveItem(third)
+            yield Finding(third, message, "Drop the third value.", [edit])

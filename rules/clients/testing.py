@@ -5,67 +5,187 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Collection, Finding, Program, helper, imported, rule
+from mcp_migrate.api import (
+    AddItem,
+    Collection,
+    Edit,
+    Finding,
+    InsertBefore,
+    Object,
+    Program,
+    Replace,
+    Value,
+    argument,
+    call_of,
+    call_taking,
+    copy,
+    decorator_names,
+    fresh_name,
+    function_of,
+    imported,
+    is_within,
+    last_name,
+    module_of,
+    onward,
+    parent,
+    reaching,
+    rule,
+    statement_of,
+    uses,
+)
 
+from .. import sdk
+from ..templates import template
 from ..usage.arguments import positionals_to_keywords
-from ..usage.common_names import ANY
-from ..usage.moving import adopt_helper, broken_references
+from ..usage.moving import broken_references, replace_uses
 from .timeouts import CONNECTED
 
-CONNECT = helper(
-    "create_connected_server_and_client_session",
-    f'''
-    @{imported("contextlib", "asynccontextmanager")}
-    async def create_connected_server_and_client_session(server: {ANY}, **options: {ANY}) -> {imported("collections.abc", "AsyncGenerator")}[{imported("mcp", "ClientSession")}, None]:
-        """An in-memory session. Legacy mode lets the server ask questions back."""
-        async with {imported("mcp", "Client")}(server, mode="legacy", **options) as client:
-            yield client.session
-    ''',
-)
+LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
+SAME_ON_CLIENT = ("call_tool", "read_resource", "get_prompt", "complete")
 
 
 @rule(
     "connected-session",
-    before="from mcp.shared.memory import create_connected_server_and_client_session\n\nasync def test():\n    async with create_connected_server_and_client_session(server) as session: ...",
-    after='async with Client(server, mode="legacy") as client:\n    session = client.session',
+    before="from mcp.shared.memory import create_connected_server_and_client_session\n\nasync def test():\n"
+    "    async with create_connected_server_and_client_session(server) as client:\n        await client.list_tools()",
+    after='async with Client(server, mode="legacy") as client:\n    await client.list_tools()',
 )
 def connected_session(program: Program) -> Iterator[Finding]:
     """`create_connected_server_and_client_session` is gone; `Client` connects to a server in memory.
 
-    The fix defines the function over `Client` in legacy mode, so the tests themselves stay as they are.
+    Legacy mode keeps the handshake that the tests were written for. Code that needs more than `Client`'s own
+    methods gets its `.session`. Only where the connection is entered out of sight does a helper do that.
     """
-    by_keyword = [
-        edit for call in program.calls_to(CONNECTED) for edit in positionals_to_keywords(call, CONNECTED, keep=1)
-    ]
     for reference in broken_references(program, "connected-session"):
-        edits = adopt_helper(program, reference, CONNECT)
+        edits = replace_uses(program, reference, lambda use: _as_client(program, use))
         yield Finding(
             reference.node,
             "This helper does not exist on v2.",
             'Use `Client(server, mode="legacy")` and its `.session`.',
-            edits and [*edits, *by_keyword],
+            edits,
         )
+
+
+def _as_client(program: Program, use: ast.expr) -> list[Edit] | None:
+    call = call_of(use)
+    if not call:
+        return [Replace(use, template("client_testing").helper("connected_session"))]
+    if any(isinstance(given, ast.Starred) for given in call.args):
+        return None
+    arguments = [*_public_server(program, call), *positionals_to_keywords(call, CONNECTED, keep=1)]
+    session = _reach_session(program, call)
+    if session is None:
+        return [Replace(use, template("client_testing").helper("connected_session")), *arguments]
+    return [Replace(use, imported("mcp", "Client")), *arguments, AddItem(call, 'mode="legacy"'), *session]
+
+
+def _public_server(program: Program, call: ast.Call) -> Iterator[Edit]:
+    """`Client` takes the high-level server itself."""
+    server = argument(call, "server", 0)
+    if isinstance(server, ast.Attribute) and server.attr == "_mcp_server" and program.must_be(server.value, sdk.SERVER):
+        yield Replace(server, copy(server.value), overrides=True)
+
+
+def _reach_session(program: Program, call: ast.Call) -> list[Edit] | None:
+    """The edits by which those who enter the connection get what they need. None if they are not all known."""
+    holder, taker = parent(call), call_taking(call)
+    if isinstance(holder, ast.withitem):
+        return [] if _client_will_do(program, holder) else _take_session(holder)
+    if taker and last_name(taker.func) == "enter_async_context" and isinstance(entered := parent(taker), ast.Await):
+        return [Replace(entered, f"({copy(entered)}).session")]
+    items = _entered_at(program, call)
+    if items and all(_client_will_do(program, item) for item in items):
+        return []
+    return None
+
+
+def _entered_at(program: Program, call: ast.Call) -> list[ast.withitem]:
+    """Nothing if the connection also goes anywhere else, or is declared to be a session's."""
+    found = []
+    flow = onward(program, call)
+    for node in flow:
+        holder, function = parent(node), function_of(node)
+        if isinstance(holder, ast.withitem):
+            found.append(holder)
+        elif isinstance(holder, ast.Return) and function and not function.returns:
+            if "fixture" in decorator_names(function):
+                flow += [use for use in onward(program, *_fixture_uses(program, function)) if use not in flow]
+        elif not isinstance(holder, ast.Assign) or not isinstance(holder.targets[0], ast.Name):
+            return []
+    return found
+
+
+def _fixture_uses(program: Program, fixture: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[ast.expr]:
+    home = module_of(fixture)
+    for module in program.mentioning(fixture.name):
+        if module is home or (module.is_test and not home.path.name.startswith("test_")):
+            for binding in module.definitions.get(fixture.name, ()):
+                if isinstance(binding, ast.arg):
+                    yield from uses(fixture.name, binding)
+
+
+def _reads(target: ast.Name) -> list[ast.Name]:
+    return [use for use in uses(target.id, target) if target in reaching(use)]
+
+
+def _client_will_do(program: Program, item: ast.withitem) -> bool:
+    """Whether all that is asked of the session, `Client` offers in the same form."""
+    target = item.optional_vars
+    if not isinstance(target, ast.Name):
+        return target is None
+    return all(_is_common_call(use) or _is_passed_to_plain_helper(program, use) for use in _reads(target))
+
+
+def _is_common_call(use: ast.expr) -> bool:
+    method = parent(use)
+    if not isinstance(method, ast.Attribute) or not (call := call_of(method)):
+        return False
+    if method.attr in LISTINGS:
+        return not call.args and not call.keywords
+    return method.attr in SAME_ON_CLIENT
+
+
+def _is_passed_to_plain_helper(program: Program, use: ast.expr) -> bool:
+    if not call_taking(use):
+        return False
+    later = onward(program, use)[1:]
+    declared = [binding for read in later if isinstance(read, ast.Name) for binding in reaching(read)]
+    if not later or any(getattr(binding, "annotation", None) for binding in declared):
+        return False
+    return all(map(_is_common_call, later))
+
+
+def _take_session(item: ast.withitem) -> list[Edit] | None:
+    target, statement = item.optional_vars, statement_of(item)
+    assert target
+    assert isinstance(statement, ast.AsyncWith | ast.With)
+    name = fresh_name("mcp_client" if last_name(target) == "client" else "client", target)
+    reads = _reads(target) if isinstance(target, ast.Name) else []
+    is_local = all(reaching(read) == [target] for read in reads)
+    in_header = any(is_within(read, statement.items) for read in reads)
+    if is_local and (len(reads) == 1 or in_header):
+        return [Replace(target, name), *(Replace(read, f"{name}.session") for read in reads)]
+    if in_header:
+        return None
+    return [Replace(target, name), InsertBefore(statement.body[0], f"{ast.unparse(target)} = {name}.session")]
 
 
 @rule(
     "memory-streams",
-    before="from mcp.shared.memory import create_client_server_memory_streams\n\nasync def test():\n    async with create_client_server_memory_streams() as (client, server):\n        client[1].send_nowait(message)",
+    before="from mcp.shared.memory import create_client_server_memory_streams\n\nasync def test():\n"
+    "    async with create_client_server_memory_streams() as (client, server):\n        client[1].send_nowait(message)",
     after="await client[1].send(message)",
 )
 def memory_streams(program: Program) -> Iterator[Finding]:
     """The SDK's streams no longer have `send_nowait`, `receive_nowait` and `statistics`."""
-    for access in (
-        each for name in ("send_nowait", "receive_nowait", "statistics") for each in program.attributes(name)
-    ):
-        streams = (
-            each
-            for each in program.origins(access.value)
-            if isinstance(each, Collection) and "memoryobject" in each.kind
-        )
-        if any(
-            getattr(item, "cls", "") == "mcp.shared.message.SessionMessage"
-            and isinstance(getattr(item, "site", None), ast.Call)
-            for each in streams
-            for item in each.items
-        ):
-            yield Finding(access, f"On v2 the SDK's streams have no `{access.attr}`.", "Await `send` or `receive`.")
+    for name in ("send_nowait", "receive_nowait", "statistics"):
+        for access in program.attributes(name):
+            if any(map(_is_sdk_stream, program.origins(access.value))):
+                yield Finding(access, f"On v2 the SDK's streams have no `{name}`.", "Await `send` or `receive`.")
+
+
+def _is_sdk_stream(value: Value) -> bool:
+    if not isinstance(value, Collection) or "memoryobject" not in value.kind:
+        return False
+    messages = [item for item in value.items if isinstance(item, Object) and isinstance(item.site, ast.Call)]
+    return any(item.cls == "mcp.shared.message.SessionMessage" for item in messages)

@@ -1,4 +1,4 @@
-"""Timeouts are seconds, and a timeout has a new error code."""
+"""Timeouts are numbers of seconds."""
 
 from __future__ import annotations
 
@@ -9,54 +9,47 @@ from datetime import timedelta
 from mcp_migrate.api import (
     FORWARDERS,
     NONE,
-    Const,
+    Edit,
     Finding,
-    History,
     Method,
     Object,
     Program,
     Replace,
     Value,
-    argument,
+    assigned_targets,
+    assigned_value,
+    bindings,
     call_of,
     call_taking,
     copy,
-    enclosing,
-    helper,
+    function_of,
     imported,
     is_load,
+    is_plain,
     is_vague,
     last_name,
-    module_of,
     onward,
-    operand,
     parent,
     rule,
+    unpacked,
+    uses,
 )
 
 from .. import sdk
+from ..templates import template
 from ..usage.arguments import all_arguments, constructor_calls
-from ..usage.comparisons import compared_with
 from ..usage.evidence import is_from_v1
 from .session import CLIENT, session_calls
 
 TIMEDELTA = imported("datetime", "timedelta")
-SECONDS = helper(
-    "seconds",
-    f"""
-    def seconds(timeout: {TIMEDELTA} | float | None) -> float | None:
-        return timeout.total_seconds() if isinstance(timeout, {TIMEDELTA}) else timeout
-    """,
-)
 GROUP = "mcp.client.session_group"
 HOLD_TIMEOUTS = (f"{GROUP}.ClientSessionParameters", f"{GROUP}.StreamableHttpParameters")
 CONNECTED = "mcp.shared.memory.create_connected_server_and_client_session"
-OLD_TEXT = "Timed out while waiting for response to "
-OLD_CODES: dict[object, str] = {408: "REQUEST_TIMEOUT", 32600: "INVALID_REQUEST"}
+DURATION = "datetime.timedelta"
 
 
 def _is_duration(value: Value) -> bool:
-    return isinstance(value, Object) and value.cls == "datetime.timedelta"
+    return isinstance(value, Object) and value.cls == DURATION
 
 
 def _is_now_a_number(program: Program, value: Value) -> bool:
@@ -68,41 +61,72 @@ def _is_now_a_number(program: Program, value: Value) -> bool:
 def in_seconds(program: Program, timeout: ast.expr, unknown_too: bool) -> str | None:
     """Code for the timeout as a number, or None if it is one already."""
     values = program.origins(timeout)
-    durations = {each for each in values if _is_duration(each) and not _is_now_a_number(program, each)}
+    durations = {value for value in values if _is_still_duration(program, value)}
     if not durations and not (unknown_too and any(map(is_vague, values))):
         return None
-    if isinstance(timeout, ast.Call) and "datetime.timedelta" in program.symbols(timeout.func) and not timeout.args:
-        parts = {each.arg or "": each.value for each in timeout.keywords}
-        if list(parts) == ["seconds"]:
-            return copy(parts["seconds"])
-        if all(isinstance(each, ast.Constant) for each in parts.values()) and "" not in parts:
-            return (
-                f"{timedelta(**{name: ast.literal_eval(value) for name, value in parts.items()}).total_seconds():.12g}"
-            )
-    declared = program.values(timeout)
-    if values == durations and all(map(_is_duration, declared)):
-        return f"{operand(timeout)}.total_seconds()"
-    return f"{SECONDS}({copy(timeout)})"
+    if isinstance(timeout, ast.IfExp):
+        body = in_seconds(program, timeout.body, unknown_too) or copy(timeout.body)
+        orelse = in_seconds(program, timeout.orelse, unknown_too) or copy(timeout.orelse)
+        return f"{body} if {copy(timeout.test)} else {orelse}"
+    if number := _written_out(program, timeout):
+        return number
+    if program.must_be(timeout, DURATION) and values - NONE == durations:
+        if values == durations and all(map(_is_duration, program.values(timeout))):
+            return f"{copy(timeout)}.total_seconds()"
+        if is_plain(timeout):
+            return f"None if {copy(timeout)} is None else {copy(timeout)}.total_seconds()"
+    return f"{template('client_transport').helper('seconds')}({copy(timeout)})"
+
+
+def _is_still_duration(program: Program, value: Value) -> bool:
+    return _is_duration(value) and not _is_now_a_number(program, value)
+
+
+def _written_out(program: Program, timeout: ast.expr) -> str | None:
+    """The seconds of a `timedelta(...)` that stands right there."""
+    if not isinstance(timeout, ast.Call) or DURATION not in program.symbols(timeout.func):
+        return None
+    if timeout.args or unpacked(timeout):
+        return None
+    parts = {str(given.arg): given.value for given in timeout.keywords}
+    if list(parts) == ["seconds"]:
+        return copy(parts["seconds"])
+    if not all(isinstance(part, ast.Constant) for part in parts.values()):
+        return None
+    amounts = {unit: ast.literal_eval(part) for unit, part in parts.items()}
+    return f"{timedelta(**amounts).total_seconds():.12g}"
+
+
+def _where_made(timeout: ast.expr, timeouts: list[ast.expr]) -> ast.expr:
+    """The value of a local variable that only ever serves as a timeout of the SDK, or else the expression itself."""
+    if not isinstance(timeout, ast.Name) or not set(uses(timeout.id, timeout)) <= set(timeouts):
+        return timeout
+    stores = bindings(timeout.id, timeout)
+    if len(stores) != 1 or not function_of(stores[0]) or not isinstance(parent(stores[0]), ast.Assign):
+        return timeout
+    value = assigned_value(stores[0])
+    return value if value and len(assigned_targets(value)) == 1 else timeout
 
 
 def _timeouts(program: Program) -> Iterator[ast.expr]:
-    takers: list[tuple[str, str | None, list[ast.Call]]] = [
-        (sdk.CLIENT_SESSION, None, constructor_calls(program, sdk.CLIENT_SESSION)),
-        *(
-            (sdk.CLIENT_SESSION, name, [call for _, call in session_calls(program, name)])
-            for name in ("call_tool", "send_request")
-        ),
-        *((name, None, program.calls_to(name)) for name in (CONNECTED, *HOLD_TIMEOUTS)),
-        (f"{GROUP}.ClientSessionGroup", "call_tool", program.method_calls(f"{GROUP}.ClientSessionGroup", "call_tool")),
-        (sdk.SERVER_SESSION, "send_request", program.method_calls(sdk.SERVER_SESSION, "send_request")),
-    ]
-    for owner, method, calls in takers:
+    for owner, method, calls in _takers(program):
         for call in calls:
             yield from (value for name, value in all_arguments(program, call, owner, method) if "timeout" in name)
     for given in program.keywords("read_timeout_seconds"):
         taker = call_taking(given.value)
         if taker and (last_name(taker.func).startswith("assert_") or _forwards_to_sdk(program, taker)):
             yield given.value
+
+
+def _takers(program: Program) -> Iterator[tuple[str, str | None, list[ast.Call]]]:
+    """The classes, functions and methods that take a timeout, each with its calls."""
+    yield sdk.CLIENT_SESSION, None, constructor_calls(program, sdk.CLIENT_SESSION)
+    for method in ("call_tool", "send_request"):
+        yield sdk.CLIENT_SESSION, method, [call for _, call in session_calls(program, method)]
+    for name in (CONNECTED, *HOLD_TIMEOUTS):
+        yield name, None, program.calls_to(name)
+    for cls, method in ((f"{GROUP}.ClientSessionGroup", "call_tool"), (sdk.SERVER_SESSION, "send_request")):
+        yield cls, method, program.method_calls(cls, method)
 
 
 def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
@@ -124,97 +148,45 @@ def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
 )
 def timeout_seconds(program: Program) -> Iterator[Finding]:
     """Timeouts are numbers of seconds. A `timedelta` raises TypeError at the first request."""
-    for timeout in _timeouts(program):
-        if code := in_seconds(program, timeout, unknown_too=is_from_v1(program, timeout)):
+    timeouts = list(_timeouts(program))
+    for timeout in timeouts:
+        made = _where_made(timeout, timeouts)
+        if code := in_seconds(program, made, unknown_too=is_from_v1(program, timeout)):
             yield Finding(
                 timeout,
                 "On v2 this timeout has to be a number of seconds.",
                 "Pass `.total_seconds()`.",
-                [Replace(timeout, code)],
+                [Replace(made, code)],
             )
     yield from _read_as_durations(program)
 
 
 def _read_as_durations(program: Program) -> Iterator[Finding]:
-    names = ("timeout", "sse_read_timeout", "read_timeout_seconds") if any(map(program.uses_of, HOLD_TIMEOUTS)) else ()
-    reads = (each for name in names for each in program.attributes(name) if is_load(each))
-    for use in onward(program, *(each for each in reads if program.is_instance(each.value, *HOLD_TIMEOUTS))):
-        values, holder = program.origins(use), parent(use)
-        operands = ast.iter_child_nodes(holder) if isinstance(holder, ast.Compare | ast.BinOp) else ()
-        others = (value for each in operands if isinstance(each, ast.expr) for value in program.origins(each))
-        beside_duration = any(_is_duration(each) and not _is_now_a_number(program, each) for each in others)
-        numbers = {each for each in values if _is_now_a_number(program, each)}
-        if numbers and (beside_duration or (isinstance(holder, ast.Attribute) and hasattr(timedelta, holder.attr))):
-            call = call_of(holder) if isinstance(holder, ast.Attribute) and holder.attr == "total_seconds" else None
-            edit = Replace(call, operand(use)) if call else Replace(use, f"{TIMEDELTA}(seconds={copy(use)})")
-            edits = [edit] * (values - NONE == numbers)
+    if not any(map(program.uses_of, HOLD_TIMEOUTS)):
+        return
+    fields = [*program.attributes("timeout"), *program.attributes("sse_read_timeout")]
+    fields += program.attributes("read_timeout_seconds")
+    reads = [field for field in fields if is_load(field) and program.is_instance(field.value, *HOLD_TIMEOUTS)]
+    for use in onward(program, *reads):
+        values = program.origins(use) - NONE
+        numbers = {value for value in values if _is_now_a_number(program, value)}
+        if numbers and _is_used_as_duration(program, use):
+            edits = [_as_number(use)] if values == numbers else []
             yield Finding(use, "On v2 this timeout is a number of seconds.", "Use it as a number.", edits)
 
 
-@rule(
-    "timeout-code",
-    before="from mcp import McpError\n\ndef timed_out(error: McpError):\n    return error.error.code == 408",
-    after="return error.error.code == REQUEST_TIMEOUT",
-    history=History.SUSPECT,
-)
-def timeout_code(program: Program) -> Iterator[Finding]:
-    """A timeout's error code is now -32001, not 408, and a lost session's is -32600, not 32600.
-
-    The old comparisons are silently false. So is a search for the old text of a timeout.
-    """
-    codes = [
-        each
-        for each in program.attributes("code")
-        if program.is_instance(each.value, sdk.ERROR_DATA)
-        or (last_name(each.value) == "error" and program.is_unknown(each.value) and program.uses_of(sdk.MCP_ERROR))
-    ]
-    compared = [each for use in onward(program, *codes) for each in compared_with(program, use)]
-    simulated = (argument(call, "code") for call in program.calls_to(sdk.ERROR_DATA) if module_of(call).is_test)
-    for number in (*compared, *(filter(None, simulated) if compared else ())):
-        values = program.values(number)
-        old = (
-            408
-            if last_name(number) == "REQUEST_TIMEOUT"
-            and not any(name.startswith("mcp.") for name in program.symbols(number))
-            else next((each.value for each in values if isinstance(each, Const)), None)
-        )
-        if old in OLD_CODES and not _raised_by_project(program, old):
-            name = f"types.{OLD_CODES[old]}" if isinstance(parent(number), ast.MatchValue) else OLD_CODES[old]
-            code = f"{imported('mcp', 'types')}.{OLD_CODES[old]}" if "." in name else imported("mcp.types", name)
-            yield Finding(
-                number,
-                f"v2 never reports the code {old}.",
-                f"Compare with `mcp.types.{OLD_CODES[old]}`.",
-                [Replace(number, code)],
-            )
-    for module in program.mentioning("Timed") if program.uses_of(sdk.CLIENT_SESSION) else ():
-        for text in (
-            each for value in module.strings if value.startswith("Timed out") for each in module.strings[value]
-        ):
-            if _looks_for_timeout(text):
-                advice = "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`."
-                yield Finding(text, "v2 words a timeout differently.", advice)
+def _is_used_as_duration(program: Program, use: ast.expr) -> bool:
+    holder = parent(use)
+    if isinstance(holder, ast.Attribute):
+        return hasattr(timedelta, holder.attr)
+    if not isinstance(holder, ast.Compare | ast.BinOp):
+        return False
+    operands = [part for part in ast.iter_child_nodes(holder) if isinstance(part, ast.expr)]
+    return any(_is_still_duration(program, value) for part in operands for value in program.origins(part))
 
 
-def _looks_for_timeout(text: ast.Constant) -> bool:
-    """Whether the string is searched for in an error, and can be part of v1's wording."""
-    module, call = module_of(text), call_taking(text)
-    fits = OLD_TEXT.startswith(str(text.value)) or str(text.value).startswith(OLD_TEXT)
-    is_distinct = len(str(text.value)) > len("Timed out") or not module.words.isdisjoint((b"McpError", b"MCPError"))
-    is_made = (
-        isinstance(parent(text), ast.JoinedStr)
-        or enclosing(text, ast.Raise)
-        or (call and last_name(call.func)[:1].isupper())
-    )
-    return fits and is_distinct and not is_made
-
-
-def _raised_by_project(program: Program, code: object) -> bool:
-    given = (
-        each.value
-        for call in program.calls_to(sdk.ERROR_DATA)
-        if not module_of(call).is_test
-        for each in call.keywords
-        if each.arg == "code"
-    )
-    return any(Const(code) in program.values(each) for each in given)
+def _as_number(use: ast.expr) -> Edit:
+    holder = parent(use)
+    if holder and last_name(holder) == "total_seconds" and (call := call_of(holder)):
+        return Replace(call, copy(use))
+    return Replace(use, f"{TIMEDELTA}(seconds={copy(use)})")

@@ -1,0 +1,77 @@
+"""Who takes the third value of a Streamable HTTP connection, the function that gave its session id."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from mcp_migrate.api import (
+    Program,
+    Row,
+    Values,
+    assigned_value,
+    conditions,
+    is_load,
+    last_name,
+    module_of,
+    parent,
+    reaching,
+    remembered,
+    uses,
+)
+
+from .connections import NEW, OLD
+
+
+class Third(NamedTuple):
+    node: ast.expr
+    """The last target of an unpacking, or a subscript."""
+    connections: list[ast.Call]
+
+
+@remembered
+def third_values(program: Program) -> list[Third]:
+    connections = [*program.calls_to(OLD), *program.calls_to(NEW)]
+    if not connections:
+        return []
+    found = []
+    for module in {*program.mentioning("ClientSession"), *map(module_of, connections)}:
+        targets: list[ast.Tuple | ast.List] = [*module.nodes(ast.Tuple), *module.nodes(ast.List)]
+        for target in targets:
+            if len(target.elts) == 3 and not is_load(target):
+                found.append(Third(target.elts[2], _makers(program.tracing_flow.assigned(target), connections)))
+        for index in module.nodes(ast.Subscript):
+            if isinstance(index.slice, ast.Constant | ast.UnaryOp) and ast.unparse(index.slice) in ("2", "-1"):
+                found.append(Third(index, _makers(program.origins(index.value), connections)))
+    return [third for third in found if third.connections]
+
+
+def _makers(values: Values, connections: list[ast.Call]) -> list[ast.Call]:
+    sites = {value.site for value in values if isinstance(value, Row)}
+    return [call for call in connections if call in sites]
+
+
+def gives_id(program: Program, call: ast.Call) -> bool:
+    """Whether the session id of this connection is really used."""
+    return any(call in third.connections and _is_read(program, third.node) for third in third_values(program))
+
+
+def _is_read(program: Program, third: ast.expr) -> bool:
+    target = third.value if isinstance(third, ast.Starred) else third
+    if isinstance(target, ast.Name):
+        return any(target in reaching(use) for use in uses(target.id, target))
+    if isinstance(target, ast.Attribute):
+        return any(map(is_load, program.attributes(target.attr)))
+    return True
+
+
+def copes_with_two(third: ast.expr) -> bool:
+    """Whether the code takes any number of values, or has looked at how many there are."""
+    if isinstance(third, ast.Starred):
+        return True
+    streams = third.value if isinstance(third, ast.Subscript) else assigned_value(parent(third) or third)
+    if not streams:
+        return False
+    calls = [node for test, _ in conditions(third) for node in ast.walk(test) if isinstance(node, ast.Call)]
+    counted = [given for call in calls if last_name(call.func) == "len" for given in call.args]
+    return ast.dump(streams) in map(ast.dump, counted)
