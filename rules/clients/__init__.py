@@ -2,6 +2,32 @@
 
 from mcp_migrate.api import rules_in
 
-from . import auth, error_codes, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts
+from . import (
+    auth,
+    closed,
+    error_codes,
+    httpx_errors,
+    httpx_objects,
+    limits,
+    loggers,
+    session,
+    side_effects,
+    streams,
+    testing,
+    timeouts,
+)
 
-RULES = rules_in(auth, error_codes, httpx_errors, httpx_objects, limits, loggers, session, streams, testing, timeouts)
+RULES = rules_in(
+    auth,
+    closed,
+    error_codes,
+    httpx_errors,
+    httpx_objects,
+    limits,
+    loggers,
+    session,
+    side_effects,
+    streams,
+    testing,
+    timeouts,
+)

@@ -141,7 +141,8 @@ def _is_public(program: Program, annotation: ast.expr) -> bool:
 @rule(
     "http-client-timeout",
     before="import httpx\nfrom mcp.client import streamable_http\n\n"
-    'connect = getattr(streamable_http, "streamable_http_client")\nclient = httpx.AsyncClient(headers=headers)\n'
+    'connect = first_of(streamable_http, "streamablehttp_client", "streamable_http_client")\n'
+    "client = httpx.AsyncClient(headers=headers)\n"
     "connect(url, http_client=client)",
     after="client = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300))",
     severity=Severity.WARNING,

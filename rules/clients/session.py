@@ -44,6 +44,7 @@ from .. import sdk
 from ..usage.evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
 from ..usage.moving import broken_references, replace_uses
 
+LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 PARAMS = imported("mcp.types", "PaginatedRequestParams")
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
 
@@ -103,7 +104,7 @@ def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access
 )
 def list_cursor(program: Program) -> Iterator[Finding]:
     """The listing methods take `params=` in place of a cursor."""
-    for name in ("list_tools", "list_resources", "list_resource_templates", "list_prompts"):
+    for name in LISTINGS:
         for access, call in session_calls(program, name):
             cursor = argument(call, "cursor", 0)
             if not cursor:

@@ -38,9 +38,9 @@ from .. import sdk
 from ..templates import template
 from ..usage.arguments import positionals_to_keywords
 from ..usage.moving import broken_references, replace_uses
+from .session import LISTINGS
 from .timeouts import CONNECTED
 
-LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 SAME_ON_CLIENT = ("call_tool", "read_resource", "get_prompt", "complete")
 
 

@@ -32,9 +32,11 @@ def fastmcp_class(program: Program) -> Iterator[Finding]:
     """
     yield from findings(program, "fastmcp-class")
     stubs_the_module = any(module.is_test and b"modules" in module.words for module in program.mentioning("FastMCP"))
-    for access in program.attributes("FastMCP") if stubs_the_module and not imports_module(program, "fastmcp") else ():
-        real = any(isinstance(each, Package | Symbol) for each in program.values(access.value))
-        if module_of(access).is_test and not real:
+    if not stubs_the_module or imports_module(program, "fastmcp"):
+        return
+    for access in program.attributes("FastMCP"):
+        is_real = any(isinstance(value, Package | Symbol) for value in program.values(access.value))
+        if module_of(access).is_test and not is_real:
             edits = [Rename(access, "FastMCP", "MCPServer")]
             yield Finding(access, "This stand-in for the SDK's module offers `FastMCP`.", "Write `MCPServer`.", edits)
 

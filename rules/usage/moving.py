@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 
 from mcp_migrate.api import (
@@ -11,6 +12,7 @@ from mcp_migrate.api import (
     Edit,
     Finding,
     MoveImport,
+    Package,
     Program,
     RemoveItem,
     Rename,
@@ -27,14 +29,18 @@ from mcp_migrate.api import (
     occurrences,
     parent,
     remembered,
+    spelt,
+    union,
     uses,
     variables,
 )
 
 from .. import sdk
 from ..sdk.destinations import Destination, destination, on_v2
-from .references import Reference, references
+from .references import Reference, imports_module, references
 from .shims import in_import_fallback
+
+IMPORT_BY_NAME = (b"import_module", b"__import__", b"wrapt", b"resolve_name", b"import_string", b"pydoc")
 
 
 @remembered
@@ -42,10 +48,13 @@ def _broken(program: Program) -> dict[str, list[tuple[Reference, Destination]]]:
     found: dict[str, list[tuple[Reference, Destination]]] = {}
     for reference in references(program):
         to = destination(reference.path)
-        if to and to.rule in ("unknown-name", "old-1x-names") and in_import_fallback(reference.node):
+        if not to:
+            continue
+        if to.rule in ("unknown-name", "old-1x-names") and in_import_fallback(reference.node):
             continue  # It is there for a release before 1.30, and does not run on later ones.
-        if to and (to.path or not (_is_mere_text(reference.node) or _continues(program, reference))):
-            found.setdefault(to.rule, []).append((reference, to))
+        if not to.path and (_is_mere_text(reference) or _continues(program, reference)):
+            continue
+        found.setdefault(to.rule, []).append((reference, to))
     return found
 
 
@@ -53,12 +62,19 @@ def broken_references(program: Program, rule: str) -> list[Reference]:
     return [reference for reference, _ in _broken(program).get(rule, ())]
 
 
-def _is_mere_text(node: ast.AST) -> bool:
+def _is_mere_text(reference: Reference) -> bool:
     """A dotted string that nothing imports, such as a file name or the name of a logger."""
-    call = call_taking(node)
-    return isinstance(node, ast.Constant) and not (
-        call and last_name(call.func) in (TAKE_A_PATH | {"object"}) - {"getLogger", "get", "pop", "at_level"}
-    )
+    node, path = reference
+    if not isinstance(node, ast.Constant):
+        return False
+    call, holder, module = call_taking(node), parent(node), module_of(node)
+    taker = last_name(call.func) if call else ""
+    if taker in TAKE_A_PATH or taker == "object":
+        return taker in ("getLogger", "get", "pop", "at_level")
+    if module.is_test or module.words.isdisjoint(IMPORT_BY_NAME) or not sdk.exists(sdk.v1(), path):
+        return True
+    is_key = isinstance(holder, ast.Dict) and node in holder.keys
+    return sdk.v1().is_module(path) and (is_key or isinstance(holder, ast.Compare))
 
 
 def _continues(program: Program, reference: Reference) -> bool:
@@ -115,22 +131,61 @@ def _move_import(program: Program, alias: ast.alias, module: str, name: str) -> 
     if alias.name == name or (alias.asname and alias.asname != alias.name):
         return [MoveImport(alias, module, name)]
     places = occurrences(program, alias.name, alias)
-    outside_imports = [each for each in places if isinstance(each, ast.alias) and program.definitions(each) == [each]]
-    foreign = any(
-        not isinstance(v, Symbol) or not program.library.owns(v.path)
-        for each in outside_imports
-        for v in program.values(each)
-    )
-    files = {module_of(each) for each in places if isinstance(each, ast.alias | ast.Name)}
-    rivals = (binding for file in files for found in variables(file, name).values() for binding in found)
-    taken = any(program.symbols(each) != {sdk.v2().export(module, name)} for each in rivals)
-    if foreign or taken:
+    imports = [place for place in places if isinstance(place, ast.alias) and program.definitions(place) == [place]]
+    if _is_ever_foreign(program, imports) or _is_taken(program, places, module, name):
         return [MoveImport(alias, module, name, keep_name=True)]
-    return [
-        MoveImport(alias, module, name),
-        *(Rename(each, alias.name, name) for each in places if each not in outside_imports),
-        *(Rename(each, alias.name, name) for each in declarations(alias.name, places)),
-    ]
+    renamed = [place for place in places if place not in imports]
+    renamed += declarations(alias.name, places)
+    renamed += _computed_targets(program, alias.name, places)
+    return [MoveImport(alias, module, name), *(Rename(place, alias.name, name) for place in renamed)]
+
+
+def _is_ever_foreign(program: Program, imports: list[ast.alias]) -> bool:
+    """Whether the variable is also imported from another package."""
+    values = [value for alias in imports for value in program.values(alias)]
+    return not all(isinstance(value, Symbol) and program.library.owns(value.path) for value in values)
+
+
+def _is_taken(program: Program, places: list[ast.AST], module: str, name: str) -> bool:
+    """Whether one of these files uses the new name for something else."""
+    files = {module_of(place) for place in places if isinstance(place, ast.alias | ast.Name)}
+    rivals = [binding for file in files for found in variables(file, name).values() for binding in found]
+    return any(program.symbols(rival) != {sdk.v2().export(module, name)} for rival in rivals)
+
+
+def _computed_targets(program: Program, name: str, places: list[ast.AST]) -> Iterator[ast.Constant]:
+    """The ends of patch targets such as `f"{MODULE}.FastMCP"` that lead to one of these files, or may."""
+    files = {module_of(place) for place in places if isinstance(place, ast.alias)}
+    for text, prefixes in _target_ends(program, name):
+        owners = [program.dotted(prefix, text) for prefix in prefixes]
+        found = {program.imports.module(value.stem) for value in union(owners) if isinstance(value, Package)}
+        if found & files or (not found and not imports_module(program, "fastmcp")):
+            yield text
+
+
+@remembered
+def _target_ends(program: Program, name: str) -> list[tuple[ast.Constant, set[str]]]:
+    """Each with the paths that are seen to stand before the name."""
+    pattern = re.compile(rf"(?:%s|\{{\w*\}})?(?P<between>(?:\.\w+)*)\.{name}(?:\.\w+)*")
+    found = []
+    for module in program.mentioning(name):
+        if not re.search(rf"""[}}s"'][\w.]*\.{name}[\w.]*["']""", module.file.text):
+            continue
+        for value, texts in module.strings.items():
+            if end := pattern.fullmatch(value):
+                for text in texts:
+                    starts = _spelt_before(program, text)
+                    found.append((text, {start + end["between"] for start in starts}))
+    return found
+
+
+def _spelt_before(program: Program, text: ast.Constant) -> set[str]:
+    holder = parent(text)
+    if isinstance(holder, ast.JoinedStr) and holder.values[1:] == [text]:
+        return spelt(program.tracing_flow, holder.values[0])
+    if isinstance(holder, ast.BinOp):
+        return spelt(program.tracing_flow, holder.left if holder.right is text else holder.right)
+    return set()
 
 
 def uses_through(program: Program, reference: Reference) -> list[ast.AST]:
@@ -147,23 +202,19 @@ def replace_uses(
     for place in uses_through(program, reference):
         if isinstance(place, ast.alias):
             edits.append(RemoveItem(place))
-        elif (
-            isinstance(place, ast.Name | ast.Attribute)
-            and is_load(place)
-            and (code := code_for if isinstance(code_for, str) else code_for(place)) is not None
-        ):
-            edits += [Replace(place, code)] if isinstance(code, str) else code
-        else:
+            continue
+        if not isinstance(place, ast.Name | ast.Attribute) or not is_load(place):
             return []
+        code = code_for if isinstance(code_for, str) else code_for(place)
+        if code is None:
+            return []
+        edits += [Replace(place, code)] if isinstance(code, str) else code
     return edits
 
 
 def adopt_helper(program: Program, reference: Reference, helper: str) -> list[Edit]:
     """Let a helper of the same name stand in, so that code which imports or patches it here keeps working."""
     node = reference.node
-    local = uses(bound_name(node), node) if isinstance(node, ast.alias) and not node.asname else []
-    return (
-        [RemoveItem(node), *(Replace(each, helper) for each in local)]
-        if local
-        else replace_uses(program, reference, helper)
-    )
+    if isinstance(node, ast.alias) and not node.asname and (local := uses(bound_name(node), node)):
+        return [RemoveItem(node), *(Replace(use, helper) for use in local)]
+    return replace_uses(program, reference, helper)

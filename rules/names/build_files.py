@@ -1,0 +1,111 @@
+"""Names of the SDK in scripts, Dockerfiles, workflows and PyInstaller's specs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from mcp_migrate.api import Edit, Finding, Origin, Program, Project, ReplaceText, Severity, Span, rule
+
+from ..sdk.destinations import destination
+from ..usage.declared import declarations
+from .texts import text_files
+
+FROM_IMPORT = re.compile(
+    r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import +(?P<names>\w+(?: +as +\w+)?(?: *, *\w+(?: +as +\w+)?)*)"
+)
+DOTTED = re.compile(r"(?<![\w./$-])mcp\.server\.fastmcp(?:\.\w+)*(?![\w/-])")
+BUNDLED = re.compile(
+    r"""(?:(?:copy_metadata|collect_\w+)\(\s*["']|--(?:recursive-)?(?:copy-metadata|collect-\w+)[ =]["']?)"""
+    r"(?P<package>httpx(?:[-_]sse)?|httpcore|pydantic[-_]settings)\b(?![-.])"
+)
+"""PyInstaller's ways to ask for a package that only v1 brought along."""
+
+
+@rule(
+    "named-in-build-file",
+    before='python -c "from mcp.server.fastmcp import FastMCP"',
+    after='python -c "from mcp.server.mcpserver import MCPServer"',
+)
+def named_in_build_file(program: Program) -> Iterator[Finding]:
+    """A script that tries the SDK with `python -c`, or a PyInstaller list of hidden imports, names what v2 lacks.
+
+    The launcher then gives up at every start, or the build fails. So does a spec that bundles a package which
+    only v1 brought along.
+    """
+    for project in program.projects:
+        if project.origin is Origin.BOTH:
+            continue
+        scripts = [Span(found.file, 0, len(found.file.text)) for found in project.manifests if found.runs_commands]
+        for whole in (*scripts, *text_files(project, ".spec")):
+            if "mcpserver" not in whole.text or project.came_from_v1:
+                yield from _old_names(whole)
+            yield from _lost_packages(project, whole)
+
+
+def _code_lines(whole: Span) -> Iterator[Span]:
+    for line in re.finditer(r"(?m)^(?![ \t]*(?:#|::|(?i:rem) |echo ))[^\r\n]+", whole.text):
+        yield Span(whole.file, *line.span())
+
+
+def _within(line: Span, start: int, end: int) -> Span:
+    return Span(line.file, line.start + start, line.start + end)
+
+
+def _old_names(whole: Span) -> Iterator[Finding]:
+    if "mcp." not in whole.text and "from mcp" not in whole.text:
+        return
+    for line in _code_lines(whole):
+        imports = list(FROM_IMPORT.finditer(line.text))
+        for statement in imports:
+            yield from _import_findings(line, statement)
+        if imports:
+            continue
+        for name in DOTTED.finditer(line.text):
+            place, to = _within(line, *name.span()), destination(name[0])
+            if to and to.path:
+                edits = [ReplaceText(place, to.path)]
+                yield Finding(place, f"`{name[0]}` does not exist on v2.", f"Write `{to.path}`.", edits)
+            elif to:
+                yield Finding(place, f"`{name[0]}` does not exist on v2.", "Name its successor.")
+
+
+def _import_findings(line: Span, statement: re.Match[str]) -> Iterator[Finding]:
+    paths = [f"{statement['module']}.{item.split()[0]}" for item in statement["names"].split(",")]
+    broken = [(path, to) for path in paths if (to := destination(path))]
+    if not broken:
+        return
+    path, to = broken[0]
+    advice = f"Write `{to.path}`." if to.path else to.advice or "Import its successor."
+    place = _within(line, *statement.span())
+    yield Finding(place, f"`{path}` does not exist on v2.", advice, _new_import(line, statement, paths))
+
+
+def _new_import(line: Span, statement: re.Match[str], paths: list[str]) -> list[Edit]:
+    """Only for a one-line program that does nothing with the names. Any other needs all the rules."""
+    rest = line.text[statement.end() :]
+    moved = [to.path if (to := destination(path)) else path for path in paths]
+    modules = {path.rpartition(".")[0] for path in moved}
+    if not re.search(r"\s-\w*c\b", line.text[: statement.start()]) or len(modules) > 1 or "" in moved:
+        return []
+    if " as " in statement["names"] or any(re.search(rf"\b{path.rpartition('.')[2]}\b", rest) for path in paths):
+        return []
+    if not re.search("[\"']", rest):
+        return []
+    names = ", ".join(path.rpartition(".")[2] for path in moved)
+    return [ReplaceText(_within(line, *statement.span()), f"from {modules.pop()} import {names}")]
+
+
+def _lost_packages(project: Project, whole: Span) -> Iterator[Finding]:
+    if not declarations(project) or not BUNDLED.search(whole.text):
+        return
+    for line in _code_lines(whole):
+        for asked in BUNDLED.finditer(line.text):
+            package = asked["package"].replace("_", "-")
+            if not declarations(project, package):
+                yield Finding(
+                    _within(line, *asked.span("package")),
+                    f"v2 no longer brings `{package}`, which this bundles.",
+                    "Take it out, or declare it. The SDK now uses `httpx2` and `httpcore2`.",
+                    severity=None if project.came_from_v1 else Severity.WARNING,
+                )

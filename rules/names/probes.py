@@ -1,0 +1,97 @@
+"""Parts of the SDK that code names in pieces, as instrumentation does with what it wraps."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from mcp_migrate.api import Edit, Finding, Program, Rename, item_of, module_of, parent, rule, string_of
+
+from .. import sdk
+from ..sdk.destinations import destination, on_v2
+from ..usage.references import references
+
+DOTTED = re.compile(r"\w+(\.\w+)*")
+ENTRY_POINT = re.compile(r"(mcp[\w.]*):(\w+(?:\.\w+)*)")
+
+
+@rule(
+    "named-in-pieces",
+    before='import mcp\n\nTRACED = ("mcp.server.fastmcp", "FastMCP", "call_tool")',
+    after='TRACED = ("mcp.server.mcpserver", "MCPServer", "call_tool")',
+)
+def named_in_pieces(program: Program) -> Iterator[Finding]:
+    """A module, a class and a method that are given as separate strings, or as `module:name`, have to exist on v2.
+
+    Code that patches by such a table usually carries on when a target is missing, so tracing or a guard is
+    silently off.
+    """
+    for module, names, texts in (*_side_by_side(program), *_entry_points(program)):
+        if b"mcpserver" in module_of(texts[0]).words and module_of(texts[0]).words & {b"fastmcp", b"FastMCP"}:
+            continue  # The table serves both majors.
+        if sdk.exists(sdk.v1(), f"{module}.{names[0]}"):
+            yield from _check(module, names, texts)
+
+
+def _side_by_side(program: Program) -> Iterator[tuple[str, list[str], list[ast.Constant]]]:
+    for node, path in references(program):
+        if not isinstance(node, ast.Constant) or node.value != path or not sdk.v1().is_module(path):
+            continue
+        following = list(takewhile(_is_name, _items_after(node)))
+        texts = [text for text in following if isinstance(text, ast.Constant)]
+        if texts:
+            yield path, ".".join(str(text.value) for text in texts).split("."), [node, *texts]
+
+
+def _is_name(node: ast.expr) -> bool:
+    return bool(DOTTED.fullmatch(string_of(node) or ""))
+
+
+def _items_after(text: ast.Constant) -> list[ast.expr]:
+    holder = parent(item_of(text))
+    items: list[ast.expr] = []
+    if isinstance(holder, ast.Tuple | ast.List):
+        items = holder.elts
+    elif isinstance(holder, ast.Call):
+        items = [*holder.args, *(given.value for given in holder.keywords)]
+    elif isinstance(holder, ast.Dict):
+        items = holder.values
+    return items[items.index(text) + 1 :] if text in items else []
+
+
+def _entry_points(program: Program) -> Iterator[tuple[str, list[str], list[ast.Constant]]]:
+    for module in program.mentioning(sdk.PACKAGE):
+        if not re.search(r"""["']mcp\.[\w.]+:\w""", module.file.text):
+            continue
+        for value, texts in module.strings.items():
+            found = ENTRY_POINT.fullmatch(value)
+            if found and sdk.v1().is_module(found[1]):
+                yield from ((found[1], found[2].split("."), [text, text]) for text in texts)
+
+
+def _check(module: str, names: list[str], texts: list[ast.Constant]) -> Iterator[Finding]:
+    """`texts` start with the strings that hold the module and the first name."""
+    path = f"{module}.{names[0]}"
+    to = destination(path)
+    if to and to.path:
+        edits = list(_moved(module, names[0], to.path, texts))
+        if edits:
+            yield Finding(texts[1], f"`{path}` does not exist on v2.", f"Write `{to.path}`.", edits)
+    elif to:
+        yield Finding(texts[1], f"`{path}` does not exist on v2.", to.advice or "Name its successor.")
+        return
+    cls = sdk.v1().export(module, names[0]) or path
+    if names[1:] and sdk.v1().has_member(cls, names[1]) and not sdk.v2().has_member(cls, names[1]):
+        advice = "Wrap a public method, or use `middleware`."
+        yield Finding(texts[-1], f"`{names[0]}.{names[1]}` does not exist on v2.", advice)
+
+
+def _moved(module: str, name: str, new_path: str, texts: list[ast.Constant]) -> Iterator[Edit]:
+    new_module, _, new_name = new_path.rpartition(".")
+    has_own_finding = texts[0] is not texts[1] and new_module == on_v2(f"{module}.x").removesuffix(".x")
+    if new_module != module and not has_own_finding:
+        yield Rename(texts[0], module, new_module)
+    if new_name != name:
+        yield Rename(texts[1], name, new_name)
