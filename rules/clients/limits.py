@@ -13,6 +13,7 @@ from .connections import EVENT_LIMIT, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 
 LIMIT = "max_sse_event_size"
+MEDIA = ("ImageContent", "AudioContent", "BlobResourceContents", "b64decode", "screenshot")
 MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives as a server-sent event."
 
 
@@ -20,14 +21,14 @@ MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives a
     "sse-event-cap",
     before="from mcp.client.streamable_http import streamable_http_client\n\nstreamable_http_client(url)",
     after=f"streamable_http_client(url, {LIMIT}={EVENT_LIMIT})",
-    severity=Severity.WARNING,
+    severity=Severity.NOTE,
     history=History.FROM_V1,
 )
 def sse_event_cap(program: Program) -> Iterator[Finding]:
     """An HTTP client now fails on a server-sent event over 1 MiB, where v1 had no limit. JSON replies are exempt.
 
     The limit guards memory, so the fix raises it to 64 MiB and keeps it. `sse_client` has the option from 2.4,
-    which needs Python 3.11: a project that admits 3.10 only gets the warning. Tests are left alone.
+    which needs Python 3.11: a project that admits 3.10 is only told, with a warning if it handles media. Tests are left alone.
     """
     for call in direct_calls(program):
         if _has_default_limit(program, call):
@@ -38,9 +39,13 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
         if _can_require_2_4(program.project_of(call)):
             yield _raise_limit(program, call, "sse_client")
         else:
-            yield Finding(
-                call, MESSAGE, f"If results are that large, require Python 3.11 and mcp 2.4, and raise `{LIMIT}`."
-            )
+            yield _unfixed(program, call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
+
+
+def _unfixed(program: Program, call: ast.Call, remedy: str) -> Finding:
+    handles_media = any(not module.is_test for word in MEDIA for module in program.mentioning(word))
+    severity = Severity.WARNING if handles_media else None
+    return Finding(call, MESSAGE, f"If results are that large, {remedy}.", severity=severity)
 
 
 def _has_default_limit(program: Program, call: ast.Call) -> bool:
@@ -50,12 +55,9 @@ def _has_default_limit(program: Program, call: ast.Call) -> bool:
 
 
 def _raise_limit(program: Program, call: ast.Call, name: str) -> Finding:
-    advice = f"Raise `{LIMIT}`."
     if any(map(minds_arguments, patches_of(program, name))):
-        return Finding(
-            call, MESSAGE, f"If results are that large, raise `{LIMIT}` here and in the tests' expectations."
-        )
-    return Finding(call, MESSAGE, advice, [AddItem(call, f"{LIMIT}={EVENT_LIMIT}")])
+        return _unfixed(program, call, f"raise `{LIMIT}` here and in the tests' expectations")
+    return Finding(call, MESSAGE, f"Raise `{LIMIT}`.", [AddItem(call, f"{LIMIT}={EVENT_LIMIT}")])
 
 
 def _can_require_2_4(project: Project) -> bool:

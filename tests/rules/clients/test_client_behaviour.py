@@ -24,7 +24,7 @@ def guarded(action, clauses):
         ),
         (
             "    except Exception as e:\n        return isinstance(e, GONE)\n",
-            "isinstance(e, GONE) or (isinstance(e, MCPError) and e.code == CONNECTION_CLOSED)",
+            "isinstance(e, MCPError) and e.code == CONNECTION_CLOSED",
         ),
     ],
 )

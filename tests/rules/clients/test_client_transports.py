@@ -6,7 +6,7 @@ LINK = (
     IMPORT
     + "async def link():\n    async with streamablehttp_client('u', headers={}) as (read, write, _):\n        pass\n"
 )
-SSE = "from mcp.client.sse import sse_client\n\nsse_client('u')\n"
+SSE = "from mcp.types import ImageContent\nfrom mcp.client.sse import sse_client\n\nsse_client('u')\n"
 CONNECT = "from mcp.shared.memory import create_connected_server_and_client_session as connect\n\n"
 
 
