@@ -16,6 +16,7 @@ from . import (
     overrides,
     replaced_methods,
     resources,
+    tests_of_errors,
     tests_of_output,
 )
 
@@ -33,5 +34,6 @@ RULES = rules_in(
     overrides,
     replaced_methods,
     resources,
+    tests_of_errors,
     tests_of_output,
 )

@@ -5,10 +5,22 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, InsertBefore, Program, Rename, Replace, is_load, is_plain, rule
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    InsertBefore,
+    Program,
+    Replace,
+    is_load,
+    is_plain,
+    keyword,
+    operand,
+    rule,
+    unpacked,
+)
 
 from .. import sdk
-from ..usage.evidence import accesses, renamed_member
+from ..usage.evidence import Access, accesses, renamed_member
 from ..usage.http_usage import http_usages
 from ..usage.samples import SERVER
 from ..usage.servers import servers, servers_of
@@ -28,22 +40,27 @@ def private_lowlevel(program: Program) -> Iterator[Finding]:
         return
     yield from renamed_member(program, sdk.SERVER, "_mcp_server", "_lowlevel_server", exclusive=True)
     for access in accesses(program, "_session_manager", sdk.SERVER):
-        edits = [Rename(access.node, "_session_manager", "_lowlevel_server._session_manager")] * isinstance(
-            access.node, ast.Attribute
-        )
+        edits: list[Edit] = []
+        if isinstance(access.node, ast.Attribute):
+            edits = [Replace(access.node, f"{operand(access.receiver)}._lowlevel_server._session_manager")]
         yield access.finding("`_session_manager` moved to the low-level server.", "Use `session_manager`.", edits)
     for name in ("event_store", "retry_interval"):
         configured = {each.node for usage in http_usages(program) for each in usage.accesses.get(name, ())}
         for access in accesses(program, f"_{name}", sdk.SERVER):
             if access.node not in configured:
-                never_given = (
-                    is_load(access.node) and is_plain(access.receiver) and bool(servers_of(program, access.receiver))
-                )
+                edits = [Replace(access.node, "None")] if _is_never_set(program, access, name) else []
                 yield access.finding(
-                    f"`_{name}` does not exist on v2.",
-                    "Use the value that you pass to the app.",
-                    [Replace(access.node, "None")] * never_given,
+                    f"`_{name}` does not exist on v2.", "Use the value that you pass to the app.", edits
                 )
+
+
+def _is_never_set(program: Program, access: Access, name: str) -> bool:
+    if not isinstance(access.node, ast.Attribute) or not is_load(access.node) or not is_plain(access.receiver):
+        return False
+    owners = servers_of(program, access.receiver)
+    if not owners or program.stores(f"_{name}"):
+        return False
+    return not any(keyword(call, name) or unpacked(call) for server in owners for call in server.constructions)
 
 
 @rule("readonly-properties", before=SERVER + 'mcp.version = "1.0"', after='mcp = MCPServer("tides", version="1.0")')
@@ -53,14 +70,18 @@ def readonly_properties(program: Program) -> Iterator[Finding]:
     On v1 assigning one only stored a value that the SDK never looked at. In a subclass, the fix declares the
     attribute on the class, which keeps it that way.
     """
-    for name in NOW_PROPERTIES if servers(program) else ():
-        for store in (each for each in program.stores(name) if program.is_member(each, sdk.SERVER)):
-            cls = next((each for server in servers_of(program, store.value) for each in server.classes[:1]), None)
-            first = next((each for each in cls.body if not isinstance(each, ast.Expr)), None) if cls else None
-            edits = [InsertBefore(first, f"{name} = None\n")] if first and name != "middleware" else []
-            yield Finding(
-                store,
-                f"On v2 `{name}` cannot be assigned.",
-                f"Pass `{name}=` to the constructor, or use another name.",
-                edits,
-            )
+    if not servers(program):
+        return
+    for name in NOW_PROPERTIES:
+        for store in program.stores(name):
+            if program.is_member(store, sdk.SERVER):
+                advice = f"Pass `{name}=` to the constructor, or use another name."
+                yield Finding(store, f"On v2 `{name}` cannot be assigned.", advice, _declaring(program, store))
+
+
+def _declaring(program: Program, store: ast.Attribute) -> list[Edit]:
+    classes = [server.classes[0] for server in servers_of(program, store.value) if server.classes]
+    if store.attr == "middleware" or len(classes) != 1:
+        return []
+    first = next((member for member in classes[0].body if not isinstance(member, ast.Expr)), None)
+    return [InsertBefore(first, f"{store.attr} = None\n")] if first else []

@@ -5,40 +5,74 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from mcp_migrate.api import Callable, FunctionNode, Module, Program, call_of, is_load, last_name, parent, remembered
+from mcp_migrate.api import (
+    UNKNOWN,
+    Callable,
+    FunctionNode,
+    Module,
+    Package,
+    Program,
+    call_of,
+    call_taking,
+    is_load,
+    last_name,
+    parent,
+    remembered,
+)
 
 REFLECTION = {"getmembers", "globals", "vars", "dir", "import_module", "entry_points", "attrgetter", "methodcaller"}
 
 
 @remembered
 def handed_on(program: Program, folder: Path) -> tuple[Callable, ...]:
-    """Those that code names without calling them, or decorates with a decorator of its own."""
-    named = {name for module in _sources(program, folder) for name in _named_as_values(module)}
-    found: list[Callable] = []
-    for module in _sources(program, folder):
-        found += module.nodes(ast.Lambda)
-        for function in _functions(module):
-            decorators = (getattr(decorator, "func", decorator) for decorator in function.decorator_list)
-            if function.name in named or any(map(program.functions, decorators)):
-                found.append(function)
-    return tuple(found)
+    """Those that code names without calling them, or decorates with a decorator of its own, or never names."""
+    sources = _sources(program, folder)
+    functions = [function for module in sources for function in _functions(module)]
+    names = {function.name for function in functions}
+    mentions = [node for module in sources for node in _mentions(module) if last_name(node) in names]
+    values = [node for node in mentions if not call_of(node)]
+    values += [node for module in sources for node in module.nodes(ast.Lambda)]
+    found = [
+        function for node in values if not _goes_to_a_library(program, node) for function in program.functions(node)
+    ]
+    mentioned = {last_name(node) for node in mentions if isinstance(node, ast.Attribute) or program.functions(node)}
+    for function in functions:
+        decorators = [getattr(decorator, "func", decorator) for decorator in function.decorator_list]
+        is_unused = _is_public(function) and not decorators and function.name not in mentioned
+        if is_unused or any(map(program.functions, decorators)):
+            found.append(function)
+    return tuple(dict.fromkeys(found))
+
+
+def _goes_to_a_library(program: Program, value: ast.expr) -> bool:
+    taker = call_taking(value)
+    callees = program.symbols(taker.func) if taker else set()
+    return bool(callees - {"functools.partial", "builtins.dict", "builtins.setattr"})
 
 
 @remembered
-def any_function(program: Program, folder: Path) -> tuple[Callable, ...]:
-    """For code that looks functions up by name: all that raise."""
-    sources = (module for module in _sources(program, folder) if b"raise" in module.words)
-    return tuple(function for module in sources for function in _functions(module))
-
-
-def looks_up_by_name(module: Module) -> bool:
-    if any(word.encode() in module.words for word in REFLECTION - {"dir", "vars"}) or b"__dict__" in module.words:
-        return True
+def looked_up(program: Program, module: Module, folder: Path) -> tuple[Callable, ...]:
+    """Those that the module may get at by a name that it computes."""
+    searched: list[Module] = []
     for call in module.nodes(ast.Call):
+        name = last_name(call.func)
         is_computed = len(call.args) > 1 and not isinstance(call.args[1], ast.Constant)
-        if last_name(call.func) in REFLECTION or (last_name(call.func) == "getattr" and is_computed):
-            return True
-    return False
+        if name not in REFLECTION and not (name == "getattr" and is_computed):
+            continue
+        holders = program.values(call.args[0]) if name in ("getattr", "getmembers") and call.args else UNKNOWN
+        found = [program.imports.module(holder.stem) if isinstance(holder, Package) else None for holder in holders]
+        if not found or None in found:
+            sources = (source for source in _sources(program, folder) if b"raise" in source.words)
+            return tuple(function for source in sources for function in _functions(source))
+        searched += filter(None, found)
+    functions = (
+        function for source in sorted(set(searched), key=lambda each: each.path) for function in _functions(source)
+    )
+    return tuple(function for function in functions if _is_public(function))
+
+
+def _is_public(function: FunctionNode) -> bool:
+    return isinstance(parent(function), ast.Module) and not function.name.startswith("_")
 
 
 def _sources(program: Program, folder: Path) -> list[Module]:
@@ -50,9 +84,5 @@ def _functions(module: Module) -> list[FunctionNode]:
     return [function for function in functions if function.name not in ("main", "__init__", "__getattr__")]
 
 
-def _named_as_values(module: Module) -> set[str]:
-    found = set()
-    for node in (*module.nodes(ast.Name), *module.nodes(ast.Attribute)):
-        if is_load(node) and not call_of(node) and not isinstance(parent(node), ast.Attribute):
-            found.add(last_name(node))
-    return found
+def _mentions(module: Module) -> list[ast.expr]:
+    return [node for node in (*module.nodes(ast.Name), *module.nodes(ast.Attribute)) if is_load(node)]

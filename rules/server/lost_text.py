@@ -29,7 +29,7 @@ from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.questions import requests_to_client
 from ..usage.servers import Server, servers
-from .handed_on import any_function, handed_on, looks_up_by_name
+from .handed_on import handed_on, looked_up
 from .own_boundary import SHOWN_AS_THEY_ARE, converts_protocol_errors, is_let_through
 from .raised import classes_of
 
@@ -113,8 +113,8 @@ def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
     if not places:
         return EntryPoints(known, ())
     guessed = handed_on(program, folder or module.root)
-    if any(map(looks_up_by_name, places)):
-        guessed += any_function(program, folder or module.root)
+    for place in sorted(places, key=lambda each: each.path):
+        guessed += looked_up(program, place, folder or module.root)
     return EntryPoints(known, guessed)
 
 

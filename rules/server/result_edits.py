@@ -14,7 +14,6 @@ from mcp_migrate.api import (
     ancestors,
     assigned_targets,
     block_of,
-    call_taking,
     conditions,
     copy,
     fresh_name,
@@ -34,7 +33,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .result_flow import Flow, flows, holds_only_results
+from .result_flow import Flow, flows, holds_only_results, tests_for_pair
 from .result_shapes import Shape, reads_of, shape_of
 
 RESULT = imported("mcp.types", "CallToolResult")
@@ -64,7 +63,7 @@ def _rewrite(program: Program, flow: Flow) -> Rewrite:
     if holds_only_results(program, flow):
         at_uses = [_at_use(use, shape) for use in flow.old_uses]
         if None not in at_uses:
-            edits = [edit for found in at_uses for edit in found or ()]
+            edits = list(dict.fromkeys(edit for found in at_uses for edit in found or ()))
             return Rewrite(flow, edits + _type_assertions(program, flow), True)
     at_calls = [_at_call(resolved(program, call), shape) for call in flow.calls]
     return Rewrite(flow, [edit for found in at_calls for edit in found] if all(at_calls) else [], False)
@@ -96,20 +95,16 @@ def _at_use(use: ast.expr, shape: Shape | None) -> list[Edit] | None:
     choice = next((outer for outer in ancestors(use) if _picks_the_content(outer, use)), None)
     if isinstance(choice, ast.IfExp):
         return [Replace(choice, f"{operand(use)}.content")] if use is choice.orelse else []
-    test = call_taking(use)
-    if test and _is_tuple_test(test, use):
-        return [Replace(test, f"{operand(use)}.structured_content is not None")]
+    tests = [outer for outer in ancestors(use) if isinstance(outer, ast.expr) and tests_for_pair(outer, use)]
+    if tests:
+        return [Replace(tests[-1], f"{ast.unparse(use)}.structured_content is not None")]
     for condition, holds in conditions(use):
-        if _is_tuple_test(condition, use):
+        if tests_for_pair(condition, use):
             shape = Shape.PAIR if holds else Shape.LIST
     if shape is Shape.LIST:
         is_changed = isinstance(parent(use), ast.AugAssign)
         return None if is_changed else [Replace(use, f"{operand(use)}.content")]
     return _from_pair(use) if shape is Shape.PAIR else None
-
-
-def _is_tuple_test(test: ast.AST, use: ast.expr) -> bool:
-    return isinstance(use, ast.Name) and ast.unparse(test) == f"isinstance({use.id}, tuple)"
 
 
 def _picks_the_content(node: ast.AST, use: ast.expr) -> bool:
@@ -168,7 +163,7 @@ def _unwrapping_after(result: ast.expr) -> ast.If | None:
     if len(targets) != 1 or not following or not isinstance(following[0], ast.If):
         return None
     choice, name = following[0], ast.unparse(targets[0])
-    if choice.orelse or len(choice.body) > 1 or not _is_tuple_test(choice.test, targets[0]):
+    if choice.orelse or len(choice.body) > 1 or not tests_for_pair(choice.test, targets[0]):
         return None
     return choice if ast.unparse(choice.body[0]) in (f"{name} = {name}[0]", f"{name}, _ = {name}") else None
 

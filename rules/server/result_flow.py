@@ -12,6 +12,7 @@ from mcp_migrate.api import (
     assigned_value,
     call_of,
     call_taking,
+    conditions,
     enclosing,
     function_of,
     keyword,
@@ -80,7 +81,20 @@ def _carriers(program: Program, call: ast.Call) -> list[ast.expr]:
     overrides = [function_of(node) for node in nodes if is_handed_back(program, node)]
     callers = [call_of(name) or name for method in overrides if method for name, _ in program.references(method)]
     beyond = set(onward(program, *(caller for caller in callers if caller is not call)))
+    beyond.update(later for node in nodes if _is_narrowed(node) for later in onward(program, node)[1:])
     return [node for node in nodes if node not in beyond]
+
+
+def _is_narrowed(node: ast.expr) -> bool:
+    """Whether the code knows here which shape it has. It is then rewritten here, so what follows is as it was."""
+    return any(tests_for_pair(condition, node) for condition, _ in conditions(node))
+
+
+def tests_for_pair(test: ast.expr, use: ast.expr) -> bool:
+    if not isinstance(use, ast.Name) or not isinstance(test, ast.Call | ast.BoolOp):
+        return False
+    is_tuple = f"isinstance({use.id}, tuple)"
+    return ast.unparse(test) in (is_tuple, f"{is_tuple} and len({use.id}) == 2")
 
 
 def is_handed_back(program: Program, node: ast.expr) -> bool:
@@ -97,6 +111,8 @@ def _is_old_use(program: Program, node: ast.expr) -> bool:
     holder = parent(node)
     if isinstance(holder, ast.Attribute):
         return hasattr(list, holder.attr)
+    if _is_narrowed(node):
+        return True
     if isinstance(holder, ast.Compare) and isinstance(holder.ops[0], ast.Is | ast.IsNot):
         return False
     if isinstance(holder, ast.Expr | ast.Assert) or is_handed_back(program, node) or _is_only_shown(program, node):

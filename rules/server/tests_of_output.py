@@ -11,23 +11,17 @@ from mcp_migrate.api import (
     History,
     Program,
     Severity,
-    argument,
-    body_of,
     enclosing,
-    expectations_around,
     function_of,
     last_name,
     module_of,
     parent,
-    reach,
     rule,
     string_of,
 )
 
-from .. import sdk
 from ..usage.handlers import handlers
 from ..usage.samples import SERVER
-from .error_plan import keeps_all_text
 
 SERVER_METHODS = ("call_tool", "read_resource", "get_prompt", "list_tools", "_tool_manager", "func_metadata")
 TEST = "# test_server.py\n"
@@ -40,19 +34,18 @@ def _expected_texts(program: Program, pattern: str, *words: str, having: str = "
     """The strings of this form that tests assert on, in the test files with one of the words and a match of `having`."""
     wanted = re.compile(pattern)
     for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
-        texts = filter(wanted.search, module.strings) if re.search(having, module.file.text) else ()
-        for node in (each for text in texts for each in module.strings[text]):
+        if not re.search(having, module.file.text):
+            continue
+        for node in (each for text in filter(wanted.search, module.strings) for each in module.strings[text]):
             call = enclosing(node, ast.Call)
             if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
                 yield node
 
 
 def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
-    for node in (
-        _expected_texts(program, pattern, *SERVER_METHODS)
-        if handlers(program) or program.mentioning("func_metadata")
-        else ()
-    ):
+    if not handlers(program) and not program.mentioning("func_metadata"):
+        return
+    for node in _expected_texts(program, pattern, *SERVER_METHODS):
         if any(last_name(each) in SERVER_METHODS for each in ast.walk(function_of(node) or node)):
             yield node
 
@@ -137,11 +130,9 @@ def small_conversions(program: Program) -> Iterator[Finding]:
 )
 def bearer_challenge(program: Program) -> Iterator[Finding]:
     """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""
-    for node in (
-        _expected_texts(program, "invalid_token", "invalid_token")
-        if program.uses_of("mcp.server.auth.settings.AuthSettings")
-        else ()
-    ):
+    if not program.uses_of("mcp.server.auth.settings.AuthSettings"):
+        return
+    for node in _expected_texts(program, "invalid_token", "invalid_token"):
         if "Bearer " not in ast.dump(function_of(node) or node):
             yield Finding(
                 node, "From 2.4 a request without a token is not told `invalid_token`.", "Expect the 401 alone."
@@ -173,38 +164,3 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
             yield Finding(
                 node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.", severity=severity
             )
-
-
-@rule(
-    "error-text-in-test",
-    before=SERVER
-    + "@mcp.tool()\ndef tide(port: str):\n    return int(port)\n\n"
-    + TEST
-    + 'from server import mcp\n\nasync def test():\n    with pytest.raises(Exception, match="invalid literal"):\n        await mcp.call_tool("tide", {"port": "x"})',
-    after='with pytest.raises(ToolError) as failure:\n    await mcp.call_tool("tide", {"port": "x"})\nassert "invalid literal" in str(failure.value.__cause__)',
-    history=History.FROM_V1,
-)
-def error_text_in_test(program: Program) -> Iterator[Finding]:
-    """A test that expects the text of an accidental exception from a tool fails, since v2 hides that text."""
-    for call in program.method_calls(sdk.SERVER, "call_tool") if not keeps_all_text(program) else ():
-        wanted = string_of(argument(call, "name", 0))
-        tools = [
-            function
-            for each in handlers(program)
-            for function in each.functions
-            if getattr(function, "name", None) == wanted
-        ]
-        for expected in filter(None, (argument(each, "match", 1) for each in expectations_around(call))):
-            nodes = [node for function in reach(program, *tools) for node in body_of(program, function)]
-            words_its_own = any(isinstance(each, ast.Raise | ast.Assert) for each in nodes)
-            if (
-                tools
-                and not words_its_own
-                and not re.search(
-                    "(?i)error executing|validation|required|should be", string_of(expected) or "required"
-                )
-            ):
-                message = "On v2 the text of an exception that the tool does not raise itself is hidden."
-                yield Finding(
-                    expected, message, "Look at the error's `__cause__`, or migrate with `--keep-error-text all`."
-                )

@@ -1,4 +1,4 @@
-"""The high-level servers that a project builds, and the one subclass that rules extend where v2 needs one."""
+"""The high-level servers that a project builds."""
 
 from __future__ import annotations
 
@@ -7,12 +7,9 @@ from dataclasses import dataclass, field
 
 from mcp_migrate.api import (
     FUNCTIONS,
-    Edit,
     Object,
     Program,
     assigned_value,
-    helper,
-    imported,
     is_super,
     is_within,
     module_of,
@@ -22,16 +19,6 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from .arguments import indirect_constructions, through_subclasses
-from .common_names import ANY
-from .subclassing import use_subclass
-
-SUBCLASS = helper(
-    "AppServer",
-    f'''
-    class AppServer({imported("mcp.server.mcpserver", "MCPServer")}[{ANY}]):
-        """The SDK's server, with the behaviour that this project relies on."""
-    ''',
-)
 
 
 @dataclass(eq=False)
@@ -93,11 +80,6 @@ def _numbers(program: Program) -> dict[object, list[int]]:
 @remembered
 def _untraced(program: Program, in_test: bool) -> list[Server]:
     return [each for each in servers(program) if in_test or not module_of(each.site).is_test]
-
-
-def extend(program: Program, server: Server, *members: str) -> list[Edit]:
-    """Make the server an instance of the helper subclass, which gains these members."""
-    return use_subclass(program, server.base, SUBCLASS, *members)
 
 
 def constructions(program: Program) -> list[ast.Call]:
