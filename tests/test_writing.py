@@ -59,11 +59,14 @@ def test_a_signal_at_any_step(number, project, migrated):
     assert states == ({0, 1, 2, 3} if number == signal.SIGKILL else {0, 3})
 
 
-def test_a_full_disk(project):
-    before = project.write(FILES).snapshot()
+@pytest.mark.parametrize("large", ["a.py", "requirements.txt"])
+def test_a_full_disk(large, project):
+    files = {"a.py": SERVER, "requirements.txt": "mcp\n"}
+    before = project.write(files | {large: files[large] + "#" * 5000 + "\n"}).snapshot()
     done = project.run("fix", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert (done.returncode, project.snapshot()) == (2, before)
-    assert "pkg/b.py: File too large" in done.stderr
+    assert "File too large; nothing" in done.stderr
+    assert "a bug" not in done.stderr
 
 
 def test_a_read_only_file(project):

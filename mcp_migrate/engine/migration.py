@@ -198,6 +198,9 @@ class _Passes:
         try:
             changes = apply(self.analysis, fixing, marking)
         except BrokenFix as error:
+            if isinstance(error.__cause__, OSError):  # Such as a full disk, which is no bug.
+                root = self.analysis.program.projects[0].root
+                raise BadInput(root, f"{error.__cause__.strerror}; nothing was written") from error
             self.analysis.bugs.append(str(error))
             return
         self.fixed += [verdict.diagnostic() for verdict in fixing]
