@@ -12,7 +12,6 @@ from mcp_migrate.api import (
     ErrorText,
     Failure,
     Program,
-    Symbol,
     decorator_names,
     function_of,
     module_of,
@@ -25,7 +24,7 @@ from .exception_types import is_in_validator
 from .lost_text import is_protocol_error, losses
 from .own_boundary import VALIDATION_ERROR
 from .raise_edits import edits_at_source, own_roots
-from .raised import ExceptionClass, is_class_name
+from .raised import ExceptionClass, exact_classes
 from .sdk_side import imports_sdk
 
 MAX_MODULES = 8
@@ -116,11 +115,5 @@ def classes_to_name(program: Program, failure: Failure) -> list[ExceptionClass]:
 
 
 def _classes_raised(program: Program, failure: Failure) -> list[ExceptionClass]:
-    if isinstance(failure, ast.Assert):
-        return ["builtins.AssertionError"]
-    found: list[ExceptionClass] = [*own_roots(program, failure)]
-    for value in program.values(failure.exc or failure):
-        cls = value.name if isinstance(value, Symbol) else getattr(value, "cls", None)
-        if isinstance(cls, str) and is_class_name(cls):
-            found.append(cls)
-    return found
+    outside = [cls for cls in exact_classes(program, failure) if isinstance(cls, str)]
+    return [*own_roots(program, failure), *outside]

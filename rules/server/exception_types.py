@@ -34,10 +34,9 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.handlers import handlers, registrations_of
 from .own_boundary import OVERRIDDEN
-from .raised import classes_of
+from .raised import UNIVERSAL, classes_of
 
 SDK_ERRORS = (sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.server.fastmcp.exceptions.FastMCPError")
-UNIVERSAL = {"builtins.Exception", "builtins.BaseException", "builtins.object"}
 TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "wraps"}
 """Decorators that do not look at exceptions."""
 RUN_THEIR_ARGUMENT = {"to_thread", "run_sync", "run_in_executor"}

@@ -74,9 +74,14 @@ def _loss(program: Program, server: Server, kind: str) -> Loss:
         return [failure for failure in failures if not is_let_through(program, server, kind, failure)]
 
     entries = entry_points(program, server, kind)
-    reached = hidden(entries.known)
+    # What a test's double raises is no message of the server's, unless the test has registered a handler of its own.
+    of_tests = set(hidden(tuple(function for function in entries.known if module_of(function).is_test)))
+    reached = [failure for failure in hidden(entries.known) if not module_of(failure).is_test or failure in of_tests]
     known = set(reached)
-    return Loss(server, kind, reached, [failure for failure in hidden(entries.guessed) if failure not in known])
+    guessed = [
+        failure for failure in hidden(entries.guessed) if failure not in known and not module_of(failure).is_test
+    ]
+    return Loss(server, kind, reached, guessed)
 
 
 def is_protocol_error(program: Program, failure: Failure) -> bool:

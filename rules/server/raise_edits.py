@@ -26,7 +26,7 @@ from ..templates import template
 from ..usage.common_names import MCP_ERROR
 from .exception_types import is_in_validator, meets_catcher_of_sdk_errors, relies_on_type, tells_its_class
 from .lost_text import is_protocol_error
-from .raised import classes_of
+from .raised import classes_of, exact_classes
 from .sdk_side import is_loaded_with_sdk
 
 EXCEPTIONS = "mcp.server.mcpserver.exceptions"
@@ -43,7 +43,8 @@ def edits_at_source(program: Program, failure: Failure, kinds: set[str]) -> list
     if is_in_validator(program, failure):
         return []
     if any(isinstance(cls, ast.ClassDef) for cls in classes_of(program, failure)):
-        return _new_bases(program, failure, kinds)
+        is_mixed = any(isinstance(cls, str) for cls in exact_classes(program, failure))
+        return [] if is_mixed else _new_bases(program, failure, kinds)
     if not _may_import_sdk(program, module_of(failure)) or meets_catcher_of_sdk_errors(program, failure):
         return []
     if is_protocol_error(program, failure):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import Failure, Object, Program, raised_classes, remembered
+from mcp_migrate.api import Class, Failure, Object, Program, Symbol, raised_classes, remembered
 
 ExceptionClass = str | ast.ClassDef
+UNIVERSAL = {"builtins.Exception", "builtins.BaseException", "builtins.object"}
 
 
 @remembered
@@ -14,9 +15,25 @@ def classes_of(program: Program, failure: Failure) -> list[ExceptionClass]:
     """With their bases. In `raise make_error()`, the function's return annotation counts."""
     found = [*raised_classes(program, failure)]
     if isinstance(failure, ast.Raise) and isinstance(failure.exc, ast.Call):
-        made = (value for value in program.values(failure.exc) if isinstance(value, Object))
-        found += [cls for value in made for cls in program.lineage(value.cls)]
+        found += [base for cls in exact_classes(program, failure) for base in program.lineage(cls)]
     return found
+
+
+@remembered
+def exact_classes(program: Program, failure: Failure) -> list[ExceptionClass]:
+    """Those of which it is seen to make an instance. An annotation as wide as `Exception` tells nothing."""
+    if isinstance(failure, ast.Assert):
+        return ["builtins.AssertionError"]
+    found: list[ExceptionClass] = []
+    raised = failure.exc or failure
+    for value in program.origins(raised) | program.values(raised):
+        if isinstance(value, Class):
+            found.append(value.node)
+        elif isinstance(value, Symbol):
+            found.append(value.name)
+        elif isinstance(value, Object) and (isinstance(value.site, ast.Call) or value.cls not in UNIVERSAL):
+            found.append(value.cls)
+    return [cls for cls in dict.fromkeys(found) if isinstance(cls, ast.ClassDef) or is_class_name(cls)]
 
 
 def is_class_name(dotted: str) -> bool:

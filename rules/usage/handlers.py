@@ -6,7 +6,18 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcp_migrate.api import FUNCTIONS, Callable, Program, argument, call_of, parameters, parent, remembered
+from mcp_migrate.api import (
+    FUNCTIONS,
+    Callable,
+    FunctionNode,
+    Program,
+    argument,
+    call_of,
+    call_taking,
+    parameters,
+    parent,
+    remembered,
+)
 
 from .. import sdk
 from .references import imports_module
@@ -62,20 +73,27 @@ def _is_server(program: Program, receiver: ast.expr) -> bool:
 def _decorated(program: Program, kind: str) -> Iterator[Handler]:
     for access in program.attributes(kind):
         call = call_of(access)
-        holder = call and parent(call)
-        decorates = isinstance(holder, FUNCTIONS) and call in holder.decorator_list
-        applied = call and call_of(call)
-        if not call or not (
-            _is_server(program, access.value) if decorates or applied else program.is_instance(access.value, sdk.SERVER)
+        if not call:
+            continue
+        decorated, applied = _decorated_by(call), call_of(call)
+        if not program.is_instance(access.value, sdk.SERVER) and not (
+            (decorated or applied) and _is_server(program, access.value)
         ):
             continue
         owners = servers_of(program, access.value)
-        if isinstance(holder, FUNCTIONS):
-            yield Handler(kind, call, None, [holder], owners)
+        if decorated:
+            yield Handler(kind, call, None, [decorated], owners)
         elif applied and applied.args:
             yield Handler(kind, call, applied.args[0], program.functions(applied.args[0]), owners)
         else:
             yield Handler(kind, call, call, [], owners)
+
+
+def _decorated_by(registration: ast.Call) -> FunctionNode | None:
+    """Also where it is handed to another decorator, as in `@wrapping(server.tool())`."""
+    decorator = call_taking(registration) or registration
+    function = parent(decorator)
+    return function if isinstance(function, FUNCTIONS) and decorator in function.decorator_list else None
 
 
 @remembered

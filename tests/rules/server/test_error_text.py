@@ -121,6 +121,24 @@ def test_an_error_that_a_function_makes_is_known_by_its_annotation(project):
     )
 
 
+def test_an_error_that_a_function_picks_is_followed_past_a_wide_annotation(project, sdk_python):
+    body = (
+        "class Busy(Exception):\n    pass\n\ndef error_for(port) -> Exception:\n"
+        "    return Busy('Try later') if port == 'x' else LookupError('Unknown port')\n\n"
+    )
+    fixed(project, {"server.py": server(body + TOOL + "    raise error_for(port)\n")})
+    assert arrives(project, sdk_python, ("x", "Try later"), ("y", "Unknown port")) == [True, True]
+
+
+def test_what_a_double_raises_is_no_message_of_the_server(project):
+    body = "FEEDS = []\n\ndef read(feed):\n    return feed.fetch()\n\n" + TOOL + "    return read(FEEDS[0])\n"
+    test = (
+        "from server import read\n\nclass Down:\n    def fetch(self):\n        raise OSError('down')\n\nread(Down())\n"
+    )
+    assert "AppServer" not in fixed(project, {"server.py": server(body), "test_server.py": test})
+    assert project.read("test_server.py") == test
+
+
 def test_an_error_of_unknown_class_is_named(project):
     project.write({"server.py": server(TOOL + "    raise problems.make(port)\n", "import problems")})
     assert [(each.rule, each.fix) for each in project.check() if "text" in each.rule] == [
