@@ -26,11 +26,20 @@ from ..usage.evidence import Access
 from ..usage.http_usage import HOST_CHECK_SINCE, SETTINGS, HttpUsage, Serving
 from .http_calls import Keywords, passing
 from .http_carrying import carried, is_pure
+from .http_needs import Need, Place, merged
 from .http_obstacles import check_servings, takes_settings
 from .http_security import LOOPBACK_ONLY, UNCHECKED, as_constructed, is_loopback, is_surely_set
 from .http_sources import NotMovable, Source, Sources, default_of, narrowed, removals, sources_of
-from .http_variables import Need, Place, initial_at, merged, variable_for
-from .http_writes import Undecided, removing, server_of, stands_just_before, unused_aliases, value_in_force
+from .http_variables import initial_at, variable_for
+from .http_writes import (
+    Undecided,
+    removing,
+    server_of,
+    stands_just_before,
+    unused_aliases,
+    unused_locals,
+    value_in_force,
+)
 
 SECURITY = "transport_security"
 Use = tuple[Place, str]
@@ -205,6 +214,7 @@ class _Move:
                 raise Undecided
         self.moved.update(value for value in given if value in passed)
         self.removed += map(statement_of, writes)
+        self.removed += unused_locals(self.program, [value for value in given if value not in passed])
         return codes
 
     def _code_at(self, place: Place, assigned: ast.expr | None, sources: Sources, is_only_use: bool) -> str | None:

@@ -46,9 +46,11 @@ def carried(program: Program, value: ast.expr, at: ast.AST, server: ast.expr | N
         return f"{owner}.{value.attr}" if owner and is_settled(program, value.attr) else None
     if not isinstance(value, ast.Name):
         return None
+    found = bindings(value.id, value)
+    if found and isinstance(scope_of(found[0]), ast.Module) and not is_settled(program, value.id):
+        return None  # Another module may assign it.
     if is_here and _means_the_same(value, at):
         return value.id
-    found = bindings(value.id, value)
     if len(found) != 1:
         return None
     if isinstance(found[0], ast.arg):
@@ -99,7 +101,7 @@ def _global_of(program: Program, name: ast.Name, at: ast.AST) -> str | None:
     own = bindings(name.id, at)
     if len(own) == 1 and dominates(own[0], at) and program.definitions(own[0]) == defined and not is_type_only(own[0]):
         return name.id
-    if len(defined) != 1 or not isinstance(defined[0], ast.Name) or not is_settled(program, name.id):
+    if len(defined) != 1 or not isinstance(defined[0], ast.Name):
         return None
     if not is_unconditional(defined[0]) or not import_of(program, module_of(name), at):
         return None
@@ -160,6 +162,16 @@ def module_at(program: Program, home: Module, at: ast.AST) -> str | None:
     if last != home.path.stem:
         return None
     return imported("." * statement.level + package, last) if package or statement.level else imported(last)
+
+
+def late_import(program: Program, home: Module, at: ast.AST) -> ast.ImportFrom | None:
+    """The `from home import ...` that a function runs before `at`, so as not to load the server sooner."""
+    alias = import_of(program, home, at)
+    statement = parent(alias) if alias else None
+    if not isinstance(statement, ast.ImportFrom) or is_unconditional(statement):
+        return None
+    source = program.imports.source_of(module_of(at), statement)
+    return statement if source and program.imports.module(source) is home else None
 
 
 def is_pure(program: Program, value: ast.expr) -> bool:

@@ -10,11 +10,13 @@ from mcp_migrate.api import (
     Remove,
     argument,
     assigned_value,
+    bindings,
     block_of,
     call_of,
     dominates,
     excludes,
     function_of,
+    module_of,
     parent,
     reaching,
     scope_of,
@@ -127,6 +129,25 @@ def unused_aliases(receivers: list[ast.expr]) -> list[ast.stmt]:
         if all(use in receivers for use in uses(receiver.id, receiver)) and function_of(statement):
             found.append(statement)
     return list(dict.fromkeys(found))
+
+
+def unused_locals(program: Program, dropped: list[ast.expr]) -> list[ast.stmt]:
+    """Each `port = ...` in a function that only a dropped setting read."""
+    found: list[ast.stmt] = []
+    for value in dropped:
+        if not isinstance(value, ast.Name) or uses(value.id, value) != [value]:
+            continue
+        binding, *others = bindings(value.id, value) or [value]
+        statement = parent(binding)
+        if others or not isinstance(statement, ast.Assign) or statement.targets != [binding]:
+            continue
+        if function_of(binding) is scope_of(binding) and is_pure(program, statement.value) and not _is_global(value):
+            found.append(statement)
+    return found
+
+
+def _is_global(name: ast.Name) -> bool:
+    return bindings(name.id, name) == bindings(name.id, module_of(name).tree)
 
 
 def removing(program: Program, statements: list[ast.stmt]) -> list[Edit]:

@@ -133,6 +133,30 @@ def test_a_factorys_arguments_are_passed_where_it_is_served(project):
     assert calls == [("sse", {"host": "::", "port": 1}), ("sse", {"host": "::", "port": 2})]
 
 
+def test_a_factory_may_have_several_callers_that_each_serve_the_result(project):
+    main = """
+        HEAD
+        def build(offset):
+            return FastMCP("a", port=10 + offset)
+
+        def first():
+            build(1).run("sse")
+
+        def second():
+            server = build(2)
+            server.run("sse")
+
+        first()
+        second()
+    """
+    assert served(written(project, main)) == [("sse", {"port": 11}), ("sse", {"port": 12})]
+
+
+def test_a_global_that_another_module_assigns_is_read_when_it_was(project):
+    app = 'HEAD\nPORT = 1\nmcp = FastMCP("a", port=PORT)\n\ndef serve():\n    mcp.run("sse")\n'
+    assert served(written(project, "import app\napp.PORT = 2\napp.serve()\n", app=app)) == [("sse", {"port": 1})]
+
+
 def test_a_holder_keeps_them_as_attributes(project):
     main = """
         HEAD
@@ -245,6 +269,26 @@ def test_a_variable_that_is_rebound_is_read_through_its_module(project):
     cli = 'from .server import mcp, move\n\nmove(9)\nmcp.run("sse")\n'
     project.write({"app/__init__.py": "", "app/server.py": server, "app/cli.py": cli})
     assert served(project) == [("sse", {"port": 9})]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "use"),
+    [
+        ('mcp = FastMCP("a", port=len(sys.argv))', "mcp", "mcp"),
+        ('def build():\n    return FastMCP("a", port=len(sys.argv))', "build", "build()"),
+    ],
+)
+def test_a_server_that_is_imported_late_still_is(project, module, name, use):
+    main = f'def main():\n    from app.server import {name}\n\n    server = {use}\n    server.run("sse")\n\nmain()\n'
+    written(project, main).write({"app/__init__.py": "", "app/server.py": f"{HEAD}{module}\n"})
+    assert served(project) == [("sse", {"port": 1})]
+    assert project.read("main.py").startswith("def main():")
+
+
+def test_a_local_goes_with_the_setting_that_was_its_only_use(project):
+    main = 'HEAD\ndef main():\n    port = int(os.getenv("PORT", "1"))\n    FastMCP("a", port=port).run()\n\nmain()\n'
+    assert served(written(project, main)) == [("stdio", {})]
+    assert "PORT" not in project.read("main.py")
 
 
 def test_a_launcher_that_builds_the_app_is_named(project):
