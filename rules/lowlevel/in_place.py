@@ -25,6 +25,9 @@ from .shapes import completes, returns, shapes
 from .signatures import Parameter, at_the_start, free_name, from_request, is_rebound, new_head, parameter_for, reads_of
 from .tool_calls import remembering, remembers_tools
 
+SHORT = 50
+"""The characters of an expression that fit on one line with the result around it."""
+
 
 def as_handler(program: Program, registration: Registration, function: FunctionNode, server: str) -> list[Edit]:
     kind = registration.kind
@@ -69,7 +72,7 @@ def _listing(program: Program, registration: Registration, function: FunctionNod
         if value is None or not (is_list or remembers):
             continue
         lines, listing = [], copy(value)
-        if value.end_lineno != value.lineno:
+        if len(ast.unparse(value)) > SHORT:
             # A variable leaves a long list indented as it is.
             variable = free_name(function, LISTINGS[kind][1] if is_list else "listing", prefix="listed")
             lines, listing = [f"{variable} = {listing}"], variable
