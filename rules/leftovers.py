@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import ast
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from mcp_migrate.api import Finding, Library, Program, Severity, dotted_strings, remembered, rule
@@ -23,6 +24,11 @@ REACH_UNNAMED = {
     "mcp.client.auth.oauth2.OAuthContext",
 }
 """Like the protocol types, these reach code that never names their class."""
+GONE_BEFORE_1_30 = (
+    (PROVIDER, "initialize"),
+    (PROVIDER, "ensure_token"),
+    ("mcp.server.auth.middleware.client_auth.ClientAuthenticator", "authenticate"),
+)
 RULE_FOR = {
     TRANSPORT: "transport-class",
     sdk.LOWLEVEL: "server-internals",
@@ -58,41 +64,66 @@ def _removed_members(cls: str) -> list[str]:
 @cache
 def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
     """By method. None stands for the function or the constructor itself."""
+    methods: Sequence[str | None] = sdk.v1().members(owner) if sdk.v1().is_class(owner) else [None]
     found = {}
-    for method in sdk.v1().members(owner) if sdk.v1().is_class(owner) else [None]:
+    for method in methods:
         old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)
-        gone = old["parameters"].keys() - new["parameters"] - _covered(owner) if old and new else ()
-        if lost := {each for each in gone if each[0] != "*"}:
+        if not old or not new:
+            continue
+        gone = old["parameters"].keys() - new["parameters"] - _covered(owner)
+        if lost := {name for name in gone if not name.startswith("*")}:
             found[None if method == "__init__" else method] = lost
     return found
 
 
 @remembered
 def _in_play(program: Program) -> list[str]:
-    return [each for kind in ("classes", "functions") for each in sdk.facts("v1")[kind] if _is_in_play(program, each)]
+    owners = [*sdk.facts("v1")["classes"], *sdk.facts("v1")["functions"]]
+    return [owner for owner in owners if _is_in_play(program, owner)]
 
 
 def _findings(program: Program, rule: str) -> Iterator[Finding]:
-    for owner in (each for each in _in_play(program) if RULE_FOR.get(each, "removed-member") == rule):
+    for owner in _in_play(program):
+        if RULE_FOR.get(owner, "removed-member") != rule:
+            continue
         for name in filter(program.mentioning, _removed_members(owner)):
             yield from _member_findings(program, owner, name, ADVICE[rule])
-        for method, lost in _removed_parameters(owner).items():
-            for call in program.method_calls(owner, method) if method else constructor_calls(program, owner):
-                if name := next((each for each in bind(call, owner, method) if each in lost), ""):
-                    yield Finding(call, f"On v2 this no longer takes `{name}`.", ADVICE[rule])
+        yield from _parameter_findings(program, owner, ADVICE[rule])
+
+
+def _parameter_findings(program: Program, owner: str, advice: str) -> Iterator[Finding]:
+    for method, lost in _removed_parameters(owner).items():
+        calls = program.method_calls(owner, method) if method else constructor_calls(program, owner)
+        for call in calls:
+            given = [name for name in bind(call, owner, method) if name in lost]
+            if given:
+                yield Finding(call, f"On v2 this no longer takes `{given[0]}`.", advice)
 
 
 def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iterator[Finding]:
     message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
-    yield from (each.finding(f"{message}.", advice) for each in accesses(program, name, cls))
+    for access in accesses(program, name, cls):
+        yield access.finding(f"{message}.", advice)
+    for override in _uncalled_overrides(program, cls, name):
+        yield Finding(override, f"{message}, so nothing calls this override.", advice)
+    for text in _patch_targets(program, cls, name):
+        yield Finding(text, f"{message}.", advice)
+
+
+def _uncalled_overrides(program: Program, cls: str, name: str) -> list[ast.AST]:
     overrides = program.bindings_in(program.subclasses(cls), name)
-    reads = (each for each in program.attributes(name) if program.is_instance(each.value, cls))
-    if overrides and all(program.is_member(each, cls) for each in reads):
-        yield from (Finding(each, f"{message}, so nothing calls this override.", advice) for each in overrides)
-    for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
-        owner, _, last = str(text.value).rpartition(".")
-        if last == name and any(getattr(each, "name", "") == cls for each in program.dotted(owner, text)):
-            yield Finding(text, f"{message}.", advice)
+    if not overrides:
+        return []
+    reads = [read for read in program.attributes(name) if program.is_instance(read.value, cls)]
+    return overrides if all(program.is_member(read, cls) for read in reads) else []
+
+
+def _patch_targets(program: Program, cls: str, name: str) -> Iterator[ast.Constant]:
+    for module in program.mentioning(name):
+        for text in dotted_strings(program, module):
+            owner, _, last = str(text.value).rpartition(".")
+            if last == name and any(getattr(value, "name", "") == cls for value in program.dotted(owner, text)):
+                yield text
 
 
 def _is_in_play(program: Program, owner: str) -> bool:
@@ -134,12 +165,10 @@ def transport_class(program: Program) -> Iterator[Finding]:
 def removed_member(program: Program) -> Iterator[Finding]:
     """An attribute, method or parameter that v1 had and v2 lacks, and that no other rule knows."""
     yield from _findings(program, "removed-member")
-    for cls, name in (
-        (PROVIDER, "initialize"),
-        (PROVIDER, "ensure_token"),
-        ("mcp.server.auth.middleware.client_auth.ClientAuthenticator", "authenticate"),
-    ):
-        for access in accesses(program, name, cls) if _is_in_play(program, cls) else ():
+    for cls, name in GONE_BEFORE_1_30:
+        if not _is_in_play(program, cls):
+            continue
+        for access in accesses(program, name, cls):
             yield access.finding(f"`{name}` was removed during 1.x.", ADVICE["removed-member"])
 
 

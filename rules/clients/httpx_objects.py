@@ -127,6 +127,9 @@ def _is_public(program: Program, annotation: ast.expr) -> bool:
         return False
     if not {"examples", "scripts", "__main__.py"}.isdisjoint(module.path.relative_to(project.root).parts):
         return False
+    is_command = module.path.with_name("__main__.py") in project.paths
+    if is_command and module.path.stem not in project.tree.text(module.path.with_name("__init__.py")):
+        return False
     inner: ast.AST = annotation
     names = [module.path.stem]
     for outer in ancestors(annotation):

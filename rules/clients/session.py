@@ -19,7 +19,6 @@ from mcp_migrate.api import (
     argument,
     assigned_targets,
     assigned_value,
-    block_of,
     call_of,
     call_taking,
     copy,
@@ -37,6 +36,7 @@ from mcp_migrate.api import (
     parent,
     remembered,
     rule,
+    statement_of,
     uses,
 )
 
@@ -88,8 +88,11 @@ def _own_interfaces(program: Program, name: str) -> list[ast.ClassDef]:
 def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access, ast.Call]]:
     """The calls of a method that is fetched by `getattr` or handed on as a value."""
     method = access.node if isinstance(access.node, ast.Attribute) else call_taking(access.node)
-    direct = call_of(method) if method else None
-    for call in [direct] if direct else indirect_calls(program, method) if method else ():
+    if not method:
+        return
+    direct = call_of(method)
+    calls = [direct] if direct else indirect_calls(program, method)
+    for call in calls:
         callees = informative(program.values(call.func))
         ours = all(isinstance(each, Method) and program.is_a(each.receiver, sdk.CLIENT_SESSION) for each in callees)
         yield Access(call.func, access.receiver, Evidence.SDK if ours else Evidence.MIXED), call
@@ -195,11 +198,9 @@ def server_capabilities(program: Program) -> Iterator[Finding]:
 )
 def group_args(program: Program) -> Iterator[Finding]:
     """`ClientSessionGroup.call_tool` takes `arguments=` in place of `args=`."""
-    calls = (
-        program.method_calls("mcp.client.session_group.ClientSessionGroup", "call_tool")
-        if program.mentioning("ClientSessionGroup")
-        else []
-    )
+    if not program.mentioning("ClientSessionGroup"):
+        return iter(())
+    calls = program.method_calls("mcp.client.session_group.ClientSessionGroup", "call_tool")
     return renamed_keyword(calls, "args", "arguments")
 
 
@@ -239,28 +240,26 @@ def message_handler(program: Program) -> Iterator[Finding]:
 
 
 def _as_incoming_message(use: ast.expr) -> list[Edit] | None:
-    union: ast.AST = use
-    while (
-        isinstance(holder := parent(union), ast.Subscript | ast.BinOp | ast.Tuple)
-        and last_name(getattr(holder, "value", use)) in ("Union", last_name(use))
-        and (not isinstance(holder, ast.Tuple) or last_name(getattr(parent(holder), "value", None)) == "Union")
-    ):
-        union = holder
-    if in_annotation(use) or (union is not use and isinstance(parent(union), ast.Assign | ast.AnnAssign)):
+    union = _union_around(use)
+    is_alias = union is not use and isinstance(parent(union), ast.Assign | ast.AnnAssign)
+    if in_annotation(use) or is_alias:
         return [Replace(union, imported("mcp.client", "IncomingMessage"))]
-    test = parent(use)
-    branch = test and parent(test)
-    if (
-        isinstance(test, ast.Call)
-        and last_name(test.func) == "isinstance"
-        and branch
-        and "respond" not in ast.dump(branch).replace("RequestResponder", "")
-    ):
-        return [
-            Remove(branch)
-            if isinstance(branch, ast.If)
-            and not branch.orelse
-            and block_of(branch)[0:1] != getattr(parent(branch), "orelse", None)
-            else Replace(test, "False")
-        ]
-    return None
+    test = call_taking(use)
+    if not test or last_name(test.func) != "isinstance":
+        return None
+    branch = parent(test)
+    if not branch or "respond" in ast.dump(statement_of(test)).replace("RequestResponder", ""):
+        return None
+    if isinstance(branch, ast.If) and not branch.orelse and getattr(parent(branch), "orelse", None) != [branch]:
+        return [Remove(branch)]
+    return [Replace(test, "False")]
+
+
+def _union_around(member: ast.AST) -> ast.AST:
+    holder = parent(member)
+    if isinstance(holder, ast.BinOp) or (isinstance(holder, ast.Subscript) and holder.value is member):
+        return _union_around(holder)
+    generic = parent(holder) if isinstance(holder, ast.Tuple) else holder
+    if isinstance(generic, ast.Subscript) and last_name(generic.value) == "Union":
+        return _union_around(generic)
+    return member

@@ -29,8 +29,10 @@ from mcp_migrate.api import (
     onward,
     parent,
     reaching,
+    remembered,
     rule,
     statement_of,
+    unpacked,
     uses,
 )
 
@@ -69,14 +71,27 @@ def connected_session(program: Program) -> Iterator[Finding]:
 def _as_client(program: Program, use: ast.expr) -> list[Edit] | None:
     call = call_of(use)
     if not call:
-        return [Replace(use, template("client_testing").helper("connected_session"))]
+        return [Replace(use, _helper(program))]
     if any(isinstance(given, ast.Starred) for given in call.args):
         return None
     arguments = [*_public_server(program, call), *positionals_to_keywords(call, CONNECTED, keep=1)]
     session = _reach_session(program, call)
     if session is None:
-        return [Replace(use, template("client_testing").helper("connected_session")), *arguments]
+        return [Replace(use, _helper(program)), *arguments]
     return [Replace(use, imported("mcp", "Client")), *arguments, AddItem(call, 'mode="legacy"'), *session]
+
+
+@remembered
+def _helper(program: Program) -> str:
+    has_options = any(map(_may_give_options, onward(program, *program.uses_of(CONNECTED))))
+    return template("client_testing").helper("connected_session" if has_options else "in_memory_session")
+
+
+def _may_give_options(function: ast.expr) -> bool:
+    call = call_of(function)
+    if call:
+        return len(call.args) + len(call.keywords) > 1 or bool(unpacked(call))
+    return not isinstance(parent(function), ast.Assign | ast.AnnAssign | ast.Return)
 
 
 def _public_server(program: Program, call: ast.Call) -> Iterator[Edit]:
@@ -155,11 +170,19 @@ def _is_passed_to_plain_helper(program: Program, use: ast.expr) -> bool:
     return all(map(_is_common_call, later))
 
 
+def _client_name(session: str) -> str:
+    """One for each session, so that nested connections do not share a variable."""
+    if session == "client":
+        return "mcp_client"
+    stem = session.removesuffix("session").strip("_")
+    return f"{stem}_client" if len(stem) > 1 and stem != "client" else "client"
+
+
 def _take_session(item: ast.withitem) -> list[Edit] | None:
     target, statement = item.optional_vars, statement_of(item)
     assert target
     assert isinstance(statement, ast.AsyncWith | ast.With)
-    name = fresh_name("mcp_client" if last_name(target) == "client" else "client", target)
+    name = fresh_name(_client_name(last_name(target)), target)
     reads = _reads(target) if isinstance(target, ast.Name) else []
     is_local = all(reaching(read) == [target] for read in reads)
     in_header = any(is_within(read, statement.items) for read in reads)

@@ -38,6 +38,8 @@ from .texts import text_files
 
 Wording = dict[str, str]
 ALWAYS = {"mcp.server.fastmcp": "mcp.server.mcpserver"}
+IN_DOCUMENTS = {"`streamablehttp_client`": "`streamable_http_client`"}
+"""Code may keep a helper of the old name."""
 FOR_ERROR = {"McpError": "MCPError", "a McpError": "an MCPError", "A McpError": "An MCPError"}
 FOR_SERVER = {
     f"{old_article}FastMCP{old_noun}": f"{new_article}MCP{new_noun}"
@@ -61,8 +63,8 @@ USUAL_LINE_LENGTH = 88
 
 @rule(
     "names-in-prose",
-    before='from mcp.server.fastmcp import FastMCP\n\ndef build():\n    """Make a FastMCP instance."""',
-    after='def build():\n    """Make an MCPServer instance."""',
+    before='from mcp.server.fastmcp import FastMCP\n\ndef build():\n    """Make a FastMCP instance."""\n    return FastMCP("a")',
+    after='def build():\n    """Make an MCPServer instance."""\n    return MCPServer("a")',
     severity=Severity.NOTE,
     history=History.FROM_V1,
 )
@@ -79,7 +81,8 @@ def names_in_prose(program: Program) -> Iterator[Finding]:
             for module in _mentioning(program, wording)
             if module.root == project.root and module.path.suffix != ".ipynb"
         ]
-        places += [list(_in_markdown(project, whole, wording)) for whole in text_files(project, ".md", ".mdx")]
+        for whole in text_files(project, ".md", ".mdx"):
+            places.append(list(_in_markdown(project, whole, wording | IN_DOCUMENTS)))
         for found in filter(None, places):
             edits = [edit for _, edit in found]
             yield Finding(found[0][0], "This text uses a name that the SDK had in v1.", "Write the new one.", edits)

@@ -15,3 +15,10 @@ async def connected_session(
     """An in-memory session. Legacy mode lets the server ask questions back."""
     async with Client(server, mode="legacy", **options) as client:
         yield client.session
+
+
+@asynccontextmanager
+async def in_memory_session(server: Server[Any] | MCPServer[Any]) -> AsyncGenerator[ClientSession, None]:
+    """A session with the server. Legacy mode lets the server ask questions back."""
+    async with Client(server, mode="legacy") as client:
+        yield client.session

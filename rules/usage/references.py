@@ -12,8 +12,10 @@ from mcp_migrate.api import (
     Module,
     Program,
     Symbol,
+    assigned_targets,
     bindings,
     bound_name,
+    call_of,
     dotted_strings,
     is_load,
     named_on,
@@ -60,13 +62,21 @@ def _in_module(program: Program, module: Module) -> Iterator[Reference]:
     for text in dotted_strings(program, module):
         if program.library.owns(str(text.value)):
             yield Reference(text, _module_and_name(program, str(text.value)))
-    for name in ("import_module", "importorskip") if {b"import_module", b"importorskip"} & module.words else ():
-        for call in (parent(each) for each in (*module.names.get(name, ()), *module.attributes.get(name, ()))):
-            targets = getattr(parent(call), "targets", ()) if call else ()
-            held = [
-                use for each in targets if isinstance(each, ast.Name) for use in occurrences(program, each.id, each)
-            ]
-            yield from (each for use in (call, *held) if use for each in _attributes_on(program, use))
+    for name in ("import_module", "importorskip"):
+        if name.encode() in module.words:
+            yield from _on_imported_by_name(program, module, name)
+
+
+def _on_imported_by_name(program: Program, module: Module, importer: str) -> Iterator[Reference]:
+    for callee in (*module.names.get(importer, ()), *module.attributes.get(importer, ())):
+        call = call_of(callee)
+        if not call:
+            continue
+        yield from _attributes_on(program, call)
+        for target in assigned_targets(call):
+            if isinstance(target, ast.Name):
+                for use in occurrences(program, target.id, target):
+                    yield from _attributes_on(program, use)
 
 
 def _attributes_on(program: Program, node: ast.AST) -> Iterator[Reference]:

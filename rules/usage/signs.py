@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import Program, keyword, remembered
+from mcp_migrate.api import Program, remembered
 
 from .. import sdk
 from .references import references
 
 V2_MEMBERS = ("add_request_handler", "add_notification_handler", "get_request_handler")
-V2_KEYWORDS = ("on_list_tools", "on_call_tool", "on_list_resources", "on_list_prompts")
 
 
 @remembered
@@ -23,5 +22,9 @@ def only_in(program: Program, major: str) -> list[ast.AST]:
 @remembered
 def v2_signs(program: Program) -> list[ast.AST]:
     members = [each for name in V2_MEMBERS for each in program.members(sdk.LOWLEVEL, name)]
-    built = [call for call in program.calls_to(sdk.LOWLEVEL) if any(keyword(call, name) for name in V2_KEYWORDS)]
+    built = [call for call in program.calls_to(sdk.LOWLEVEL) if _is_given_handlers(call)]
     return [*only_in(program, "v2"), *members, *built]
+
+
+def _is_given_handlers(server: ast.Call) -> bool:
+    return any((given.arg or "").startswith("on_") for given in server.keywords)

@@ -71,7 +71,7 @@ def test_a_fixture_returns_the_client_where_its_users_need_no_more(project, use,
     code = f"import pytest\n{CONNECT}@pytest.fixture\ndef link():\n    return connect(server)\n\n"
     code += f"async def test_a(link):\n    async with link as s:\n        await {use}\n"
     project.write({**V1, "test_a.py": code}).fix()
-    assert ("def connected_session" in everything(project)) == needs_helper
+    assert ("def in_memory_session" in everything(project)) == needs_helper
 
 
 def test_an_optional_timeout_is_made_in_seconds(project):
