@@ -8,8 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from mcp_migrate.api import (
     FUNCTIONS,
+    UNKNOWN,
     Callable,
     Class,
+    Collection,
+    Display,
     Program,
     ancestors,
     argument,
@@ -22,11 +25,13 @@ from mcp_migrate.api import (
     remembered,
     string_of,
     sure_callees,
+    takes_self,
     wrappers,
 )
 
 from .. import sdk
 from ..usage.questions import questions
+from .entries import entries
 from .libraries import READING, is_among, is_pure
 from .writes import changed_object, is_fresh, is_local, is_set_once
 
@@ -35,7 +40,7 @@ HARMLESS_METHODS = {
     *("copy", "items", "keys", "values", "most_common", "model_copy", "model_dump", "model_dump_json"),
     *("model_json_schema", "model_validate", "model_validate_json", "hexdigest", "digest"),
     *("findall", "finditer", "fullmatch", "group", "groupdict", "groups", "match", "sub"),
-    *("astimezone", "date", "isoformat", "strftime", "timestamp", "total_seconds", "weekday"),
+    *("astimezone", "date", "isoformat", "strftime", "timestamp", "total_seconds", "weekday", "quantize", "samefile"),
     *("absolute", "as_posix", "as_uri", "exists", "expanduser", "glob", "is_absolute", "is_dir", "is_file"),
     *("is_relative_to", "is_symlink", "iterdir", "joinpath", "read_bytes", "read_text", "relative_to", "rglob"),
     *("stat", "with_name", "with_suffix", "cursor", "fetchall", "fetchone", "head", "json", "raise_for_status"),
@@ -46,7 +51,7 @@ HARMLESS_METHODS = {
 ON_OWN_FILE = {"read", "readline", "readlines", "close"}
 """Harmless on a file or a connection that this call has opened."""
 ENTER_AND_EXIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")
-CALL_THEIR_ARGUMENT = {"map", "filter", "reduce", "starmap"}
+CALL_THEIR_ARGUMENT = {"map", "filter", "reduce", "starmap", "to_thread", "run_sync"}
 QUERY = re.compile(r"\s*select\b(?!.*\b(into|nextval|for update)\b)", re.IGNORECASE | re.DOTALL)
 
 
@@ -74,12 +79,17 @@ def _run_by(program: Program, node: ast.AST) -> list[Callable]:
         return [each for each in methods if isinstance(each, FUNCTIONS)]
     if not isinstance(node, ast.Call | ast.Attribute) or node in questions(program):
         return []
-    return [] if is_asking_helper(program, node) else callees(program, node)
+    return [
+        each for each in callees(program, node) if not builds_request(program, each) and not _lists_tools(program, each)
+    ]
 
 
-def is_asking_helper(program: Program, call: ast.AST) -> bool:
-    """Whether it calls a function that asks in the way that suits the client."""
-    return any(builds_request(program, each) for each in sure_callees(program, call))
+def _lists_tools(program: Program, function: Callable) -> bool:
+    """A client may list the tools as often as it likes, so a check of the arguments may too."""
+    if any(each.method == "tools/list" and each.function is function for each in entries(program)):
+        return True
+    returns = getattr(function, "returns", None)
+    return returns is not None and "mcp.types.ListToolsResult" in program.symbols(returns)
 
 
 @remembered
@@ -130,12 +140,19 @@ def _only_reads(program: Program, call: ast.Call) -> bool:
         return True
     if not isinstance(call.func, ast.Attribute):
         return False
+    # Such as what a lifespan yielded. The project's methods of that name are all that it is seen to run.
+    if program.values(call.func.value) == UNKNOWN and _is_own_method(program, call, call.func.attr):
+        return True
     return _method_only_reads(program, call, call.func)
+
+
+def _is_own_method(program: Program, call: ast.Call, name: str) -> bool:
+    return any(getattr(each, "name", "") == name and takes_self(each) for each in callees(program, call))
 
 
 def _is_harmless(name: str) -> bool:
     is_error = name.endswith(("Error", "Exception"))
-    return is_pure(name) or is_among(name, READING) or is_error or sdk.is_protocol_type(name)
+    return is_pure(name) or is_among(name, READING) or is_error or name == sdk.CONTEXT or sdk.is_protocol_type(name)
 
 
 def _calls_unknown(program: Program, call: ast.Call) -> bool:
@@ -155,7 +172,7 @@ def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) 
     if method.attr in HARMLESS_METHODS or (is_super(method.value) and method.attr == "__init__"):
         return True
     if method.attr == "get":
-        return bool(call.args) or not program.mentioning("Queue")
+        return not _may_be_queue(program, method.value) or bool(call.args)
     if method.attr == "replace":
         return len(call.args) > 1 or bool(call.keywords)
     if method.attr in ("resolve", "search"):
@@ -163,6 +180,17 @@ def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) 
     if method.attr in ("execute", "fetch", "fetchrow", "fetchval") and call.args:
         return _is_query(program, call.args[0])
     return method.attr in ON_OWN_FILE and isinstance(method.value, ast.Name) and _is_opened_here(program, method.value)
+
+
+def _may_be_queue(program: Program, receiver: ast.expr) -> bool:
+    if program.is_unknown(receiver):
+        return bool(program.mentioning("Queue"))
+    values = program.values(receiver)
+    kinds = [each.kind for each in values if isinstance(each, Collection)]
+    kinds += [ast.unparse(each.node) for each in values if isinstance(each, Display)]
+    return any(
+        "queue" in str(kind).lower() for kind in (*kinds, *(cls for each in values for cls in program.classes_of(each)))
+    )
 
 
 def _is_opened_here(program: Program, name: ast.Name) -> bool:

@@ -36,7 +36,8 @@ READING = _names(
     contextlib.closing glob httpx.AsyncClient httpx.Client httpx.get httpx.head httpx2.AsyncClient httpx2.Client
     httpx2.get httpx2.head jsonschema mcp.server.auth.middleware.auth_context.get_access_token os.access os.fspath
     os.getcwd os.listdir os.path os.scandir os.stat os.walk pathlib.Path requests.get requests.head
-    shutil.disk_usage shutil.which sqlite3.connect
+    shutil.disk_usage shutil.which sqlite3.connect urllib.request.url2pathname
+    anyio.to_thread.run_sync asyncio.to_thread
     """
 )
 """These look at the world, and leave it as it is."""

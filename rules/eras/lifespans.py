@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     reach,
     rule,
     statement_of,
+    string_of,
     sure_callees,
 )
 
@@ -61,10 +62,12 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
     if not lifespans or not http_servings(program, "streamable_http"):
         return
     stores = list(_stores_in_lifespan(program))
+    if is_from_v1(program, lifespans[0][0]):
+        stores += [call for _, functions in lifespans for call in _made_for_one_client(program, functions)]
     for store in stores[: None if is_from_v1(program, lifespans[0][0]) else 1]:
         yield Finding(
             store,
-            "Over Streamable HTTP, v2 runs the lifespan once for all clients, so they all see what is stored here.",
+            "Over Streamable HTTP, v2 runs the lifespan once for all clients, so they all see what is kept here.",
             "Key it by something that the client sends, or by the authenticated user, unless it may be shared.",
         )
     for given, functions in lifespans:
@@ -80,6 +83,16 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
 def _yields(program: Program, lifespan: Callable) -> bool:
     results = (each for each in body_of(program, lifespan) if isinstance(each, ast.Yield | ast.Return))
     return any(each.value and not is_none(each.value) for each in results)
+
+
+def _made_for_one_client(program: Program, lifespans: list[Callable]) -> Iterator[ast.Call]:
+    """An id, a scratch folder or a database in memory, of which each session had its own."""
+    for call in (node for each in lifespans for node in body_of(program, each) if isinstance(node, ast.Call)):
+        is_in_memory = any(string_of(each) == ":memory:" for each in call.args)
+        if is_in_memory or any(
+            name.startswith(("uuid.", "secrets.", "tempfile.")) for name in program.symbols(call.func)
+        ):
+            yield call
 
 
 def _stores_in_lifespan(program: Program) -> Iterator[ast.AST]:

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     is_plain,
     item_of,
     last_name,
+    module_of,
     rule,
     statement_of,
     unpacked,
@@ -85,7 +86,9 @@ def _publish(program: Program, call: ast.Call) -> list[Edit]:
     method, event = CHANGES[call.func.attr]
     context = _context_of(program, call.func.value)
     is_mocked = any(each.is_test for each in program.mentioning(call.func.attr))
-    if context and program.must_be(context, sdk.CONTEXT) and not is_mocked:
+    # A Context that the project makes itself has no bus.
+    is_home_made = any(not module_of(each).is_test for each in program.calls_to(sdk.CONTEXT))
+    if context and program.must_be(context, sdk.CONTEXT) and not is_mocked and not is_home_made:
         return [InsertAfter(statement, f"await {copy(context)}.{method}({copy(uri) if uri else ''})")]
     listening = [_listen(program, server) for server in all_servers(program)]
     if not listening or not all(listening):

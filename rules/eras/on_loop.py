@@ -10,15 +10,21 @@ from mcp_migrate.api import (
     Callable,
     Edit,
     MakeAsync,
+    Module,
     Object,
+    Package,
     Program,
     Replace,
     body_of,
     copy,
+    is_load,
     last_name,
     module_of,
     parameters,
     parent,
+    remembered,
+    string_of,
+    takes_self,
 )
 
 from ..templates import template
@@ -42,37 +48,70 @@ BLOCKING = {
 
 def keep_on_loop(program: Program, handler: Handler, function: Callable) -> list[Edit]:
     """`async def` where nothing speaks against it. Otherwise the function stays as its callers know it."""
-    is_ours_alone = isinstance(function, ast.FunctionDef) and _only_registered(program, function)
-    if isinstance(function, ast.FunctionDef) and is_ours_alone and _may_be_async(program, function):
+    if not isinstance(function, ast.FunctionDef) or len(handler.functions) > 1:
+        return wrap(program, handler)
+    is_innermost = function.decorator_list[-1:] == [handler.registration]
+    if _tests_take_handlers(program) and is_innermost:
+        return [AddDecorator(function, _helper("back_on_loop"))]
+    if (
+        _tests_take_handlers(program)
+        or not only_the_server_calls(program, function)
+        or _is_looked_up(program, function)
+    ):
+        return wrap(program, handler)
+    if _may_be_async(program, function):
         return [MakeAsync(function)]
-    if handler.given:
-        return wrap(handler.given)
-    if isinstance(function, ast.FunctionDef) and is_ours_alone:
-        return [AddDecorator(function, template("event_loop").helper("on_event_loop"))]
-    register = template("event_loop").helper("register_on_loop")
+    return [AddDecorator(function, _helper("on_event_loop"))] if is_innermost else wrap(program, handler)
+
+
+def wrap(program: Program, handler: Handler) -> list[Edit]:
+    """Change the registration, and leave the function alone."""
+    are_plain = bool(handler.functions) and not any(
+        isinstance(each, ast.AsyncFunctionDef) for each in handler.functions
+    )
+    wrapper = _helper("back_on_loop" if are_plain and _tests_take_handlers(program) else "on_event_loop")
+    if handler.given and handler.given is not handler.registration:
+        return [Replace(handler.given, f"{wrapper}({copy(handler.given)})")]
+    register = template("event_loop").helper("register_on_loop", on_event_loop=wrapper)
     return [Replace(handler.registration, f"{register}({copy(handler.registration)})")]
 
 
-def wrap(given: ast.expr) -> list[Edit]:
-    return [Replace(given, f"{template('event_loop').helper('on_event_loop')}({copy(given)})")]
+def _helper(name: str) -> str:
+    return template("event_loop").helper(name)
 
 
-def _only_registered(program: Program, function: ast.FunctionDef) -> bool:
-    """Tests also get at a tool by its name: through the server's tables, a fake server, or `getattr`."""
-    if not only_the_server_calls(program, function):
-        return False
+@remembered
+def _tests_take_handlers(program: Program) -> bool:
+    """Whether tests call what was registered, out of the server's tables or a fake server. It has to stay a `def`."""
     if any(module_of(each).is_test for each in program.attributes("fn")):
-        return False
-    return not any(each.value == function.name and _is_lookup(each) for each in program.strings(function.name))
-
-
-def _is_lookup(name: ast.Constant) -> bool:
-    holder = parent(name)
-    if isinstance(holder, ast.Call) and last_name(holder.func) == "getattr":
         return True
-    if isinstance(holder, ast.Call) and last_name(holder.func) in ("call_tool", "get_prompt"):
-        return False
-    return module_of(name).is_test and isinstance(holder, ast.Call | ast.Subscript)
+    for name in ("tool", "add_tool", "resource", "prompt"):
+        for module in program.mentioning(name):
+            if module.is_test and _fakes(module, name):
+                return True
+    return False
+
+
+def _fakes(module: Module, method: str) -> bool:
+    if any(isinstance(each, ast.FunctionDef) and takes_self(each) for each in module.definitions.get(method, ())):
+        return True
+    for access in module.attributes.get(method, ()):
+        if not is_load(access) or last_name(parent(access)) in ("side_effect", "return_value"):
+            return True
+    return any(each.arg == method and isinstance(each.value, ast.Lambda) for each in module.nodes(ast.keyword))
+
+
+def _is_looked_up(program: Program, function: ast.FunctionDef) -> bool:
+    """By `getattr`, with its name or with one that is computed."""
+    for call in program.calls_to("builtins.getattr"):
+        if len(call.args) < 2:
+            continue
+        if string_of(call.args[1]) == function.name:
+            return True
+        owners = (each.stem for each in program.values(call.args[0]) if isinstance(each, Package))
+        if not string_of(call.args[1]) and module_of(function) in map(program.imports.module, owners):
+            return True
+    return False
 
 
 def _may_be_async(program: Program, function: ast.FunctionDef) -> bool:

@@ -9,11 +9,14 @@ from mcp_migrate.api import (
     Program,
     ancestors,
     assigned_targets,
+    assigned_value,
     body_of,
     call_of,
     decorator_names,
     function_of,
+    handlers_around,
     is_load,
+    keyword,
     last_name,
     module_of,
     parent,
@@ -21,6 +24,8 @@ from mcp_migrate.api import (
     remembered,
     scope_of,
     spelt,
+    sure_callees,
+    unpacked,
 )
 
 from .writes import CACHES
@@ -40,6 +45,7 @@ NEED_THE_LOOP = {
     ),
     *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
 }
+RAISE_WITHOUT_LOOP = {"asyncio.get_running_loop", "asyncio.create_task"}
 LOOP_NAMES = {name.rpartition(".")[2] for name in NEED_THE_LOOP}
 PER_THREAD_IN_MEMORY = ("sqlalchemy.create_engine", "sqlmodel.create_engine", "peewee.SqliteDatabase")
 """They connect once per thread, so each thread has an in-memory database of its own."""
@@ -66,6 +72,29 @@ def bound_to_thread(program: Program, function: Callable) -> str:
         if not isinstance(reached, ast.AsyncFunctionDef) and (what := _bound_in(program, reached)):
             return what
     return ""
+
+
+def fails_on_thread(program: Program, function: Callable) -> bool:
+    """Whether it plainly asks for the running loop, or uses a connection that refuses other threads."""
+    pending = [function]
+    for each in pending:
+        for call in (node for node in body_of(program, each) if isinstance(node, ast.Call)):
+            if program.symbols(call.func) & RAISE_WITHOUT_LOOP and not any(handlers_around(call)):
+                return True
+            if isinstance(call.func, ast.Attribute) and _is_strict_connection(program, call.func.value):
+                return True
+            plain = (callee for callee in sure_callees(program, call) if isinstance(callee, ast.FunctionDef))
+            pending += [callee for callee in plain if callee not in pending and program.functions(call.func)]
+    return False
+
+
+def _is_strict_connection(program: Program, value: ast.expr) -> bool:
+    """One that sqlite3 made at import, with its check of the thread left on."""
+    definitions = program.definitions(value)
+    made = assigned_value(definitions[0]) if len(definitions) == 1 else None
+    if not isinstance(made, ast.Call) or function_of(made) or keyword(made, "check_same_thread") or unpacked(made):
+        return False
+    return "sqlite3.connect" in program.symbols(made.func)
 
 
 @remembered

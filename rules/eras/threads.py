@@ -6,22 +6,26 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    FUNCTIONS,
     VALIDATORS,
     Callable,
-    Edit,
     Finding,
     History,
     Program,
+    Severity,
     ancestors,
+    argument,
     body_of,
     call_of,
     decorator_names,
+    function_of,
     last_name,
     module_of,
     reach,
     remembered,
     rule,
     span,
+    string_of,
     wrappers,
 )
 
@@ -30,7 +34,7 @@ from ..usage.handlers import Handler, handlers, registrations_of
 from ..usage.samples import SERVER
 from .on_loop import keep_on_loop, wrap
 from .sharing import shared_by
-from .thread_bound import bound_to_thread
+from .thread_bound import bound_to_thread, fails_on_thread
 from .writes import changed_object, is_local, root_of
 
 ADVICE = "Make it `async def`, which keeps it on the event loop."
@@ -41,25 +45,34 @@ NO_HANDLERS = {"property", "cached_property", "setter", "command", "callback", "
 @remembered
 def _plain_functions(program: Program) -> list[tuple[Handler, Callable]]:
     """The handlers that v2 would send to a thread."""
-    found = []
+    found: list[tuple[Handler, Callable]] = []
     for handler in handlers(program):
-        if handler.kind == "completion" or _is_wrapped_in_async(program, handler):
+        if handler.kind == "completion" or _is_wrapped_for_loop(program, handler):
             continue
         for function in handler.functions:
-            layers = (function, *wrappers(program, function))
-            if not any(isinstance(each, ast.AsyncFunctionDef) for each in layers):
+            if not isinstance(function, ast.AsyncFunctionDef) and not _keep_to_loop(
+                program, wrappers(program, function)
+            ):
                 found.append((handler, function))
     return found
 
 
-def _is_wrapped_in_async(program: Program, handler: Handler) -> bool:
+def _is_wrapped_for_loop(program: Program, handler: Handler) -> bool:
     if not isinstance(handler.given, ast.Call):
         return False
     if any("async" in name.rpartition(".")[2] for name in program.symbols(handler.given.func)):
         return True
-    makers = program.functions(handler.given.func)
-    inner = [each for maker in makers for each in body_of(program, maker)]
-    return any(isinstance(each, ast.AsyncFunctionDef) for each in (*inner, *program.functions(handler.given)))
+    inner = (node for maker in program.functions(handler.given.func) for node in ast.walk(maker) if node is not maker)
+    return _keep_to_loop(program, [each for each in inner if isinstance(each, FUNCTIONS)])
+
+
+def _keep_to_loop(program: Program, inner: list[Callable]) -> bool:
+    """Whether one of these wrappers runs on the loop. A decorator with one of each kind picks the `def` for a `def`."""
+    plain = {function_of(each) for each in inner if isinstance(each, ast.FunctionDef) and each.args.kwarg}
+    if any(isinstance(each, ast.AsyncFunctionDef) and function_of(each) not in plain for each in inner):
+        return True
+    calls = (node for each in inner for node in body_of(program, each) if isinstance(node, ast.Call))
+    return any("anyio.from_thread.run_sync" in program.symbols(each.func) for each in calls)
 
 
 @rule(
@@ -68,18 +81,27 @@ def _is_wrapped_in_async(program: Program, handler: Handler) -> bool:
     + SERVER
     + 'db = sqlite3.connect("tides.db")\n\n@mcp.tool()\ndef count() -> int:\n    return db.execute("select count(*) from tides").fetchone()[0]',
     after='@mcp.tool()\nasync def count() -> int:\n    return db.execute("select count(*) from tides").fetchone()[0]',
-    history=History.SUSPECT,
 )
 def sync_thread(program: Program) -> Iterator[Finding]:
     """A `def` handler now runs on a worker thread, where things bound to the loop's thread fail.
 
     Among them are a shared sqlite3 connection, the running event loop and thread-locals. Such a handler
     becomes `async def`. If other code calls it too, it stays as it is and is registered through a wrapper.
+    In a project that is written for v2 it is an error only where the failure is certain.
     """
     for handler, function in _plain_functions(program):
-        if what := bound_to_thread(program, function):
-            message = f"On v2 this {handler.kind} runs on a worker thread, but it uses {what}."
-            yield Finding(_place(handler, function), message, ADVICE, _edits(program, handler, function))
+        what = bound_to_thread(program, function)
+        if not what:
+            continue
+        is_sure = is_from_v1(program, function) or fails_on_thread(program, function)
+        yield Finding(
+            _place(handler, function),
+            f"On v2 this {handler.kind} runs on a worker thread, but it uses {what}.",
+            ADVICE,
+            keep_on_loop(program, handler, function),
+            safe=is_sure,
+            severity=None if is_sure else Severity.WARNING,
+        )
 
 
 @rule(
@@ -110,20 +132,15 @@ def shared_state(program: Program) -> Iterator[Finding]:
         place = _place(handler, function)
         message = f"On v2 calls of this {handler.kind} run side by side on threads"
         message += f", and may share `{_shown(shared)}`." if place is function else "."
-        yield Finding(place, message, ADVICE if place is function else WRAP_IT, _edits(program, handler, function))
+        yield Finding(
+            place, message, ADVICE if place is function else WRAP_IT, keep_on_loop(program, handler, function)
+        )
     yield from _unlocked_changes(program, ported)
     yield from _untraced_registrations(program)
 
 
 def _place(handler: Handler, function: Callable) -> ast.AST:
     return handler.given if handler.given and len(handler.functions) > 1 else function
-
-
-def _edits(program: Program, handler: Handler, function: Callable) -> list[Edit]:
-    """A registration that serves several functions is wrapped once for them all."""
-    if handler.given and len(handler.functions) > 1:
-        return wrap(handler.given)
-    return keep_on_loop(program, handler, function)
 
 
 def _shown(node: ast.AST) -> str:
@@ -139,7 +156,7 @@ def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -
         for node in body_of(program, function):
             if _changes_shared(program, node) and not _is_locked(node):
                 message = "On v2, `def` handlers run side by side on threads, and they make this change without a lock."
-                edits = [edit for handler, each in plain for edit in _edits(program, handler, each)]
+                edits = [edit for handler, each in plain for edit in keep_on_loop(program, handler, each)]
                 yield Finding(node, message, "Guard it with a lock, or make those handlers `async def`.", edits)
                 return
 
@@ -149,6 +166,12 @@ def _changes_shared(program: Program, node: ast.AST) -> bool:
         return not is_local(node.target)
     if isinstance(node, ast.Call) and last_name(node.func) in ("write_text", "write_bytes"):
         changed = node.func.value if isinstance(node.func, ast.Attribute) else None
+    elif (
+        isinstance(node, ast.Call)
+        and last_name(node.func) == "open"
+        and "w" in (string_of(argument(node, "mode", 1)) or "")
+    ):
+        changed = argument(node, "file", 0)
     else:
         changed = changed_object(node)
     root = root_of(changed) if changed else None
@@ -166,13 +189,13 @@ def _untraced_registrations(program: Program) -> Iterator[Finding]:
     """Where the model cannot tell which function is registered, one that the project never calls itself may be."""
     for handler in handlers(program):
         given = handler.given
-        if not given or handler.functions or given is handler.registration or handler.kind == "completion":
+        if not given or handler.functions or handler.kind == "completion":
             continue
-        if module_of(given).is_test or not is_from_v1(program, given) or _is_wrapped_in_async(program, handler):
+        if module_of(given).is_test or not is_from_v1(program, given) or _is_wrapped_for_loop(program, handler):
             continue
         if suspect := _uncalled_sharer(program):
             message = f"On v2 a `def` that is registered here, such as `{suspect.name}`, runs on parallel threads."
-            yield Finding(given, message, WRAP_IT, wrap(given))
+            yield Finding(given, message, WRAP_IT, wrap(program, handler))
 
 
 @remembered

@@ -21,7 +21,7 @@ from mcp_migrate.api import (
 )
 
 from ..usage.handlers import context_parameter, registrations_of
-from .libraries import is_pure
+from .libraries import READING, is_among, is_pure
 
 CHANGING_METHODS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "move_to_end", "pop", "popitem"),
@@ -31,7 +31,7 @@ CHANGING_METHODS = {
 CHANGING_FUNCTIONS = {"setattr", "delattr", "next", "heappush", "heappop", "insort", "shuffle"}
 """They change their first argument."""
 COPYING_METHODS = {"copy", "model_copy", "model_dump", "split", "rsplit", "splitlines", "json", "fetchall"}
-PASSING_ON = {"getattr", "next", "min", "max", "cast", "vars", "choice"}
+PASSING_ON = {"getattr", "next", "min", "max", "cast", "vars", "choice", "to_thread", "run_sync", "wait_for"}
 """Pure functions whose result is one of their arguments, or a part of one."""
 CACHES = {"cache", "lru_cache", "cached_property"}
 CONSTRUCTORS = {"__init__", "__post_init__", "model_post_init"}
@@ -107,6 +107,9 @@ def is_fresh(program: Program, value: ast.expr, seen: frozenset[ast.AST] = froze
         return is_fresh(program, holder, seen, deep=True)
     if isinstance(value, ast.Await):
         return is_fresh(program, value.value, seen, deep)
+    if isinstance(value, ast.IfExp | ast.BoolOp):
+        choices = value.values if isinstance(value, ast.BoolOp) else [value.body, value.orelse]
+        return all(is_fresh(program, each, seen, deep) for each in choices)
     if isinstance(value, ast.Name):
         return is_local(value) and all(_binds_fresh(program, each, seen, deep) for each in bindings(value.id, value))
     if isinstance(value, ast.Call) and (functions := sure_callees(program, value)) and not _constructs(program, value):
@@ -131,7 +134,7 @@ def _constructs(program: Program, call: ast.expr) -> bool:
     if last_name(call.func) in COPYING_METHODS or any(isinstance(each, Class) for each in program.values(call.func)):
         return True
     names = program.symbols(call.func)
-    return bool(names) and all(map(is_pure, names))
+    return bool(names) and all(is_pure(each) or is_among(each, READING) for each in names)
 
 
 def _binds_fresh(program: Program, binding: ast.AST, seen: frozenset[ast.AST], deep: bool) -> bool:

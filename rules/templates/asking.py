@@ -74,7 +74,8 @@ def answer_to(request: InputRequest, capability: str) -> Any:  # shared
     if key not in known:
         state = json.dumps(answers) if answers else None
         result = InputRequiredResult(input_requests={key: request}, request_state=state)
-        raise InputNeeded(result)
+        end_of_round: BaseException = InputNeeded(result)
+        raise end_of_round
     answers[key] = known[key]
     return known[key]
 

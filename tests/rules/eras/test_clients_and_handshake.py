@@ -52,6 +52,7 @@ ERRORS = {
         "lifespan-once",
         with_lifespan('{"cart": []}', f'cart = {STATE}["cart"]\ncart.append(key)'),
     ),
+    "an id for each session": ("lifespan-once", with_lifespan("uuid.uuid4()", f"CARTS[{STATE}] = key", "import uuid")),
     "stored by a method": ("lifespan-once", with_lifespan("Visit()", f"{STATE}.login(key)", VISIT)),
     "counted at initialize": ("no-handshake", watching("CARTS['n'] = 1")),
     "checked at initialize": (

@@ -96,12 +96,50 @@ def test_the_linter_decides_between_async_and_a_decorator(settings, body, is_asy
     [
         'from server import work\n\nwork("a")\n',
         'import server\n\ngetattr(server, "work")("a")\n',
-        'from server import mcp\n\nmcp._tool_manager.get_tool("work").fn("a")\n',
+        'import server\n\nfor name in dir(server):\n    getattr(server, name)("a")\n',
     ],
 )
 def test_a_tool_that_tests_call_stays_a_plain_function(test, project):
     project.write({"server.py": SHARING["a file"], "test_server.py": test}).fix()
     assert "@register_on_loop(mcp.tool())\ndef work(" in project.read("server.py")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        'from server import mcp\n\nmcp._tool_manager.get_tool("work").fn("a")\n',
+        "class Recorder:\n    def tool(self):\n        return self.keep\n",
+        "def record(fake, keep):\n    fake.tool.return_value = keep\n",
+    ],
+)
+def test_what_is_registered_stays_plain_where_tests_take_it_from_the_server(test, project):
+    assert project.write({"server.py": SHARING["a counter"], "test_server.py": test}).fix() == []
+    assert "@mcp.tool()\n@back_on_loop\ndef work(" in project.read("server.py")
+
+
+def test_a_decorator_for_both_kinds_does_not_hide_a_def(project):
+    decorator = """import os
+def timed(tool):
+    async def waiting(*args, **kwargs):
+        return await tool(*args, **kwargs)
+    def plain(*args, **kwargs):
+        return tool(*args, **kwargs)
+    return waiting if tool.is_async else plain"""
+    project.write({"server.py": server(decorator, "os.remove(key)").replace("def work", "@timed\ndef work")}).fix()
+    assert "@register_on_loop(mcp.tool())\n@timed\ndef work(" in project.read("server.py")
+
+
+def test_a_decorator_of_its_own_that_registers_is_wrapped(project):
+    source = server("import os\ndef tool():\n    return mcp.tool()", "return os.remove(key)")
+    assert project.write({"server.py": source.replace("@mcp.tool", "@tool")}).fix() == []
+    assert "return register_on_loop(mcp.tool())" in project.read("server.py")
+
+
+@pytest.mark.parametrize(("options", "severity"), [("", "error"), (", check_same_thread=False", "warning")])
+def test_a_port_with_a_connection_that_refuses_threads_has_an_error(options, severity, project):
+    tool = f'import sqlite3\ndb = sqlite3.connect("a"{options})\n\n@mcp.tool()\ndef work():\n    db.execute("a")\n'
+    (found,) = project.write({"server.py": PORTED + tool}).check()
+    assert (found.rule, found.severity) == ("sync-thread", severity)
 
 
 def test_one_registration_of_many_tools_is_wrapped_once(project):

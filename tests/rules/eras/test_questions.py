@@ -25,6 +25,7 @@ ONLY_READING = {
     "a change in the other branch": server("if key == 'all':\n    ROWS.clear()\nelse:\n    ASK"),
     "the answer stored": server("ROWS[key] = await ctx.elicit('Sure?', Sure)"),
     "a local list": server("names = []\nfor name in ROWS:\n    names.append(name)\nASK"),
+    "a file's data": server("rows = json.loads(key) if key else {}\nrows.update(ROWS)\nASK", "import json"),
     "a file read": server("with open(key) as file:\n    size = len(file.read())\nASK"),
     "a path": server("if (ROOT / key).resolve().exists():\n    ASK", "from pathlib import Path\nROOT = Path('a')"),
     "a query": server("db.execute('SELECT 1').fetchone()\nASK", "import sqlite3\ndb = sqlite3.connect('a')"),
@@ -48,6 +49,11 @@ ONLY_READING = {
     "a table of steps": server(
         "await STEPS[key](ctx, key)", f"async def step(ctx, key):\n    {ASK}\nSTEPS = {{'a': step}}"
     ),
+    "a method of what the lifespan yielded": server(
+        "if ctx.request_context.lifespan_context.has(key):\n    ASK",
+        "class Store:\n    def has(self, key):\n        return key in ROWS",
+    ),
+    "the context from the server": server("await mcp.get_context().elicit('Sure?', Sure)"),
     "a port": server("if ROWS:\n    ASK", head=V2),
 }
 NOT_REPEATABLE = {
@@ -98,7 +104,7 @@ def left(findings):
 @pytest.mark.parametrize("shape", ONLY_READING)
 def test_is_rewritten_after_code_that_only_reads(shape, project):
     assert left(project.write({"server.py": ONLY_READING[shape]}).fix()) == []
-    assert "ask_user(ctx, " in project.read("server.py")
+    assert project.read("server.py").count("ask_user(") > 1
     assert project.read("server.py").count("mcp.middleware.append(ask_in_rounds)") == 1
 
 
@@ -107,6 +113,26 @@ def test_stays_an_error_where_a_second_run_could_harm(shape, project):
     assert left(project.write({"server.py": NOT_REPEATABLE[shape]}).fix()) == [("no-back-channel", "error")]
     assert "ctx.elicit(" in project.read("server.py")
     assert left(project.check()) == [("no-back-channel", "error")]
+
+
+def test_a_costly_listing_does_not_hold_back_a_low_level_question(project):
+    source = """\
+import registry
+from mcp.server import Server
+
+server = Server("s")
+
+@server.list_tools()
+async def tools():
+    return registry.fetch()
+
+@server.call_tool()
+async def call(name, arguments):
+    await server.request_context.session.list_roots()
+    return []
+"""
+    assert left(project.write({"server.py": source}).fix()) == []
+    assert "await ask_roots(ctx.session)" in project.read("server.py")
 
 
 def test_a_split_tool_is_fixed_by_the_next_run(project):
@@ -123,6 +149,11 @@ def test_a_later_question_uses_the_helpers_that_are_there(project):
     assert project.write({"server.py": project.read("server.py") + more}).fix() == []
     for once in ("def ask_user", "class InputNeeded", "middleware.append"):
         assert project.read("server.py").count(once) == 1
+
+
+def test_no_guess_turns_the_end_of_a_round_into_an_error(project):
+    project.write({"server.py": ONLY_READING["a look-up"]}).fix(unsafe_fixes=True)
+    assert "class InputNeeded(BaseException):" in project.read("server.py")
 
 
 def test_one_careless_caller_holds_back_a_shared_question(project):
