@@ -28,7 +28,8 @@ def implicitly_run(model: Model, functions: list[Callable]) -> list[Callable]:
 @remembered
 def _implicit(model: Model) -> list[tuple[Callable, str]]:
     sources = dict.fromkeys(module for word in SIGNS for module in model.mentioning(word) if not module.is_test)
-    return [each for module in sources if b"raise" in module.words for each in _in_module(module)]
+    searched = (module for module in sources if b"raise" in module.words and model.may_search(module, "raise"))
+    return [found for module in searched for found in _in_module(module)]
 
 
 def _in_module(module: Module) -> list[tuple[Callable, str]]:
@@ -40,7 +41,8 @@ def _in_module(module: Module) -> list[tuple[Callable, str]]:
         extended = {each.attr: last_name(each.value) for each in decorators if isinstance(each, ast.Attribute)}
         if isinstance(cls := parent(function), ast.ClassDef):
             is_implicit = function.name in SPECIAL_METHODS or not extended.keys().isdisjoint(("setter", "register"))
-            found += [(function, cls.name)] * is_implicit
+            if is_implicit:
+                found.append((function, cls.name))
         elif "register" in extended and b"singledispatch" in module.words:
             found.append((function, extended["register"]))
     return found

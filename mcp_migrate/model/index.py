@@ -50,14 +50,17 @@ class Index:
             if module is not home:
                 if sign and not module.shows(sign, word):
                     continue
-                if not self.library.is_distinctive(word) and not self._can_afford(module):
-                    self.budget.cut(module, word)
+                if not self.library.is_distinctive(word) and not self.may_search(module, word):
                     continue
             found.append(module)
         return found
 
-    def _can_afford(self, module: Module) -> bool:
-        return not self.is_rationed(module) or self.budget.opens(module)
+    def may_search(self, module: Module, word: str) -> bool:
+        """If the budget says no, that is recorded."""
+        if not self.is_rationed(module) or self.budget.opens(module):
+            return True
+        self.budget.cut(module, word)
+        return False
 
     def is_rationed(self, module: Module) -> bool:
         """Whether work on it comes out of the budget."""

@@ -63,10 +63,9 @@ def _definers(model: Model) -> dict[str, list[Module]]:
 
 @remembered
 def _defined(model: Model, name: str) -> list[Callable]:
-    sources = (
-        module for module in _definers(model).get(name, ()) if not module.is_test and _is_followed(model, module)
-    )
-    return [each for module in sources for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
+    sources = (module for module in _definers(model).get(name, ()) if not module.is_test)
+    searched = (module for module in sources if model.may_search(module, name))
+    return [each for module in searched for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
 
 
 def _is_followed(model: Model, module: Module) -> bool:
@@ -288,7 +287,7 @@ def escaping(model: Model, *functions: Callable) -> list[Failure]:
     for function, ways in _ways_in(model, *functions).items():
         for node in body_of(model, function):
             if isinstance(node, Failure) and (classes := raised_classes(model, node)):
-                found += [node] * any(
-                    not any(_swallowed(model, each, classes) for each in (node, *way)) for way in ways
-                )
+                is_stopped = (any(_swallowed(model, step, classes) for step in (node, *way)) for way in ways)
+                if not all(is_stopped):
+                    found.append(node)
     return found
