@@ -14,15 +14,18 @@ from mcp_migrate.api import (
     argument,
     call_of,
     call_taking,
+    changes,
+    is_load,
     last_name,
     onward,
     parent,
+    remembered,
     string_of,
 )
 
 from .. import sdk
 from ..usage.arguments import keys_of
-from ..usage.evidence import is_foreign
+from ..usage.evidence import is_foreign, supplied_by_project
 from .keys import key_used_on
 from .renaming import SDK_ALONE, is_inherited_field, renamed
 
@@ -85,12 +88,33 @@ def validated_in_subclasses(program: Program) -> Iterator[Finding]:
 
 def given_to_methods(program: Program) -> Iterator[Finding]:
     """The keys of `model_copy(update=...)`, `include=` and `exclude=`."""
+    for model, given in _field_arguments(program):
+        yield from _ignored_keys(program, model, given.value, selects=given.arg != "update")
+
+
+@remembered
+def _field_arguments(program: Program) -> list[tuple[ast.expr, ast.keyword]]:
+    found = []
     for method, parameters in TAKE_FIELD_NAMES.items():
         for parameter in parameters:
             for given in program.keywords(parameter, method):
                 call = call_taking(given.value)
                 if call and isinstance(call.func, ast.Attribute) and call.func.attr == method:
-                    yield from _ignored_keys(program, call.func.value, given.value, selects=parameter != "update")
+                    found.append((call.func.value, given))
+    return found
+
+
+def computed_keys(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """The keys of those dicts that are no literals, each with the model."""
+    for model, given in _field_arguments(program):
+        for value in program.values(given.value):
+            if not isinstance(value, Display):
+                continue
+            stores = (change for change in changes(program.flow, value) if isinstance(change, ast.Subscript))
+            keys = [*getattr(value.node, "keys", ()), *(store.slice for store in stores)]
+            if isinstance(value.node, ast.DictComp):
+                keys.append(value.node.key)
+            yield from ((model, key) for key in keys if key and not isinstance(key, ast.Constant))
 
 
 def _ignored_keys(program: Program, model: ast.expr, given: ast.expr, selects: bool) -> Iterator[Finding]:
@@ -99,17 +123,26 @@ def _ignored_keys(program: Program, model: ast.expr, given: ast.expr, selects: b
     for display in displays:
         for item in getattr(display, "elts", ()):
             keys.setdefault(string_of(item), []).append(item)
+    for use in filter(None, map(key_used_on, onward(program, *displays))):  # Perhaps in a function that fills it.
+        if isinstance(use.value, ast.Subscript) and not is_load(use.value):
+            keys.setdefault(use.name, []).append(use.key)
     for name, places in keys.items():
-        if name in sdk.renamed_fields() and _has_field(program, model, name):
+        if name not in sdk.renamed_fields():
+            continue
+        if has_field(program, model, name):
             yield from _renamed_in_mapping(program, displays, name, places)
+        elif name in SDK_ALONE and program.is_unknown(model) and not is_foreign(program, model):
+            yield from (renamed(place, name, IGNORED, safe=False) for place in places)
     if selects and _is_protocol_model(program, model):
         yield from (renamed(key, name, IGNORED) for key, name in _nested_selections(displays))
 
 
-def _has_field(program: Program, model: ast.expr, name: str) -> bool:
+def has_field(program: Program, model: ast.expr, name: str) -> bool:
     if program.is_instance(model, *sdk.renamed_fields()[name]):
         return True
-    return name in SDK_ALONE and program.is_unknown(model) and not is_foreign(program, model)
+    if name not in SDK_ALONE or not program.is_unknown(model):
+        return False
+    return not is_foreign(program, model) and not supplied_by_project(program, name)
 
 
 def _renamed_in_mapping(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mcp_migrate.api import (
@@ -29,7 +29,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.evidence import computed_lookups, is_foreign, supplied_by_project
+from ..usage.evidence import computed_lookups, supplied_by_project
+from .camel_strings import computed_keys, has_field
 from .renaming import SDK_ALONE, renamed
 
 LOOKUPS = ("getattr", "hasattr", "setattr")
@@ -54,8 +55,8 @@ def looked_up_indirectly(program: Program) -> Iterator[Finding]:
         return
     wanted = _sdk_keys(program, {str(text.value) for text in travelling})
     names = set[str]().union(*wanted.values())
-    journeys = {text: _journey(program, text) for text in travelling if text.value in names}
-    renamable = [text for text, journey in journeys.items() if _only_names_fields(journey, wanted)]
+    journeys = {text: _journey(program, text, wanted) for text in travelling if text.value in names}
+    renamable = [text for text, journey in journeys.items() if journey.keys and not journey.has_other_uses]
     for text in renamable:
         yield renamed(text, str(text.value), ", so the lookup by this name finds nothing")
     for key, key_names in wanted.items():
@@ -69,27 +70,13 @@ def looked_up_indirectly(program: Program) -> Iterator[Finding]:
 
 def _sdk_keys(program: Program, names: set[str]) -> dict[ast.expr, set[str]]:
     """The keys of lookups on protocol types, each with the camelCase fields that it is seen to name."""
+    lookups = [(call.args[0], call.args[1]) for function in LOOKUPS for call in computed_lookups(program, function)]
     found: dict[ast.expr, set[str]] = {}
-    for function in LOOKUPS:
-        for call in computed_lookups(program, function):
-            receiver, key = call.args[:2]
-            for name in names.intersection(program.seen_constants(key)):
-                if program.is_instance(receiver, *sdk.renamed_fields()[name]) or _is_given_away(
-                    program, receiver, name
-                ):
-                    found.setdefault(key, set()).add(name)
+    for model, key in (*lookups, *computed_keys(program)):
+        for name in names.intersection(program.seen_constants(key)):
+            if has_field(program, model, name):
+                found.setdefault(key, set()).add(name)
     return found
-
-
-def _is_given_away(program: Program, receiver: ast.expr, name: str) -> bool:
-    """Whether the name alone shows an unknown receiver to be the SDK's."""
-    if name not in SDK_ALONE or not program.is_unknown(receiver):
-        return False
-    return not is_foreign(program, receiver) and not supplied_by_project(program, name)
-
-
-def _only_names_fields(journey: Journey, wanted: dict[ast.expr, set[str]]) -> bool:
-    return bool(journey.keys) and not journey.has_other_uses and journey.keys <= wanted.keys()
 
 
 def _travels(text: ast.Constant) -> bool:
@@ -110,13 +97,12 @@ def _are_alternatives(old: ast.Constant, new: ast.Constant) -> bool:
     return statement_of(old) is statement_of(new) and not isinstance(parent(old), ast.Dict)
 
 
-def _journey(program: Program, text: ast.Constant) -> Journey:
+def _journey(program: Program, text: ast.Constant, wanted: Container[ast.expr]) -> Journey:
     keys: set[ast.expr] = set()
     has_other_uses = False
     pending: list[ast.expr] = [text]
     for node in pending:
-        call = call_taking(node)
-        if call and last_name(call.func) in LOOKUPS and call.args[1:2] == [node]:
+        if node in wanted:
             keys.add(node)
         elif not _is_in_complaint(node):
             following = _next_places(program, node)

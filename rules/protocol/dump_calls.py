@@ -8,20 +8,28 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcp_migrate.api import (
+    Function,
     Program,
     TextSearch,
     Values,
+    assigned_value,
     call_of,
     call_taking,
+    is_none,
     keyword,
     last_name,
+    module_of,
     named_on,
     nested,
     onward,
+    parameters,
+    parent,
+    reaching,
     remembered,
 )
 
 from ..usage.arguments import unpacked_keywords
+from ..usage.evidence import computed_lookups, is_foreign
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")
@@ -43,14 +51,53 @@ def all_dumps(program: Program) -> list[Dump]:
 
 def _calls_of(program: Program, method: str) -> Iterator[Dump]:
     """A generic serialiser first takes the method, perhaps with `getattr`, and calls it later."""
+    is_own_name = method.startswith("model_")
     taken: list[tuple[ast.expr, ast.expr]] = [(access, access.value) for access in program.attributes(method)]
-    for text in program.strings(method) if method.startswith("model_") else ():
-        lookup, owner = call_taking(text), named_on(text)
-        if lookup and owner and last_name(lookup.func) == "getattr":
-            taken.append((lookup, owner))
+    if is_own_name:
+        taken += [(lookup, lookup.args[0]) for lookup in _lookups_of(program, method)]
     for bound, owner in taken:
-        uses = onward(program, bound) if method.startswith("model_") and not call_of(bound) else [bound]
-        yield from (Dump(call, owner, method) for call in filter(None, map(call_of, uses)))
+        uses = onward(program, bound) if is_own_name and not call_of(bound) else [bound]
+        for call in filter(None, map(call_of, uses)):
+            is_unbound = is_own_name and call.args and program.symbols(owner)
+            yield Dump(call, call.args[0] if is_unbound else owner, method)
+
+
+def _lookups_of(program: Program, method: str) -> Iterator[ast.Call]:
+    texts = program.strings(method)
+    for call in filter(None, map(call_taking, filter(named_on, texts))):
+        if last_name(call.func) == "getattr":
+            yield call
+    listing = {module_of(text) for text in texts if not named_on(text)}
+    if not listing:
+        return
+    for call in computed_lookups(program, "getattr"):
+        if module_of(call) in listing and method in program.seen_constants(call.args[1]):
+            yield call
+
+
+def takes_pydantics_keywords(program: Program, dump: Dump) -> bool:
+    """False if the same call is seen to run some other method, such as a `to_dict`."""
+    for callee in program.values(dump.call.func):
+        if not isinstance(callee, Function) or module_of(callee.node).is_test:
+            continue
+        if not callee.node.args.kwarg and "by_alias" not in [given.arg for given in parameters(callee.node)]:
+            return False
+    if not dump.method.startswith("model_") and dump.method in DUMPS and is_foreign(program, dump.model):
+        return False
+    if not isinstance(dump.call.func, ast.Name):
+        return True
+    values = filter(None, map(assigned_value, reaching(dump.call.func)))
+    return all(name in DUMPS for value in values for name in _methods_named(program, value))
+
+
+def _methods_named(program: Program, value: ast.expr) -> set[object]:
+    if isinstance(value, ast.BoolOp):
+        return {name for part in value.values for name in _methods_named(program, part)}
+    if isinstance(value, ast.IfExp):
+        return _methods_named(program, value.body) | _methods_named(program, value.orelse)
+    if isinstance(value, ast.Call) and last_name(value.func) == "getattr" and len(value.args) > 1:
+        return program.constants(value.args[1]) or {None}
+    return set() if is_none(value) else {last_name(value)}
 
 
 def plain_dumps(program: Program) -> Iterator[Dump]:
@@ -69,7 +116,10 @@ def dumped(program: Program, dump: Dump) -> Values:
 
 
 def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """`model.__dict__`, `vars(model)` and `dict(model)`."""
+    """`model.__dict__`, `vars(model)`, `dict(model)`, and a loop over `model.model_fields`."""
+    for table in program.attributes("model_fields"):
+        if isinstance(parent(table), ast.For | ast.comprehension):
+            yield table, table.value
     yield from ((access, access.value) for access in program.attributes("__dict__"))
     if not program.mentioning("ClientSession"):
         return

@@ -35,7 +35,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.arguments import unpacked_keywords
 from ..usage.evidence import is_foreign, is_from_v1
-from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps
+from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types
 from .keys import key_used_on
 
@@ -98,7 +98,9 @@ def model_dump(program: Program) -> Iterator[Finding]:
             edits = [_by_alias(program, dump.call)]
             if not own:
                 edits += _meta_keys(program, dump.call, classes)
-            if any(map(_has_aliases, own)):
+            if not takes_pydantics_keywords(program, dump):
+                yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True` where this dumps one of the SDK's types.")
+            elif any(map(_has_aliases, own)):
                 yield Finding(
                     dump.call, SNAKE_KEYS, "Pass `by_alias=True`. Mind the project's own aliases.", edits, False
                 )
@@ -214,20 +216,21 @@ def _is_only(mapping: ast.expr, dump: ast.Call) -> bool:
 )
 def result_new_fields(program: Program) -> Iterator[Finding]:
     """Results have new fields, such as `resultType`, which show up in their dumps."""
-    for call, model, _ in all_dumps(program):
+    for dump in all_dumps(program):
+        call, model = dump.call, dump.model
         new = _new_fields(program, model)
         given = keyword(call, "exclude")
-        if new and all(map(_sees_one_key, onward(program, call))):
+        if not new or all(map(_sees_one_key, onward(program, call))):
             continue
-        if not new or any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults")):
+        if any(keyword(call, name) for name in ("include", "exclude_unset", "exclude_defaults")):
             continue
         if unpacked_keywords(program, call).keys() & {None, "exclude"} or (given and "result_type" in ast.dump(given)):
             continue
         names = ", ".join(f'"{name}"' for name in new)
         edits: list[Edit] = []
-        if not given:
+        if not given and takes_pydantics_keywords(program, dump):
             edits = [AddItem(call, f"exclude={{{names}}}")]
-        elif isinstance(given.value, ast.Set):
+        elif given and isinstance(given.value, ast.Set):
             edits = [AddItem(given.value, f'"{name}"') for name in new]
         yield Finding(call, "On v2 this dump has keys that v1's results lacked.", f"Pass `exclude={{{names}}}`.", edits)
 

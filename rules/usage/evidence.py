@@ -126,7 +126,8 @@ def _is_method(name: str, classes: Sequence[str]) -> bool:
 @remembered
 def _is_overridden(program: Program, name: str, *classes: str) -> bool:
     replaceable = (cls for cls in classes if not sdk.is_protocol_type(cls))
-    return any(program.defines(program.subclasses(cls), name) for cls in replaceable)
+    subclasses = (subclass for cls in replaceable for subclass in program.subclasses(cls))
+    return any(program.defines(program.lineage(subclass), name) for subclass in subclasses)
 
 
 def _has_sdk_member(program: Program, value: Value, name: str, classes: Sequence[str]) -> bool:

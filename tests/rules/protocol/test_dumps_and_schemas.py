@@ -91,3 +91,30 @@ def test_a_tool_that_a_test_only_pretends_to_receive_keeps_its_schema(project):
     test = "from mcp.types import Tool\n\nfrom fakes import Server\n\nServer([Tool(name='a', inputSchema={})])\n"
     project.write({**V1, "app.py": SERVER, "test_app.py": test}).fix()
     assert "input_schema={})" in project.read("test_app.py")
+
+
+TOOL = "from mcp.types import Tool\n\n\ndef plain(tool: Tool):\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for name in ('model_dump', 'dict'):\n        if dump := getattr(tool, name, None):\n            return dump()",
+        "return Tool.model_dump(tool)",
+    ],
+)
+def test_a_dump_is_found_however_the_method_is_reached(body, project):
+    assert project.write({**V1, "app.py": f"{TOOL}    {body}\n"}).fix() == []
+    assert project.read("app.py").endswith("by_alias=True)\n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "dump = getattr(tool, 'model_dump', None) or getattr(tool, 'to_dict')\n    return dump()",
+        "return {name: getattr(tool, name) for name in tool.model_fields}",
+    ],
+)
+def test_a_serialiser_that_cannot_take_the_keyword_needs_a_person(body, project):
+    project.write({**V1, "app.py": f"{TOOL}    {body}\n"})
+    assert [each.fix.value for each in project.check() if each.rule == "model-dump"] == ["none"]

@@ -139,3 +139,23 @@ def test_the_first_argument_of_an_error_that_may_be_another_is_not_rewritten(pro
     text, left = fixed(project, code)
     assert "error.args[0]" in text
     assert "todo[mcp-error-args]" in text or ("mcp-error-args", "error") in left
+
+
+def test_a_member_that_a_mixin_supplies_is_not_the_sdks(project):
+    code = (
+        "from mcp.server.fastmcp import Context\n\n"
+        "class Named:\n    client_id = 'desk'\n\nclass Desk(Named, Context): ...\n\n"
+        "def who(visitor: Context):\n    return visitor.client_id\n\nwho(Desk())\n"
+    )
+    assert "return visitor.client_id" in fixed(project, code)[0]
+
+
+@pytest.mark.parametrize(
+    "filling",
+    ["fill(extra)", "for hint in ('readOnlyHint',):\n        extra[hint] = True"],
+)
+def test_keys_that_get_into_an_update_indirectly_are_renamed(filling, project):
+    code = f"def safer(given: ToolAnnotations):\n    extra = {{}}\n    {filling}\n    return given.model_copy(update=extra)\n"
+    if "fill" in filling:
+        code += "\ndef fill(hints):\n    hints['readOnlyHint'] = True\n"
+    assert fixed(project, code)[0].endswith(code.replace("readOnlyHint", "read_only_hint"))
