@@ -38,7 +38,7 @@ def test_an_ignored_v1_finding_is_neither_fixed_nor_marked(project):
 def test_a_suppression_outlasts_the_fixes_around_it(project):
     project.write(V1 | {"server.py": SERVER.replace("9000)", "9000)  # mcp-migrate: ignore[ctor-positional]")})
     assert not project.fix(unsafe_fixes=True)
-    assert 'MCPServer("tides", "Tide tables.")  # mcp-migrate: ignore' in project.read("server.py")
+    assert 'MCPServer("tides", "Tide tables.", version="1")  # mcp-migrate: ignore' in project.read("server.py")
 
 
 @pytest.mark.parametrize(
