@@ -37,7 +37,7 @@ def test_a_subclass_is_found_in_a_file_that_never_names_the_sdk(code, project):
     assert [each.rule for each in project.check() if each.path.name == "shop.py"] == ["override-signature"]
 
 
-def test_lost_text_is_reported_at_a_raise_that_the_server_is_known_to_reach(project):
+def test_lost_text_is_reported_also_behind_a_call_that_cannot_be_followed(project):
     tool = "@mcp.tool()\ndef run(name: str):\n    if name not in HOOKS:\n        raise KeyError(name)\n    hook = HOOKS[name]\n    hook()\n"
     project.write(
         {
@@ -45,9 +45,8 @@ def test_lost_text_is_reported_at_a_raise_that_the_server_is_known_to_reach(proj
             "server.py": f"from plugins import HOOKS\n{SERVER}{tool}",
         }
     )
-    (lost,) = (each for each in project.check() if each.rule == "tool-exception-text")
-    assert (lost.path.name, lost.source.strip()) == ("server.py", "raise KeyError(name)")
-    assert "1 more" in lost.message
+    lost = [(each.path.name, each.source.strip()) for each in project.check() if each.rule == "tool-exception-text"]
+    assert lost == [("a_plugin.py", "raise ValueError('no')"), ("server.py", "raise KeyError(name)")]
 
 
 def test_an_alias_does_not_tie_a_project_to_one_that_installs_that_name(project):
