@@ -24,10 +24,11 @@ def statement_of(node: ast.AST) -> ast.stmt:
 
 def function_of(node: ast.AST) -> FunctionNode | None:
     """The function in whose body the node runs."""
-    for outer in ancestors(node):
-        if isinstance(outer, FUNCTIONS) and isinstance(node, ast.stmt):
-            return outer
-        node = outer
+    inner: Any = node
+    while outer := inner.parent:
+        if type(outer) in FUNCTIONS and isinstance(inner, ast.stmt):
+            return outer  # type: ignore[no-any-return]
+        inner = outer
     return None
 
 
@@ -202,10 +203,11 @@ def alternatives(node: ast.expr | None) -> list[ast.expr]:
 def handlers_around(node: ast.AST) -> Iterator[ast.ExceptHandler]:
     """The `except` clauses that guard this node within its function, innermost first."""
     for outer in ancestors(node):
-        if isinstance(outer, FUNCTIONS) and isinstance(node, ast.stmt):
-            return
-        if hasattr(outer, "handlers") and node in getattr(outer, "body", ()):
-            yield from outer.handlers
+        if isinstance(node, ast.stmt):
+            if isinstance(outer, FUNCTIONS):
+                return
+            if hasattr(outer, "handlers") and node in getattr(outer, "body", ()):
+                yield from outer.handlers
         node = outer
 
 

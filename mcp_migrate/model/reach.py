@@ -156,15 +156,18 @@ def wrappers(model: Model, function: Callable) -> list[Callable]:
     """The inner functions of the project's own decorators on this function."""
     decorators = (each.func if isinstance(each, ast.Call) else each for each in getattr(function, "decorator_list", ()))
     own = [value.node for each in decorators for value in model.values(each) if isinstance(value, Function)]
-    return [inner for outer in own for inner in ast.walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
+    return [inner for outer in own for inner in _inner_functions(model, outer)]
+
+
+@remembered
+def _inner_functions(model: Model, outer: Callable) -> list[Callable]:
+    return [inner for inner in ast.walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
 
 
 @remembered
 def _next_steps(model: Model, function: Callable) -> list[Callable]:
-    return [
-        *wrappers(model, function),
-        *(each for node in steps_of(model, function) for each in callees(model, node)),
-    ]
+    called = (callee for node in steps_of(model, function) for callee in callees(model, node))
+    return list(dict.fromkeys([*wrappers(model, function), *called]))
 
 
 @remembered
@@ -247,6 +250,7 @@ def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | No
     return False
 
 
+@remembered
 def _swallows_everything(model: Model, wrapper: Callable) -> bool:
     forwarding = (
         each for each in body_of(model, wrapper) if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
@@ -269,11 +273,20 @@ def _ways_in(model: Model, *functions: Callable) -> dict[Callable, list[frozense
             continue
         seen = ways.setdefault(function, [])
         seen.append(guards := guards.intersection(*seen[2:]))
-        for node in steps_of(model, function):
-            guarded = isinstance(node, ast.Call) and next(handlers_around(node), None)
-            if not (guarded and _swallowed(model, node, None)):
-                pending += [(each, guards | {node} if guarded else guards) for each in callees(model, node)]
+        for callee, guard in _open_steps(model, function):
+            pending.append((callee, guards | {guard} if guard else guards))
     return ways
+
+
+@remembered
+def _open_steps(model: Model, function: Callable) -> list[tuple[Callable, ast.AST | None]]:
+    """What it runs and may let an exception out of, each with the call if an `except` stands around that."""
+    found: dict[tuple[Callable, ast.AST | None], None] = {}
+    for node in steps_of(model, function):
+        guard = node if isinstance(node, ast.Call) and any(handlers_around(node)) else None
+        if not guard or not _swallowed(model, node, None):
+            found.update(dict.fromkeys((callee, guard) for callee in callees(model, node)))
+    return list(found)
 
 
 def unguarded_reach(model: Model, *functions: Callable) -> list[Callable]:
