@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -16,6 +17,7 @@ from mcp_migrate.api import (
     call_taking,
     callees,
     enclosing,
+    informative,
     is_load,
     is_super,
     is_vague,
@@ -31,6 +33,10 @@ from mcp_migrate.api import (
     wrappers,
 )
 
+CARRY_STATE = ("mcp", "starlette", "fastapi", "aiohttp", "flask", "click", "typer", "streamlit")
+"""Libraries on whose objects projects keep their own."""
+GUESSING_DEPTH = 2
+"""Further from the guarded code, a method that only matches by name would lead anywhere in a large project."""
 GROUPS = ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.Starred
 
 
@@ -42,24 +48,43 @@ def guarded_code(program: Program, cls: ast.expr) -> list[ast.AST]:
 
 def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[list[ast.AST]]:
     """Its own nodes, and then those of each function that it reaches. The product reaches no test's doubles."""
-    pending, seen = [list(ast.walk(code))], set()
-    for nodes in pending:
+    pending, seen = [(list(ast.walk(code)), 0)], set()
+    for nodes, depth in pending:
         yield nodes
-        for function in (function for node in nodes for function in _called(program, node, surely)):
-            if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
-                seen.add(function)
-                pending += [body_of(program, part) for part in (function, *wrappers(program, function))]
+        for node in nodes:
+            for function in _called(program, node, surely or depth > GUESSING_DEPTH):
+                if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
+                    seen.add(function)
+                    pending += [
+                        (body_of(program, part), depth + 1) for part in (function, *wrappers(program, function))
+                    ]
 
 
 def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:
-    if isinstance(node, ast.Call) and last_name(node.func).startswith("__") and _has_open_receiver(program, node):
-        return []  # Such a name says nothing about the receiver.
-    return sure_callees(program, node) if surely else callees(program, node)
+    found = sure_callees(program, node) if surely else callees(program, node)
+    if not found or not isinstance(node, ast.Call):
+        return found
+    if isinstance(node.func, ast.Attribute) and _only_shares_a_name(program, node.func):
+        return []
+    # An attribute that is passed on, such as `timeout.connect`, is seldom a callback.
+    given = [*node.args, *(named.value for named in node.keywords)]
+    guessed = {last_name(value) for value in given if isinstance(value, ast.Attribute) and program.is_unknown(value)}
+    return [function for function in found if getattr(function, "name", "") not in guessed - {last_name(node.func)}]
 
 
-def _has_open_receiver(program: Program, call: ast.Call) -> bool:
-    receiver = getattr(call.func, "value", call.func)
-    return not is_super(receiver) and any(map(is_vague, program.values(receiver)))
+def _only_shares_a_name(program: Program, method: ast.Attribute) -> bool:
+    """A dunder of some unknown object, or a method deep in another library's, as `openai.beta.responses.connect`."""
+    holder = method.value
+    if method.attr.startswith("__"):
+        return not is_super(holder) and any(map(is_vague, program.values(holder)))
+    while isinstance(holder, ast.Attribute) and program.is_unknown(holder):
+        holder = holder.value
+    classes = [getattr(value, "cls", None) for value in informative(program.values(holder))]
+    return holder is not method.value and bool(classes) and all(map(_is_third_party, classes))
+
+
+def _is_third_party(cls: object) -> bool:
+    return isinstance(cls, str) and cls.partition(".")[0] not in (*sys.stdlib_module_names, *CARRY_STATE)
 
 
 class _Trail:

@@ -83,6 +83,8 @@ def _searches_for_text(program: Program) -> Iterator[Finding]:
         return
     for module in program.mentioning("Timed"):
         texts = [text for value, nodes in module.strings.items() if value.startswith("Timed out") for text in nodes]
+        if module.is_test and any(map(_is_made, texts)):
+            continue  # The test simulates the error, in its own words.
         for text in filter(_looks_for_timeout, texts):
             advice = "Compare the error's code with `mcp.types.REQUEST_TIMEOUT`."
             yield Finding(text, "v2 words a timeout differently.", advice)
@@ -90,15 +92,18 @@ def _searches_for_text(program: Program) -> Iterator[Finding]:
 
 def _looks_for_timeout(text: ast.Constant) -> bool:
     """Whether the string is searched for in an error, and can be part of v1's wording."""
-    module, call = module_of(text), call_taking(text)
-    fits = OLD_TEXT.startswith(str(text.value)) or str(text.value).startswith(OLD_TEXT)
-    is_distinct = len(str(text.value)) > len("Timed out") or not module.words.isdisjoint((b"McpError", b"MCPError"))
-    is_made = (
-        isinstance(parent(text), ast.JoinedStr)
-        or enclosing(text, ast.Raise)
-        or (call and last_name(call.func)[:1].isupper())
-    )
-    return fits and is_distinct and not is_made
+    value = str(text.value)
+    if _is_made(text) or not (OLD_TEXT.startswith(value) or value.startswith(OLD_TEXT)):
+        return False
+    return len(value) > len("Timed out") or not module_of(text).words.isdisjoint((b"McpError", b"MCPError"))
+
+
+def _is_made(text: ast.Constant) -> bool:
+    """Whether it is a message that the project writes."""
+    call = call_taking(text)
+    if call and last_name(call.func)[:1].isupper():
+        return True
+    return isinstance(parent(text), ast.JoinedStr) or enclosing(text, ast.Raise) is not None
 
 
 def _raised_by_project(program: Program, code: object) -> bool:

@@ -35,7 +35,7 @@ from .signs import only_in, v2_signs
 IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 SKIPS = {"skipif", "skipIf", "skipUnless"}
 ASKS_VERSION = re.compile(r"""version\(\s*["']mcp["']""")
-NAMES_THE_BOUNDARY = re.compile(r"""(?<![\w.])2(?![\w])|[=!]= ["']?1\b(?!\.\d)|["']1\.?["']|> 1\b(?!\.)""")
+NAMES_THE_BOUNDARY = re.compile(r"""(?<![\w.:])(?<!, )2(?![\w\]])|[=!]= ["']?1\b(?!\.\d)|["']1\.?["']|> 1\b(?!\.)""")
 """In a test that tells 1.x from 2.x, and not one 1.x release from another."""
 
 

@@ -22,6 +22,7 @@ def test_code_that_a_version_flag_keeps_from_v2_is_left_alone(project, code):
 @pytest.mark.parametrize(
     "code",
     [
+        f"if parts(version('mcp'))[:2] >= (1, 20):\n    {OLD}\nelse:\n    McpError = Exception\n",
         f"if ON_V2:\n    raise SystemExit('needs v1')\n{OLD}\n",
         f"if version('mcp') >= '1.20':\n    {OLD}\nelse:\n    McpError = Exception\n",
     ],

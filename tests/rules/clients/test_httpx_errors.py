@@ -101,3 +101,18 @@ def test_the_old_class_stays_where_another_library_may_raise_it(project):
 def test_a_client_in_the_tests_does_not_concern_the_product(project):
     code = "import httpx\n\n\ndef is_down(error):\n    return isinstance(error, httpx.ConnectError)\n"
     assert fixed(project, code, **{"link.py": "", "tests/test_live.py": LINK}) == code
+
+
+def test_another_librarys_method_of_the_same_name_is_no_connection(project):
+    link = LINK.replace("async def connect(url):\n    async with sse_client(url):\n        pass\n", "")
+    link += "class Link:\n    def connect(self):\n        return sse_client('u')\n"
+    code = """
+        import httpx
+        from openai import OpenAI
+
+        try:
+            OpenAI().beta.realtime.connect()
+        except httpx.ConnectError:
+            pass
+    """
+    assert "httpx2" not in fixed(project, code, **{"link.py": link})
