@@ -46,8 +46,10 @@ HARMLESS_METHODS = {
     *("stat", "with_name", "with_suffix", "cursor", "fetchall", "fetchone", "head", "json", "raise_for_status"),
     *("critical", "debug", "error", "exception", "info", "log", "warning", "report_progress", "send_log_message"),
     *("send_progress_notification", "check_client_capability", "get_context"),
+    *("send_prompt_list_changed", "send_resource_list_changed", "send_resource_updated", "send_tool_list_changed"),
+    *("notify_prompts_changed", "notify_resource_updated", "notify_resources_changed", "notify_tools_changed"),
 }
-"""Methods that only read, log or report progress, on any object that is likely to have them."""
+"""Methods that only read, log or tell the client how things stand, on any object that is likely to have them."""
 ON_OWN_FILE = {"read", "readline", "readlines", "close"}
 """Harmless on a file or a connection that this call has opened."""
 ENTER_AND_EXIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")
@@ -152,7 +154,13 @@ def _is_own_method(program: Program, call: ast.Call, name: str) -> bool:
 
 def _is_harmless(name: str) -> bool:
     is_error = name.endswith(("Error", "Exception"))
-    return is_pure(name) or is_among(name, READING) or is_error or name == sdk.CONTEXT or sdk.is_protocol_type(name)
+    return (
+        is_pure(name)
+        or is_among(name, READING)
+        or is_error
+        or name.startswith((sdk.CONTEXT, "mcp.server.subscriptions."))
+        or sdk.is_protocol_type(name)
+    )
 
 
 def _calls_unknown(program: Program, call: ast.Call) -> bool:
@@ -171,6 +179,8 @@ def _writes_to_file(call: ast.Call) -> bool:
 def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) -> bool:
     if method.attr in HARMLESS_METHODS or (is_super(method.value) and method.attr == "__init__"):
         return True
+    if method.attr == "publish":
+        return program.must_be(method.value, "mcp.server.subscriptions.InMemorySubscriptionBus")
     if method.attr == "get":
         return not _may_be_queue(program, method.value) or bool(call.args)
     if method.attr == "replace":

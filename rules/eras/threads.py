@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     argument,
     body_of,
     call_of,
+    call_taking,
     decorator_names,
     function_of,
     last_name,
@@ -58,11 +59,17 @@ def _plain_functions(program: Program) -> list[tuple[Handler, Callable]]:
 
 
 def _is_wrapped_for_loop(program: Program, handler: Handler) -> bool:
-    if not isinstance(handler.given, ast.Call):
+    """`add_tool(wrapping(function))` or `@wrapping(server.tool())`."""
+    wrapping = call_taking(handler.registration) or handler.given
+    if not isinstance(wrapping, ast.Call):
         return False
-    if any("async" in name.rpartition(".")[2] for name in program.symbols(handler.given.func)):
+    if any("async" in name.rpartition(".")[2] for name in program.symbols(wrapping.func)):
         return True
-    inner = (node for maker in program.functions(handler.given.func) for node in ast.walk(maker) if node is not maker)
+    makers = program.functions(wrapping.func)
+    if wrapping is not handler.given:
+        calls = (node for maker in makers for node in ast.walk(maker) if isinstance(node, ast.Call))
+        makers = [*makers, *(each for call in calls for each in program.functions(call.func) if not function_of(each))]
+    inner = (node for maker in makers for node in ast.walk(maker) if node is not maker)
     return _keep_to_loop(program, [each for each in inner if isinstance(each, FUNCTIONS)])
 
 
@@ -154,7 +161,7 @@ def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -
     """One finding for a project, whose fix covers every handler that may share something."""
     for function in reach(program, *(function for _, function in plain), surely=True):
         for node in body_of(program, function):
-            if _changes_shared(program, node) and not _is_locked(node):
+            if _changes_shared(program, node) and not _is_locked(node) and not module_of(node).is_test:
                 message = "On v2, `def` handlers run side by side on threads, and they make this change without a lock."
                 edits = [edit for handler, each in plain for edit in keep_on_loop(program, handler, each)]
                 yield Finding(node, message, "Guard it with a lock, or make those handlers `async def`.", edits)
@@ -233,6 +240,8 @@ def sync_wrapper_coroutine(program: Program) -> Iterator[Finding]:
     The client gets `<coroutine object ...>` as its text. The fix registers it through a wrapper that awaits.
     """
     for handler in (each for each in handlers(program) if each.kind in ("resource", "prompt")):
+        if _is_wrapped_for_loop(program, handler):
+            continue
         for function in handler.functions:
             around = wrappers(program, function)
             if (

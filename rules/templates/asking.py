@@ -9,7 +9,7 @@ from unittest.mock import ANY
 
 from mcp import MCPError
 from mcp.server import ServerRequestContext
-from mcp.server.context import CallNext
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.elicitation import (
     AcceptedElicitation,
     CancelledElicitation,
@@ -49,7 +49,7 @@ class InputNeeded(BaseException):  # shared
     """Ends a round. It is no `Exception`, so no fallback takes it for a refusal."""
 
 
-async def ask_in_rounds(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> Any:  # shared
+async def ask_in_rounds(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:  # shared
     """Middleware for 2026-07-28 clients, which answer by repeating their call."""
     if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
         return await call_next(ctx)
@@ -57,7 +57,8 @@ async def ask_in_rounds(ctx: ServerRequestContext[Any, Any], call_next: CallNext
     try:
         return await call_next(ctx)
     except InputNeeded as needed:
-        return needed.args[0]
+        question: InputRequiredResult = needed.args[0]
+        return question
     finally:
         current_round.reset(token)
 

@@ -100,7 +100,8 @@ def test_the_linter_decides_between_async_and_a_decorator(settings, body, is_asy
     ],
 )
 def test_a_tool_that_tests_call_stays_a_plain_function(test, project):
-    project.write({"server.py": SHARING["a file"], "test_server.py": test}).fix()
+    source = server("import asyncio", "asyncio.get_running_loop()")
+    assert project.write({"server.py": source, "test_server.py": test}).fix() == []
     assert "@register_on_loop(mcp.tool())\ndef work(" in project.read("server.py")
 
 

@@ -31,6 +31,7 @@ ONLY_READING = {
     "a query": server("db.execute('SELECT 1').fetchone()\nASK", "import sqlite3\ndb = sqlite3.connect('a')"),
     "a GET": server("async with httpx.AsyncClient() as web:\n    (await web.get(key)).json()\nASK", "import httpx"),
     "logging": server("logging.info(key)\nawait ctx.info(key)\nASK", "import logging"),
+    "a notification": server("await ctx.session.send_tool_list_changed()\nASK"),
     "a stopwatch": server("start = time.time()\nASK\nprint(time.time() - start)", "import time"),
     "a method that reads": server(
         "if store.has(key):\n    ASK",
