@@ -4,7 +4,7 @@ from mcp_migrate.contract.findings import Finding, Severity
 from mcp_migrate.contract.inventory import Checkpoint, Inventory, Requirement
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.contract.launch import Launch
-from mcp_migrate.contract.rule import Check, History, rule, rules_in
+from mcp_migrate.contract.rule import Check, History, Rule, rule, rules_in
 from mcp_migrate.edits import (
     AddDecorator,
     AddItem,
@@ -20,6 +20,7 @@ from mcp_migrate.edits import (
     Replace,
     ReplaceText,
     RewordComment,
+    WriteModule,
     code_of,
     path_of,
     trailing_comment,
@@ -37,6 +38,7 @@ from mcp_migrate.edits.code import (
     literal,
     markers,
     operand,
+    project_name,
 )
 from mcp_migrate.edits.templates import Template
 from mcp_migrate.model.calls import is_super, returned, spelt
@@ -135,6 +137,7 @@ from mcp_migrate.model.values import (
     union,
     widened,
 )
+from mcp_migrate.model.written_imports import project_imports
 from mcp_migrate.text.search import TextSearch
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.config import TABLE, configured_target
@@ -144,12 +147,13 @@ from mcp_migrate.workspace.manifests.installed import needs_in_environment
 from mcp_migrate.workspace.manifests.pyproject import TomlManifest
 from mcp_migrate.workspace.manifests.versions import Versions
 from mcp_migrate.workspace.program import Program
-from mcp_migrate.workspace.projects import Origin, Project
+from mcp_migrate.workspace.projects import COMPAT_MARK, Origin, Project
 from mcp_migrate.workspace.settings import ErrorText, Major
 
 __all__ = [
     "ADD_MANY",
     "ADD_ONE",
+    "COMPAT_MARK",
     "FORWARDERS",
     "FUNCTIONS",
     "MARKER",
@@ -207,6 +211,7 @@ __all__ = [
     "RewordComment",
     "Role",
     "Row",
+    "Rule",
     "Severity",
     "Span",
     "Symbol",
@@ -217,6 +222,7 @@ __all__ = [
     "Value",
     "Values",
     "Versions",
+    "WriteModule",
     "alternatives",
     "ancestors",
     "argument",
@@ -292,6 +298,8 @@ __all__ = [
     "parent",
     "path_of",
     "positionals",
+    "project_imports",
+    "project_name",
     "raised_classes",
     "reach",
     "reaching",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from mcp_migrate.api import Knowledge, Library, rules_in
 
-from . import leftovers, sdk
+from . import both, leftovers, sdk
+from .both.compat_module import as_on_v1
+from .both.targeting import findings_of
 from .catalogue import RULES
 from .inventory import take_inventory
 from .launch import find_launch
@@ -22,10 +24,12 @@ def _library() -> Library:
 KNOWLEDGE = Knowledge(
     package=sdk.PACKAGE,
     rules={},
+    findings_of=findings_of,
+    read_compat=as_on_v1,
     library=_library,
     judge_origin=judge,
     is_shim=is_shim,
     ported_files=ported_files,
     take_inventory=take_inventory,
     find_launch=find_launch,
-).with_rules(*RULES, *rules_in(leftovers))
+).with_rules(*RULES, *rules_in(leftovers), *both.RULES)

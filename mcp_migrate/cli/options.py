@@ -44,7 +44,10 @@ Paths = Annotated[
 WrittenFor = Annotated[
     Major | None, typer.Option("--from", help="Which SDK the code is written for. Default: judged from the code.")
 ]
-Target = Annotated[Major | None, typer.Option("--target", help="The SDK to end up on. v1 only guards the caps.")]
+Target = Annotated[
+    Major | None,
+    typer.Option("--target", help="The SDK to end up on. both keeps it running on v1 too; v1 only guards the caps."),
+]
 Force = Annotated[bool, typer.Option("--force", help="Migrate even if another dependency holds mcp below 2.")]
 Unsafe = Annotated[
     bool | None,

@@ -44,6 +44,8 @@ class Finding:
     """Nothing in the project may be written while this stands, unless the user forces it."""
     late: bool = False
     """Its fix waits until no other applies, since they may settle it or edit the same text."""
+    prepares: bool = False
+    """Its fix leaves code that is written for v1, for the other rules to move."""
     next_step: str = ""
     """A command that settles this after `fix`, which prints it instead of counting the finding."""
     inner: Literal | None = None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from mcp_migrate.contract.findings import Finding
 from mcp_migrate.contract.inventory import Inventory
 from mcp_migrate.contract.launch import Launch
 from mcp_migrate.contract.rule import Rule
@@ -19,6 +20,10 @@ class Knowledge(NamedTuple):
     package: str
     rules: dict[str, Rule]
     """By id, in alphabetical order."""
+    findings_of: Callable[[Program, Rule], Iterable[Finding]]
+    """A rule's findings, with the fixes that their project's target calls for."""
+    read_compat: Callable[[str], str]
+    """The code that the analysis sees in place of a compat module's."""
     library: Callable[[], Library]
     judge_origin: Callable[[Program, Project], Origin]
     is_shim: Callable[[Program, ast.AST], bool]
@@ -31,4 +36,7 @@ class Knowledge(NamedTuple):
         return self._replace(rules=dict(sorted(by_id.items())))
 
     def program(self, projects: list[Project]) -> Program:
+        for project in projects:
+            for path in project.compat_paths:
+                project.tree.read_as(path, self.read_compat(project.tree.text(path)))
         return Program(projects, self.library())

@@ -98,7 +98,8 @@ class MoveImport:
     """Import this from elsewhere. With `keep_name`, the variable keeps its name through `as`."""
 
     node: ast.alias
-    module: str
+    module: str | Path
+    """A library's module by its name, or one of the project's by its path."""
     name: str
     keep_name: bool = False
 
@@ -120,6 +121,15 @@ class ReplaceText:
     text: str
 
 
+@dataclass(unsafe_hash=True, repr=False)
+class WriteModule:
+    """A module that is ours from top to bottom. Without a text it is deleted."""
+
+    path: Path
+    root: Path
+    text: str | None
+
+
 NodeEdit = (
     Replace
     | Rename
@@ -134,10 +144,12 @@ NodeEdit = (
     | MoveImport
     | ExtendHelper
 )
-Edit = NodeEdit | ReplaceText
+Edit = NodeEdit | ReplaceText | WriteModule
 
 
 def path_of(edit: Edit) -> Path:
+    if isinstance(edit, WriteModule):
+        return edit.path
     return edit.span.file.path if isinstance(edit, ReplaceText) else module_of(edit.node).path
 
 

@@ -57,6 +57,12 @@ def from_project(path: Path, name: str) -> str:
     return f"\0p{name}:{str(path).encode().hex()}\0"
 
 
+def project_name(payload: str) -> tuple[str, Path]:
+    """The name and the module of a `from_project` marker."""
+    name, path = payload.split(":")
+    return name, Path(bytes.fromhex(path).decode())
+
+
 def helper(name: str, source: str, shared: bool = False) -> str:
     """A definition that is written into the project once. `shared` marks state, which must never be copied."""
     return f"\0h{json.dumps([name, block(source), shared]).encode().hex()}\0"

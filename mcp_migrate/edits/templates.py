@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import textwrap
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from mcp_migrate.edits.code import helper, imported
 from mcp_migrate.model.module import Module, bound_name, last_name, parent
-from mcp_migrate.model.nodes import is_within
+from mcp_migrate.model.nodes import is_within, starts_at
 from mcp_migrate.model.scopes import bindings
 from mcp_migrate.text.source import SourceFile
 
@@ -50,6 +51,20 @@ class Template:
         assert isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
         statements = definition.body[1:] if ast.get_docstring(definition) else definition.body
         return self._code(statements, fillings, name)
+
+    def module(self, names: Iterable[str], /, **fillings: str | bool) -> str:
+        """The text of a module with these definitions and those that they use, in the template's order."""
+        linker = _Linker(self.path)
+        wanted = [name for name in names if bindings(name, linker._module.tree)]
+        sources: dict[ast.stmt, str] = {}
+        for name in wanted:
+            sources[linker._definition(name)] = linker.source(name, **fillings)
+            wanted += linker.used.difference(wanted)
+        code = ""
+        for definition in sorted(sources, key=starts_at):
+            gap = "\n" if isinstance(definition, ast.Assign | ast.AnnAssign) else "\n\n\n"
+            code += gap + sources[definition]
+        return "\n".join(["from __future__ import annotations\n", *sorted(linker.imports), code])
 
     @cached_property
     def _module(self) -> Module:
@@ -116,6 +131,28 @@ class Template:
         if statement.level:
             return Template(self.path.with_stem(statement.module or "")).helper(found[0].name)
         return imported(statement.module or "", found[0].name)
+
+
+class _Linker(Template):
+    """For code that stays in one module: it keeps its names, and notes what they refer to."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.used: set[str] = set()
+        self.imports: set[str] = set()
+
+    def _reference(self, name: ast.Name, fillings: Fillings, own_name: str) -> str:
+        found = bindings(name.id, name)
+        if not found or found != bindings(name.id, self._module.tree) or name.id in fillings:
+            return super()._reference(name, fillings, own_name)
+        statement = parent(found[0])
+        if isinstance(statement, ast.ImportFrom):
+            self.imports.add(f"from {statement.module} import {name.id}")
+        elif isinstance(statement, ast.Import):
+            self.imports.add(f"import {name.id}")
+        else:
+            self.used.add(name.id)
+        return name.id
 
 
 def _decision(test: ast.expr, fillings: Fillings) -> bool | None:

@@ -56,7 +56,7 @@ def analyse(
         if stays_on_v1 and not rule.guards_v1:
             continue
         try:
-            for finding in rule.check(program):
+            for finding in knowledge.findings_of(program, rule):
                 verdict = _judge(analysis, rule, finding)
                 if verdict:
                     analysis.verdicts.append(verdict)
@@ -76,6 +76,8 @@ def _judge_origins(knowledge: Knowledge, program: Program, ported: dict[Path, Or
         project.is_ported = project.root in ported
         if project.is_ported:
             project.origin = ported[project.root]
+        elif project.compat_paths:
+            project.origin = Origin.V1  # That is the spelling which a compat module serves.
         elif project.settings.written_for:
             project.origin = Origin(project.settings.written_for.value)
         else:
@@ -159,7 +161,7 @@ def _origin_at(analysis: Analysis, project: Project, rule: Rule, finding: Findin
     # An earlier run that did not make this fix left a comment, which is evidence that the code came from v1.
     if _fix_of(finding) is Fix.SAFE and MARK in module.file.text and any(todos_at(rule.id, at)):
         return Origin.V1
-    is_judged_v1 = project.origin is Origin.V1 and not project.settings.written_for
+    is_judged_v1 = project.origin is Origin.V1 and not project.settings.written_for and project.target is not Major.BOTH
     if is_judged_v1 and module in analysis.analyser.knowledge.ported_files(analysis.program):
         return Origin.V2
     return project.origin

@@ -41,7 +41,7 @@ def _add_document(analyser: Analyser, outcome: Outcome, project: Project, path: 
             continue
         changes = [change for change in own.changes if change.before is not None]
         for change in changes:
-            code = change.after.decode(errors="surrogateescape")
+            code = (change.after or b"").decode(errors="surrogateescape")
             text = text[: block.span.start] + block.indented(code) + text[block.span.end :]
         outcome.diagnostics += _placed(undone if changes else own.diagnostics, block)
         outcome.found += _placed(own.found, block)

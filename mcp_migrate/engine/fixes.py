@@ -56,12 +56,16 @@ def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
         from mcp_migrate.rewrite.formatting import formatted
 
         results = formatted(analysis.program, results)
-    changes = [
-        Change(file.path, tree.read(file.path) if file.path in tree.roots else None, file.encode(text))
-        for file, text, *_ in results
-    ]
+    changes = []
+    for result in results:
+        path = result.file.path
+        before = tree.read(path) if path in tree.roots else None
+        changes.append(Change(path, before, None if result.is_deleted else result.file.encode(result.text)))
     for path, _, data in changes:
-        roots = (each.root for each in projects if each.root in path.parents)
+        if data is None:
+            tree.delete(path)
+            continue
+        roots = [project.root for project in projects if project.root in path.parents]
         tree.change(path, data, max(roots, key=lambda root: len(root.parts)))
         tree.verify(path)
     return changes

@@ -13,6 +13,7 @@ from mcp_migrate.engine.analysis import Analyser, Analysis
 from mcp_migrate.engine.outcome import Outcome
 from mcp_migrate.engine.snippets import analysed, following_host
 from mcp_migrate.workspace.projects import Project
+from mcp_migrate.workspace.settings import Major
 
 Fixer = Callable[[Analysis], Outcome]
 
@@ -25,7 +26,7 @@ def examine(fix: Fixer, analyser: Analyser, host: Project, finding: Finding) -> 
     if not errors:
         return None
     edits = []
-    if code and literal.is_editable:
+    if code and literal.is_editable and host.target is Major.V2:
         edits.append(ReplaceText(literal.span, literal.with_code(code)))
     first = errors[0]
     message = f"Line {first.line} of this program: {first.message}"
@@ -47,7 +48,7 @@ def _migrated(fix: Fixer, analyser: Analyser, host: Project, path: Path, code: s
     errors = [diagnostic for diagnostic in outcome.found if diagnostic.is_error]
     if len(outcome.changes) != 1 or any(diagnostic.is_error for diagnostic in outcome.diagnostics):
         return errors, ""
-    return errors, outcome.changes[0].after.decode(errors="surrogateescape")
+    return errors, (outcome.changes[0].after or b"").decode(errors="surrogateescape")
 
 
 def _only_imports(code: str, package: str) -> str:

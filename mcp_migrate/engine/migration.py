@@ -19,7 +19,7 @@ from mcp_migrate.workspace.manifests import Role
 from mcp_migrate.workspace.projects import Origin, Project
 from mcp_migrate.workspace.settings import Major
 
-MAX_PASSES = 5
+MAX_PASSES = 6
 
 
 def check(knowledge: Knowledge, projects: list[Project]) -> Outcome:
@@ -207,7 +207,8 @@ class _Passes:
         for change in changes:
             self._originals.setdefault(self.tree.saved_path(change.path), change.before)
         for verdict in fixing:
-            if verdict.project.target is Major.V2 and verdict.project.origin is Origin.V1:
+            is_moving = verdict.project.target is Major.V2 and not verdict.finding.prepares
+            if is_moving and verdict.project.origin is Origin.V1:
                 self._ported[verdict.project.root] = Origin.V2
         self._analyse_again(changes, [*fixing, *marking])
 
@@ -223,7 +224,9 @@ class _Passes:
         self.analysis = analyse(self.analysis.analyser, projects, self._ported, program if is_settled else None)
 
     def changes(self) -> list[Change]:
-        changes = [Change(path, before, self.tree.read(path)) for path, before in sorted(self._originals.items())]
+        changes = []
+        for path, before in sorted(self._originals.items()):
+            changes.append(Change(path, before, self.tree.read(path) if path in self.tree.roots else None))
         return [change for change in changes if change.before != change.after]
 
 

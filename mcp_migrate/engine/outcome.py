@@ -19,7 +19,8 @@ class Change(NamedTuple):
     path: Path
     before: bytes | None
     """None for a new file."""
-    after: bytes
+    after: bytes | None
+    """None for a file that is deleted."""
 
 
 @dataclass

@@ -13,6 +13,7 @@ from mcp_migrate.engine.selection import Selection
 from mcp_migrate.engine.todos import TODO_RULE, can_mark
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.projects import Origin, Project
+from mcp_migrate.workspace.settings import Major
 
 
 @dataclass(eq=False)
@@ -79,7 +80,7 @@ class Verdict:
                 return False
             self.undecided = origin is Origin.UNKNOWN and self.is_error
             self.soften()
-        elif origin is Origin.BOTH and isinstance(self.finding.at, ast.AST):
+        elif origin is Origin.BOTH and self.project.target is not Major.BOTH and isinstance(self.finding.at, ast.AST):
             self.soften()
         if self.project.tree.advisory and self.is_error:
             self.severity = Severity.WARNING

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mcp_migrate.edits import Edit, ReplaceText, path_of
+from mcp_migrate.edits import Edit, ReplaceText, WriteModule, path_of
 from mcp_migrate.engine.selection import is_asked_for
 from mcp_migrate.engine.suppressions import suppressions
 from mcp_migrate.engine.verdicts import Verdict
@@ -33,6 +33,8 @@ def _obstacle(program: Program, verdict: Verdict, edit: Edit) -> str:
         return f"it also has to change {path.name}, which is excluded"
     if path in tree.roots and all(project.root != tree.roots[path] for project in program.projects):
         return f"it also has to change {path.name}, which belongs to another project"
+    if isinstance(edit, WriteModule):
+        return ""
     if isinstance(edit, ReplaceText):
         is_silenced = suppressions(program).silence(rule, edit.span, edit.span.file)
     else:

@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     staged: Path
     path: Path
     before: int | None
-    after: int
+    after: int | None
 
 
 def write(changes: list[Change]) -> None:
@@ -110,7 +110,7 @@ def _fill(stage: Path, changes: list[Change]) -> None:
     try:
         for number, (path, before, after) in enumerate(changes):
             staged = stage / str(number)
-            staged.write_bytes(after)
+            staged.write_bytes(after or b"")
             if before is not None:
                 shutil.copymode(path, staged)
                 with suppress(OSError, AttributeError):  # Only root may give a file away, and only on POSIX.
@@ -128,13 +128,21 @@ def _finish(stage: Path) -> None:
     try:
         for entry in _read_journal(stage):
             if entry.staged.exists():
-                os.replace(entry.staged, entry.path)
+                _put_in_place(entry)
         _clear(stage)
     except OSError as error:
         raise BadInput(Path(error.filename2 or stage), f"{error.strerror}; run `fix` again to complete it") from error
     except KeyboardInterrupt:
         _finish(stage)
         raise
+
+
+def _put_in_place(entry: Entry) -> None:
+    if entry.after is None:
+        entry.path.unlink(missing_ok=True)
+        entry.staged.unlink()
+    else:
+        os.replace(entry.staged, entry.path)
 
 
 def _clear(stage: Path) -> None:

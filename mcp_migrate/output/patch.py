@@ -38,8 +38,8 @@ def for_reading(data: bytes, out: Stream) -> Iterator[str]:
 def _file_patch(change: Change, base: Path) -> Iterator[bytes]:
     name = os.fsencode(relative(change.path, base))
     old, new = (io.BytesIO(side or b"").readlines() for side in (change.before, change.after))
-    labels = b"/dev/null" if change.before is None else _label(b"a/" + name), _label(b"b/" + name)
-    yield b"--- %s\n+++ %s\n" % labels
+    yield b"--- %s\n" % (b"/dev/null" if change.before is None else _label(b"a/" + name))
+    yield b"+++ %s\n" % (b"/dev/null" if change.after is None else _label(b"b/" + name))
     for group in LineMatcher(old, new).get_grouped_opcodes():
         yield b"@@ -%s +%s @@\n" % (_range(group[0][1], group[-1][2]), _range(group[0][3], group[-1][4]))
         for kind, start, end, new_start, new_end in group:

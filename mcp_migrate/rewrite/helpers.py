@@ -13,8 +13,9 @@ from mcp_migrate.edits.code import Helper, indented, markers
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import block_of, function_of, starts_at, statement_of
 from mcp_migrate.model.scopes import variables
-from mcp_migrate.rewrite import own_imports
+from mcp_migrate.model.written_imports import imports, project_imports
 from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, support_module
+from mcp_migrate.rewrite.spelling import is_script
 from mcp_migrate.rewrite.written_helpers import modules_with
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace.program import Program
@@ -71,7 +72,7 @@ class HelperPlan:
 
     def _stands_alone(self, user: Module) -> bool:
         """A script that imports nothing of the project may be run where it cannot."""
-        if not own_imports.is_script(user) or own_imports.own_imports(self.program, user):
+        if not is_script(user) or project_imports(self.program, user):
             return False
         needed = list(self._uses[user])
         for helper in needed:
@@ -99,7 +100,7 @@ class HelperPlan:
         return next((home for home in homes if self._can_take(user, helper, home)), None)
 
     def _can_take(self, user: Module, helper: Helper, home: Module) -> bool:
-        if home is user or own_imports.imports(self.program, user, home):
+        if home is user or imports(self.program, user, home):
             return True
         package = self.program.imports.top_package(home)
         if home.is_test and not (package and user.is_test):
@@ -143,11 +144,11 @@ class HelperPlan:
         if in_package:
             return self._support_in(folder, users[0])
         for host in filter(self._can_host, users):
-            if all(user is host or own_imports.imports(self.program, user, host) for user in users):
+            if all(user is host or imports(self.program, user, host) for user in users):
                 return host
         if self.program.project_of(users[0].tree).is_built or users[0].is_test:
             return None
-        if any(user.path.parent != folder and not own_imports.own_imports(self.program, user) for user in users):
+        if any(user.path.parent != folder and not project_imports(self.program, user) for user in users):
             return None
         return self._support_in(folder, users[0])
 
@@ -200,8 +201,8 @@ class HelperPlan:
             (starts_at(node) for nodes in self._uses.get(home, {}).values() for node in nodes), default=None
         )
         if not anchor:
-            imports = (each for each in body if isinstance(each, Statement))
-            anchor = next((each for each in imports if not first_use or starts_at(each) < first_use), None)
+            on_top = (each for each in body if isinstance(each, Statement))
+            anchor = next((each for each in on_top if not first_use or starts_at(each) < first_use), None)
         if not anchor:
             return body[0] if ast.get_docstring(home.tree) is not None else None
         last = import_run(anchor)[-1]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module
-from mcp_migrate.rewrite.import_statements import Import, Statement, as_written, support_module
+from mcp_migrate.model.written_imports import Import, as_written
+from mcp_migrate.rewrite.import_statements import Statement
 
 
 class Section(IntEnum):
@@ -105,5 +106,5 @@ class ImportOrder:
             return Section.FUTURE
         if top in sys.stdlib_module_names:
             return Section.STANDARD
-        is_own = top == support_module(self._model) or self._model.imports.top_level(self._module, top)
+        is_own = top.startswith(f"_{self._model.library.package}_") or self._model.imports.top_level(self._module, top)
         return Section.OWN if is_own else Section.THIRD_PARTY

@@ -3,45 +3,15 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
 
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, parent
 from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
 from mcp_migrate.model.scopes import scope_of
+from mcp_migrate.model.written_imports import as_written
 
 Statement = ast.Import | ast.ImportFrom
 SIGNS_OF_A_MISSING_PACKAGE = {b"importorskip", b"skipif", b"modules", b"ImportError", b"ModuleNotFoundError"}
-
-
-class Import(NamedTuple):
-    module: str
-    name: str
-    """Empty for `import module`."""
-    asname: str | None = None
-
-    @property
-    def local(self) -> str:
-        return self.asname or self.name or self.module
-
-    @property
-    def dotted(self) -> str:
-        return f"{self.module}.{self.name}" if self.name else self.module
-
-    @property
-    def item(self) -> str:
-        return (self.name or self.module) + (f" as {self.asname}" if self.asname else "")
-
-    @property
-    def top(self) -> str:
-        return self.module.partition(".")[0]
-
-
-def as_written(alias: ast.alias) -> Import:
-    statement = parent(alias)
-    if isinstance(statement, ast.ImportFrom):
-        return Import("." * statement.level + (statement.module or ""), alias.name, alias.asname)
-    return Import(alias.name, "", alias.asname)
 
 
 def runs_before(statement: ast.stmt, at: ast.AST) -> bool:

@@ -13,16 +13,9 @@ from mcp_migrate.model.module import Module, bound_name, parent
 from mcp_migrate.model.nodes import is_load, is_type_only, starts_at, statement_of
 from mcp_migrate.model.occurrences import outside_uses
 from mcp_migrate.model.scopes import bindings, scope_of, uses
+from mcp_migrate.model.written_imports import Import, as_written
 from mcp_migrate.rewrite.import_order import ImportOrder, is_sorted, name_order
-from mcp_migrate.rewrite.import_statements import (
-    Import,
-    Statement,
-    anchor_for,
-    as_written,
-    import_run,
-    leading_imports,
-    runs_before,
-)
+from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, leading_imports, runs_before
 from mcp_migrate.workspace.program import Program
 
 
@@ -170,7 +163,7 @@ def _moved(move: MoveImport) -> Import:
     asname = move.node.asname or (move.node.name if move.keep_name else None)
     if asname == move.name and move.name != move.node.name:
         asname = None  # The project had given it its new name already.
-    return Import(move.module, move.name, asname)
+    return Import(str(move.module), move.name, asname)
 
 
 def _under_another_name(wanted: Import) -> Import:

@@ -19,13 +19,13 @@ from mcp_migrate.edits import (
     Replace,
     ReplaceText,
 )
-from mcp_migrate.edits.code import MARKER, Helper
+from mcp_migrate.edits.code import MARKER, Helper, project_name
 from mcp_migrate.model.module import Module, parent
+from mcp_migrate.model.written_imports import Import
 from mcp_migrate.rewrite.helpers import HelperPlan
-from mcp_migrate.rewrite.import_statements import Import
 from mcp_migrate.rewrite.imports import ImportPlan
 from mcp_migrate.rewrite.job import Job
-from mcp_migrate.rewrite.own_imports import spelling
+from mcp_migrate.rewrite.spelling import spelling
 from mcp_migrate.rewrite.style import Style
 from mcp_migrate.rewrite.survival import Survival
 from mcp_migrate.workspace.program import Program
@@ -63,8 +63,8 @@ class Planner:
             home, name = self._helpers.locate(self._module, Helper.decode(payload))
             return self._from_project(home.path, name, at)
         if kind == "p":
-            name, path = payload.split(":")
-            return self._from_project(Path(bytes.fromhex(path).decode()), name, at)
+            name, path = project_name(payload)
+            return self._from_project(path, name, at)
         node = self._survival.copies[marker[0]]
         return self._placeholders.setdefault(node, f"copied_{len(self._placeholders)}_")
 
@@ -81,7 +81,9 @@ def _import_plan(program: Program, module: Module, edits: list[NodeEdit]) -> Imp
         if not isinstance(edit.node, ast.alias):
             continue
         statement = parent(edit.node)
-        if isinstance(edit, MoveImport):
+        if isinstance(edit, MoveImport) and isinstance(edit.module, Path):
+            moves.append(replace(edit, module=spelling(program, module, edit.module)))
+        elif isinstance(edit, MoveImport):
             moves.append(edit)
         elif isinstance(edit, RemoveItem) and edit.node not in removed:
             removed.append(edit.node)

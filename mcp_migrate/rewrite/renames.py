@@ -22,7 +22,8 @@ def renamed(node: Any, renames: list[Rename]) -> Any:
     if isinstance(node, STRINGS):
         return _reworded(node, new_names, renames[0].node)
     if isinstance(node, cst.ImportFrom):
-        return node.with_changes(module=cst.parse_expression(renames[0].new), relative=())
+        model: Any = cst.parse_statement(f"from {renames[0].new} import name")
+        return node.with_changes(module=model.body[0].module, relative=model.body[0].relative)
     if isinstance(node, cst.Attribute) and node.attr.value in new_names:
         *between, last = new_names[node.attr.value].split(".")
         receiver = node.value

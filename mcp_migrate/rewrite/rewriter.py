@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate.edits import Edit, ExtendHelper, MakeAsync, NodeEdit, Rename, ReplaceText, RewordComment
+from mcp_migrate.edits import Edit, ExtendHelper, MakeAsync, NodeEdit, Rename, ReplaceText, RewordComment, WriteModule
 from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
 from mcp_migrate.rewrite import background
@@ -26,11 +26,13 @@ class Rewritten(NamedTuple):
     """Only for Python code."""
     example: Module | None = None
     """The module whose style it follows: itself as it was, unless it is new."""
+    is_deleted: bool = False
 
 
 def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     """Equal edits count once, so two findings may ask for the same thing."""
     on_nodes: list[NodeEdit] = []
+    whole_modules: list[Rewritten] = []
     on_text: dict[Path, list[ReplaceText]] = defaultdict(list)
     for edit in dict.fromkeys(edits):
         if isinstance(edit, Rename) and edit.old == "def":
@@ -38,7 +40,9 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
         if isinstance(edit, RewordComment):
             file = module_of(edit.node).file
             edit = ReplaceText(Span(file, edit.start, file.line_end(edit.start)), edit.text)
-        if isinstance(edit, ReplaceText):
+        if isinstance(edit, WriteModule):
+            whole_modules.append(_whole_module(edit))
+        elif isinstance(edit, ReplaceText):
             on_text[edit.span.file.path].append(edit)
         else:
             on_nodes.append(edit)
@@ -58,7 +62,14 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
         splicer = Splicer(text_edits[0].span.file)
         splicer.add([fixed(edit.span.start, edit.span.end, edit.text) for edit in text_edits])
         results.append(Rewritten(splicer.file, splicer.whole()))
-    return [result for result in results if result.text != result.file.text]
+    return [result for result in results if result.text != result.file.text] + whole_modules
+
+
+def _whole_module(edit: WriteModule) -> Rewritten:
+    blank = Module(SourceFile(edit.path, ""), edit.root)
+    if edit.text is None:
+        return Rewritten(blank.file, "", is_deleted=True)
+    return Rewritten(blank.file, edit.text, style_of(blank, None), blank)
 
 
 @remembered

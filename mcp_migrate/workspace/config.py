@@ -84,7 +84,7 @@ class _Reader:
         if not isinstance(table.get("unsafe-fixes", False), bool):
             raise refusal(self.file, "unsafe-fixes", "`unsafe-fixes` must be true or false.")
         if table.get("target", "v2") not in [major.value for major in Major]:
-            raise refusal(self.file, "target", '`target` must be "v1" or "v2".')
+            raise refusal(self.file, "target", '`target` must be "v1", "v2" or "both".')
         per_file = self.table("per-file-ignores", table)
         return Config(
             self.file,

@@ -9,6 +9,7 @@ import json
 import json.decoder
 import json.scanner
 import re
+import textwrap
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
@@ -23,6 +24,7 @@ NEXT_CELL = "\n__next_cell__\n"
 MAGIC = "__magic__  # "
 MAGIC_LINE = re.compile(r"(?m)^([ \t]*)(?=[%!?]|[\w, ]+= *[%!]|[\w.]+\?\??$|pip3? install )")
 OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun)")
+SHELL_CELL = re.compile(r"\s*%%(script +)?(ba|z)?sh\b")
 WRITES_FILE = re.compile(
     r"""\s*%%(?:write)?file +(?P<before>-a +|--append +)?["']?(?P<name>[^\n]+?\.pyw?)["']?(?P<after> +-a| +--append)?[ \t\r]*\n"""
 )
@@ -46,9 +48,19 @@ class Cell:
         self.header = self.writes[0] if self.writes else ""
 
     @cached_property
+    def indent(self) -> str:
+        """IPython takes the first line's indent off the whole cell."""
+        first = self.source.lstrip("\r\n")
+        if self.writes or not first.startswith((" ", "\t")) or _parses(self.source):
+            return ""
+        return first[: len(first) - len(first.lstrip(" \t"))]
+
+    @cached_property
     def code(self) -> str:
-        body = self.source[len(self.header) :]
-        return body if _parses(body) else MAGIC_LINE.sub(rf"\1{MAGIC}", body)
+        body = re.sub(rf"(?m)^{self.indent}", "", self.source[len(self.header) :])
+        if SHELL_CELL.match(body):
+            return textwrap.indent(body, MAGIC)
+        return body if _parses(body) else _without_magics(body)
 
 
 class Notebook(SourceFile):
@@ -58,7 +70,8 @@ class Notebook(SourceFile):
         cells = _code_cells(self.saved)
         self.written_parts = sorted({cell.part for cell in cells} - {0})
         for cell in cells:
-            if not cell.source or (not cell.writes and OTHER_LANGUAGE.match(cell.source)):
+            is_readable = cell.writes or SHELL_CELL.match(cell.source) or not OTHER_LANGUAGE.match(cell.source)
+            if not cell.source or not is_readable:
                 continue
             if not _parses(cell.code):
                 if re.search(rf"\b(from|import) +{library}\b", cell.code):
@@ -80,7 +93,7 @@ class Notebook(SourceFile):
         index = bisect_right(self._starts, offset) - 1
         cell = self.cells[index]
         before = cell.header + self.text[self._starts[index] : offset].replace(MAGIC, "")
-        left = min(len(before), len(cell.source))
+        left = min(len(textwrap.indent(f"{before}.", cell.indent)) - 1, len(cell.source))
         for piece in cell.pieces:
             if left < len(piece) or piece is cell.pieces[-1]:
                 break
@@ -94,7 +107,7 @@ class Notebook(SourceFile):
         for cell, code in reversed(list(zip(self.cells, codes, strict=True))):
             old, new = cell.code.strip("\r\n"), code.strip("\r\n")
             if new != old:
-                source = cell.header + cell.code.replace(old, new, 1).replace(MAGIC, "")
+                source = cell.header + textwrap.indent(cell.code.replace(old, new, 1).replace(MAGIC, ""), cell.indent)
                 saved = saved[: cell.pieces[0].start] + self._as_json(cell, source) + saved[cell.pieces[-1].end :]
         return saved.encode()
 
@@ -129,6 +142,18 @@ def _number_parts(cells: list[Cell]) -> None:
         if not appends or name not in latest:
             latest[name] = number
         cell.part = latest[name]
+
+
+def _without_magics(source: str) -> str:
+    """IPython's own lines, and those that continue them, become comments."""
+    lines: list[str] = []
+    for line in source.splitlines(keepends=True):
+        if lines and MAGIC in lines[-1] and lines[-1].rstrip().endswith("\\"):
+            indent = lines[-1].partition(MAGIC)[0]
+            lines.append(indent + MAGIC + line.removeprefix(indent))
+        else:
+            lines.append(MAGIC_LINE.sub(rf"\1{MAGIC}", line))
+    return "".join(lines)
 
 
 def _parses(code: str) -> bool:

@@ -20,6 +20,8 @@ from mcp_migrate.workspace.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, Tree
 
 HISTORY = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
 
+COMPAT_MARK = "This module is written by mcp-migrate, which replaces it as a whole."
+
 
 class Origin(Enum):
     """Which SDK a project is written for."""
@@ -37,7 +39,8 @@ class Project:
 
     def reloaded(self, added: Iterable[Path] = ()) -> Project:
         """The same project as the tree now has it."""
-        return Project(self.root, [*self.paths, *added], self.tree, self.settings)
+        paths = [path for path in (*self.paths, *added) if path in self.tree.roots]
+        return Project(self.root, paths, self.tree, self.settings)
 
     @cached_property
     def python_paths(self) -> list[Path]:
@@ -94,7 +97,14 @@ class Project:
         """The SDK that the project is to end up on."""
         from mcp_migrate.workspace.config import configured_target
 
-        return self.settings.target or configured_target(self.root) or Major.V2
+        default = Major.BOTH if self.compat_paths else Major.V2
+        return self.settings.target or configured_target(self.root) or default
+
+    @cached_property
+    def compat_paths(self) -> list[Path]:
+        """The modules that `fix --target both` wrote."""
+        named = [path for path in self.paths if path.name == f"_{self.tree.library}_compat.py"]
+        return [path for path in named if COMPAT_MARK in self.tree.text(path)]
 
     @property
     def came_from_v1(self) -> bool:

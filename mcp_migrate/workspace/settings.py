@@ -12,6 +12,7 @@ from typing import NamedTuple
 class Major(str, Enum):
     V1 = "v1"
     V2 = "v2"
+    BOTH = "both"
 
 
 class ErrorText(str, Enum):

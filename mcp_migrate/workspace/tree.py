@@ -154,6 +154,16 @@ class Tree:
         for stale in (saved, *siblings):
             self._modules.pop(stale, None)
 
+    def read_as(self, path: Path, code: str) -> None:
+        """Let the analysis see this code in place of the file's."""
+        self._modules[path] = module = Module(SourceFile(path, code), self.roots[path])
+        self.discards.append(module.discard)
+
+    def delete(self, path: Path) -> None:
+        """Make later readers miss the file. Nothing is removed from disk."""
+        del self.roots[path]
+        vars(self).pop("imports", None)
+
     def verify(self, path: Path) -> None:
         """Raise BadInput unless the file, as it now stands here, can be parsed."""
         from mcp_migrate.workspace.manifests import reading

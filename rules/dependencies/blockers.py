@@ -67,6 +67,8 @@ def _blockers(program: Program, project: Project) -> list[Blocker]:
         return [blocker for blocker in found if not HOLDS[blocker.name].is_capped]
     resolved = [*_locked(program, project), *_installed(project)]
     found += [blocker for blocker in resolved if not _upgrades_unnoticed(program, project, blocker.name)]
+    if project.target is Major.BOTH:  # A cap only chooses the major.
+        found = [blocker for blocker in found if not blocker.fault.endswith(HOLDS_BELOW_2)]
     ours = _names_in_checkout(program)
     return [blocker for blocker in found if blocker.name not in ours]
 

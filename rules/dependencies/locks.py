@@ -26,6 +26,8 @@ def stale_lock(program: Program) -> Iterator[Finding]:
 
 def _mismatch(project: Project, locked: Declaration) -> str:
     needs = Origin.V1 if project.target is Major.V1 else project.origin
+    if project.target is Major.BOTH:
+        return ""
     if not locked.versions or needs not in (Origin.V1, Origin.V2):
         return ""
     if not locked.versions.admits_major(1 if needs is Origin.V1 else 2):

@@ -25,6 +25,7 @@ from ..usage.early_releases import release_in_use
 
 FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
 """2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""
+BESIDE_V1 = "!=2.0.*,!=2.1.*,!=2.2.*,<3"
 
 
 @rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True)
@@ -32,11 +33,11 @@ def mcp_requirement(program: Program) -> Iterator[Finding]:
     """A requirement on `mcp` must admit only the major that the code is written for.
 
     Without a cap, the next fresh install puts v2 under v1 code. `fix` writes `>=2.3,<3` and keeps extras and markers;
-    `pin` adds `<2` and keeps the floor.
+    `pin` adds `<2` and keeps the floor. The target `both` keeps the floor too, and leaves out 2.0 to 2.2.
     """
     for project in program.projects:
         release_in_use(program, project)  # Settled now, for the rules that ask once the requirement is raised.
-        judge = _for_v1 if project.target is Major.V1 else _for_v2
+        judge = {Major.V1: _for_v1, Major.V2: _for_v2, Major.BOTH: _for_both}[project.target]
         for each in declarations(project):
             if (versions := effective(project, each)) and each.versions:
                 yield from judge(project, each, each.versions, versions)
@@ -70,10 +71,23 @@ def _for_v2(project: Project, declaration: Declaration, own: Versions, versions:
     yield Finding(declaration.span, message, f"Require `mcp{FOR_V2}` along with the code for v2.", edits)
 
 
+def _for_both(project: Project, declaration: Declaration, own: Versions, versions: Versions) -> Iterator[Finding]:
+    is_right = versions.admits("0", "2") and versions.admits(FLOOR, "3") and not versions.admits("2", FLOOR)
+    if is_right or (declaration.role is Role.CONSTRAINT and own.admits(FLOOR, "3")):
+        return
+    if project.origin is Origin.BOTH and versions.admits_major(1) and versions.admits_major(2):
+        return  # Its own shim decides which releases of v2 it takes.
+    floor = own.floor_below("2")
+    wanted = f">={floor},{BESIDE_V1}" if floor else BESIDE_V1
+    message = f"The project is to run on v1, and on v2 from {FLOOR} on."
+    yield Finding(declaration.span, message, f"Require `mcp{wanted}`.", declaration.with_versions(wanted))
+
+
 def is_raised(project: Project, declaration: Declaration) -> bool:
     """Whether `fix` replaces it with the requirement for v2."""
     own, versions = declaration.versions, effective(project, declaration)
-    return bool(own and versions and any(_for_v2(project, declaration, own, versions)))
+    judge = _for_both if project.target is Major.BOTH else _for_v2
+    return bool(own and versions and any(judge(project, declaration, own, versions)))
 
 
 @rule("mcp-uncapped", before="mcp>=2.3", after=f"mcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
@@ -132,6 +146,8 @@ def mcp_undeclared(program: Program) -> Iterator[Finding]:
 def _specifier_for(project: Project) -> str:
     if project.target is Major.V1:
         return "<2"
+    if project.target is Major.BOTH:
+        return BESIDE_V1
     return "<3" if project.origin is Origin.BOTH else FOR_V2
 
 

@@ -26,7 +26,7 @@ def recorded_target(program: Program) -> Iterator[Finding]:
         above = configured_target(project.root, inherited=True) or Major.V2
         own = manifest.toml.get("tool", TABLE, "target")
         if (own or above) != project.target:
-            value = project.target.value if project.target is Major.V1 or above is Major.V1 else None
+            value = project.target.value if project.target is not Major.V2 or above is not Major.V2 else None
             message = f"The configuration does not say that the target is {project.target.value}."
             edits = manifest.toml.changed(partial(_record, value))
             yield Finding(Span(manifest.file, 0, 0), message, f"Record it in `[tool.{TABLE}]`.", edits)

@@ -50,6 +50,12 @@ class Versions(NamedTuple):
     def admits_major(self, major: int) -> bool:
         return self.admits(str(major), str(major + 1))
 
+    def floor_below(self, end: str) -> Version | None:
+        """The oldest release that it names as a bound, if it admits that and no older one."""
+        named = [near for one in self.alternatives for each in one for near in _near(each)]
+        admitted = [near for near in named if self.contains(near) and not near.is_devrelease and near < Version(end)]
+        return None if self.admits("0", "0.1") else min(admitted, default=None)
+
     def capped(self, major: int) -> str:
         """The same releases, less those from `major` on."""
         kept = (one for one in self.alternatives if Versions((one,)).admits("0", str(major)))

@@ -2,38 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from mcp_migrate.model.imports import stem_of
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module
-from mcp_migrate.rewrite.import_statements import as_written
+from mcp_migrate.model.written_imports import OwnImport, project_imports
 from mcp_migrate.text.source import SourceFile
-
-
-class OwnImport(NamedTuple):
-    dotted: str
-    """As it is written."""
-    stem: str
-
-
-@remembered
-def own_imports(model: Model, user: Module) -> list[OwnImport]:
-    found = []
-    for written in map(as_written, user.nodes(ast.alias)):
-        as_submodule = written.dotted if written.module.strip(".") else written.module + written.name
-        for dotted in (written.module, as_submodule):
-            name = dotted.lstrip(".")
-            if stem := model.imports.resolve(user, name, len(dotted) - len(name)):
-                found.append(OwnImport(dotted, stem))
-    return found
-
-
-def imports(model: Model, user: Module, target: Module) -> bool:
-    return any(each.stem == stem_of(target.path) for each in own_imports(model, user))
 
 
 def is_script(module: Module) -> bool:
@@ -43,7 +19,7 @@ def is_script(module: Module) -> bool:
 def spelling(model: Model, user: Module, target: Path) -> str:
     """How `user` spells an import of `target`: the way it spells its other imports."""
     stem = Path(stem_of(target))
-    written = own_imports(model, user)
+    written = project_imports(model, user)
     for each in written:
         if each.stem == str(stem):
             return each.dotted

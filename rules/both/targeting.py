@@ -1,0 +1,65 @@
+"""Giving each rule's findings as the project's target wants them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, remembered, rule, rules_in
+
+from .. import catalogue, leftovers
+from .compat_module import is_compat
+from .plan import RULE, Plan
+from .undoing import removal
+
+FOR_V2 = {each.id: each for each in (*catalogue.RULES, *rules_in(leftovers))}
+
+
+@rule(
+    "compat-module",
+    before='# target = "both"\nfrom mcp.server.fastmcp import FastMCP\n\nFastMCP("tides").run()',
+    after="from _mcp_compat import FastMCP",
+)
+def compat_module(program: Program) -> Iterator[Finding]:
+    """Under the target `both`, what differs between the majors comes from one module of the project's.
+
+    It holds only what the project uses, and the one test for the installed major. Under the target `v2` it is taken
+    out again.
+    """
+    for project in program.projects:
+        if project.compat_paths and project.target is Major.V2:
+            yield from removal(program, project)
+
+
+def findings_of(program: Program, rule: Rule) -> Iterable[Finding]:
+    if any(project.compat_paths and project.target is Major.V2 for project in program.projects):
+        return rule.check(program) if rule.id == RULE else ()
+    both = [project for project in program.projects if project.target is Major.BOTH]
+    if not both:
+        return rule.check(program)
+    if rule.id != RULE and rule.id not in FOR_V2:
+        return rule.check(program)
+    others = [finding for finding in _found(program, rule.id) if _project_of(program, finding) not in both]
+    return [*others, *(finding for project in both for finding in _plan(program, project).findings[rule.id])]
+
+
+@remembered
+def _plan(program: Program, project: Project) -> Plan:
+    found = []
+    for each in FOR_V2.values():
+        for finding in _found(program, each.id):
+            is_in_compat = isinstance(finding.at, ast.AST) and is_compat(program, finding.at)
+            if _project_of(program, finding) is project and not is_in_compat:
+                found.append((each, finding))
+    return Plan(program, project, found)
+
+
+@remembered
+def _found(program: Program, id: str) -> list[Finding]:
+    return list(FOR_V2[id].check(program)) if id in FOR_V2 else []
+
+
+def _project_of(program: Program, finding: Finding) -> Project | None:
+    at = finding.at
+    path = module_of(at).path if isinstance(at, ast.AST) else at.file.path
+    return next((project for project in program.projects if project.root == program.tree.roots.get(path)), None)
