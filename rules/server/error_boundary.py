@@ -4,45 +4,80 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from pathlib import Path
 
 from mcp_migrate.api import (
     Edit,
     Failure,
     InsertAfter,
+    InsertBefore,
     Module,
     Program,
+    Role,
+    fresh_name,
     from_project,
     helper,
     imported,
     indented,
+    is_within,
     module_of,
     parent,
     remembered,
+    span,
 )
 
 from ..templates import template
+from ..usage.declared import declarations
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.servers import Server, servers
-from ..usage.subclassing import use_subclass
+from ..usage.subclassing import replace_class
 from .error_plan import classes_to_name, keeps_all_text, mended_at_source
 from .expected_text import is_expected_by_a_test
+from .get_context_uses import keeping_get_context
 from .lost_text import Loss, is_protocol_error, losses, session_calls
 from .own_boundary import converts_protocol_errors, passages
 from .raised import ExceptionClass
-from .sdk_side import imported_modules
+from .sdk_side import imported_modules, imports_sdk
 
 MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
 ANY_CAUSE = "cause is not None"
 
 
-def with_boundary(program: Program, server: Server, *members: str) -> list[Edit]:
-    """Give the server its boundary, if it needs one, and these members: in its own class, or else in a new one."""
+def with_boundary(program: Program, server: Server) -> list[Edit]:
+    """Give the server its boundary, and `get_context` if that must stay a method: in its own class, or else in a new one."""
     if isinstance(cls := server.site, ast.ClassDef):
-        added = [*_members(program, [server]), *members]
+        added = _members(program, [server])
         if not any(server.overrides(name) for code in added for name in re.findall(r"^(?:async )?def (\w+)", code)):
             return [InsertAfter(cls.body[-1], f"\n{code}") for code in added]
-    return use_subclass(program, server.base, _subclass(program, _home(program, server)), *members)
+    module = module_of(server.site)
+    if _names_own_classes(program, _home(program, server)) and imports_sdk(program, module):
+        return _defined_in_place(program, server)
+    return replace_class(program, server.base, _subclass(program, _home(program, server)), "AppServer")
+
+
+@remembered
+def _names_own_classes(program: Program, home: Path) -> bool:
+    group = [server for server in servers(program) if _home(program, server) == home]
+    return any(isinstance(cls, ast.ClassDef) for kind in KINDS for cls in _named(program, group, kind))
+
+
+def _defined_in_place(program: Program, server: Server) -> list[Edit]:
+    """Not among the shared helpers, since the modules whose classes it imports may import those in turn."""
+    module = module_of(server.site)
+    group = [other for other in servers(program) if module_of(other.site) is module]
+    first = next(top for top in module.tree.body if any(is_within(other.site, top) for other in group))
+    name = fresh_name("AppServer", first)
+    parts = [template("app_server").source("AppServer", AppServer=name), *map(indented, _members(program, group))]
+    definition = _gap_before(first) + "\n\n".join(parts) + "\n\n"
+    return [InsertBefore(first, definition), *replace_class(program, server.base, name, name)]
+
+
+def _gap_before(statement: ast.stmt) -> str:
+    """What is missing of the two blank lines that a class has above it."""
+    file, start, _ = span(statement)
+    above = file.text[:start]
+    return "\n" * max(0, 3 - above[len(above.rstrip()) :].count("\n"))
 
 
 @remembered
@@ -75,9 +110,7 @@ def can_show(program: Program, server: Server, kind: str, failure: Failure) -> b
 def _can_import(program: Program, server: Server, cls: ExceptionClass, failure: Failure) -> bool:
     here = module_of(server.site)
     if isinstance(cls, str):
-        library = cls.partition(".")[0]
-        is_loaded = module_of(failure) in _loaded_by(program, here) and _imports_at_top(module_of(failure), library)
-        return library in ("builtins", "pydantic", "mcp") or is_loaded
+        return _is_installed(program, cls.partition(".")[0], server, module_of(failure))
     if not isinstance(parent(cls), ast.Module):
         return False
     there = module_of(cls)
@@ -85,6 +118,19 @@ def _can_import(program: Program, server: Server, cls: ExceptionClass, failure: 
         return True
     is_in_reach = there in _loaded_by(program, here) or _package(program, there) == _package(program, here)
     return is_in_reach and here not in _loaded_by(program, there, only_at_top=True)
+
+
+def _is_installed(program: Program, library: str, server: Server, user: Module) -> bool:
+    """Whether the server can import a library that this module uses, and that may be optional."""
+    if library in (*sys.stdlib_module_names, "pydantic", "mcp"):
+        return True
+    if declarations(program.project_of(server.site), library, Role.REQUIRED):
+        return True
+    here = module_of(server.site)
+    go_together = user in _loaded_by(program, here, only_at_top=True) or here in _loaded_by(
+        program, user, only_at_top=True
+    )
+    return go_together and _imports_at_top(user, library)
 
 
 def _imports_at_top(module: Module, library: str) -> bool:
@@ -127,7 +173,9 @@ def _subclass(program: Program, home: Path) -> str:
 
 
 def _members(program: Program, group: list[Server]) -> list[str]:
-    members = (_member(program, group, kind) for kind in KINDS)
+    members = [_member(program, group, kind) for kind in KINDS]
+    if not keeping_get_context(program).isdisjoint(group):
+        members.append(template("app_server").body("AmbientContext"))
     return [member for member in members if member]
 
 
@@ -155,12 +203,7 @@ def _test_of_cause(program: Program, group: list[Server], kind: str) -> str:
     """Empty if there is nothing to show."""
     if keeps_all_text(program):
         return ANY_CAUSE if any(lacks_boundary(program, server, kind) for server in group) else ""
-    classes: set[ExceptionClass] = set()
-    for server in group:
-        for failure in left_to_boundary(program, server, kind):
-            is_converted = kind == "tool" and is_protocol_error(program, failure)
-            if not is_converted and can_show(program, server, kind, failure):
-                classes.update(classes_to_name(program, failure))
+    classes = _named(program, group, kind)
     own = program.in_order(cls for cls in classes if isinstance(cls, ast.ClassDef))
     # Libraries derive their errors from the built-in ones, so those must match exactly.
     exact = [_spelt(cls) for cls in sorted(cls for cls in classes if isinstance(cls, str))]
@@ -172,6 +215,18 @@ def _test_of_cause(program: Program, group: list[Server], kind: str) -> str:
     elif exact:
         tests.append(f"type(cause) in ({', '.join(exact)})")
     return " or ".join(tests)
+
+
+def _named(program: Program, group: list[Server], kind: str) -> set[ExceptionClass]:
+    classes: set[ExceptionClass] = set()
+    if keeps_all_text(program):
+        return classes
+    for server in group:
+        for failure in left_to_boundary(program, server, kind):
+            is_converted = kind == "tool" and is_protocol_error(program, failure)
+            if not is_converted and can_show(program, server, kind, failure):
+                classes.update(classes_to_name(program, failure))
+    return classes
 
 
 def _spelt(dotted: str) -> str:

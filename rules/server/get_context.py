@@ -22,20 +22,20 @@ from mcp_migrate.api import (
     function_of,
     is_plain,
     is_super,
-    module_of,
     parent,
     rule,
 )
 
 from .. import sdk
 from ..templates import template
-from ..usage.evidence import Access, accesses
+from ..usage.evidence import Access
 from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
 from ..usage.samples import IMPORT
 from ..usage.servers import servers_of
 from ..usage.tracking import tracking
 from .context_types import context_type
 from .error_boundary import with_boundary
+from .get_context_uses import must_stay_a_method, uses_of_get_context
 
 
 @rule(
@@ -50,30 +50,16 @@ def get_context(program: Program) -> Iterator[Finding]:
     A handler that only the server calls gets a `Context` parameter. Helpers, static resources and handlers
     with direct callers keep their signatures: a middleware stores the request in a context variable for them.
     """
-    found = []
-    for access in accesses(program, "get_context", sdk.SERVER):
-        if not any(server.overrides("get_context") for server in servers_of(program, access.receiver)):
-            found.append(access)
-    as_method = bool(found) and _must_stay_a_method(program, found)
-    for access in found:
+    for access in uses_of_get_context(program):
         advice = "Take a `ctx: Context` parameter in the handler, and pass it on."
-        yield access.finding("`get_context()` does not exist on v2.", advice, _edits(program, access, as_method))
+        yield access.finding("`get_context()` does not exist on v2.", advice, _edits(program, access))
 
 
-def _must_stay_a_method(program: Program, found: list[Access]) -> bool:
-    """For tests that patch or call it, and for code that hands it on."""
-    tests = (module for module in program.mentioning("get_context") if module.is_test)
-    if any(text.endswith(".get_context") for module in tests for text in module.strings):
-        return True
-    return any(not call_of(access.node) or module_of(access.node).is_test for access in found)
-
-
-def _edits(program: Program, access: Access, as_method: bool) -> list[Edit]:
+def _edits(program: Program, access: Access) -> list[Edit]:
     call, function = call_of(access.node), function_of(access.node)
     owners = servers_of(program, access.receiver)
-    if as_method or not call:
-        method = template("app_server").body("AmbientContext")
-        edits = [edit for server in owners for edit in with_boundary(program, server, method)]
+    if must_stay_a_method(program) or not call:
+        edits = [edit for server in owners for edit in with_boundary(program, server)]
         return edits + tracking(program, owners)
     if function and is_plain(access.receiver) and _can_receive_context(program, function):
         return _use_parameter(program, function, call)

@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     handlers_around,
     implicitly_run,
     is_dynamic,
+    last_name,
     module_of,
     reach,
     remembered,
@@ -149,7 +150,9 @@ def _has_text(program: Program, failure: Failure) -> bool:
         return True
     if not isinstance(failure.exc, ast.Call):
         return not program.symbols(failure.exc or failure)
-    return bool(failure.exc.args or failure.exc.keywords or not program.symbols(failure.exc.func))
+    if last_name(failure.exc.func) == "with_traceback":
+        return False
+    return bool(failure.exc.args or failure.exc.keywords or program.functions(failure.exc.func))
 
 
 @remembered

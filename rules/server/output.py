@@ -39,7 +39,9 @@ CONSTRAINTS = {"gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length"
 def _return_annotations(program: Program) -> Iterator[tuple[Handler, ast.expr]]:
     for handler in handlers(program):
         decided = keyword(handler.registration, "structured_output")
-        for function in handler.functions if handler.kind == "tool" and not decided else ():
+        if handler.kind != "tool" or decided:
+            continue
+        for function in handler.functions:
             if annotation := getattr(function, "returns", None):
                 yield handler, annotation
 
@@ -47,11 +49,9 @@ def _return_annotations(program: Program) -> Iterator[tuple[Handler, ast.expr]]:
 @remembered
 def _unwrapping_reads(program: Program) -> list[ast.AST]:
     """Where the project takes `["result"]` out of structured content."""
-    reads = (
-        (parent(each) for each in program.strings("result"))
-        if any(map(program.mentioning, ("structuredContent", "structured_content")))
-        else ()
-    )
+    if not any(map(program.mentioning, ("structuredContent", "structured_content"))):
+        return []
+    reads = map(parent, program.strings("result"))
     return [each for each in reads if each and "structured" in ast.dump(each).lower()]
 
 
@@ -68,7 +68,9 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
 
     It is a warning if the project reads that key itself.
     """
-    for _, annotation in _return_annotations(program) if program.mentioning("Dict") else ():
+    if not program.mentioning("Dict"):
+        return
+    for _, annotation in _return_annotations(program):
         if isinstance(annotation, ast.Subscript) and "typing.Dict" in program.symbols(annotation.value):
             message = 'From 2.4 the structured content of tools that return `typing.Dict` is not wrapped in `{"result": ...}`.'
             yield Finding(
@@ -94,33 +96,24 @@ def content_output(program: Program) -> Iterator[Finding]:
     For a list, that was only a second copy of `content`. For a single block it is an error, since the block's
     fields were the tool's published output schema.
     """
-    is_named = any(program.mentioning(name) for each in CONTENT_BLOCKS for name in program.library.spellings(each))
-    for handler, annotation in _return_annotations(program) if is_named else ():
-        if program.symbols(annotation) & CONTENT_BLOCKS - {"mcp.types.ContentBlock"} and not runs_before(
-            program, annotation, STRUCTURED_SINCE
-        ):
+    if not any(program.mentioning(name) for cls in CONTENT_BLOCKS for name in program.library.spellings(cls)):
+        return
+    for handler, annotation in _return_annotations(program):
+        is_one_block = program.symbols(annotation) & CONTENT_BLOCKS - {"mcp.types.ContentBlock"}
+        if is_one_block and not runs_before(program, annotation, STRUCTURED_SINCE):
+            message = "On v2 this tool loses its output schema and structured content."
             advice = "Pass `structured_output=True` to keep both, or `False` if clients only read `content`."
-            edits = [
-                AddItem(handler.registration, "structured_output=True")
-            ]  # The schema still differs, as the block's does.
-            yield Finding(
-                annotation,
-                "On v2 this tool loses its output schema and structured content.",
-                advice,
-                edits,
-                False,
-                Severity.ERROR,
-            )
-        elif any(
-            program.symbols(each) & CONTENT_BLOCKS
-            for each in ast.walk(annotation)
-            if isinstance(each, ast.Name | ast.Attribute)
-        ):
-            yield Finding(
-                annotation,
-                "On v2 tools that return content blocks have no structured content.",
-                "Have clients read `content`, which is the same.",
-            )
+            # Unsafe, since the schema still differs, as the block's does.
+            edit = AddItem(handler.registration, "structured_output=True")
+            yield Finding(annotation, message, advice, [edit], safe=False, severity=Severity.ERROR)
+        elif _symbols_in(program, annotation) & CONTENT_BLOCKS:
+            message = "On v2 tools that return content blocks have no structured content."
+            yield Finding(annotation, message, "Have clients read `content`, which is the same.")
+
+
+def _symbols_in(program: Program, annotation: ast.expr) -> set[str]:
+    names = (node for node in ast.walk(annotation) if isinstance(node, ast.Name | ast.Attribute))
+    return {symbol for name in names for symbol in program.symbols(name)}
 
 
 @rule(
@@ -134,13 +127,14 @@ def sdk_type_schema(program: Program) -> Iterator[Finding]:
 
     It has new fields, and no longer admits unknown ones. Each model is reported once.
     """
+    if not named_models(program):
+        return
     tools = (function for each in handlers(program) if each.kind == "tool" for function in each.functions)
-    taken = [each.annotation for tool in tools for each in parameters(tool)] if named_models(program) else []
-    given = dict.fromkeys(each for _, each in _return_annotations(program)) if named_models(program) else {}
+    taken = [each.annotation for tool in tools for each in parameters(tool)]
+    given = dict.fromkeys(each for _, each in _return_annotations(program))
     seen: set[str] = set()
     for annotation in filter(None, (*taken, *given)):
-        names = (each for each in ast.walk(annotation) if isinstance(each, ast.Name | ast.Attribute))
-        models = {name for each in names for name in program.symbols(each)}.intersection(named_models(program))
+        models = _symbols_in(program, annotation).intersection(named_models(program))
         is_unpublished = annotation in given and not models.isdisjoint({*CONTENT_BLOCKS, "mcp.types.CallToolResult"})
         if models - seen and not is_unpublished and not module_of(annotation).is_test:
             message = f"`{min(models - seen).rpartition('.')[2]}` is part of this tool's schema, and differs on v2."

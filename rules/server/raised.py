@@ -31,9 +31,14 @@ def exact_classes(program: Program, failure: Failure) -> list[ExceptionClass]:
             found.append(value.node)
         elif isinstance(value, Symbol):
             found.append(value.name)
-        elif isinstance(value, Object) and (isinstance(value.site, ast.Call) or value.cls not in UNIVERSAL):
+        elif isinstance(value, Object) and _is_made_for(value, raised):
             found.append(value.cls)
     return [cls for cls in dict.fromkeys(found) if isinstance(cls, ast.ClassDef) or is_class_name(cls)]
+
+
+def _is_made_for(error: Object, raised: ast.AST) -> bool:
+    """Not one that was caught earlier, and is only passed on."""
+    return isinstance(error.site, ast.Call) or (isinstance(raised, ast.Call) and error.cls not in UNIVERSAL)
 
 
 def is_class_name(dotted: str) -> bool:

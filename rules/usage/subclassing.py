@@ -6,28 +6,26 @@ import ast
 
 from mcp_migrate.api import (
     Edit,
-    ExtendHelper,
-    Helper,
     Program,
     Replace,
     enclosing,
     last_name,
-    markers,
+    literal,
     named_base,
     occurrences,
     parent,
 )
 
 
-def use_subclass(program: Program, base: ast.expr, subclass: str, *members: str) -> list[Edit]:
-    """Write `subclass`, which gains these members, for `base`. Tests that patch the class there follow."""
-    name = Helper.decode(markers(subclass, "h")[0]).name
-    edits: list[Edit] = [Replace(base, subclass), *(ExtendHelper(base, subclass, each) for each in members)]
+def replace_class(program: Program, base: ast.expr, code: str, name: str) -> list[Edit]:
+    """Write `code`, which refers to a class of this name, for `base`. Tests that patch the class there follow."""
+    edits: list[Edit] = [Replace(base, code)]
     if cls := enclosing(base, ast.ClassDef):
-        upward = (each for each in ast.walk(cls) if isinstance(each, ast.Call) and named_base(each) is base)
-        edits += [Replace(each.func.value, subclass) for each in upward if isinstance(each.func, ast.Attribute)]
+        upward = (node for node in ast.walk(cls) if isinstance(node, ast.Call) and named_base(node) is base)
+        edits += [Replace(call.func.value, code) for call in upward if isinstance(call.func, ast.Attribute)]
     for text in patches_of(program, base):
-        edits.append(Replace(text, '"{}"'.format(".".join([*str(text.value).split(".")[:-1], name]))))
+        holder = str(text.value).rpartition(".")[0]
+        edits.append(Replace(text, literal(f"{holder}.{name}" if holder else name)))
     return edits
 
 

@@ -105,6 +105,19 @@ def test_the_boundary_shows_the_direct_cause_only(project, sdk_python):
     assert arrives(project, sdk_python, ("x", "swordfish"), ("y", "swordfish")) == [True, False]
 
 
+def test_a_boundary_that_names_own_classes_closes_no_circle_of_imports(project, sdk_python):
+    ports = (
+        "import mcp\n\nclass Closed(Exception):\n    pass\n\ndef check(port):\n    if port == 'x':\n"
+        "        raise Closed('Port is closed')\n\ndef count(port):\n    raise KeyError('No such port')\n"
+    )
+    body = (
+        f"{TOOL}    check(port)\n    if port == 'y':\n        raise KeyError('Ask again')\n    return count(port)\n\n"
+        "@mcp.prompt()\nasync def plan(port: str):\n    return check(port)\n"
+    )
+    fixed(project, {"ports.py": ports, "server.py": server(body, "from ports import check, count")})
+    assert arrives(project, sdk_python, ("x", "Port is closed"), ("y", "Ask again"), ("z", "No such")) == [True] * 3
+
+
 def test_nothing_starts_to_pass_an_except_for_tool_errors(project, sdk_python):
     body = (
         f"{CHECK}\n{TOOL}    if port == 'z':\n        return check('x')\n    try:\n        return check(port)\n"
@@ -137,6 +150,19 @@ def test_what_a_double_raises_is_no_message_of_the_server(project):
     )
     assert "AppServer" not in fixed(project, {"server.py": server(body), "test_server.py": test})
     assert project.read("test_server.py") == test
+
+
+@pytest.mark.parametrize("error", ["task.exception()", "task.error.with_traceback(None)", "NotImplementedError"])
+def test_a_raise_without_words_of_its_own_is_left_alone(project, error):
+    code = fixed(project, {"server.py": server(f"{TOOL}    raise {error}\n", "from jobs import task")})
+    assert f"raise {error}" in code
+    assert "ToolError" not in code
+
+
+def test_the_server_does_not_start_to_import_an_optional_library(project):
+    body = TOOL + "    import charts\n\n    raise charts.ChartError('No chart')\n"
+    project.write({"server.py": server(body)})
+    assert [each.fix for each in project.check() if each.rule == "tool-exception-text"] == ["none"]
 
 
 def test_an_error_of_unknown_class_is_named(project):
