@@ -91,7 +91,8 @@ def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
 def camel_keyword(program: Program) -> Iterator[Finding]:
     """camelCase keywords still work on v2, but type checkers only know the snake_case ones.
 
-    `fix` renames them as it migrates a project. In one that is on v2 already, that takes `--unsafe-fixes`.
+    `fix` renames them as it migrates a project. In one that is on v2 already, that takes `--unsafe-fixes`. With
+    `--target both` they stay, since v1 would ignore the new ones.
     """
     for name, owners in sdk.renamed_fields().items():
         new = sdk.snake_case(name)

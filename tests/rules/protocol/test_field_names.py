@@ -2,6 +2,8 @@
 
 import pytest
 
+from mcp_migrate.workspace.settings import Major
+
 V1 = {"requirements.txt": "mcp>=1.24,<2\n"}
 TYPES = "from mcp.types import CallToolResult, Resource, Tool, ToolAnnotations\n"
 
@@ -159,3 +161,8 @@ def test_keys_that_get_into_an_update_indirectly_are_renamed(filling, project):
     if "fill" in filling:
         code += "\ndef fill(hints):\n    hints['readOnlyHint'] = True\n"
     assert fixed(project, code)[0].endswith(code.replace("readOnlyHint", "read_only_hint"))
+
+
+def test_keywords_stay_for_both_majors(project):
+    project.write({**V1, "app.py": TYPES + "ToolAnnotations(readOnlyHint=True)\n"}).fix(target=Major.BOTH)
+    assert "readOnlyHint=True" in project.read("app.py")
