@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -28,6 +29,7 @@ from mcp_migrate.api import (
     parent,
     remembered,
     rule,
+    span,
     uses,
 )
 
@@ -40,6 +42,7 @@ CLOSED = ("anyio.ClosedResourceError", "anyio.BrokenResourceError")
 REQUESTS = (*LISTINGS, "call_tool", "read_resource", "get_prompt", "complete", "send_ping", "send_request")
 KNOWS_THE_CODE = (b"CONNECTION_CLOSED", b"ConnectionClosedError", b"32000")
 CODE = imported("mcp.types", "CONNECTION_CLOSED")
+COMMENT = re.compile(r"#[^\r\n]*")
 SHORT_BLOCK = 3
 """The most statements that a fix repeats."""
 
@@ -143,9 +146,25 @@ def _clause(closed: ast.ExceptHandler, sdk_error: str, name: str, other: ast.Exc
     classes = [copy(cls) for cls in alternatives(closed.type)]
     if not isinstance(closed.type, ast.Tuple) and last_name(closed.type).isupper():
         classes = [f"*{classes[0]}"]
-    reconnect = "\n".join(map(copy, closed.body))
-    otherwise = "\n".join(map(copy, other.body)) if other else "raise"
+    reconnect = _body(closed)
+    otherwise = _body(other) if other else "raise"
     if other and not isinstance(other.body[-1], ast.Return | ast.Raise | ast.Continue | ast.Break):
         reconnect = f"else:\n{indented(reconnect)}"
     body = f"if isinstance({name}, {sdk_error}) and {name}.code != {CODE}:\n{indented(otherwise)}\n{reconnect}"
     return f"except ({', '.join([*classes, sdk_error])}) as {name}:\n{indented(body)}"
+
+
+def _body(handler: ast.ExceptHandler) -> str:
+    """Its statements and comments. A comment at the end of a statement goes above it, since a copy ends its line."""
+    file, cursor, _ = span(handler)
+    lines = []
+    for statement in handler.body:
+        _, start, end = span(statement)
+        lines += COMMENT.findall(file.text[cursor:start])
+        cursor = end
+        rest = file.text[end : file.line_end(end)].strip()
+        if rest.startswith("#"):
+            lines.append(rest)
+            cursor = file.line_end(end)
+        lines.append(copy(statement))
+    return "\n".join(lines)

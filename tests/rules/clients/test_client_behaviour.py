@@ -67,3 +67,10 @@ def test_a_callback_that_records_after_an_await_is_reported(project, body, is_re
     code = f"{HEAD}async def hear(message):\n    {body}\n\nClientSession(r, w, message_handler=hear)\n"
     found = project.write({**V1, "link.py": code}).check()
     assert ("callback-awaits" in {each.rule for each in found}) == is_reported
+
+
+def test_comments_stay_with_the_statements_of_a_merged_clause(project):
+    clause = "    except GONE:\n        # It is lost.\n        drop()  # Frees the pipe.\n        reconnect()\n"
+    project.write({**V1, "link.py": guarded("session.list_tools()", clause)}).fix()
+    last_lines = [line.strip() for line in project.read("link.py").splitlines()[-5:]]
+    assert last_lines == ["raise", "# It is lost.", "# Frees the pipe.", "drop()", "reconnect()"]
