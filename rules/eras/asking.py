@@ -17,13 +17,11 @@ from mcp_migrate.api import (
     alternatives,
     argument,
     body_of,
-    call_of,
     caught_classes,
     function_of,
     handlers_around,
     instances,
     last_name,
-    module_of,
     parameters,
     parent,
     rule,
@@ -36,7 +34,7 @@ from ..usage.samples import HANDLER
 from .effects import builds_request
 from .resolvers import ask_by_resolver
 from .rounds import ask_in_rounds, helper_for
-from .ways import entries_reaching, obstacle_to_rounds, points_to
+from .ways import entries_reaching, may_run, obstacle_to_rounds, points_to
 
 BOOKING = """\
 from mcp.server.fastmcp import Context, FastMCP
@@ -85,10 +83,8 @@ def no_back_channel(program: Program) -> Iterator[Finding]:
         message = f"`{last_name(question.func)}` fails for clients that speak the 2026-07-28 protocol."
         if entries_reaching(program, question):
             yield _in_handler(program, question, message)
-        elif _may_run(program, function_of(question), set()):
+        elif may_run(program, function_of(question)):
             yield Finding(question, message, BY_HAND)
-        elif not _is_inner(question):
-            yield Finding(question, message, BY_HAND, severity=Severity.WARNING)
 
 
 def _in_handler(program: Program, question: ast.Call, message: str) -> Finding:
@@ -125,26 +121,6 @@ def _asks_otherwise(program: Program, handler: Callable) -> bool:
     """A call has one `request_state`, so two ways of asking would overwrite each other's."""
     hints = (node for each in parameters(handler) if each.annotation for node in ast.walk(each.annotation))
     return any(last_name(each) == "Resolve" for each in hints) or builds_request(program, handler)
-
-
-def _may_run(program: Program, function: Callable | None, seen: set[Callable]) -> bool:
-    """Whether anything but tests and unused code refers to the function."""
-    if function is None or getattr(function, "decorator_list", None):
-        return True
-    seen.add(function)
-    for reference, _ in program.references(function):
-        if module_of(reference).is_test:
-            continue
-        user = function_of(reference)
-        if not call_of(reference) or (user not in seen and _may_run(program, user, seen)):
-            return True
-    return False
-
-
-def _is_inner(question: ast.Call) -> bool:
-    """Whether no other project can call its function either."""
-    asker = function_of(question)
-    return asker is not None and function_of(asker) is not None
 
 
 @rule(

@@ -14,21 +14,27 @@ from mcp_migrate.api import (
     Program,
     ancestors,
     body_of,
+    call_of,
     callees,
     caught_classes,
     function_of,
     handlers_around,
     is_within,
     last_name,
+    module_of,
+    parent,
     reach,
     remembered,
     statement_of,
     steps_of,
+    string_of,
     sure_callees,
     uses,
     wrappers,
 )
 
+from .. import sdk
+from ..usage.servers import servers
 from .effects import first_change, is_forwarding
 from .entries import Entry, entries
 from .libraries import VARYING, is_among
@@ -85,10 +91,52 @@ def obstacle_to_rounds(program: Program, question: ast.Call) -> Obstacle | None:
     for entry in entries_reaching(program, question):
         if entry.method not in MAY_ASK:
             return Obstacle(f"The protocol lets no `{entry.method}` handler ask.", "Ask from a tool instead.")
-    for point in points_to(program, question):
+    points = points_to(program, question)
+    if unseen := next(_unseen_ways(program, question, points), None):
+        reason = f"Asking them runs the handler again, and it is not clear what leads to {_quoted(unseen)}."
+        return Obstacle(reason, "Ask through a `Resolve(...)` parameter of each tool.")
+    for point in (*points, *_overriding_calls(program)):
         if obstacle := _obstacle_at(program, point, point is question):
             return obstacle
     return None
+
+
+def _unseen_ways(program: Program, question: ast.Call, points: list[ast.Call]) -> Iterator[ast.AST]:
+    """The calls that may lead to the question too, from code that has not been looked at."""
+    for point in points:
+        if program.symbols(point.func):
+            yield point
+        owner = _owner(point)
+        for reference, _ in program.references(owner) if owner else ():
+            call = call_of(reference)
+            if call and call not in points and not module_of(call).is_test and may_run(program, function_of(call)):
+                yield call
+    names = {getattr(each.function, "name", "") for each in entries_reaching(program, question)}
+    for call in program.method_calls(sdk.SERVER, "call_tool"):
+        is_in_handler = any(function_of(call) in reached_by(program, each.function) for each in entries(program))
+        if is_in_handler and (not call.args or string_of(call.args[0]) in (None, *names)):
+            yield call
+
+
+@remembered
+def _overriding_calls(program: Program) -> list[ast.Call]:
+    """`super().call_tool(...)` in a subclass of the server, around which every round passes."""
+    overrides = (each for server in servers(program) for each in server.overrides("call_tool"))
+    calls = (node for each in overrides for node in body_of(program, each) if isinstance(node, ast.Call))
+    return [each for each in calls if last_name(each.func) == "call_tool" and not module_of(each).is_test]
+
+
+def may_run(program: Program, function: Callable | None, seen: frozenset[Callable] = frozenset()) -> bool:
+    """False only for an inner function that nothing uses. Any other can be looked up by its name."""
+    if function is None or function_of(function) is None or getattr(function, "decorator_list", None):
+        return True
+    if isinstance(parent(function), ast.ClassDef):
+        return True
+    for reference, _ in program.references(function):
+        user = function_of(reference)
+        if not call_of(reference) or (user not in seen and may_run(program, user, seen | {function})):
+            return True
+    return False
 
 
 def _obstacle_at(program: Program, point: ast.Call, is_question: bool) -> Obstacle | None:

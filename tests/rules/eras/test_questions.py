@@ -89,6 +89,21 @@ NOT_REPEATABLE = {
         "class Held:\n    def __enter__(self):\n        pass\n    def __exit__(self, *error):\n        ROWS.clear()",
     ),
     "a question that differs": server("key = uuid.uuid4().hex\nASK", "import uuid"),
+    "a tool that is looked up by name": server(
+        "await globals()[key](ctx, key)", f"async def step(ctx: Context, key):\n    {ASK}"
+    ),
+    "a second caller that is looked up by name": server(
+        "await confirm(ctx, key)",
+        f"async def confirm(ctx, key):\n    {ASK}\nasync def step(ctx):\n    ROWS.clear()\n    await confirm(ctx, 'a')",
+    ),
+    "a call through the server": server(
+        "ASK", "@mcp.tool()\nasync def both():\n    ROWS.clear()\n    await mcp.call_tool('drop', {})"
+    ),
+    "a server that counts calls": server("ASK").replace(
+        'mcp = FastMCP("s")',
+        "class Metered(FastMCP):\n    async def call_tool(self, *args, **kwargs):\n        ROWS['n'] += 1\n"
+        '        return await super().call_tool(*args, **kwargs)\nmcp = Metered("s")',
+    ),
     "a task": server("asyncio.create_task(ctx.elicit('Sure?', Sure))", "import asyncio"),
     "a task group": server("async with asyncio.TaskGroup():\n    ASK", "import asyncio"),
     "all exceptions suppressed": server("with contextlib.suppress(BaseException):\n    ASK", "import contextlib"),
