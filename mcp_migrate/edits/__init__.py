@@ -105,15 +105,6 @@ class MoveImport:
 
 
 @dataclass(unsafe_hash=True, repr=False)
-class ExtendHelper:
-    """Add a member to a helper class, which several rules can build together."""
-
-    node: ast.AST
-    helper: str
-    code: str
-
-
-@dataclass(unsafe_hash=True, repr=False)
 class ReplaceText:
     """Exact text, in any kind of file."""
 
@@ -142,7 +133,6 @@ NodeEdit = (
     | AddDecorator
     | RewordComment
     | MoveImport
-    | ExtendHelper
 )
 Edit = NodeEdit | ReplaceText | WriteModule
 
@@ -154,7 +144,7 @@ def path_of(edit: Edit) -> Path:
 
 
 def code_of(edit: Edit) -> str:
-    return edit.helper + edit.code if isinstance(edit, ExtendHelper) else getattr(edit, "code", "")
+    return getattr(edit, "code", "")
 
 
 def trailing_comment(item: ast.AST) -> str:

@@ -23,28 +23,32 @@ class BrokenFix(Exception):
 
 def apply(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> list[Change]:
     """Change the tree, not the disk."""
-    edits = [edit for each in fixing for edit in each.finding.edits]
     try:
-        return _keep(analysis, [*edits, *_todo_edits(analysis, fixing, marking)])
+        return _keep(analysis, [*_edits_of(fixing), *_todo_edits(analysis, fixing, marking)])
     except Exception as error:
         raise BrokenFix(f"{_culprit(analysis, fixing)} gave a broken fix: {error!r}") from error
 
 
+def _edits_of(verdicts: Iterable[Verdict]) -> list[Edit]:
+    return [edit for verdict in verdicts for edit in verdict.finding.edits]
+
+
 def _todo_edits(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> Iterator[Edit]:
     """One comment for each rule and statement. One from an earlier run goes once all that it marks is fixed."""
-    for first, *others in _by_statement(each for each in marking if each.takes_todo).values():
-        said = dict.fromkeys(text for each in (first, *others) for text in (each.finding.message, each.finding.advice))
-        yield from todo_for(first.rule.id, " ".join(said), first.finding.at)
-    undone = _by_statement(each for each in analysis.verdicts if not each.applies)
-    for key, (first, *_) in _by_statement(fixing).items():
-        if key not in undone:
-            yield from todo_removal(first.rule.id, first.finding.at)
+    for verdicts in _by_statement(verdict for verdict in marking if verdict.takes_todo).values():
+        sentences = [text for verdict in verdicts for text in (verdict.finding.message, verdict.finding.advice)]
+        yield from todo_for(verdicts[0].rule.id, " ".join(dict.fromkeys(sentences)), verdicts[0].finding.at)
+    undone = _by_statement(verdict for verdict in analysis.verdicts if not verdict.applies)
+    for statement, verdicts in _by_statement(fixing).items():
+        if statement not in undone:
+            yield from todo_removal(verdicts[0].rule.id, verdicts[0].finding.at)
 
 
 def _by_statement(verdicts: Iterable[Verdict]) -> dict[tuple[str, Path, int], list[Verdict]]:
     found: dict[tuple[str, Path, int], list[Verdict]] = {}
-    for each in verdicts:
-        found.setdefault((each.rule.id, each.place.file.path, marked_line(each.finding.at).start), []).append(each)
+    for verdict in verdicts:
+        statement = verdict.rule.id, verdict.place.file.path, marked_line(verdict.finding.at).start
+        found.setdefault(statement, []).append(verdict)
     return found
 
 
@@ -73,10 +77,10 @@ def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
 
 def _culprit(analysis: Analysis, fixing: list[Verdict]) -> str:
     """The first rule whose fixes fail on their own."""
-    for rule in dict.fromkeys(each.rule.id for each in fixing):
-        own = [each for each in fixing if each.rule.id == rule]
+    for rule in dict.fromkeys(verdict.rule.id for verdict in fixing):
+        own = [verdict for verdict in fixing if verdict.rule.id == rule]
         try:
-            for file, text, *_ in rewrite(analysis.program, [edit for each in own for edit in each.finding.edits]):
+            for file, text, *_ in rewrite(analysis.program, _edits_of(own)):
                 if file.path.suffix == ".py":
                     syntax.parse(file.path, text)
         except Exception as error:

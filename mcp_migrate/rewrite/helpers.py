@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from mcp_migrate.edits import ExtendHelper, InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
-from mcp_migrate.edits.code import Helper, indented, markers
+from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
+from mcp_migrate.edits.code import Helper, markers
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import block_of, function_of, starts_at, statement_of
 from mcp_migrate.model.scopes import variables
@@ -32,14 +32,14 @@ class HelperPlan:
             edit.node for edit in edits if isinstance(edit, Rename) and isinstance(edit.node, ast.Constant)
         }
         self._removed = {edit.node for edit in edits if isinstance(edit, RemoveItem)}
-        self._members: dict[Helper, dict[str, None]] = defaultdict(dict)
         self._uses: dict[Module, dict[Helper, list[ast.AST]]] = defaultdict(dict)
         self._homes: dict[tuple[Module, Helper], Module] = {}
         self._names: dict[tuple[Module, Helper], str] = {}
         """Of the helpers in each home, those that were there included."""
         self._to_write: dict[Module, list[Helper]] = defaultdict(list)
         for edit in edits:
-            self._note(edit)
+            for helper in _helpers_in(code_of(edit)):
+                self._uses[module_of(edit.node)].setdefault(helper, []).append(edit.node)
         for group in self._groups():
             self._place(group)
 
@@ -49,17 +49,6 @@ class HelperPlan:
 
     def edits(self) -> list[NodeEdit]:
         return [self._definitions(home, helpers) for home, helpers in self._to_write.items()]
-
-    def _note(self, edit: NodeEdit) -> None:
-        if isinstance(edit, ExtendHelper):
-            self._members[_helpers_in(edit.helper)[0]][edit.code] = None
-            return
-        for helper in _helpers_in(code_of(edit)):
-            self._uses[module_of(edit.node)].setdefault(helper, []).append(edit.node)
-
-    def _source(self, helper: Helper) -> str:
-        members = sorted(self._members.get(helper, ()), key=lambda code: "def __init__" not in code)
-        return "\n\n".join([helper.source, *map(indented, members)])
 
     def _groups(self) -> list[list[Module]]:
         """The users that can share a module: source first, so that tests find its helpers in place."""
@@ -76,7 +65,7 @@ class HelperPlan:
             return False
         needed = list(self._uses[user])
         for helper in needed:
-            needed += [each for each in _helpers_in(self._source(helper)) if each not in needed]
+            needed += [each for each in _helpers_in(helper.source) if each not in needed]
         return not any(helper.shared for helper in needed)
 
     def _place(self, group: list[Module]) -> None:
@@ -118,7 +107,7 @@ class HelperPlan:
         self._homes[user, helper] = home
         if (home, helper) in self._names:
             return
-        for required in _helpers_in(self._source(helper)):
+        for required in _helpers_in(helper.source):
             self._settle(home, required, home)
         name = helper.name
         while self._is_taken(home, name):
@@ -189,7 +178,7 @@ class HelperPlan:
         return InsertAfter(last, above + f"\n{blank_lines}".join(sources) + blank_lines)
 
     def _source_as(self, helper: Helper, name: str) -> str:
-        return re.sub(rf"(?<![\w.\0\"]){helper.name}\b", name, self._source(helper))
+        return re.sub(rf"(?<![\w.\0\"]){helper.name}\b", name, helper.source)
 
     def _last_before_helpers(self, home: Module) -> ast.stmt | None:
         body = home.tree.body

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from mcp_migrate.edits import Edit, ExtendHelper, MakeAsync, NodeEdit, Rename, ReplaceText, RewordComment, WriteModule
+from mcp_migrate.edits import Edit, NodeEdit, ReplaceText, RewordComment, WriteModule
 from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
 from mcp_migrate.rewrite import background
@@ -35,8 +35,6 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     whole_modules: list[Rewritten] = []
     on_text: dict[Path, list[ReplaceText]] = defaultdict(list)
     for edit in dict.fromkeys(edits):
-        if isinstance(edit, Rename) and edit.old == "def":
-            edit = MakeAsync(edit.node)  # type: ignore[arg-type]
         if isinstance(edit, RewordComment):
             file = module_of(edit.node).file
             edit = ReplaceText(Span(file, edit.start, file.line_end(edit.start)), edit.text)
@@ -49,8 +47,7 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     helpers = HelperPlan(program, on_nodes)
     by_module: dict[Module, list[NodeEdit]] = defaultdict(list)
     for edit in [*on_nodes, *helpers.edits()]:
-        if not isinstance(edit, ExtendHelper):
-            by_module[module_of(edit.node)].append(edit)
+        by_module[module_of(edit.node)].append(edit)
     jobs = []
     for module, own in by_module.items():
         style = _style(program, helpers.created.get(module, module))

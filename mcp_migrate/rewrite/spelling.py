@@ -26,7 +26,8 @@ def spelling(model: Model, user: Module, target: Path) -> str:
     for each in written:
         if absolute := _like(each, stem):
             return absolute
-    common = Path(os.path.commonpath([user.path.parent, stem.parent]))
+    home = stem if target.name == "__init__.py" else stem.parent
+    common = Path(os.path.commonpath([user.path.parent, home]))
     if any(each.dotted.startswith(".") for each in written) or _is_in_package(model, user, common):
         dots = "." * (len(user.path.parent.relative_to(common).parts) + 1)
         return dots + ".".join(stem.relative_to(common).parts)
