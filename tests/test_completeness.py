@@ -100,12 +100,15 @@ def written_names():
     found |= {
         to.path for module, names in V1["modules"].items() for name in names if (to := destination(f"{module}.{name}"))
     }
-    for path in (ROOT / "fixtures" / "migrations").glob("*/v2/**/*.py"):
+    templates = (ROOT / "rules" / "templates").glob("client_*.py")
+    for path in (*(ROOT / "fixtures" / "migrations").glob("*/v2/**/*.py"), *templates):
         imports = (
             each for each in ast.walk(ast.parse(path.read_text())) if isinstance(each, ast.ImportFrom) and each.module
         )
         found |= {f"{each.module}.{alias.name}" for each in imports for alias in each.names if alias.name != "*"}
     for path in (ROOT / "rules").rglob("*.py"):
+        if path.parent.name == "both":  # It writes v1's names on purpose.
+            continue
         found |= {
             ".".join(each)
             for each in re.findall(r"""imported\(\s*["']([\w.]+)["'],\s*["'](\w+)["']""", path.read_text())
