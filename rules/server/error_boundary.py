@@ -38,7 +38,7 @@ from .get_context_uses import keeping_get_context
 from .lost_text import Loss, is_protocol_error, losses, session_calls
 from .own_boundary import converts_protocol_errors, passages
 from .raised import ExceptionClass
-from .sdk_side import imported_modules, imports_sdk
+from .sdk_side import imported_modules, imports_sdk, is_at_top
 
 MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
 ANY_CAUSE = "cause is not None"
@@ -134,7 +134,7 @@ def _is_installed(program: Program, library: str, server: Server, user: Module) 
 
 
 def _imports_at_top(module: Module, library: str) -> bool:
-    lines = (line for line in module.search.import_lines if not module.file.indent_at(line.start))
+    lines = (line for line in module.search.import_lines if is_at_top(module, line.start))
     return any(name.partition(".")[0] == library for line in lines for name in line.absolute_modules)
 
 

@@ -68,12 +68,17 @@ def _importers(program: Program, module: Module) -> list[Module]:
     return found
 
 
+def is_at_top(module: Module, start: int) -> bool:
+    """Whether an import always runs. Its start is the line break or the colon before it."""
+    return module.file.text[start] != ":" and not module.file.indent_at(start + 1)
+
+
 @remembered
 def imported_modules(program: Program, module: Module, only_at_top: bool) -> list[Module]:
     """The project's modules that it imports."""
     stems: list[str | None] = []
     for line in module.search.import_lines:
-        if only_at_top and module.file.indent_at(line.start):
+        if only_at_top and not is_at_top(module, line.start):
             continue
         if not line.source and not line.level:
             stems += [program.imports.resolve(module, name) for name in line.names]

@@ -87,6 +87,13 @@ def test_a_module_that_runs_without_the_sdk_is_left_to_the_boundary(project, sdk
     assert arrives(project, sdk_python, ("x", "Unknown port"), ("{", "Expecting")) == [True, False]
 
 
+def test_an_import_inside_a_function_does_not_make_a_module_depend_on_the_sdk(project):
+    ports = CHECK + "\n\ndef serve():\n    import server\n"
+    code = server(TOOL + "    return check(port)\n", "from ports import check")
+    fixed(project, {"ports.py": ports, "cli.py": CLI, "server.py": code})
+    assert project.read("ports.py") == ports
+
+
 def test_the_boundary_shows_the_direct_cause_only(project, sdk_python):
     ports = (
         "from concurrent.futures import BrokenExecutor\n\nclass Refused(Exception):\n    pass\n\n"
