@@ -127,18 +127,19 @@ def shared_state(program: Program) -> Iterator[Finding]:
     meant, so only a change to a variable or a file with no lock around it is reported.
     """
     ported = []
+    reported = set()
     for handler, function in _plain_functions(program):
-        if module_of(handler.registration).is_test:
-            continue
-        shared = shared_by(program, function)
-        if not shared or bound_to_thread(program, function):
+        place = _place(handler, function)
+        if module_of(handler.registration).is_test or (handler.registration, place) in reported:
             continue
         if not is_from_v1(program, function):
             ported.append((handler, function))
             continue
-        place = _place(handler, function)
-        message = f"On v2 calls of this {handler.kind} run side by side on threads"
-        message += f", and may share `{_shown(shared)}`." if place is function else "."
+        shared = shared_by(program, function)
+        if not shared or bound_to_thread(program, function):
+            continue
+        reported.add((handler.registration, place))
+        message = f"On v2 calls of this {handler.kind} run side by side on threads, and may share `{_shown(shared)}`."
         yield Finding(
             place, message, ADVICE if place is function else WRAP_IT, keep_on_loop(program, handler, function)
         )
@@ -159,13 +160,18 @@ def _shown(node: ast.AST) -> str:
 
 def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -> Iterator[Finding]:
     """One finding for a project, whose fix covers every handler that may share something."""
-    for function in reach(program, *(function for _, function in plain), surely=True):
-        for node in body_of(program, function):
-            if _changes_shared(program, node) and not _is_locked(node) and not module_of(node).is_test:
-                message = "On v2, `def` handlers run side by side on threads, and they make this change without a lock."
-                edits = [edit for handler, each in plain for edit in keep_on_loop(program, handler, each)]
-                yield Finding(node, message, "Guard it with a lock, or make those handlers `async def`.", edits)
-                return
+    reached = reach(program, *(function for _, function in plain), surely=True)
+    nodes = (node for function in reached if not module_of(function).is_test for node in body_of(program, function))
+    change = next((node for node in nodes if _changes_shared(program, node) and not _is_locked(node)), None)
+    if not change:
+        return
+    edits = []
+    for handler, function in plain:
+        if shared_by(program, function) and not bound_to_thread(program, function):
+            edits += keep_on_loop(program, handler, function)
+    if edits:
+        message = "On v2, `def` handlers run side by side on threads, and they make this change without a lock."
+        yield Finding(change, message, "Guard it with a lock, or make those handlers `async def`.", edits)
 
 
 def _changes_shared(program: Program, node: ast.AST) -> bool:

@@ -12,6 +12,7 @@ RELEASES = {"oldest": ("mcp==2.3.0",), "newest": ("mcp>=2.3,<3", "pytest", "http
 ABLE, UNABLE = True, False
 CALLS = {
     "tools": [
+        ((UNABLE, "depth", {"metres": 4}), ["5"]),
         ((ABLE, "release", {"berth": "no"}), ["kept", "Release no?"]),
         ((ABLE, "release", {"berth": "a"}), ["a", "Release a?"]),
         ((ABLE, "release", {"berth": "b", "force": True}), ["a b"]),
@@ -58,7 +59,7 @@ def test_questions_and_changes_reach_both(name, release, project, sdk_python):
         assert json.loads(seen) == {"calls": list(answers), "changes": 1}, mode
 
 
-def test_a_test_that_mocks_the_question_passes_unchanged(project, sdk_python):
+def test_tests_that_mock_a_question_or_take_a_handler_pass_unchanged(project, sdk_python):
     migrate("tools", project)
     assert project.read("test_guard.py") == (FIXTURES / "tools" / "test_guard.py").read_text()
-    assert "1 passed" in run(project, sdk_python(*RELEASES["newest"]), "-m", "pytest", "-q")
+    assert "2 passed" in run(project, sdk_python(*RELEASES["newest"]), "-m", "pytest", "-q")
