@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mcp_migrate.api import (
@@ -34,12 +35,16 @@ def find_launch(program: Program, project: Project) -> Launch:
     holders = {module_of(each) for each in (*high_level, *_constructions(program, sdk.LOWLEVEL))}
     own = [each for each in project.modules if not each.is_test]
     serving = [each for each in own if not holders.isdisjoint(_loaded_by(program, each))]
+    loaded = list(dict.fromkeys(module for each in serving for module in _loaded_by(program, each)))
     return Launch(
         is_v1=is_v1,
         serving=[each.path for each in serving],
         runnable=[each.path for each in serving if _runs_as_script(each)],
         objects=_global_objects([each for each in high_level if module_of(each) in own]),
-        http_paths=_http_paths(program, serving),
+        http_paths=_endpoint_paths(program, serving, "streamable_http_path", "mcp"),
+        sse_paths=_endpoint_paths(program, serving, "sse_path", "sse"),
+        variables=_required_variables(loaded),
+        variable_prefix=_variable_prefix(program, loaded),
     )
 
 
@@ -75,21 +80,47 @@ def _global_objects(calls: list[ast.Call]) -> list[tuple[Path, str]]:
     return [(module_of(each).path, each.id) for each in targets if isinstance(each, ast.Name)]
 
 
-def _http_paths(program: Program, modules: list[Module]) -> list[str]:
+def _endpoint_paths(program: Program, modules: list[Module], setting: str, default: str) -> list[str]:
     """Where the endpoint may be: each path that the code names, also below each mount."""
-    mounts: list[ast.expr | None] = []
-    ends: list[ast.expr | None] = []
+    ends = [*_paths(_settings(program, modules, setting)), f"/{default}"]
+    mounts = []
     for module in modules:
         for call in module.nodes(ast.Call):
-            ends.append(argument(call, "streamable_http_path"))
-            mounts += [argument(call, "path", 0)] * (last_name(call.func) in PATH_TAKERS)
-        stores = (parent(each) for each in module.attributes.get("streamable_http_path", ()))
-        ends += [each.value for each in stores if isinstance(each, ast.Assign)]
+            if last_name(call.func) in PATH_TAKERS and (path := argument(call, "path", 0)):
+                mounts += _paths(program.constants(path) or ())
+    prefixes = ["", *(mount.rstrip("/") for mount in mounts)]
+    found = [prefix + end for prefix in prefixes for end in ends]
+    found += [mount for mount in mounts if default in mount.lower()]
+    return list(dict.fromkeys(found))
 
-    def texts(nodes: list[ast.expr | None]) -> list[str]:
-        values = (value for each in filter(None, nodes) for value in program.constants(each) or ())
-        return sorted({each for each in values if isinstance(each, str) and each.startswith("/")})
 
-    prefixes = ["", *(each.rstrip("/") for each in texts(mounts))]
-    below = (prefix + end for prefix in prefixes for end in (*texts(ends), "/mcp"))
-    return list(dict.fromkeys([*below, *(each for each in texts(mounts) if "mcp" in each.lower())]))
+def _paths(values: Iterable[object]) -> list[str]:
+    return sorted({value for value in values if isinstance(value, str) and value.startswith("/")})
+
+
+def _settings(program: Program, modules: list[Module], name: str) -> Iterator[object]:
+    """The values that are passed under this keyword, or assigned to this attribute."""
+    for module in modules:
+        nodes = [argument(call, name) for call in module.nodes(ast.Call)]
+        stores = [parent(attribute) for attribute in module.attributes.get(name, ())]
+        nodes += [store.value for store in stores if isinstance(store, ast.Assign)]
+        for node in filter(None, nodes):
+            yield from program.constants(node) or ()
+
+
+def _required_variables(modules: list[Module]) -> list[str]:
+    keys = []
+    for module in modules:
+        for call in module.nodes(ast.Call):
+            is_get = isinstance(call.func, ast.Attribute) and last_name(call.func.value) == "environ"
+            if len(call.args) == 1 and not call.keywords and (is_get or last_name(call.func) == "getenv"):
+                keys.append(call.args[0])
+        for item in module.nodes(ast.Subscript):
+            if last_name(item.value) == "environ" and isinstance(item.ctx, ast.Load):
+                keys.append(item.slice)
+    return list(dict.fromkeys(str(key.value) for key in keys if isinstance(key, ast.Constant)))
+
+
+def _variable_prefix(program: Program, modules: list[Module]) -> str:
+    prefixes = set(_settings(program, modules, "env_prefix"))
+    return str(prefixes.pop()) if len(prefixes) == 1 else ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import importlib.metadata
 import re
+import shlex
 import sys
 from enum import Enum
 from pathlib import Path
@@ -15,7 +16,7 @@ from typer.core import TyperCommand
 
 from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.cli.options import KeepErrorText, examples
-from mcp_migrate.workspace.settings import ErrorText, absolute
+from mcp_migrate.workspace.settings import ErrorText, Major, absolute
 
 EXIT_CODES = {"same": 0, "differs": 1, "failed": 2}
 NEEDS_EXTRA = (
@@ -24,6 +25,8 @@ NEEDS_EXTRA = (
     "Keep it out of your project's own environment, where it would upgrade mcp."
 )
 
+PYTEST = "python -m pytest"
+
 commands = typer.Typer()
 
 
@@ -31,6 +34,12 @@ class Format(str, Enum):
     TEXT = "text"
     MARKDOWN = "markdown"
     JSON = "json"
+
+
+class Clients(str, Enum):
+    BOTH = "both"
+    LEGACY = "legacy"
+    DEFAULT = "default"
 
 
 class WithServerCommand(TyperCommand):
@@ -50,6 +59,7 @@ class WithServerCommand(TyperCommand):
     epilog=examples(
         ("verify", "compare what the servers list"),
         ("verify --calls calls.json", "and what these calls return"),
+        ("verify --tests", "compare the project's own tests"),
         ("verify --base main -- python app.py", "name the old side and the command"),
     ),
 )
@@ -63,11 +73,27 @@ def verify(
         typer.Option(metavar="REF", help="The old side. Default: the newest first-parent commit that is v1."),
     ] = None,
     calls: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Make the calls in this JSON file, on both sides.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Make the calls in this JSON file: each 4 times, on both sides with both kinds of client.",
+        ),
     ] = None,
     call_read_only: Annotated[
         bool, typer.Option("--call-read-only", help="Call the tools marked readOnlyHint, with made-up arguments.")
     ] = False,
+    client: Annotated[
+        Clients, typer.Option(help="legacy makes the handshake of 2025; default speaks 2026-07-28 where it can.")
+    ] = Clients.BOTH,
+    tests: Annotated[
+        bool, typer.Option("--tests", help="Run the project's tests on both sides. Needs no server.")
+    ] = False,
+    test_command: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help=f"Run the tests with this instead of `{PYTEST}`.")
+    ] = None,
+    target: Annotated[
+        Major | None, typer.Option(help="With both, the new side runs on v1 too. Default: the project's own.")
+    ] = None,
     ignore_text: Annotated[
         list[str] | None, typer.Option(metavar="REGEX", help="Text that may differ, such as a time. Can be repeated.")
     ] = None,
@@ -80,24 +106,34 @@ def verify(
     extra: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Install this extra of the project. Can be repeated.")
     ] = None,
+    packages: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="REQUIREMENT", help="Install this package too. Can be repeated."),
+    ] = None,
     python: Annotated[
         str | None, typer.Option(metavar="VERSION", help="An installed Python, by version or path, for both sides.")
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.1, help="For a server to start, and for each answer.")
+        float, typer.Option(metavar="SECONDS", min=0.1, help="For a server to start, and for each answer or test.")
     ] = 30,
     install_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.1, help="For each step of installing a side.")
     ] = 300,
+    test_timeout: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="For each run of the tests.")] = 900,
+    show_secrets: Annotated[
+        bool, typer.Option("--show-secrets", help="Hide nothing. Do not publish that report.")
+    ] = False,
     keep_error_text: KeepErrorText = ErrorText.DELIBERATE,
     output_format: Annotated[Format, typer.Option(help="How the report is written.")] = Format.TEXT,
 ) -> None:
-    """Run the server before and after, and compare.
+    """Run the server or the tests before and after, and compare.
 
     The old side comes from git and the new side from the working tree. If that is still v1, the new side is a migrated
-    copy. Both run from temporary copies, and no tool is called unless you ask. Exits with 0 if they answer the same, 1
+    copy. Both run from temporary copies, and no tool is called unless you ask. Exits with 0 if they do the same, 1
     if they differ, and 2 if the job could not be done.
     """
+    if target is Major.V1:
+        raise typer.BadParameter("the new side must run on v2.", param_hint="--target")
     if not _has_extra():
         _stop(NEEDS_EXTRA)
     gc.enable()
@@ -109,8 +145,8 @@ def verify(
         err.lines([err.prose(step, style="dim")])
 
     say("Reading the project")
-    from mcp_migrate.verify import formats, verification, wording
-    from mcp_migrate.verify.options import CannotVerify, Options
+    from mcp_migrate.verify import formats, markdown, verification
+    from mcp_migrate.verify.options import DEFAULT, LEGACY, CannotVerify, Options
 
     options = Options(
         path=absolute([path])[0],
@@ -126,15 +162,21 @@ def verify(
         timeout=timeout,
         install_timeout=install_timeout,
         keep_error_text=keep_error_text,
+        target=target,
+        clients=(LEGACY, DEFAULT) if client is Clients.BOTH else (client.value,),
+        test_command=_test_command(test_command, tests),
+        test_timeout=test_timeout,
+        packages=packages or [],
+        show_secrets=show_secrets,
     )
     try:
-        report = wording.redacted(*verification.verify(knowledge(), options, say))
+        report = verification.verify(knowledge(), options, say)
     except CannotVerify as error:
         _stop(str(error))
     if output_format is Format.JSON:
         out.write(formats.as_json(report).encode())
     else:
-        out.lines(formats.as_markdown(report) if output_format is Format.MARKDOWN else formats.as_text(report, out))
+        out.lines(markdown.as_markdown(report) if output_format is Format.MARKDOWN else formats.as_text(report, out))
     raise typer.Exit(EXIT_CODES[report.verdict.value])
 
 
@@ -145,6 +187,18 @@ def _has_extra() -> bool:
         return bool(importlib.metadata.version("uv")) and Version(importlib.metadata.version("mcp")).release >= (2, 3)
     except importlib.metadata.PackageNotFoundError:
         return False
+
+
+def _test_command(given: str | None, tests: bool) -> list[str]:
+    if given is None:
+        return PYTEST.split() if tests else []
+    try:
+        words = shlex.split(given)
+    except ValueError as error:
+        raise typer.BadParameter(f"{error}.", param_hint="--test-command") from error
+    if not words:
+        raise typer.BadParameter("it is empty.", param_hint="--test-command")
+    return words
 
 
 def _pattern(text: str) -> re.Pattern[str]:

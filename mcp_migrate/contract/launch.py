@@ -15,3 +15,8 @@ class Launch(NamedTuple):
     objects: list[tuple[Path, str]]
     """The high-level servers that are a module's variable."""
     http_paths: list[str]
+    sse_paths: list[str]
+    variables: list[str]
+    """The environment variables that it reads without a default."""
+    variable_prefix: str
+    """What its settings class puts before the name of a field, to get that of the variable."""

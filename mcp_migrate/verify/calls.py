@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from mcp_migrate.text.source import BadInput, SourceFile, read_bytes, reading_json
 from mcp_migrate.verify.records import Answers, Json, Subject
+from mcp_migrate.verify.replies import REPLY_SHAPE, is_reply
 
 KINDS = {"tool": "call", "prompt": "get", "resource": "read"}
-SHAPE = 'one of "tool", "prompt" or "resource" with a name, and for the first two maybe "arguments"'
+SHAPE = 'one of "tool", "prompt" or "resource" with a name, and maybe "answers" and, for the first two, "arguments"'
 FORMATS = {
     "date": "2025-01-01",
     "date-time": "2025-01-01T00:00:00Z",
@@ -31,6 +32,8 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
     is_guess: bool = False
     """Made up by us, and so made only if the side at hand marks the tool read-only."""
+    replies: tuple[Json, ...] = ()
+    """The user's answers to what the server asks meanwhile."""
 
     def __str__(self) -> str:
         return f"{self.name} {json.dumps(self.arguments, ensure_ascii=False)}" if self.kind != "resource" else self.name
@@ -52,7 +55,7 @@ def read_calls(path: Path) -> list[Call]:
 
 
 def _call(path: Path, number: int, entry: Json) -> Call:
-    keys = [*entry.keys() - {"arguments"}] if isinstance(entry, dict) else []
+    keys = [*entry.keys() - {"arguments", "answers"}] if isinstance(entry, dict) else []
     if len(keys) != 1 or keys[0] not in KINDS or not isinstance(entry[keys[0]], str):
         raise BadInput(path, f"entry {number} must have {SHAPE}")
     kind, arguments = keys[0], entry.get("arguments", {})
@@ -60,7 +63,10 @@ def _call(path: Path, number: int, entry: Json) -> Call:
         raise BadInput(path, f'entry {number}: "arguments" must be an object, and a resource takes none')
     if kind == "prompt" and not all(isinstance(each, str) for each in arguments.values()):
         raise BadInput(path, f"entry {number}: the arguments of a prompt must be strings")
-    return Call(kind, entry[kind], arguments)
+    replies = entry.get("answers", [])
+    if not isinstance(replies, list) or not all(map(is_reply, replies)):
+        raise BadInput(path, f'entry {number}: "answers" must be a list of {REPLY_SHAPE}')
+    return Call(kind, entry[kind], arguments, replies=tuple(replies))
 
 
 def is_read_only(answers: Answers, tool: str) -> bool:

@@ -55,7 +55,8 @@ def found_command(side: Side) -> list[str]:
         return candidates[0]
     if not candidates:
         raise CannotVerify(
-            f"Found no way to start a server in {side.source}. Give the command, as in `mcp-migrate verify -- python server.py`."
+            f"Found no way to start a server in {side.source}. Give the command, as in `mcp-migrate verify -- python server.py`. "
+            "For a client or a library, run `mcp-migrate verify --tests`."
         )
     choices = ", ".join(f"`-- {shlex.join(each)}`" for each in candidates)
     raise CannotVerify(f"There are several ways to start a server in {side.source}. Add the one you mean: {choices}.")

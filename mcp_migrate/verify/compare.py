@@ -29,6 +29,14 @@ def are_equal(old: Json, new: Json) -> bool:
     return not any(_within(Subject(""), ("data",), old, new))
 
 
+def shared_length(old: str, new: str) -> int:
+    """How many characters they start with in common."""
+    for index, (before, after) in enumerate(zip(old, new, strict=False)):
+        if before != after:
+            return index
+    return min(len(old), len(new))
+
+
 def _within(subject: Subject, path: tuple[str | int, ...], old: Json, new: Json) -> Iterator[Difference]:
     if OPAQUE.isdisjoint(path[:-1]):
         unsaid = (None, False) if path == ("isError",) else (None,)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import tomli
+from packaging.utils import canonicalize_name
 
 from mcp_migrate.verify.sides import Side
 from mcp_migrate.workspace.manifests import Kind, Manifest, Role
@@ -16,6 +19,14 @@ from mcp_migrate.workspace.manifests.pyproject import TomlManifest
 
 SDK = "mcp"
 NAMES_SDK = re.compile(r"\s*mcp(?![\w.-])", re.IGNORECASE)
+FOR_TESTS = ("dev", "test", "tests", "testing")
+"""The names of the groups, extras and requirements files that a suite needs."""
+REQUIREMENTS_FOR_TESTS = (
+    "requirements[-_.]{}.txt",
+    "{}[-_]requirements.txt",
+    "requirements/{}.txt",
+    "{}/requirements.txt",
+)
 LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
 
 
@@ -65,18 +76,52 @@ class Declared:
         ]
 
     def _project_arguments(self) -> list[str]:
-        tools, is_required = self.pyproject.get("tool", {}), _has_sdk(self.project.get("dependencies", ()))
-        extras = self.extras or (
-            [] if is_required else _smallest_with_sdk(self.project.get("optional-dependencies", {}))
-        )
-        groups = [] if is_required or extras else _smallest_with_sdk(self.pyproject.get("dependency-groups", {}))
-        found = [f"--group={each}" for each in groups]
-        builds = "build-system" in self.pyproject or "scripts" in self.project or (self.root / "setup.py").exists()
-        if builds and tools.get("uv", {}).get("package", tools.get("poetry", {}).get("package-mode", True)):
-            return [*found, "--editable", f".[{','.join(extras)}]" if extras else "."]
+        extras, groups = self.extras, []
+        if not extras and not _has_sdk(self.project.get("dependencies", ())):
+            extras = _smallest_with_sdk(self.project.get("optional-dependencies", {}))
+            if not extras:
+                groups = _smallest_with_sdk(self.pyproject.get("dependency-groups", {}))
+        return [*(f"--group={name}" for name in groups), *self._with_extras(extras)]
+
+    def _with_extras(self, extras: list[str]) -> list[str]:
+        if self._is_package():
+            return ["--editable", f".[{','.join(extras)}]" if extras else "."]
         if self.project.get("dependencies") or extras:
-            return [*found, "--requirements", "pyproject.toml", *(f"--extra={each}" for each in extras)]
-        return found
+            return ["--requirements", "pyproject.toml", *(f"--extra={name}" for name in extras)]
+        return []
+
+    def _is_package(self) -> bool:
+        tools = self.pyproject.get("tool", {})
+        builds = "build-system" in self.pyproject or "scripts" in self.project or (self.root / "setup.py").exists()
+        return builds and bool(tools.get("uv", {}).get("package", tools.get("poetry", {}).get("package-mode", True)))
+
+    def arguments_for_tests(self) -> list[str]:
+        """What its developers install besides."""
+        groups = self.pyproject.get("dependency-groups", {})
+        found = [f"--group={name}" for name in FOR_TESTS if name in groups]
+        extras = [name for name in FOR_TESTS if name in self.project.get("optional-dependencies", {})]
+        if self._is_package() and "optional-dependencies" not in self.project:
+            # A build may know extras that pyproject.toml does not. Those that it lacks are passed over.
+            extras = list(FOR_TESTS)
+        if extras:
+            found += self._with_extras(extras)
+        for pattern, name in product(REQUIREMENTS_FOR_TESTS, FOR_TESTS):
+            found += [f"--requirements={path.relative_to(self.root)}" for path in self.root.glob(pattern.format(name))]
+        tools = self.pyproject.get("tool", {})
+        found += tools.get("uv", {}).get("dev-dependencies", [])
+        return [*found, *self._in_other_tools_tables(tools)]
+
+    def _in_other_tools_tables(self, tools: dict[str, Any]) -> Iterator[str]:
+        """uv does not read the development dependencies of these."""
+        poetry = tools.get("poetry", {})
+        names = [*poetry.get("dev-dependencies", ()), *_toml(_text(self.root / "Pipfile")).get("dev-packages", ())]
+        for group in FOR_TESTS:
+            names += poetry.get("group", {}).get(group, {}).get("dependencies", ())
+            yield from tools.get("pdm", {}).get("dev-dependencies", {}).get(group, ())
+        wanted = set(map(canonicalize_name, names))
+        for manifest in self.side.project.manifests:
+            if manifest.file.path in (self.root / "pyproject.toml", self.root / "Pipfile"):
+                yield from (each.text for each in manifest.declarations if each.name in wanted and not each.source)
 
     def locked_versions(self) -> list[str]:
         folders = (each for each in (self.root, *self.root.parents) if each.is_relative_to(self.side.tree))

@@ -11,19 +11,19 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import anyio
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from uv import find_uv_bin
 
-from mcp_migrate.verify import witness
+from mcp_migrate.verify import pytest_witness, witness
 from mcp_migrate.verify.commands import import_root
 from mcp_migrate.verify.declared import Declared
 from mcp_migrate.verify.options import Options
-from mcp_migrate.verify.processes import Log, exit_code, started
+from mcp_migrate.verify.processes import Log, finished, started
 from mcp_migrate.verify.records import Failure
-from mcp_migrate.verify.sides import Side
+from mcp_migrate.verify.sides import NEW, OLD, Side
 
-DEFAULT_SDK = {"old": "mcp<2", "new": "mcp>=2.3,<3"}
+V1, V2 = "mcp<2", "mcp>=2.3,<3"
+PLUGIN = "_mcp_migrate_pytest_witness"
 LEADS_ELSEWHERE = (
     "PYTHONPATH",
     "PYTHONHOME",
@@ -63,21 +63,40 @@ def variables_for(side: Side) -> dict[str, str]:
     }
 
 
+def located(command: list[str], side: Side) -> list[str]:
+    """With the full path of its program, as the side's environment finds it."""
+    name = command[0]
+    program = shutil.which(str(side.project.root / name) if "/" in name else name, path=variables_for(side)["PATH"])
+    if not program:
+        raise Failure(f"could not be started: there is no program `{name}` in its environment")
+    return [program, *command[1:]]
+
+
 class Installer:
     def __init__(self, side: Side, command: list[str], options: Options) -> None:
         self.side, self.command, self.options = side, command, options
         self.declared = Declared(side, command, options.extras)
         self.notes: list[str] = []
 
-    async def install(self, add_sdk: bool) -> str:
+    async def install(self, add_sdk: bool, for_tests: bool) -> str:
         """Returns the version of the SDK that the side got, which is empty if it got none."""
-        is_old, python = self.side.name == "old", str(self.side.programs / "python")
+        python = str(self.side.programs / "python")
         uv = [find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads"]
-        await self._run([*uv, "venv", "--no-project", "--python", self._interpreter(), str(self.side.environment)])
-        wanted = [*self.declared.arguments(), *[DEFAULT_SDK[self.side.name]] * (add_sdk or is_old)]
+        if not self.side.environment.exists():
+            await self._run([*uv, "venv", "--no-project", "--python", self._interpreter(), str(self.side.environment)])
+        wanted = [*self.declared.arguments(), *self.options.packages]
+        if self.side.name != NEW:
+            wanted.append(V1)
+        elif add_sdk:
+            wanted.append(V2)
+        if for_tests:
+            wanted += self.declared.arguments_for_tests()
+            if any("pytest" in word for word in self.options.test_command):
+                wanted += ["pytest", "pytest-timeout"]
         install = [*uv, "pip", "install", "--python", python, *wanted]
         # The old side really ran with its lock file. The new side's is often still to be renewed.
-        if wanted and not (is_old and await self._install_locked(install)):
+        is_installed = self.side.name == OLD and await self._install_locked(install)
+        if wanted and not is_installed:
             await self._run(install)
         packages, version = json.loads(await self._run([python, "-I", "-c", INSPECTION]))
         self._furnish(Path(packages))
@@ -113,18 +132,15 @@ class Installer:
         if not self.options.command and self.command[1:2] in (["-m"], ["-c"]):
             survey = self.side.launch
             lines += sorted({str(import_root(each, self.side)) for each in survey.runnable or dict(survey.objects)})
+        shutil.copy(pytest_witness.__file__, packages / f"{PLUGIN}.py")
         (packages / "_mcp_migrate_witness.pth").write_text("\n".join(lines) + "\n", "utf-8")
 
     async def _run(self, command: Sequence[str]) -> str:
         """Returns the last line of its output."""
-        output, log, code = Log(), Log(), None
+        output, log = Log(), Log()
         variables = dict.fromkeys(VERSION_STAND_INS, "0.0.0") | variables_for(self.side)
         async with started(command, self.side.project.root, variables) as process:
-            with anyio.move_on_after(self.options.install_timeout):
-                async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(output.follow, process.stdout)
-                    tasks.start_soon(log.follow, process.stderr)
-                code = await exit_code(process)
+            code = await finished(process, output, log, self.options.install_timeout)
         if code is None:
             cause = f"could not be installed within {self.options.install_timeout:g} s (--install-timeout)"
             raise Failure(cause, list(log.lines), is_own_fault=False)

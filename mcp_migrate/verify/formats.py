@@ -1,4 +1,4 @@
-"""A report for a terminal, as Markdown and as JSON. What a server said stays text in each."""
+"""A report for a terminal, and as JSON. What the project's code said stays text in each."""
 
 from __future__ import annotations
 
@@ -9,35 +9,42 @@ from dataclasses import asdict
 from itertools import zip_longest
 
 from mcp_migrate.output.stream import Stream, visible
-from mcp_migrate.report.assessment import code
 from mcp_migrate.verify import wording
-from mcp_migrate.verify.records import ABSENT, Difference, Json, Report, Verdict
+from mcp_migrate.verify.records import ABSENT, Difference, Json, LostTest, Problem, Report, SuiteResult, Verdict
 
 COLOURS = {Verdict.SAME: "bold green", Verdict.DIFFERS: "bold red", Verdict.FAILED: "bold yellow"}
-SDK_HEADING = "Made by the SDK alone, and not counted"
 NARROWEST_FOR_COLUMNS = 70
 
 
 def as_text(report: Report, out: Stream) -> Iterator[str]:
-    for name, side in (("Old", report.old), ("New", report.new)):
-        yield out.prose(f"{wording.side_line(side)}: `{side.command}`", "     ", out.paint(f"{name}: ", "bold"))
+    for name, side in report.sides.items():
+        command = f": `{side.command}`" if side.command else ""
+        yield out.prose(wording.side_line(side) + command, "     ", out.paint(f"{wording.SIDES[name]}: ", "bold"))
     for difference in report.differences:
         yield from ("", out.paint(visible(wording.heading(difference)), "bold"))
         yield from _side_by_side(difference, out)
-        yield from (out.prose(each, "  ") for each in _remarks(difference.rule, difference.reason))
+        yield from (out.prose(remark, "  ") for remark in wording.remarks(difference))
+    for heading, first, names in wording.lost_by_error(report):
+        yield from ("", out.paint(visible(f"{heading}: {first.error}"), "bold"))
+        yield from (f"  {visible(name)}" for name in names)
+        yield from (out.prose(remark, "  ") for remark in wording.see_rule(first.rule))
     for problem in report.problems:
-        yield from ("", out.prose(problem.message + " Its last log lines:" * bool(problem.log), style="bold"))
-        yield from (f"  {out.paint('|', 'dim')} {visible(line)}" for line in problem.log)
-        yield from (out.prose(each, "  ") for each in _remarks(problem.rule))
+        yield from _problem(problem, out)
     if report.sdk_differences:
-        yield from ("", out.paint(f"{SDK_HEADING}:", "bold"))
-        yield from (out.prose(each, "    ", "  ") for each in wording.sdk_lines(report))
+        yield from ("", out.paint(f"{wording.SDK_HEADING}:", "bold"))
+        yield from (out.prose(line, "    ", "  ") for line in wording.sdk_lines(report))
     yield from ("", out.prose(wording.verdict_line(report), style=COLOURS[report.verdict]))
-    yield from (out.prose(each, "    ", "  ") for each in (*wording.coverage_lines(report), *report.notes))
+    for line in (*wording.compared_lines(report), *wording.gap_lines(report), *wording.left_line(report)):
+        yield out.prose(line, "    ", "  ")
 
 
-def _remarks(rule: str, reason: str = "") -> list[str]:
-    return [f"{reason}."] * bool(reason) + [f"See `mcp-migrate explain {rule}`."] * bool(rule)
+def _problem(problem: Problem, out: Stream) -> Iterator[str]:
+    lead_in = " Its last log lines:" if problem.log else ""
+    yield from ("", out.prose(problem.message + lead_in, style="bold"))
+    yield from (f"  {out.paint('|', 'dim')} {visible(line)}" for line in wording.log_lines(problem))
+    if problem.advice:
+        yield out.prose(problem.advice, "  ")
+    yield from (out.prose(remark, "  ") for remark in wording.see_rule(problem.rule))
 
 
 def _side_by_side(difference: Difference, out: Stream) -> Iterator[str]:
@@ -52,48 +59,38 @@ def _side_by_side(difference: Difference, out: Stream) -> Iterator[str]:
         yield f"  {out.paint(left.ljust(room), 'red')} {out.paint('|', 'dim')} {out.paint(right, 'green')}"
 
 
-def as_markdown(report: Report) -> Iterator[str]:
-    yield from (f"### {wording.verdict_line(report)}", "")
-    for name, side in (("Old", report.old), ("New", report.new)):
-        yield f"- **{name}:** {_code(wording.side_line(side))}, started with {_code(side.command)}"
-    names_tools = len(coverage := wording.coverage_lines(report)) > 1 and "call" in report.compared
-    yield from (f"- {_code(each) if index and names_tools else each}" for index, each in enumerate(coverage))
-    yield from (f"- {_code(each)}" for each in report.notes)
-    if report.differences:
-        yield from ("", "| What | Old | New | Why |", "| --- | --- | --- | --- |")
-    for each in report.differences:
-        cells = [
-            *map(_code, (wording.heading(each), *wording.values(each))),
-            " ".join(_remarks(each.rule, each.reason)),
-        ]
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-    for problem in report.problems:
-        yield from ("", " ".join([_code(problem.message.replace("`", "'")), *_remarks(problem.rule)]))
-        if problem.log:
-            yield from ("", *(f"    {visible(line)}" for line in problem.log))
-    if report.sdk_differences:
-        yield from ("", f"{SDK_HEADING}:", "", *(f"- {each}" for each in wording.sdk_lines(report)))
-
-
-def _code(text: str) -> str:
-    """Only in a code span is nothing taken for a link, a mention or HTML."""
-    return code(visible(text))
-
-
 def as_json(report: Report) -> str:
     document = {
         "verdict": report.verdict.value,
-        "old": asdict(report.old),
-        "new": asdict(report.new),
+        **{name: asdict(side) for name, side in report.sides.items()},
         "differences": [*map(_entry, report.differences)],
         "sdk_differences": [*map(_entry, report.sdk_differences)],
-        "problems": [{**each._asdict(), "rule": each.rule or None} for each in report.problems],
+        "problems": [*map(_with_null_rule, report.problems)],
         "compared": dict(sorted(report.compared.items())),
+        "clients": report.clients,
+        "times_called": report.times_called,
         "tools_called": report.tools_called,
         "tools_not_called": report.tools_not_called,
-        "notes": [*wording.coverage_lines(report)[1:], *report.notes],
+        "tests": report.tests and _tests(report.tests),
+        "fixed": [fixed._asdict() for fixed in report.port.fixed],
+        "left": [left._asdict() for left in report.port.left],
+        "notes": [*wording.gap_lines(report), *wording.left_line(report)],
     }
     return json.dumps(document, indent=2) + "\n"
+
+
+def _with_null_rule(record: Problem | LostTest) -> dict[str, Json]:
+    return {**record._asdict(), "rule": record.rule or None}
+
+
+def _tests(tests: SuiteResult) -> dict[str, Json]:
+    return {
+        "command": tests.command,
+        "passed_before": tests.passed_before,
+        "failed_before": tests.failed_before,
+        "varying": tests.varying,
+        "lost": [*map(_with_null_rule, tests.lost)],
+    }
 
 
 def _entry(difference: Difference) -> dict[str, Json]:
@@ -104,4 +101,6 @@ def _entry(difference: Difference) -> dict[str, Json]:
         **{name: value for name, value in sides.items() if value is not ABSENT},
         "rule": difference.rule or None,
         "reason": difference.reason or None,
+        "side": difference.side,
+        "clients": difference.clients,
     }

@@ -1,21 +1,26 @@
-"""Asking a server questions with the official client, and keeping its answers as they were on the wire."""
+"""Asking a server questions with the official client."""
 
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import anyio
-from mcp import ClientSession, MCPError, types
-from mcp.shared.message import SessionMessage
+from anyio.abc import TaskStatus
+from mcp import Client, MCPError, types
 from pydantic import TypeAdapter, ValidationError
 
 from mcp_migrate import __version__
-from mcp_migrate.verify.calls import Call, is_read_only, subjects_of
+from mcp_migrate.verify.calls import Call, is_read_only, read_only_calls, subjects_of
+from mcp_migrate.verify.options import LEGACY
+from mcp_migrate.verify.processes import POLL_SECONDS, innermost
 from mcp_migrate.verify.records import Answers, Failure, Json, Subject
+from mcp_migrate.verify.replies import Responder, is_sample
+from mcp_migrate.verify.wire import UPDATED, Wire
 
-MODERN = "2026-07-28"
 ANYTHING: Any = TypeAdapter(dict[str, Any])
 MOST_PAGES = 1000
 LISTS: dict[str, tuple[Any, str, str]] = {
@@ -25,86 +30,94 @@ LISTS: dict[str, tuple[Any, str, str]] = {
     "template": (types.ListResourceTemplatesRequest, "resourceTemplates", "uriTemplate"),
 }
 """For each kind: the request, the key of the list in its result, and the key that names an item."""
+METHODS = {"tool": "tools/call", "prompt": "prompts/get", "resource": "resources/read"}
+PROTOCOL, CHANGES = Subject("protocol"), Subject("notifications")
+STRAGGLER_SECONDS = 0.3
+EXPECTED_SECONDS = 3
+
+
+@dataclass
+class Script:
+    """What one run of a server is asked."""
+
+    client: str = LEGACY
+    calls: list[Call] = field(default_factory=list)
+    guesses: bool = False
+    """Whether to add made-up calls of the read-only tools that it lists."""
+    expected_changes: list[str] = field(default_factory=list)
+    """The change notifications that the old server sent."""
+
+
+class Refused(Failure):
+    """No handshake came about."""
 
 
 class Interview:
-    def __init__(self, read: Any, write: Any, timeout: float) -> None:
-        self._read, self._timeout = read, timeout
-        self._relay, relayed = anyio.create_memory_object_stream[SessionMessage | Exception](0)
-        self._heard: list[types.JSONRPCMessage] = []
+    def __init__(self, client: Client, wire: Wire, responder: Responder, script: Script, timeout: float) -> None:
+        self._client, self._wire, self._responder = client, wire, responder
+        self._script, self._timeout = script, timeout
         self.answers: Answers = {}
         self.doing = "the handshake"
-        self.session = ClientSession(
-            relayed,
-            write,
-            client_info=types.Implementation(name="mcp-migrate", version=__version__),
-            elicitation_callback=_decline,
-            list_roots_callback=_no_roots,
-        )
 
-    async def relay(self) -> None:
-        """The client's models drop fields that they do not know and fill in defaults, which would hide differences."""
-        with self._relay, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            async for item in self._read:
-                if isinstance(item, SessionMessage) and not isinstance(item.message, types.JSONRPCNotification):
-                    self._heard.append(item.message)
-                await self._relay.send(item)
+    async def conduct(self) -> None:
+        self._keep_greeting()
+        await self._list_everything()
+        if self._script.guesses:
+            self._script.calls = [*self._script.calls, *read_only_calls(self.answers)]
+        if not self._script.calls:
+            return
+        async with anyio.create_task_group() as listening:
+            with anyio.move_on_after(self._timeout):
+                await listening.start(self._subscribe)
+            await self._make_calls()
+            await self._keep_changes()
+            listening.cancel_scope.cancel()
 
-    async def _exchange(self, send: Callable[[], Awaitable[object]]) -> dict[str, Json]:
-        self._heard.clear()
-        complaint = ""
+    def _keep_greeting(self) -> None:
+        greeting = self._wire.result("initialize", "server/discover") or {}
+        identity = greeting.get("serverInfo")
+        if not identity and self._client.server_info:
+            identity = self._client.server_info.model_dump(mode="json", by_alias=True, exclude_none=True)
+        self.answers[Subject("identity")] = identity or {}
+        self.answers[Subject("instructions")] = greeting.get("instructions")
+        self.answers[Subject("capabilities")] = greeting.get("capabilities")
+        self.answers[PROTOCOL] = self._client.protocol_version
+
+    async def _ask(self, doing: str, method: str, send: Callable[[], Awaitable[object]]) -> dict[str, Json]:
+        self.doing = doing
+        self._wire.start_exchange()
+        with anyio.move_on_after(self._timeout):
+            answer = await self._outcome(method, send)
+            meanwhile = {"askedOfClient": self._wire.questions(), "progress": self._wire.progress()}
+            return answer | {key: value for key, value in meanwhile.items() if value}
+        raise Failure(f"did not answer {doing} within {self._timeout:g} s (--timeout)")
+
+    async def _outcome(self, method: str, send: Callable[[], Awaitable[object]]) -> dict[str, Json]:
+        complaint = {}
         try:
             await send()
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED and not self._is_servers_own(error):
                 raise Failure(f"closed the connection during {self.doing}") from error
-            return self._with_requests({"error": error.error.model_dump(mode="json", exclude_none=True)})
+            return {"error": error.error.model_dump(mode="json", exclude_none=True)}
         except (ValidationError, RuntimeError) as error:
-            complaint = f"rejected by the client: {str(error).splitlines()[0]}"
-        results = [each.result for each in self._heard if isinstance(each, types.JSONRPCResponse)]
-        if not results:
+            complaint = {"invalid": f"rejected by the client: {str(error).splitlines()[0]}"}
+        result = self._wire.result(method)
+        if result is None:
             raise Failure(f"gave no usable answer to {self.doing}")
-        return self._with_requests({**results[-1], **({"invalid": complaint} if complaint else {})})
+        return result | complaint
 
     def _is_servers_own(self, error: MCPError) -> bool:
         """Projects use this code too. The HTTP transport makes up errors with it, which speak of the connection."""
-        sent = any(isinstance(each, types.JSONRPCError) for each in self._heard)
-        return sent and not error.message.startswith(("Connection closed", "SSE stream"))
+        return self._wire.has_error() and not error.message.startswith(("Connection closed", "SSE stream"))
 
-    def _with_requests(self, answer: dict[str, Json]) -> dict[str, Json]:
-        asked = [
-            {"method": each.method, "params": {k: v for k, v in (each.params or {}).items() if k != "_meta"}}
-            for each in self._heard
-            if isinstance(each, types.JSONRPCRequest)
-        ]
-        return {**answer, "askedOfClient": asked} if asked else answer
-
-    async def _ask(self, doing: str, request: Any) -> dict[str, Json]:
-        self.doing = doing
-        with anyio.move_on_after(self._timeout):
-            return await self._exchange(lambda: self.session.send_request(request, ANYTHING))
-        raise Failure(f"did not answer {doing} within {self._timeout:g} s (--timeout)")
-
-    async def greet(self, modern: bool) -> str:
-        """Returns what went wrong, if anything. The time limit for starting covers this."""
-        answer = await self._exchange(self.session.discover if modern else self.session.initialize)
-        if "error" in answer or "invalid" in answer:
-            return str(answer.get("invalid") or answer["error"]["message"])
-        info = self.session.server_info
-        identity = answer.get("serverInfo") or (info and info.model_dump(mode="json", by_alias=True, exclude_none=True))
-        self.answers[Subject("identity")] = identity or {}
-        self.answers[Subject("instructions")] = answer.get("instructions")
-        if not modern:
-            self.answers[Subject("capabilities")] = answer["capabilities"]
-            self.answers[Subject("protocol")] = answer["protocolVersion"]
-        return ""
-
-    async def list_everything(self) -> None:
-        for kind, (request, key, name) in LISTS.items():
+    async def _list_everything(self) -> None:
+        for kind, (request_type, key, name) in LISTS.items():
             cursor: Json = None
             for _ in range(MOST_PAGES):
-                params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
-                page = await self._ask(f"the request for its {kind}s", request(params=params))
+                request = request_type(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
+                send = partial(self._client.session.send_request, request, ANYTHING)
+                page = await self._ask(f"the request for its {kind}s", request.method, send)
                 self._keep(kind, page, key, name)
                 if not isinstance(cursor := page.get("nextCursor"), str) or not cursor:
                     break
@@ -114,42 +127,85 @@ class Interview:
     def _keep(self, kind: str, page: dict[str, Json], key: str, name: str) -> None:
         if "error" in page and page["error"]["code"] != types.METHOD_NOT_FOUND:
             self.answers[Subject("list", f"of {kind}s")] = page
-        for item in page[key] if isinstance(page.get(key), list) else ():
-            item = item if isinstance(item, dict) else {name: item}
-            subject = Subject(kind, str(item.get(name)))
+        if not isinstance(page.get(key), list):
+            return
+        for item in page[key]:
+            fields = item if isinstance(item, dict) else {name: item}
+            subject = Subject(kind, str(fields.get(name)))
             while subject in self.answers:
                 subject = subject._replace(name=f"{subject.name} (again)")
-            self.answers[subject] = item
+            self.answers[subject] = fields
 
-    async def call(self, calls: list[Call], only: Callable[[Subject, Call], bool] = lambda *_: True) -> None:
+    async def _subscribe(self, task_status: TaskStatus[None]) -> None:
+        """Ask for change notifications in the way of the protocol version at hand. A server may refuse."""
+        uris = list(dict.fromkeys(call.name for call in self._script.calls if call.kind == "resource"))
+        async with AsyncExitStack() as stack:
+            if self._client.session.discover_result:
+                # Earlier versions let a server send these unasked.
+                uris += [text.partition(" ")[2] for text in self._script.expected_changes if text.startswith(UPDATED)]
+                subscription = self._client.listen(
+                    tools_list_changed=True,
+                    prompts_list_changed=True,
+                    resources_list_changed=True,
+                    resource_subscriptions=uris,
+                )
+                with suppress(MCPError, RuntimeError):
+                    await stack.enter_async_context(subscription)
+            else:
+                for uri in uris:
+                    request = types.SubscribeRequest(params=types.SubscribeRequestParams(uri=uri))
+                    with suppress(MCPError, ValidationError):
+                        await self._client.session.send_request(request, ANYTHING)
+            task_status.started()
+            await anyio.sleep_forever()
+
+    async def _make_calls(self) -> None:
+        calls = self._script.calls
         for subject, call in zip(subjects_of(calls), calls, strict=True):
-            if only(subject, call) and (not call.is_guess or is_read_only(self.answers, call.name)):
-                self.answers[subject] = await self._ask(f"`{subject}`", _request(call))
+            if not call.is_guess or is_read_only(self.answers, call.name):
+                self._responder.expect(call.replies)
+                self.answers[subject] = await self._ask(f"`{subject}`", METHODS[call.kind], partial(self._call, call))
+
+    async def _call(self, call: Call) -> None:
+        if call.kind == "tool":
+            await self._client.call_tool(call.name, call.arguments, progress_callback=_ask_for_progress)
+        elif call.kind == "prompt":
+            await self._client.get_prompt(call.name, call.arguments)
+        else:
+            await self._client.read_resource(call.name, cache_mode="bypass")
+
+    async def _keep_changes(self) -> None:
+        await anyio.sleep(STRAGGLER_SECONDS)
+        with anyio.move_on_after(EXPECTED_SECONDS):
+            while not self._wire.changes.issuperset(self._script.expected_changes):
+                await anyio.sleep(POLL_SECONDS)
+        self.answers[CHANGES] = sorted(self._wire.changes)
 
 
-Questions = Callable[[Interview], Awaitable[None]]
-
-
-def _request(call: Call) -> Any:
-    if call.kind == "tool":
-        return types.CallToolRequest(params=types.CallToolRequestParams(name=call.name, arguments=call.arguments))
-    if call.kind == "prompt":
-        return types.GetPromptRequest(params=types.GetPromptRequestParams(name=call.name, arguments=call.arguments))
-    return types.ReadResourceRequest(params=types.ReadResourceRequestParams(uri=call.name))
-
-
-async def _decline(context: object, params: object) -> types.ElicitResult:
-    return types.ElicitResult(action="decline")
-
-
-async def _no_roots(context: object) -> types.ListRootsResult:
-    return types.ListRootsResult(roots=[])
+async def _ask_for_progress(progress: float, total: float | None, message: str | None) -> None:
+    """With a callback the request gets a progress token. The notifications are read off the wire."""
 
 
 @asynccontextmanager
-async def interviewing(read: Any, write: Any, timeout: float) -> AsyncIterator[Interview]:
-    interview = Interview(read, write, timeout)
-    async with anyio.create_task_group() as tasks, interview.session:
-        tasks.start_soon(interview.relay)
-        yield interview
-        tasks.cancel_scope.cancel()
+async def interviewing(read: Any, write: Any, script: Script, timeout: float) -> AsyncIterator[Interview]:
+    """Makes the handshake, which the time limit for starting covers."""
+    wire, responder = Wire(read, write), Responder()
+    samples = any(is_sample(reply) for call in script.calls for reply in call.replies)
+    client = Client(
+        wire.transport(),
+        mode="legacy" if script.client == LEGACY else "auto",
+        client_info=types.Implementation(name="mcp-migrate", version=__version__),
+        elicitation_callback=responder.elicit,
+        sampling_callback=responder.sample if samples else None,
+        list_roots_callback=responder.list_roots,
+    )
+    async with AsyncExitStack() as stack:
+        try:
+            await stack.enter_async_context(client)
+        except Exception as error:
+            cause = innermost(error)
+            if not isinstance(cause, MCPError | ValidationError | RuntimeError):
+                raise
+            complaint = str(cause).partition("\n")[0]
+            raise Refused(f"refused the handshake: {complaint}") from error
+        yield Interview(client, wire, responder, script, timeout)

@@ -6,7 +6,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcp_migrate.workspace.settings import ErrorText
+from mcp_migrate.workspace.settings import ErrorText, Major
+
+LEGACY, DEFAULT = "legacy", "default"
+"""The kinds of client: one that makes the handshake of 2025, and one that speaks the newest protocol on offer."""
 
 
 class CannotVerify(Exception):
@@ -28,3 +31,14 @@ class Options:
     timeout: float = 30
     install_timeout: float = 300
     keep_error_text: ErrorText = ErrorText.DELIBERATE
+    target: Major | None = None
+    clients: tuple[str, ...] = (LEGACY, DEFAULT)
+    test_command: list[str] = field(default_factory=list)
+    """Empty unless the tests are to be run."""
+    test_timeout: float = 900
+    packages: list[str] = field(default_factory=list)
+    show_secrets: bool = False
+
+    @property
+    def wants_server(self) -> bool:
+        return not self.test_command or bool(self.command or self.calls or self.call_read_only)

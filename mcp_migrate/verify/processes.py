@@ -62,6 +62,19 @@ async def exit_code(process: Process) -> int:
     return process.returncode
 
 
+async def finished(process: Process, output: Log, errors: Log, seconds: float) -> int | None:
+    """The exit code of a program that gets no input, or None if it takes longer."""
+    if process.stdin:
+        await process.stdin.aclose()
+    with anyio.move_on_after(seconds):
+        async with anyio.create_task_group() as pipes:
+            pipes.start_soon(output.follow, process.stdout)
+            pipes.start_soon(errors.follow, process.stderr)
+            await exit_code(process)
+            pipes.cancel_scope.deadline = anyio.current_time() + GRACE_SECONDS
+    return process.returncode
+
+
 @asynccontextmanager
 async def started(command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> AsyncIterator[Process]:
     process = await anyio.open_process(command, cwd=folder, env=variables, start_new_session=True)
@@ -150,3 +163,10 @@ def workplace() -> Iterator[Workplace]:
         place.clear()
         for each, handler in previous.items():
             signal.signal(each, handler)
+
+
+def innermost(error: BaseException) -> BaseException:
+    """Task groups wrap what their tasks raise."""
+    while inner := getattr(error, "exceptions", None):
+        error = inner[0]
+    return error

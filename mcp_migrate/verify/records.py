@@ -1,4 +1,4 @@
-"""What was seen of a server, and what came of comparing two. Plain data."""
+"""What was seen of a project, and what came of comparing its sides. Plain data."""
 
 from __future__ import annotations
 
@@ -7,13 +7,8 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 Json = Any
-
-
-class Absent(Enum):
-    ABSENT = "absent"
-
-
-ABSENT = Absent.ABSENT
+ABSENT = ...
+"""Stands where a side has no value. JSON has no such thing, so it is never taken for one."""
 
 
 class Subject(NamedTuple):
@@ -45,6 +40,9 @@ class Difference(NamedTuple):
     new: Json
     rule: str = ""
     reason: str = ""
+    side: str = "new"
+    clients: tuple[str, ...] = ()
+    """The kinds of client that see it."""
 
 
 class Problem(NamedTuple):
@@ -52,6 +50,52 @@ class Problem(NamedTuple):
     message: str
     log: list[str]
     rule: str = ""
+    advice: str = ""
+    blames_port: bool = False
+    """Otherwise it only keeps something from being compared."""
+
+
+class LostTest(NamedTuple):
+    name: str
+    side: str
+    error: str
+    rule: str = ""
+
+
+@dataclass
+class SuiteResult:
+    command: str
+    passed_before: int = 0
+    failed_before: int = 0
+    varying: list[str] = field(default_factory=list)
+    lost: list[LostTest] = field(default_factory=list)
+    is_one_test: bool = False
+    """Whether the command named no tests, so that its exit code is all there is."""
+
+
+class FixedRule(NamedTuple):
+    rule: str
+    summary: str
+    places: int
+    files: list[str]
+
+
+class Leftover(NamedTuple):
+    path: str
+    line: int
+    severity: str
+    rule: str
+    message: str
+
+
+@dataclass
+class Port:
+    """What reading the code says, beside what running it does."""
+
+    fixed: list[FixedRule] = field(default_factory=list)
+    edited_otherwise: list[str] = field(default_factory=list)
+    """The files that `fix` changes, and that the new side has with other content."""
+    left: list[Leftover] = field(default_factory=list)
 
 
 class Verdict(str, Enum):
@@ -63,27 +107,36 @@ class Verdict(str, Enum):
 @dataclass
 class Description:
     source: str
-    command: str
+    command: str = ""
     sdk: str = ""
     transport: str = ""
 
 
 @dataclass
 class Report:
-    old: Description
-    new: Description
+    sides: dict[str, Description]
+    port: Port = field(default_factory=Port)
     differences: list[Difference] = field(default_factory=list)
     sdk_differences: list[Difference] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     compared: dict[str, int] = field(default_factory=dict)
-    """How many subjects of each kind. Empty if a side could not be heard."""
+    """How many subjects of each kind. Empty if no two servers were heard."""
+    clients: list[str] = field(default_factory=list)
+    """The kinds of client for which servers were compared."""
+    times_called: int = 0
+    """How many runs of a server were given the calls."""
     tools_called: list[str] = field(default_factory=list)
     tools_not_called: list[str] = field(default_factory=list)
+    has_server: bool = False
+    tests: SuiteResult | None = None
     notes: list[str] = field(default_factory=list)
-    is_undecided: bool = False
+
+    @property
+    def lost_tests(self) -> list[LostTest]:
+        return self.tests.lost if self.tests else []
 
     @property
     def verdict(self) -> Verdict:
-        if self.differences or (self.problems and not self.is_undecided):
+        if self.differences or self.lost_tests or any(problem.blames_port for problem in self.problems):
             return Verdict.DIFFERS
-        return Verdict.FAILED if self.is_undecided else Verdict.SAME
+        return Verdict.FAILED if self.problems else Verdict.SAME

@@ -2,51 +2,37 @@
 
 from __future__ import annotations
 
-import ipaddress
 import json
-import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 import httpx2
 from anyio.abc import ObjectReceiveStream, ObjectSendStream, Process
 from mcp import types
-from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from mcp_migrate.verify import witness
-from mcp_migrate.verify.environments import variables_for
-from mcp_migrate.verify.interview import Interview, Questions, interviewing
+from mcp_migrate.verify.endpoints import Connection, Endpoint, Listener, accepts
+from mcp_migrate.verify.environments import located, variables_for
+from mcp_migrate.verify.interview import Interview, Refused, Script, interviewing
 from mcp_migrate.verify.options import Options
-from mcp_migrate.verify.processes import POLL_SECONDS, Log, exit_code, lines_of, started
+from mcp_migrate.verify.processes import POLL_SECONDS, Log, exit_code, innermost, lines_of, started
 from mcp_migrate.verify.records import Answers, Failure, Subject
 from mcp_migrate.verify.sides import Side
 
 TRANSPORT = Subject("transport")
 LAST_WORDS_SECONDS = 0.5
 MOST_STRAY_LINES = 10_000
-FOREIGN_HOST = "elsewhere.invalid"
-
-
-class Port(NamedTuple):
-    event: str
-    """As the witness wrote it down."""
-    host: str
-    number: int
-
-    @property
-    def loopback(self) -> str | None:
-        host = witness.LOOPBACK_OF.get(self.host, self.host)
-        return host if ipaddress.ip_address(host.partition("%")[0]).is_loopback else None
 
 
 class Server:
     def __init__(
-        self, side: Side, command: list[str], options: Options, http_paths: list[str], modern: bool = False
+        self, side: Side, command: list[str], options: Options, endpoints: list[Endpoint], script: Script
     ) -> None:
-        self.side, self.command, self.options, self.http_paths, self.modern = side, command, options, http_paths, modern
+        self.side, self.command, self.options = side, command, options
+        self.endpoints, self.script = endpoints, script
         self.answers: Answers = {}
         self.stray_lines = 0
         """How many lines on standard output were not the protocol."""
@@ -56,17 +42,17 @@ class Server:
         self._failure: Failure | None = None
         self._done = anyio.Event()
 
-    async def hear(self, questions: Questions) -> Answers:
+    @property
+    def has_answered(self) -> bool:
+        return self._interview is not None
+
+    async def hear(self) -> Answers:
         """Raises Failure, with the server's last log lines."""
         self._journal.write_text("")
         variables = variables_for(self.side) | {witness.VARIABLE: str(self._journal)}
-        name, root = self.command[0], self.side.project.root
-        program = shutil.which(str(root / name) if "/" in name else name, path=variables["PATH"])
-        if not program:
-            raise Failure(f"could not be started: there is no program `{name}` in its environment")
         try:
-            async with started([program, *self.command[1:]], root, variables) as process:
-                await self._attend(process, questions)
+            async with started(located(self.command, self.side), self.side.project.root, variables) as process:
+                await self._attend(process)
         except OSError as error:
             raise Failure(f"could not be started: {error.strerror}") from error
         if self._failure:
@@ -74,7 +60,7 @@ class Server:
             raise self._failure
         return self.answers
 
-    async def _attend(self, process: Process, questions: Questions) -> None:
+    async def _attend(self, process: Process) -> None:
         to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception](0)
         to_server, from_client = anyio.create_memory_object_stream[SessionMessage](0)
         with to_client, from_server, to_server, from_client:
@@ -84,8 +70,8 @@ class Server:
                 pipes.start_soon(_write_stdin, process, from_client)
                 async with anyio.create_task_group() as attempts:
                     attempts.start_soon(self._guarded, self._watch, process)
-                    attempts.start_soon(self._guarded, self._over_stdio, from_server, to_server, questions)
-                    attempts.start_soon(self._guarded, self._over_http, questions)
+                    attempts.start_soon(self._guarded, self._over_stdio, from_server, to_server)
+                    attempts.start_soon(self._guarded, self._over_http)
                     await self._done.wait()
                     attempts.cancel_scope.cancel()
                 if self._failure:
@@ -102,7 +88,7 @@ class Server:
         try:
             await job(*arguments)
         except Exception as error:
-            cause = _innermost(error)
+            cause = innermost(error)
             if not isinstance(
                 cause, Failure | httpx2.HTTPError | anyio.BrokenResourceError | anyio.ClosedResourceError
             ):
@@ -117,14 +103,16 @@ class Server:
     def _doing(self) -> str:
         return self._interview.doing if self._interview else "its start"
 
-    def _ports(self, *events: str) -> list[Port]:
-        entries = (Port(*json.loads(line)) for line in self._journal.read_text("utf-8").split("\n")[:-1])
+    def _listeners(self, *events: str) -> list[Listener]:
+        entries = (Listener(*json.loads(line)) for line in self._journal.read_text("utf-8").split("\n")[:-1])
         return [each for each in entries if each.event in events]
 
     def _explained(self, failure: Failure, code: int | None) -> Failure:
-        if (held := self._ports("held")) and not self._interview:
-            self.answers[TRANSPORT] = {"port": held[0].number}
-            cause = f"needs port {held[0].number}, which another program holds. That program was not contacted; stop it first"
+        if (held := self._listeners("held")) and not self._interview:
+            self.answers[TRANSPORT] = {"port": held[0].port}
+            cause = (
+                f"needs port {held[0].port}, which another program holds. That program was not contacted; stop it first"
+            )
             return Failure(cause, is_own_fault=False)
         if code is not None and failure.is_own_fault:
             return Failure(f"exited with code {code} during {self._doing}")
@@ -136,7 +124,7 @@ class Server:
             if not self._interview and anyio.current_time() > deadline:
                 stray = "; what it wrote to standard output is not MCP" * bool(self.stray_lines)
                 raise Failure(f"did not answer within {self.options.timeout:g} s (--timeout){self._refusal or stray}")
-            if self.stray_lines > MOST_STRAY_LINES and not self._ports("bound", "assigned"):
+            if self.stray_lines > MOST_STRAY_LINES and not self._listeners("bound", "assigned"):
                 raise Failure("floods its standard output with text that is not MCP")
             await anyio.sleep(POLL_SECONDS)
         raise Failure("exited")
@@ -151,98 +139,54 @@ class Server:
             except (anyio.BrokenResourceError, anyio.ClosedResourceError):
                 continue
 
-    async def _question(self, interview: Interview, transport: dict[str, Any], questions: Questions) -> None:
+    async def _question(self, interview: Interview, transport: dict[str, Any]) -> None:
         if self._interview:
             return
-        if not self._ports("started"):
+        if not self._listeners("started"):
             # Both sides would be the same program, and so would always agree.
             cause = "did not run in the environment made for it. Start it with `python` or with one of the project's scripts"
             raise Failure(cause, is_own_fault=False)
         self._interview, self.answers = interview, interview.answers
         self.answers[TRANSPORT] = transport
-        await questions(interview)
+        await interview.conduct()
         self._done.set()
 
-    async def _over_stdio(self, read: object, write: object, questions: Questions) -> None:
-        async with interviewing(read, write, self.options.timeout) as interview:
-            if complaint := await interview.greet(self.modern):
-                raise Failure(f"refused the handshake: {complaint}")
-            await self._question(interview, {"kind": "stdio"}, questions)
+    async def _over_stdio(self, read: object, write: object) -> None:
+        async with interviewing(read, write, self.script, self.options.timeout) as interview:
+            await self._question(interview, {"kind": "stdio"})
 
-    async def _over_http(self, questions: Questions) -> None:
-        tried: set[Port] = set()
+    async def _over_http(self) -> None:
+        tried: set[Listener] = set()
         while not self._interview:
-            for port in self._ports("bound", "assigned"):
-                if not (host := port.loopback):
-                    self._refusal = f"; it listens on {port.host}, and only loopback is contacted"
-                elif port not in tried and await _accepts(host, port.number):
-                    tried.add(port)
+            for listener in self._listeners("bound", "assigned"):
+                if not listener.loopback:
+                    self._refusal = f"; it listens on {listener.host}, and only loopback is contacted"
+                elif listener not in tried and await accepts(listener):
+                    tried.add(listener)
                     # A server that speaks stdio and also has a port for something else is left to answer there.
                     await anyio.sleep(LAST_WORDS_SECONDS)
-                    for path in self.http_paths:
+                    for endpoint in self.endpoints:
                         if not self._interview:
-                            await self._try_endpoint(port, host, path, questions)
+                            await self._try(Connection(listener, endpoint, self.options.headers))
             await anyio.sleep(POLL_SECONDS)
 
-    async def _try_endpoint(self, port: Port, host: str, path: str, questions: Questions) -> None:
-        url = str(httpx2.URL(scheme="http", host=host, port=port.number, path=path))
-        responses: list[httpx2.Response] = []
-
-        async def keep(response: httpx2.Response) -> None:
-            responses.extend([response] * (response.request.method == "POST" and not response.is_redirect))
-
+    async def _try(self, connection: Connection) -> None:
         interview = None
-        # No proxy from the environment, and the SDK follows no redirect to another origin.
-        client = httpx2.AsyncClient(
-            headers=self.options.headers, timeout=None, trust_env=False, event_hooks={"response": [keep]}
-        )
         try:
             async with (
-                client,
-                streamable_http_client(
-                    url, http_client=client, terminate_on_close=False, max_sse_event_size=None
-                ) as streams,
-                interviewing(streams[0], streams[1], self.options.timeout) as interview,
+                connection.streams() as (read, write),
+                interviewing(read, write, self.script, self.options.timeout) as interview,
             ):
-                if not await interview.greet(self.modern):
-                    transport = _describe(port, path, responses[0])
-                    transport["checksHost"] = await _checks_host(client, responses[0].url)
-                    await self._question(interview, transport, questions)
+                await self._question(interview, await connection.describe())
         except Exception as error:
-            if (interview and interview is self._interview) or not isinstance(
-                _innermost(error), httpx2.HTTPError | Failure
-            ):
+            is_elsewhere = isinstance(innermost(error), httpx2.HTTPError | Refused)
+            if not is_elsewhere or (interview and interview is self._interview):
                 raise
-        status = responses[0].status_code if responses else None
-        if status in (401, 403):
-            self._refusal = f"; {url} answers {status}, so it may need --header"
+        if connection.status in (401, 403):
+            self._refusal = f"; {connection.url} answers {connection.status}, so it may need --header"
         elif not self._refusal:
-            self._refusal = f"; it listens on port {port.number}, but Streamable HTTP is not at {', '.join(self.http_paths)} (--http-path)"
-
-
-def _describe(port: Port, path: str, handshake: httpx2.Response) -> dict[str, Any]:
-    return {
-        "kind": "streamable-http",
-        "host": port.host,
-        "port": port.number if port.event == "bound" else "any",
-        "path": path,
-        "stateless": "mcp-session-id" not in handshake.headers,
-        "jsonResponse": handshake.headers.get("content-type", "").startswith("application/json"),
-    }
-
-
-async def _checks_host(client: httpx2.AsyncClient, url: httpx2.URL) -> bool:
-    """Whether it turns away a request that names another host, as one through a proxy does. This too goes to loopback."""
-    response = await client.post(url, json={}, headers={"Host": FOREIGN_HOST})
-    return response.status_code == httpx2.codes.MISDIRECTED_REQUEST
-
-
-async def _accepts(host: str, port: int) -> bool:
-    try:
-        await (await anyio.connect_tcp(host, port)).aclose()
-    except OSError:
-        return False
-    return True
+            paths = ", ".join(dict.fromkeys(endpoint.path for endpoint in self.endpoints))
+            self._refusal = f"; it listens on port {connection.listener.port}, but MCP is not at {paths} (--http-path)"
 
 
 async def _write_stdin(process: Process, messages: ObjectReceiveStream[SessionMessage]) -> None:
@@ -252,10 +196,3 @@ async def _write_stdin(process: Process, messages: ObjectReceiveStream[SessionMe
                 await process.stdin.send(
                     each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
                 )
-
-
-def _innermost(error: BaseException) -> BaseException:
-    """Task groups wrap what their tasks raise."""
-    while inner := getattr(error, "exceptions", None):
-        error = inner[0]
-    return error

@@ -1,16 +1,21 @@
-"""What a report says, whatever its format. Everything that a server said is redacted here."""
+"""What a report says, whatever its format."""
 
 from __future__ import annotations
 
 import json
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from mcp_migrate.output.stream import counted, listed
-from mcp_migrate.verify.compare import with_text
-from mcp_migrate.verify.records import ABSENT, Description, Difference, Json, Report, Verdict
-from mcp_migrate.verify.redaction import Redactor
+from mcp_migrate.verify.compare import shared_length
+from mcp_migrate.verify.options import DEFAULT, LEGACY
+from mcp_migrate.verify.records import ABSENT, Description, Difference, LostTest, Problem, Report, SuiteResult, Verdict
+from mcp_migrate.verify.sides import NEW, NEW_ON_V1, OLD
 
+SIDES = {OLD: "Old", NEW: "New", NEW_ON_V1: "New, on v1"}
+CLIENTS = {LEGACY: "a 2025 client", DEFAULT: "a client in default mode"}
+SDK_HEADING = "Made by the SDK alone, and not counted"
+MOST_NAMES = 10
 COUNTED = {"tool": "tool", "prompt": "prompt", "resource": "resource", "template": "template"}
 CALLED = {"call": "tool call", "get": "rendered prompt", "read": "resource read"}
 LONGEST_VALUE = 1200
@@ -18,38 +23,38 @@ LONGEST_LOG_LINE = 400
 LEAD_IN = 200
 
 
-def redacted(report: Report, hide: Redactor) -> Report:
-    def value(data: Json) -> Json:
-        if isinstance(data, dict):
-            return {hide(key): value(each) for key, each in data.items()}
-        if isinstance(data, list):
-            return [value(each) for each in data]
-        is_hidden_number = type(data) in (int, float) and hide(str(data)) != str(data)
-        return with_text(str(data) if is_hidden_number else data, hide)
-
-    def difference(each: Difference) -> Difference:
-        subject = each.subject._replace(name=hide(each.subject.name))
-        path = tuple(with_text([*each.path], hide))
-        return each._replace(subject=subject, path=path, old=value(each.old), new=value(each.new))
-
-    return replace(
-        report,
-        old=replace(report.old, command=hide(report.old.command)),
-        new=replace(report.new, command=hide(report.new.command)),
-        differences=[*map(difference, report.differences)],
-        sdk_differences=[*map(difference, report.sdk_differences)],
-        problems=[
-            each._replace(message=hide(each.message), log=[_cut(hide(line), LONGEST_LOG_LINE) for line in each.log])
-            for each in report.problems
-        ],
-        tools_called=value(report.tools_called),
-        tools_not_called=value(report.tools_not_called),
-        notes=value(report.notes),
-    )
-
-
 def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length] + " ..."
+
+
+def log_lines(problem: Problem) -> list[str]:
+    return [_cut(line, LONGEST_LOG_LINE) for line in problem.log]
+
+
+def some_of(names: list[str]) -> str:
+    if len(names) <= MOST_NAMES:
+        return listed(names)
+    return listed([*names[:MOST_NAMES], f"{len(names) - MOST_NAMES} more"])
+
+
+def see_rule(rule: str) -> list[str]:
+    return [f"See `mcp-migrate explain {rule}`."] if rule else []
+
+
+def remarks(difference: Difference) -> list[str]:
+    reasons = [f"{difference.reason}."] if difference.reason else []
+    return [*reasons, *see_rule(difference.rule)]
+
+
+def lost_by_error(report: Report) -> Iterator[tuple[str, LostTest, list[str]]]:
+    """Tests that are lost in the same way: a heading, the first of them, and the names of all."""
+    groups = defaultdict(list)
+    for test in report.lost_tests:
+        groups[test.side, test.error, test.rule].append(test)
+    for tests in groups.values():
+        where = " on v1" if tests[0].side == NEW_ON_V1 else ""
+        first = tests[0]._replace(error=_cut(tests[0].error, LONGEST_LOG_LINE))
+        yield f"Lost {counted(len(tests), 'test')}{where}", first, [test.name for test in tests]
 
 
 def side_line(side: Description) -> str:
@@ -61,14 +66,14 @@ def path_of(difference: Difference) -> str:
 
 
 def heading(difference: Difference) -> str:
-    return ": ".join(filter(None, [_cut(str(difference.subject), LEAD_IN), path_of(difference)]))
+    where = ": ".join(filter(None, [_cut(str(difference.subject), LEAD_IN), path_of(difference)]))
+    return f"{where} (on v1)" if difference.side == NEW_ON_V1 else where
 
 
 def values(difference: Difference) -> tuple[str, str]:
     """Long ones are cut to the part where they start to differ."""
     old, new = ("(absent)" if each is ABSENT else json.dumps(each, ensure_ascii=False) for each in difference[2:4])
-    shared = next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
-    start = max(shared - LEAD_IN, 0) if max(len(old), len(new)) > LONGEST_VALUE else 0
+    start = max(shared_length(old, new) - LEAD_IN, 0) if max(len(old), len(new)) > LONGEST_VALUE else 0
     lead = "... " * bool(start)
     return lead + _cut(old[start:], LONGEST_VALUE), lead + _cut(new[start:], LONGEST_VALUE)
 
@@ -79,26 +84,66 @@ def sdk_lines(report: Report) -> list[str]:
 
 
 def verdict_line(report: Report) -> str:
-    if report.verdict is Verdict.SAME:
-        return "Same: the new server answered as the old one did."
     if report.verdict is Verdict.FAILED:
-        return "Not verified: the servers could not be compared."
-    found = [counted(len(report.differences), "difference")] * bool(report.differences)
-    return f"Differs: {listed([*found, *['a server that fails'] * bool(report.problems)])}."
-
-
-def coverage_lines(report: Report) -> list[str]:
-    """What the verdict rests on, and what it does not cover."""
-    if not report.compared:
-        return []
-    kinds = {**COUNTED, **{kind: noun for kind, noun in CALLED.items() if kind in report.compared}}
-    counts = [counted(report.compared.get(kind, 0), noun) for kind, noun in kinds.items()]
-    lines = [f"Compared {listed(['identity', 'instructions', 'transport', *counts])}."]
-    if "call" not in report.compared:
-        lines.append(
-            "No tool was called, so results and error text were not compared. Use --calls FILE or --call-read-only."
+        return (
+            "Not verified in full."
+            if report.compared or report.tests
+            else "Not verified: the sides could not be compared."
         )
-    elif names := report.tools_not_called:
-        more = [f"{len(names) - 10} more"] * (len(names) > 10)
-        lines.append(f"Not called: {listed([*names[:10], *more])}.")
-    return lines
+    found = []
+    if report.verdict is Verdict.SAME:
+        if report.compared:
+            found.append("the new server answered as the old one did")
+        if report.tests:
+            found.append("every test that passed before still passes")
+        return f"Same: {', and '.join(found)}."
+    if report.differences:
+        found.append(counted(len(report.differences), "difference"))
+    if report.lost_tests:
+        found.append(counted(len({test.name for test in report.lost_tests}), "lost test"))
+    if any(problem.blames_port for problem in report.problems):
+        found.append("a side that fails")
+    return f"Differs: {listed(found)}."
+
+
+def compared_lines(report: Report) -> Iterator[str]:
+    """What the verdict rests on. These hold none of the project's own text."""
+    if report.compared:
+        kinds = {**COUNTED, **{kind: noun for kind, noun in CALLED.items() if kind in report.compared}}
+        counts = [counted(report.compared.get(kind, 0), noun) for kind, noun in kinds.items()]
+        clients = listed([CLIENTS[client] for client in report.clients])
+        yield f"Compared {listed(['identity', 'instructions', 'transport', *counts])}, for {clients}."
+    if report.compared and report.times_called:
+        yield f"Each call was made {report.times_called} times. Its questions, progress and change notifications were compared too."
+    if report.tests:
+        yield _tests_line(report.tests)
+
+
+def _tests_line(tests: SuiteResult) -> str:
+    if tests.is_one_test:
+        return "The test command does not run pytest, so only its exit code was compared."
+    kept = tests.passed_before - len({test.name for test in tests.lost})
+    line = f"Tests that passed before and still do: {kept} of {tests.passed_before}."
+    return f"{line} Not counted: {tests.failed_before} that failed before." if tests.failed_before else line
+
+
+def gap_lines(report: Report) -> Iterator[str]:
+    """What it does not cover."""
+    if report.compared and "call" not in report.compared:
+        yield "No tool was called, so results and error text were not compared. Use --calls FILE or --call-read-only."
+    elif report.tools_not_called:
+        yield f"Not called: {some_of(report.tools_not_called)}."
+    if report.tests and report.tests.varying:
+        yield f"Not counted, since they vary on the old side: {some_of(report.tests.varying)}."
+    if report.tests and not report.sides[OLD].command and report.has_server:
+        yield "No server was started. To compare it too, add --calls FILE, --call-read-only or its command."
+    yield from report.notes
+
+
+def left_line(report: Report) -> list[str]:
+    errors = {(left.path, left.line) for left in report.port.left if left.severity == "error"}
+    if not errors:
+        return []
+    return [
+        f"The new side has {counted(len(errors), 'place')} left to edit. `mcp-migrate check` names them, after `fix`."
+    ]

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from verify_support import EXAMPLE, commit, copy, git, replace, verify
+from verify_support import EXAMPLE, FIXTURES, commit, copy, git, replace, verify
 
 from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.text.source import BadInput
@@ -109,6 +109,42 @@ def test_a_side_gets_what_its_users_would_install(project, sides, files, argumen
     assert Declared(old, ["python", "server.py"], []).arguments() == arguments.split()
 
 
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        (
+            {"requirements.txt": "mcp\n", "requirements-dev.txt": "six\n", "requirements-docs.txt": ""},
+            "--requirements=requirements-dev.txt",
+        ),
+        (
+            {"pyproject.toml": PROJECT + 'dependencies = ["mcp"]\n[dependency-groups]\ntest = []\ndocs = []\n'},
+            "--group=test",
+        ),
+        (
+            {"pyproject.toml": PROJECT + 'dependencies = ["mcp"]\noptional-dependencies.dev = []\n[build-system]\n'},
+            "--editable .[dev]",
+        ),
+        ({"pyproject.toml": PROJECT + 'dependencies = ["mcp"]\n[tool.uv]\ndev-dependencies = ["six"]\n'}, "six"),
+        (
+            {
+                "pyproject.toml": '[tool.poetry.dependencies]\nmcp = "^1"\n[tool.poetry.group.dev.dependencies]\nSix = ">=1"\n'
+            },
+            "six>=1",
+        ),
+        ({"Pipfile": '[packages]\nmcp = "*"\n[dev-packages]\nsix = "*"\n'}, "six"),
+    ],
+)
+def test_its_tests_get_what_its_developers_would_install(project, sides, files, arguments):
+    old, _ = sides(project.write({"server.py": SERVER, **files}).root)
+    assert Declared(old, [], []).arguments_for_tests() == arguments.split()
+
+
+def test_a_library_is_pointed_to_its_tests(project, sides):
+    copy(FIXTURES / "library", project)
+    with pytest.raises(CannotVerify, match="verify --tests"):
+        found_command(sides(project.root)[0])
+
+
 def test_only_published_packages_are_held_to_their_locked_versions(project, sides):
     entry = '[[package]]\nname = "{}"\nversion = "1.9.0"\nsource = {{ {} = "." }}\n'
     copy(EXAMPLE, project)
@@ -126,6 +162,9 @@ def test_only_published_packages_are_held_to_their_locked_versions(project, side
         ('[{"tool": "a"}, {"tool": "a", "args": {}}]', "entry 2 must have one of"),
         ('[{"tool": "a", "arguments": []}]', "must be an object"),
         ('[{"prompt": "a", "arguments": {"n": 1}}]', "must be strings"),
+        ('[{"tool": "a", "answers": "decline"}]', '"answers" must be a list'),
+        ('[{"tool": "a", "answers": [{"row": 7}]}]', '"answers" must be a list'),
+        ('[{"tool": "a", "answers": [{"roots": ["no uri"]}]}]', '"answers" must be a list'),
     ],
 )
 def test_a_bad_calls_file(project, text, cause):

@@ -7,11 +7,21 @@ import pytest
 from markdown_it import MarkdownIt
 
 from mcp_migrate.output.stream import Stream
-from mcp_migrate.verify import formats
-from mcp_migrate.verify.causes import harmless_cause
+from mcp_migrate.verify import formats, markdown
+from mcp_migrate.verify.causes import explain_difference
 from mcp_migrate.verify.compare import differences
-from mcp_migrate.verify.records import Description, Difference, Problem, Report, Subject
-from mcp_migrate.verify.redaction import Redactor
+from mcp_migrate.verify.records import (
+    Description,
+    Difference,
+    FixedRule,
+    Leftover,
+    LostTest,
+    Port,
+    Problem,
+    Report,
+    Subject,
+    SuiteResult,
+)
 
 
 def text(value, **more):
@@ -22,9 +32,15 @@ def field(**schema):
     return {"inputSchema": {"properties": {"first_name": schema}}}
 
 
+def form(**schema):
+    return {"askedOfClient": [{"params": {"requestedSchema": schema}}]}
+
+
 def real_differences(kind, before, after):
     old, new = {Subject(kind, "x"): before}, {Subject(kind, "x"): after}
-    return [each for each in differences(old, new) if not harmless_cause(each, old, "1.30.0", "2.4.1")]
+    return [
+        each for each in differences(old, new) if not explain_difference(each[:4], old, new, ("1.30.0", "2.4.1"))[1]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +49,7 @@ def real_differences(kind, before, after):
         ("tool", field(title="First Name"), field()),
         ("call", text('{\n  "a": "b c"\n}'), text('{"a":"b c"}')),
         ("call", text("a", isError=False), text("a")),
+        ("call", form(title="Seat"), form()),
         ("identity", {"version": "1.30.0"}, {"version": ""}),
     ],
 )
@@ -54,27 +71,12 @@ def test_what_the_sdk_alone_changes_is_not_counted(kind, before, after):
         ("call", {"structuredContent": {"a": None}}, {"structuredContent": {}}),
         ("call", text("no", isError=True), text("no")),
         ("read", {"error": {"code": 0, "message": "why"}}, {"error": {"code": -32603, "message": "Internal"}}),
+        ("call", form(required=["row"]), form()),
         ("identity", {"version": "3.1"}, {"version": ""}),
     ],
 )
 def test_what_only_resembles_it_is(kind, before, after):
     assert len(real_differences(kind, before, after)) == 1
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "logged", "shown"),
-    [
-        ("REGION", "north", "north, not northern", "${REGION}, not northern"),
-        ("PIN", "42", "pin=42", "pin=${PIN}"),
-        ("DB", "postgres://me:hunter2@db/x", "bad password hunter2", "bad password ${DB}"),
-        ("CERT", "first line\nsecond line", "second line", "${CERT}"),
-        ("NAME", 'a "b"/c', 'a \\"b\\"/c a%20%22b%22%2Fc', "${NAME} ${NAME}"),
-        ("API_KEY", "abcdefghij0123456789", "'abcdefghi...123456789'", "'${API_KEY}...${API_KEY}'"),
-        ("CI", "true", "true", "true"),
-    ],
-)
-def test_values_of_variables_are_hidden(name, value, logged, shown):
-    assert Redactor([(name, value)], {})(logged) == shown
 
 
 MARKUP = "a | b `` <img src=x> [link](x) \x1b[2J\n# heading\n```"
@@ -84,11 +86,21 @@ def report_with(words):
     side = Description(words, words)
     difference = Difference(Subject("tool", words), (words,), words, "plain")
     problem = Problem("new", words, [words, "```", "<b>"])
-    return Report(side, side, [difference], [], [problem], {"call": 1}, [], [words], [words])
+    return Report(
+        sides={"old": side, "new": side},
+        port=Port([FixedRule("rule", "Why.", 1, [words])], [words], [Leftover(words, 1, "error", "rule", words)]),
+        differences=[difference],
+        problems=[problem._replace(advice=words)],
+        compared={"call": 1},
+        tools_not_called=[words],
+        tests=SuiteResult(words, 1, varying=[words], lost=[LostTest(words, "new", words)]),
+        notes=[words],
+    )
 
 
-def test_server_text_stays_text_in_markdown():
-    html = MarkdownIt().enable("table").render("\n".join(formats.as_markdown(report_with(MARKUP))))
+@pytest.mark.parametrize("words", [MARKUP, "`a` <b>", "``a`<b>`", "`a\\` <b> `"])
+def test_server_text_stays_text_in_markdown(words):
+    html = MarkdownIt().enable("table").render("\n".join(markdown.as_markdown(report_with(words))))
     assert not [each for each in ("<img", "<a ", "<h1", "<b>", "\x1b") if each in html]
     assert "<td><code>&quot;plain&quot;</code></td>" in html
 

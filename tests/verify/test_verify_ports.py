@@ -15,7 +15,8 @@ def test_the_example_is_the_same_as_its_migrated_copy(project):
     assert "New: a migrated copy of the working tree, mcp 2." in done.stdout
     assert "2 tool calls" in done.stdout
     assert "no longer reports the SDK's" in done.stdout
-    assert "Starting the new server again, for a 2026-07-28 client" in done.stderr
+    assert "Each call will be made 4 times" in done.stderr
+    assert "Each call was made 4 times" in done.stdout
     assert project.snapshot() == before
 
 
@@ -27,7 +28,9 @@ def test_a_port_that_loses_instructions_and_an_error_message(project):
     replace(project, "server.py", "instructions=", "")
     replace(project, "server.py", "raise ToolError(", "raise ValueError(")
     commit(project, "Port")
-    code, report = report_of(project, "--calls", "calls.json", "--", "uv", "run", project.root / "server.py")
+    code, report = report_of(
+        project, "--calls", "calls.json", "--client", "legacy", "--", "uv", "run", project.root / "server.py"
+    )
     assert (code, report["old"]["source"]) == (1, f"commit {newest_v1} (Add calls)")
     found = {each["kind"]: each for each in report["differences"]}
     assert found.keys() == {"identity", "instructions", "call"}
@@ -37,6 +40,7 @@ def test_a_port_that_loses_instructions_and_an_error_message(project):
     )
     assert "No forecast for oslo" in found["call"]["old"]
     assert (found["call"]["new"], found["call"]["rule"]) == ("Error executing tool forecast", "tool-exception-text")
+    assert report["times_called"] == 2
     assert git(project, "status", "--porcelain") == ""
 
 
@@ -55,7 +59,9 @@ def test_a_port_that_loses_input_validation(project):
     copy(FIXTURES / "lowlevel-port", project)
     done = verify(project, "--calls", "calls.json", "--output-format", "markdown")
     assert done.returncode == 1
-    assert done.stdout.startswith("### Differs: 1 difference.")
+    assert "**Differs: 1 difference.**" in done.stdout
+    assert "The new side differs from it in `" in done.stdout
+    assert "warning `lowlevel-validation`" in done.stdout.partition("### What is left")[2]
     (row,) = (line for line in done.stdout.splitlines() if line.startswith("| `call"))
     _, what, old, new, why, _ = row.split("|")
     assert '{"copies": -2}' in what
@@ -83,7 +89,7 @@ def test_a_port_that_loses_the_port(project):
     old, new = free_ports(2)
     # Without the argument it would take 8000, which a test cannot count on being free.
     replace(project, "src/tides/server.py", 'int(os.environ["TIDES_PORT"])', new)
-    done = verify(project, TIDES_PORT=old)
+    done = verify(project, "--client", "legacy", TIDES_PORT=old)
     assert done.returncode == 1
     assert (
         f'transport: port\n  old: "${{TIDES_PORT}}"\n  new: {new}\n  See `mcp-migrate explain ctor-transport`'
@@ -96,12 +102,12 @@ def test_a_port_that_loses_the_port(project):
 def test_a_port_that_loses_httpx_shows_its_log_but_no_secret(project):
     ported_http_fixture(project)
     project.write({"pyproject.toml": git(project, "show", "HEAD:pyproject.toml").replace("mcp>=1.10", "mcp>=2.3")})
-    project.write({".gitignore": ".env\n", ".env": "TIDES_LOGIN='neap and spring'\n"})
+    project.write({".gitignore": ".env*\n", ".env.local": "TIDES_LOGIN='neap and spring'\n"})
     replace(
         project,
         "src/tides/server.py",
         "import os\n",
-        'import os\nprint(os.environ["TIDES_KEY"], open(".env").read())\n',
+        'import os\nprint(os.environ["TIDES_KEY"], open(".env.local").read())\n',
     )
     done = verify(project, TIDES_PORT=free_ports(1)[0], TIDES_KEY="ebb-and-flow")
     assert done.returncode == 1
@@ -110,26 +116,18 @@ def test_a_port_that_loses_httpx_shows_its_log_but_no_secret(project):
     assert "${TIDES_KEY} TIDES_LOGIN='${TIDES_LOGIN}'" in done.stdout
 
 
-ASKS_THE_USER = """
-from mcp.server.fastmcp import Context, FastMCP
-from mcp.types import ToolAnnotations
-from pydantic import BaseModel
+NEEDS_A_TOKEN = """
+import os
 
-mcp = FastMCP("asker")
+from mcp.server.fastmcp import FastMCP
 
-
-class Name(BaseModel):
-    name: str
-
-
-@mcp.tool(annotations=ToolAnnotations(readOnlyHint=True))
-async def greet(ctx: Context) -> str:
-    return (await ctx.elicit("Who?", Name)).action
+mcp = FastMCP("locked", instructions=os.environ["LOCKED_TOKEN"])
 """
 
 
-def test_a_tool_that_fails_only_for_a_modern_client_in_a_script_that_never_runs_itself(project):
-    code, report = report_of(project.write({"asker.py": ASKS_THE_USER}), "asker.py", "--call-read-only")
-    (difference,) = report["differences"]
-    assert (code, difference["rule"]) == (1, "no-back-channel")
-    assert "2026-07-28" in difference["reason"]
+def test_a_script_that_lacks_a_setting_is_told_which(project):
+    code, report = report_of(project.write({"locked.py": NEEDS_A_TOKEN}), "locked.py")
+    (problem,) = report["problems"]
+    assert (code, problem["side"]) == (2, "old")
+    assert "`LOCKED_TOKEN=VALUE mcp-migrate verify ...`" in problem["advice"]
+    assert "The new server installs, and stops at the same point as the old one." in report["notes"]

@@ -12,6 +12,8 @@ import anyio
 import pytest
 from verify_support import EXAMPLE, copy
 
+from mcp_migrate.verify.endpoints import STREAMABLE, Endpoint
+from mcp_migrate.verify.interview import Script
 from mcp_migrate.verify.options import Options
 from mcp_migrate.verify.records import Failure
 from mcp_migrate.verify.server import Server
@@ -32,8 +34,10 @@ def failure_of(code, folder, timeout=30, program="python"):
     )
 
     async def hear():
-        server = Server(side, [program, "-c", code], Options(folder, timeout=timeout), ["/mcp"])
-        await server.hear(lambda interview: interview.list_everything())
+        server = Server(
+            side, [program, "-c", code], Options(folder, timeout=timeout), [Endpoint(STREAMABLE, "/mcp")], Script()
+        )
+        await server.hear()
 
     with pytest.raises(Failure) as caught:
         anyio.run(hear)
