@@ -39,11 +39,30 @@ def judge(program: Program, project: Project) -> Origin:
     if _reads_v2_fields(program, project):
         return Origin.V2
     declared = declared_origin(program, project)
-    if declared is Origin.UNKNOWN and any(
-        _is_in(found.at, project) for found in _found_by(program, httpx_except.check)
-    ):
+    if declared is not Origin.UNKNOWN:
+        return declared
+    if any(_is_in(found.at, project) for found in _found_by(program, httpx_except.check)):
         return Origin.V1
-    return declared
+    if _has_v1_floor(project) and not _may_be_ported(program, project):
+        return Origin.V1
+    return Origin.UNKNOWN
+
+
+def _has_v1_floor(project: Project) -> bool:
+    """A requirement such as `mcp>=1.9` says that the code ran on that release."""
+    ranges = [declared.versions for declared in declarations(project)]
+    return bool(ranges) and all(versions and versions.floor_below("2") for versions in ranges)
+
+
+def _may_be_ported(program: Program, project: Project) -> bool:
+    """A port by hand can leave the requirement as it was, so the faintest sign of v2 counts."""
+    for manifest in project.manifests[:1]:
+        if (manifest.environment.version_of(sdk.PACKAGE) or "").startswith("2."):
+            return True
+    for name in map(sdk.snake_case, sdk.renamed_fields()):
+        if any(_is_in(place, project) for place in (*program.attributes(name), *program.strings(name))):
+            return True
+    return any(_is_in(sign, project) for sign in v2_signs(program))
 
 
 def _is_in(place: object, project: Project) -> bool:

@@ -36,7 +36,7 @@ def test_a_rename_only_port_gets_errors_for_what_is_wrong_and_warnings_for_what_
 
 
 def test_without_evidence_nothing_is_written(project):
-    before = project.write({"app.py": EITHER, "requirements.txt": "mcp>=1.2\n"}).snapshot()
+    before = project.write({"app.py": EITHER, "requirements.txt": "mcp\n"}).snapshot()
     assert {each.fix for each in project.fix()} == {"withheld"}
     assert project.snapshot() == before
 
