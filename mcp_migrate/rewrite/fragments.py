@@ -75,8 +75,7 @@ class _Filler(cst.CSTTransformer):
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         copy = self._whole_copy(original_node)
         if isinstance(copy, Statements):
-            first, *rest = copy.nodes
-            return cst.FlattenSentinel([first.with_changes(leading_lines=original_node.leading_lines), *rest])
+            return cst.FlattenSentinel(_in_place_of(original_node, copy.nodes))
         if isinstance(copy, Items):
             *rest, last = copy.nodes
             return cst.FlattenSentinel([*rest, last.with_changes(comma=original_node.comma)])
@@ -98,6 +97,18 @@ class _Filler(cst.CSTTransformer):
             name = node.name
         copy = self._copies.get(name.value) if isinstance(name, cst.Name) else None
         return copy if isinstance(copy, Statements | Items | cst.MatchPattern) else None
+
+
+def _in_place_of(line: cst.SimpleStatementLine, statements: list[Any]) -> list[Any]:
+    """They take over the line's comments. The one at its end moves above them where their own end is not free."""
+    first, *rest = statements
+    above, ending = list(line.leading_lines), line.trailing_whitespace
+    if ending.comment:
+        if not rest and isinstance(first, cst.SimpleStatementLine) and not first.trailing_whitespace.comment:
+            first = first.with_changes(trailing_whitespace=ending)
+        else:
+            above.append(cst.EmptyLine(comment=ending.comment))
+    return [first.with_changes(leading_lines=above), *rest]
 
 
 class _Shifter(cst.CSTTransformer):

@@ -138,7 +138,7 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
 def oauth_scopes(program: Program) -> Iterator[Finding]:
     """The client-credentials providers take `scope=` in place of `scopes=`."""
     return renamed_keyword(
-        [call for cls in MACHINE_PROVIDERS for call in constructor_calls(program, cls)], "scopes", "scope"
+        program, [call for cls in MACHINE_PROVIDERS for call in constructor_calls(program, cls)], "scopes", "scope"
     )
 
 

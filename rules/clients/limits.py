@@ -13,7 +13,6 @@ from .connections import EVENT_LIMIT, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 
 LIMIT = "max_sse_event_size"
-MEDIA = ("ImageContent", "AudioContent", "BlobResourceContents", "b64decode", "screenshot")
 MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives as a server-sent event."
 
 
@@ -28,7 +27,7 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
     """An HTTP client now fails on a server-sent event over 1 MiB, where v1 had no limit. JSON replies are exempt.
 
     The limit guards memory, so the fix raises it to 64 MiB and keeps it. `sse_client` has the option from 2.4,
-    which needs Python 3.11: a project that admits 3.10 is only told, with a warning if it handles media. Tests are left alone.
+    which needs Python 3.11: a project that admits 3.10 gets a warning. Tests are left alone.
     """
     for call in direct_calls(program):
         if _has_default_limit(program, call):
@@ -39,13 +38,12 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
         if _can_require_2_4(program.project_of(call)):
             yield _raise_limit(program, call, "sse_client")
         else:
-            yield _unfixed(program, call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
+            yield _unfixed(call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
 
 
-def _unfixed(program: Program, call: ast.Call, remedy: str) -> Finding:
-    handles_media = any(not module.is_test for word in MEDIA for module in program.mentioning(word))
-    severity = Severity.WARNING if handles_media else None
-    return Finding(call, MESSAGE, f"If results are that large, {remedy}.", severity=severity)
+def _unfixed(call: ast.Call, remedy: str) -> Finding:
+    """The server decides how large a result is, so nothing in the client's code rules one out."""
+    return Finding(call, MESSAGE, f"If results can be that large, {remedy}.", severity=Severity.WARNING)
 
 
 def _has_default_limit(program: Program, call: ast.Call) -> bool:
@@ -56,7 +54,7 @@ def _has_default_limit(program: Program, call: ast.Call) -> bool:
 
 def _raise_limit(program: Program, call: ast.Call, name: str) -> Finding:
     if any(map(minds_arguments, patches_of(program, name))):
-        return _unfixed(program, call, f"raise `{LIMIT}` here and in the tests' expectations")
+        return _unfixed(call, f"raise `{LIMIT}` here and in the tests' expectations")
     return Finding(call, MESSAGE, f"Raise `{LIMIT}`.", [AddItem(call, f"{LIMIT}={EVENT_LIMIT}")])
 
 

@@ -201,7 +201,7 @@ def group_args(program: Program) -> Iterator[Finding]:
     if not program.mentioning("ClientSessionGroup"):
         return iter(())
     calls = program.method_calls("mcp.client.session_group.ClientSessionGroup", "call_tool")
-    return renamed_keyword(calls, "args", "arguments")
+    return renamed_keyword(program, calls, "args", "arguments")
 
 
 @rule(

@@ -84,7 +84,7 @@ def _is_tested(read: ast.expr) -> bool:
 def _is_inspected(read: ast.expr) -> bool:
     call = call_taking(read)
     if call and call.args[:1] == [read]:
-        return last_name(call.func) in ("getattr", "hasattr", "setattr")
+        return last_name(call.func) in ("getattr", "hasattr", "setattr", "isinstance", "type", "id", "vars")
     return isinstance(parent(read), ast.Attribute)
 
 

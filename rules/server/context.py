@@ -47,8 +47,8 @@ def context_fastmcp(program: Program) -> Iterator[Finding]:
     yield from renamed_member(program, sdk.CONTEXT, "fastmcp", "mcp_server", exclusive=True)
     yield from renamed_member(program, sdk.CONTEXT, "_fastmcp", "_mcp_server")
     makers = _context_makers(program)
-    yield from renamed_keyword(makers, "fastmcp", "mcp_server")
-    yield from renamed_keyword(makers, "_fastmcp", "_mcp_server")
+    yield from renamed_keyword(program, makers, "fastmcp", "mcp_server")
+    yield from renamed_keyword(program, makers, "_fastmcp", "_mcp_server")
 
 
 def _has_context(program: Program) -> bool:
@@ -108,7 +108,7 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
         call for call, method in methods if method.attr.startswith("assert_") and last_name(method.value) in levels
     ]
     indirect = [each for each in takers if each not in real and _logs_indirectly(program, each)]
-    return renamed_keyword([*real, *indirect, *asserted], "message", "data")
+    return renamed_keyword(program, [*real, *indirect, *asserted], "message", "data")
 
 
 def _can_log_by(search: TextSearch, name: str) -> bool:
@@ -171,7 +171,7 @@ def elicit_keyword(program: Program) -> Iterator[Finding]:
     for name in ("elicit", "elicit_form"):
         found = accesses(program, name, sdk.SERVER_SESSION, exclusive=True)
         yield from renamed_keyword(
-            [call for each in found if (call := call_of(each.node))], "requestedSchema", "requested_schema"
+            program, [call for each in found if (call := call_of(each.node))], "requestedSchema", "requested_schema"
         )
 
 

@@ -94,8 +94,8 @@ def checked_output(params: CallToolRequestParams, listing: ListToolsResult, resu
     if schema is None:
         return result
     if result.structured_content is None:
-        message = "Output validation error: outputSchema defined but no structured output returned"
-        raise ValueError(message)
+        message = "outputSchema defined but no structured output returned"
+        raise ValueError(f"Output validation error: {message}")
     try:
         jsonschema.validate(result.structured_content, schema)
     except jsonschema.ValidationError as error:

@@ -37,6 +37,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from .arguments import unpacked_keywords
 
 COMPUTED_LOOKUP = re.compile(r"""attr\([^,]+,\s*[^\s"']""")
 NAMESPACE = "types.SimpleNamespace"
@@ -226,6 +227,12 @@ def renamed_member(program: Program, cls: str, old: str, new: str, exclusive: bo
         yield access.finding(f"`{old}` is `{new}` on v2.", f"Write `{new}`.", [Rename(access.node, old, new)])
 
 
-def renamed_keyword(calls: Sequence[ast.Call], old: str, new: str) -> Iterator[Finding]:
+def renamed_keyword(program: Program, calls: Sequence[ast.Call], old: str, new: str) -> Iterator[Finding]:
+    """Also as a key of a `**mapping`, which is only safe to rename if nothing else in its file spells that key."""
+    message, advice = f"`{old}=` is `{new}=` on v2.", f"Write `{new}=`."
     for given in (each for call in calls for each in call.keywords if each.arg == old):
-        yield Finding(given, f"`{old}=` is `{new}=` on v2.", f"Write `{new}=`.", [Rename(given, old, new)])
+        yield Finding(given, message, advice, [Rename(given, old, new)])
+    keys = dict.fromkeys(key for call in calls for key in unpacked_keywords(program, call).get(old, ()))
+    for key in keys:
+        is_only_use = all(text in keys for text in module_of(key).strings.get(old, ()))
+        yield Finding(key, message, advice, [Rename(key, old, new)], safe=is_only_use)

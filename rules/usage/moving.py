@@ -37,6 +37,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..sdk.destinations import Destination, destination, on_v2
+from .patch_targets import is_patched_loosely
 from .references import Reference, imports_module, references
 from .shims import in_import_fallback
 
@@ -132,7 +133,8 @@ def _move_import(program: Program, alias: ast.alias, module: str, name: str) -> 
         return [MoveImport(alias, module, name)]
     places = occurrences(program, alias.name, alias)
     imports = [place for place in places if isinstance(place, ast.alias) and program.definitions(place) == [place]]
-    if _is_ever_foreign(program, imports) or _is_taken(program, places, module, name):
+    is_needed = _is_ever_foreign(program, imports) or is_patched_loosely(program, alias.name)
+    if is_needed or _is_taken(program, places, module, name):
         return [MoveImport(alias, module, name, keep_name=True)]
     renamed = [place for place in places if place not in imports]
     renamed += declarations(alias.name, places)

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from mcp_migrate.api import (
     Program,
     call_of,
+    call_taking,
     last_name,
     module_of,
+    onward,
     parent,
     remembered,
 )
 
 from .. import sdk
+from .evidence import accesses
 from .references import imports_module
 
 REQUESTS = {
@@ -34,7 +38,28 @@ def questions(program: Program) -> list[ast.Call]:
     for name in ("elicit", "elicit_form", "create_message", "list_roots"):
         calls = (call_of(each) for each in program.attributes(name) if _looks_like_asking(program, each))
         found += filter(None, calls)
-    return program.in_order(dict.fromkeys(found))
+    return program.in_order(dict.fromkeys([*found, *_asked_indirectly(program)]))
+
+
+def _asked_indirectly(program: Program) -> Iterator[ast.Call]:
+    """The calls of a method that was first put aside, as by `ask = getattr(ctx, "elicit", None)`."""
+    is_server = bool(program.uses_of(sdk.SERVER) or program.uses_of(sdk.LOWLEVEL))
+    for name in REQUESTS[sdk.SERVER_SESSION]:
+        is_telling = name.startswith("elicit") and is_server and not imports_module(program, "fastmcp")
+        for access in accesses(program, name, *REQUESTS, exclusive=is_telling):
+            if module_of(access.node).is_test or call_of(access.node):
+                continue
+            lookup = call_taking(access.node)
+            if isinstance(access.node, ast.Attribute):
+                yield from _calls_of_value(program, access.node)
+            elif lookup and last_name(lookup.func) == "getattr":
+                yield from _calls_of_value(program, lookup)
+
+
+def _calls_of_value(program: Program, value: ast.expr) -> list[ast.Call]:
+    held = onward(program, value)
+    bound = [call for call in map(call_taking, held) if call and last_name(call.func) == "partial"]
+    return list(filter(None, map(call_of, [*held, *onward(program, *bound)])))
 
 
 def _looks_like_asking(program: Program, method: ast.Attribute) -> bool:

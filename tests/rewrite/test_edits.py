@@ -283,3 +283,17 @@ def test_a_change_to_a_statement_without_an_edit_is_refused(edited, monkeypatch)
     monkeypatch.setattr(python.FileRewriter, "apply", lambda *given: apply(*given).replace("'a'", '"a"'))
     with pytest.raises(Clash, match="line 2"):
         edited("if X:\n  b = 'a'\n", lambda name: Rename(name, "X", "Y"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("X()\n", "if a:\n    X()  # why\n"),
+        ("for b in X:\n    pass\n", "if a:\n    # why\n    for b in X:\n        pass\n"),
+    ],
+)
+def test_a_comment_after_a_copied_statement_is_kept(edited, statement, expected):
+    def guard(name):
+        return Replace(statement_of(name), f"if a:\n    {copy(statement_of(name))}  # why")
+
+    assert edited(statement, guard) == expected

@@ -79,3 +79,10 @@ def test_an_optional_timeout_is_made_in_seconds(project):
     code += "    wait = timedelta(seconds=limit) if limit else None\n    return ClientSession(r, w, wait)\n"
     project.write({**V1, "link.py": code}).fix()
     assert "wait = limit if limit else None\n" in project.read("link.py")
+
+
+def test_a_limit_that_cannot_be_raised_is_named_although_no_media_is_in_sight(project):
+    code = "from mcp.client.sse import sse_client\n\nlink = sse_client('http://127.0.0.1/sse')\n"
+    manifest = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["mcp<2"]\n'
+    left = project.write({"pyproject.toml": manifest, "link.py": code}).fix()
+    assert [(each.rule, each.line) for each in left] == [("sse-event-cap", 3)]

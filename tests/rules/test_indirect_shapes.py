@@ -1,0 +1,66 @@
+"""Faults that stand one step away from their usual spelling."""
+
+import pytest
+
+V1 = {"requirements.txt": "mcp>=1.24,<2\n"}
+SERVER = 'from mcp.server.fastmcp import Context, FastMCP\n\nmcp = FastMCP("a")\n\n\n'
+
+
+def rules_left(project, **files):
+    project.write({**V1, **{f"{name}.py": text for name, text in files.items()}})
+    return [each.rule for each in project.fix()]
+
+
+@pytest.mark.parametrize("aside", ["ctx.elicit", 'getattr(ctx, "elicit", None)', "partial(ctx.elicit, schema=Sure)"])
+def test_a_question_through_a_variable_is_an_error(project, aside):
+    tool = f'@mcp.tool()\nasync def wipe(ctx: Context):\n    ask = {aside}\n    return await ask("Wipe?")\n'
+    assert rules_left(project, server=f"from functools import partial\n{SERVER}{tool}") == ["no-back-channel"]
+
+
+def test_a_probe_for_the_method_is_no_question(project):
+    tool = '@mcp.tool()\nasync def able(ctx: Context):\n    return callable(getattr(ctx, "elicit", None))\n'
+    assert rules_left(project, server=SERVER + tool) == []
+
+
+def test_a_wrapper_that_is_known_by_its_class_is_left_to_a_person(project):
+    server = """\
+from mcp.server import Server
+from mcp.types import PingRequest
+
+class Counted:
+    def __init__(self, inner):
+        self.inner = inner
+
+def install(server: Server):
+    current = server.request_handlers[PingRequest]
+    if not isinstance(current, Counted):
+        server.request_handlers[PingRequest] = Counted(current)
+"""
+    assert rules_left(project, server=server) == ["handler-dicts"] * 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'with patch.multiple("server", FastMCP=DEFAULT) as made:\n        assert made["FastMCP"]',
+        'name = "FastMCP"\n    patch("server." + name).start()',
+        'for name in ("FastMCP", "Context"):\n        patch.object(server, name).start()',
+    ],
+)
+def test_a_class_that_is_patched_by_a_loose_name_keeps_it(project, body):
+    test = f"from unittest.mock import DEFAULT, patch\nimport server\n\ndef test_it():\n    {body}\n"
+    rules_left(project, server=SERVER, test_server=test)
+    assert "MCPServer as FastMCP" in project.read("server.py")
+    assert project.read("test_server.py") == test
+
+
+def test_a_renamed_keyword_is_followed_into_a_mapping(project):
+    code = 'def copy(ctx: Context):\n    parts = {"fastmcp": ctx.fastmcp}\n    return Context(**parts)\n'
+    assert rules_left(project, server=SERVER + code) == []
+    assert '{"mcp_server": ctx.mcp_server}' in project.read("server.py")
+
+
+def test_a_key_that_is_read_elsewhere_is_not_renamed(project):
+    code = 'def run(ctx: Context):\n    parts = {"fastmcp": None}\n    return Context(**parts), parts["fastmcp"]\n'
+    assert rules_left(project, server=SERVER + code) == ["context-fastmcp"]
+    assert '{"fastmcp": None}' in project.read("server.py")
