@@ -10,16 +10,20 @@ from mcp_migrate.api import (
     Program,
     Severity,
     ancestors,
+    assigned_targets,
     call_of,
     call_taking,
+    enclosing,
     function_of,
     is_load,
+    is_none,
     last_name,
     module_of,
     onward,
     parent,
     rule,
     statement_of,
+    string_of,
 )
 
 from .. import sdk
@@ -47,11 +51,19 @@ def session_identity(program: Program) -> Iterator[Finding]:
     sessions = [each for each in program.attributes("session") if program.is_instance(each, sdk.SERVER_SESSION)]
     reported = set()
     for use in program.in_order(onward(program, *sessions)):
-        holder = parent(use)
-        is_stored_on = isinstance(holder, ast.Attribute) and not is_load(holder)
-        if (_is_key(use) or is_stored_on) and not module_of(use).is_test and function_of(use) not in reported:
+        if (_is_key(use) or _holds_state(use)) and not module_of(use).is_test and function_of(use) not in reported:
             reported.add(function_of(use))
             yield Finding(use, "On v2 the session is a new object in every request.", ADVICE)
+
+
+def _holds_state(session: ast.expr) -> bool:
+    """Whether something is stored on it, or it is compared with an earlier one."""
+    holder, call = parent(session), call_taking(session)
+    if isinstance(holder, ast.Attribute):
+        return holder.attr == "__dict__" or not is_load(holder)
+    if isinstance(holder, ast.Compare):
+        return not isinstance(holder.ops[0], ast.In | ast.NotIn) and not is_none(holder.comparators[0])
+    return call is not None and last_name(call.func) == "vars"
 
 
 def _is_key(use: ast.expr) -> bool:
@@ -85,8 +97,10 @@ def session_id_header(program: Program) -> Iterator[Finding]:
         return
     message = f"Clients that speak the 2026-07-28 protocol send no `{HEADER}` header"
     warned = set()
-    for read in filter(None, map(_read_by, onward(program, *names))):
-        derived = _derived_from(program, read)
+    for name in onward(program, *names):
+        read = _read_by(name)
+        derived = _derived_from(program, [read] if read else _matched_values(name))
+        read = read or name
         if any(_is_key(each) or _is_required(each) for each in derived):
             yield Finding(read, f"{message}, so this cannot tell them apart.", ADVICE)
         elif module_of(read) not in warned and any(_is_handed_on(each) and not _is_logged(each) for each in derived):
@@ -120,9 +134,27 @@ def _read_by(name: ast.expr) -> ast.expr | None:
     return None if "resp" in ast.unparse(headers).lower() else holder
 
 
-def _derived_from(program: Program, value: ast.expr) -> list[ast.expr]:
-    """Where the value goes, also as a part of a longer key or by way of a context variable."""
-    found = onward(program, value)
+def _matched_values(name: ast.expr) -> list[ast.expr]:
+    """The reads of `value` under `for key, value in headers: if key == name`."""
+    test = parent(name)
+    if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], ast.Eq):
+        return []
+    branch = parent(test)
+    if isinstance(branch, ast.comprehension):
+        loop: ast.AST | None = branch
+        guarded = parent(branch)
+    else:
+        loop, guarded = enclosing(test, ast.For), statement_of(test)
+    pair = getattr(loop, "target", None)
+    if guarded is None or not isinstance(pair, ast.Tuple):
+        return []
+    value = last_name(pair.elts[-1])
+    return [node for node in ast.walk(guarded) if isinstance(node, ast.Name) and node.id == value and is_load(node)]
+
+
+def _derived_from(program: Program, values: list[ast.expr]) -> list[ast.expr]:
+    """Where they go, also as a part of a longer key, or by way of a context variable or the request's state."""
+    found = onward(program, *values)
     for use in found:
         found += [each for each in onward(program, *_made_from(program, use)) if each not in found]
     return found
@@ -130,15 +162,26 @@ def _derived_from(program: Program, value: ast.expr) -> list[ast.expr]:
 
 def _made_from(program: Program, use: ast.expr) -> Iterator[ast.expr]:
     holder = parent(use)
-    if isinstance(holder, ast.FormattedValue | ast.JoinedStr | ast.Tuple | ast.BinOp):
+    for target in assigned_targets(use):
+        yield from _namesakes(program, target)
+    if isinstance(holder, ast.FormattedValue | ast.JoinedStr | ast.Tuple | ast.BinOp | ast.GeneratorExp):
         yield holder
     elif isinstance(holder, ast.Attribute) and holder.attr in ("decode", "lower", "strip"):
         yield call_of(holder) or holder
-    elif isinstance(holder, ast.Call) and last_name(holder.func) == "str":
+    elif isinstance(holder, ast.Call) and last_name(holder.func) in ("str", "next"):
         yield holder
     elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute) and holder.func.attr == "set":
         readers = (parent(each) for each in program.mentions(last_name(holder.func.value)))
         yield from (call for each in readers if each and last_name(each) == "get" and (call := call_of(each)))
+
+
+def _namesakes(program: Program, target: ast.AST) -> list[ast.expr]:
+    """The reads of `scope["key"]` or `request.state.key`, which a library carries from one function to another."""
+    if isinstance(target, ast.Attribute) and last_name(target.value) == "state":
+        return [read for read in program.attributes(target.attr) if is_load(read)]
+    if isinstance(target, ast.Subscript) and "scope" in ast.unparse(target.value):
+        return list(filter(None, map(_read_by, program.strings(string_of(target.slice) or ""))))
+    return []
 
 
 def _is_required(use: ast.expr) -> bool:

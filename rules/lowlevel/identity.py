@@ -18,13 +18,16 @@ from mcp_migrate.api import (
     argument,
     assigned_value,
     bindings,
+    call_of,
     call_taking,
     copy,
     is_load,
     is_none,
     is_plain,
+    keyword,
     module_of,
     onward,
+    parent,
     rule,
     scope_of,
     starts_at,
@@ -33,7 +36,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import bind, constructor_calls
+from ..usage.arguments import bind, constructor_calls, keys_of, value_for
 from ..usage.subclassing import patches_of
 
 OPTIONS = "mcp.server.models.InitializationOptions"
@@ -45,6 +48,7 @@ MEMBERS = {
     "icons": "icons",
 }
 """The server's own attribute for each option."""
+ADVICE = "Give the same to `Server(...)`."
 
 
 @rule(
@@ -72,7 +76,52 @@ def initialization_options(program: Program) -> Iterator[Finding]:
         if _is_named_at(server, options):
             edits = [edit for given in missing for edit in _giving(program, given, ast.unparse(server), made)]
         severity = None if any(_is_lost(given, made) for given in missing) else Severity.WARNING
-        yield Finding(missing[0], message, "Give the same to `Server(...)`.", edits, severity=severity)
+        yield Finding(missing[0], message, ADVICE, edits, severity=severity)
+    for place, options, given in _set_afterwards(program):
+        server = _server_of(program, options)
+        if server is None or not _is_missing(program, given, _construction(program, server)):
+            continue
+        message = f"Clients of 2026-07-28 do not get `{given.arg}` from here, but what the server itself has."
+        edits = []
+        if _is_named_at(server, place) and is_plain(given.value):
+            setting = f"{ast.unparse(server)}.{MEMBERS[given.arg or '']} = {copy(given.value)}"
+            edits = [InsertBefore(statement_of(place), setting)]
+        yield Finding(place, message, ADVICE, edits)
+
+
+def _set_afterwards(program: Program) -> Iterator[tuple[ast.AST, ast.Call, ast.keyword]]:
+    """By `options.instructions = ...` or `model_copy`: the place, the call that made the options, and what is given."""
+    for made in (*program.calls_to(OPTIONS), *program.method_calls(sdk.LOWLEVEL, "create_initialization_options")):
+        if module_of(made).is_test:
+            continue
+        for options in _with_copies(program, made):
+            member = parent(options)
+            if not isinstance(member, ast.Attribute):
+                continue
+            if value := assigned_value(member):
+                yield member, made, ast.keyword(member.attr, value)
+            elif (copied := _copy_of(options)) and (update := keyword(copied, "update")):
+                yield from ((key, made, given) for key, given in _entries(program, update.value))
+
+
+def _entries(program: Program, mapping: ast.expr) -> Iterator[tuple[ast.AST, ast.keyword]]:
+    for name, keys in keys_of(program, mapping).items():
+        for key in keys:
+            if value := value_for(key):
+                yield key, ast.keyword(name, value)
+
+
+def _with_copies(program: Program, options: ast.expr) -> list[ast.expr]:
+    found = onward(program, options)
+    for use in found:
+        if copied := _copy_of(use):
+            found += [each for each in onward(program, copied) if each not in found]
+    return found
+
+
+def _copy_of(options: ast.expr) -> ast.Call | None:
+    member = parent(options)
+    return call_of(member) if isinstance(member, ast.Attribute) and member.attr == "model_copy" else None
 
 
 def _is_lost(given: ast.keyword, made: ast.Call | None) -> bool:
@@ -85,7 +134,7 @@ def _is_lost(given: ast.keyword, made: ast.Call | None) -> bool:
 def _server_of(program: Program, options: ast.Call) -> ast.expr | None:
     """The server that runs with these options, or else whose capabilities they hold."""
     found = []
-    for use in onward(program, options):
+    for use in _with_copies(program, options):
         run = call_taking(use)
         if run and isinstance(run.func, ast.Attribute) and run.func.attr == "run":
             found.append(run.func.value)
@@ -98,7 +147,7 @@ def _server_of(program: Program, options: ast.Call) -> ast.expr | None:
     return next((server for server in servers if _is_named_at(server, options)), next(iter(servers), None))
 
 
-def _is_named_at(server: ast.expr, options: ast.Call) -> bool:
+def _is_named_at(server: ast.expr, options: ast.AST) -> bool:
     """Whether a statement just above the options can set the server's attributes."""
     if module_of(server) is not module_of(options) or scope_of(options) is not scope_of(statement_of(options)):
         return False

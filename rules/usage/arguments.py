@@ -239,7 +239,7 @@ def _collect_forwarded(
         found.setdefault(None, []).append(mapping)
 
 
-def _value_for(key: ast.AST) -> ast.expr | None:
+def value_for(key: ast.AST) -> ast.expr | None:
     holder = parent(key)
     if isinstance(holder, ast.Dict) and key in holder.keys:
         return holder.values[holder.keys.index(key)]
@@ -250,7 +250,7 @@ def all_arguments(program: Program, call: ast.Call, name: str, method: str | Non
     """Like `bind`, with the values that its `*sequence` and `**mappings` are seen to hold."""
     names = v1_positions(name, method)
     unpacked = (
-        (parameter, _value_for(key)) for parameter, keys in unpacked_keywords(program, call).items() for key in keys
+        (parameter, value_for(key)) for parameter, keys in unpacked_keywords(program, call).items() for key in keys
     )
     return [
         *bind(call, name, method).items(),

@@ -64,3 +64,42 @@ def test_a_key_that_is_read_elsewhere_is_not_renamed(project):
     code = 'def run(ctx: Context):\n    parts = {"fastmcp": None}\n    return Context(**parts), parts["fastmcp"]\n'
     assert rules_left(project, server=SERVER + code) == ["context-fastmcp"]
     assert '{"fastmcp": None}' in project.read("server.py")
+
+
+@pytest.mark.parametrize("state", ['vars(ctx.session)["cart"]', 'ctx.session.__dict__["cart"]', "ctx.session is OWNER"])
+def test_state_on_the_session_itself_is_an_error(project, state):
+    tool = f"@mcp.tool()\nasync def cart(ctx: Context):\n    return {state}\n"
+    assert rules_left(project, server=SERVER + tool) == ["session-identity"]
+
+
+@pytest.mark.parametrize(
+    "middleware",
+    [
+        'scope["visit"] = dict(scope["headers"]).get(b"mcp-session-id")',
+        'scope["visit"] = next((v for k, v in scope["headers"] if k == b"mcp-session-id"), None)',
+        'for k, v in scope["headers"]:\n        if k.lower() == b"mcp-session-id":\n            scope["visit"] = v',
+    ],
+)
+def test_the_session_header_is_followed_through_the_scope(project, middleware):
+    tool = '@mcp.tool()\nasync def cart(ctx: Context):\n    return CARTS[ctx.request_context.request.scope["visit"]]\n'
+    left = rules_left(project, server=SERVER + tool, tagging=f"def tag(scope):\n    {middleware}\n")
+    assert left == ["session-id-header"]
+
+
+@pytest.mark.parametrize(
+    "change", ["options.instructions = HELP", 'options = options.model_copy(update={"instructions": HELP})']
+)
+def test_instructions_that_are_set_on_the_options_reach_the_server(project, change):
+    server = f"""\
+from mcp.server import Server
+
+server = Server("a", version="1")
+HELP = "Name the port."
+
+async def serve(read, write):
+    options = server.create_initialization_options()
+    {change}
+    await server.run(read, write, options)
+"""
+    assert rules_left(project, server=server) == []
+    assert project.read("server.py").count(f"    server.instructions = HELP\n    {change}\n") == 1
