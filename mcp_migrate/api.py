@@ -138,7 +138,7 @@ from mcp_migrate.model.values import (
 )
 from mcp_migrate.model.written_imports import project_imports
 from mcp_migrate.text.search import TextSearch
-from mcp_migrate.text.source import Span
+from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.config import TABLE, configured_target
 from mcp_migrate.workspace.literals import Literal
 from mcp_migrate.workspace.manifests import Declaration, Manifest, Role
@@ -211,6 +211,7 @@ __all__ = [
     "Row",
     "Rule",
     "Severity",
+    "SourceFile",
     "Span",
     "Symbol",
     "Template",

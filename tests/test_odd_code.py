@@ -54,12 +54,12 @@ def test_an_error_made_of_a_bare_text_gets_a_code_only_where_that_ever_worked(pr
     assert 'MCPError(INTERNAL_ERROR, f"No {name}")' in project.read("app.py")
 
 
-def test_an_error_that_is_left_stays_reported_once_the_server_has_a_subclass(project):
+def test_an_error_that_is_left_stays_reported_once_the_settings_have_moved(project):
     serve = (
         "def serve(args):\n    mcp.settings.host = args.host\n\ndef app(args):\n    return mcp.sse_app(args.mount)\n"
     )
     assert [each.rule for each in project.write({"app.py": SERVER + serve}).fix()] == ["mount-path"]
-    assert "def sse_app(self, **options" in project.read("app.py")
+    assert "mount-path" in [each.rule for each in project.check()]
 
 
 def test_a_replaced_listing_or_a_patched_class_needs_a_person(project):
@@ -93,7 +93,7 @@ def test_a_count_of_something_else_does_not_excuse_a_third_value(project):
 def test_tests_outside_a_package_do_not_import_a_helper_relatively(project):
     test = "from mcp.shared.memory import create_connected_server_and_client_session as connect\n\nconnect(1)\n"
     project.write({"tests/__init__.py": "", "tests/a/test_a.py": test, "tests/b/test_b.py": test}).fix()
-    assert "async def create_connected_server_and_client_session" in project.read("tests/a/test_a.py")
+    assert "async def in_memory_session" in project.read("tests/a/test_a.py")
     assert "tests/_mcp_support.py" not in project.snapshot()
 
 
@@ -137,6 +137,7 @@ def test_readers_of_meta_follow_its_dump_and_no_other_dict(project):
     code = (
         "from mcp import McpError, Tool\n\ndef use(tool: Tool, own):\n    data = tool.model_dump()\n"
         "    own['meta'] = data['meta'] if 'meta' in data else data.pop('meta', own.get('meta'))\n"
+        "    return data['inputSchema']\n"
     )
     assert project.write({"app.py": code}).fix() == []
     assert (
@@ -173,3 +174,9 @@ def test_a_patch_of_the_servers_class_by_type_is_reported(project):
     test = "from unittest.mock import patch\nfrom server import app\n\npatch.object(type(app), 'request_context')\n"
     left = project.write({"server.py": LOWLEVEL, "test_server.py": test}).fix()
     assert summary(left) == [("lowlevel-request-context", 4, "error", "none")]
+
+
+def test_a_signal_that_passes_every_handler_stays_one(project):
+    tool = "class Stop(BaseException): ...\n\n@mcp.tool()\nasync def stop():\n    raise Stop('now')\n"
+    assert project.write({"app.py": SERVER + tool}).fix() == []
+    assert "ToolError" not in project.read("app.py")

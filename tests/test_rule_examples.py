@@ -11,7 +11,9 @@ from mcp_migrate.engine import migration
 from mcp_migrate.engine.run import Run
 from mcp_migrate.workspace.settings import Major, Settings
 
-CODE_RULES = [each for each in knowledge().rules.values() if ".dependencies." not in each.check.__module__]
+NOT_PYTHON = re.compile(r"\.(dependencies|build_files)\b")
+"""The examples of these modules' rules are manifests and commands, and are tested beside them."""
+CODE_RULES = [rule for rule in knowledge().rules.values() if not NOT_PYTHON.search(rule.check.__module__)]
 
 
 def files_of(example):

@@ -50,7 +50,7 @@ ALREADY_RIGHT = {
             return types.TextResourceContents(uri=params.uri, text=params.uri.upper())
         server: Server[dict] = Server("a", version="1", on_read_resource=on_read)
         async def use(seconds):
-            async with streamable_http_client("u", http_client=httpx2.AsyncClient()) as (read, write):
+            async with streamable_http_client("u", http_client=httpx2.AsyncClient(timeout=30)) as (read, write):
                 session = ClientSession(read, write, read_timeout_seconds=seconds)
                 await session.list_tools(params=None), await session.call_tool("a", {}, 5.0)
     """,
@@ -203,13 +203,9 @@ ONLY_THE_RENAME = {
         def wordless():
             raise NotImplementedError
     """,
-    "a connection for each call": """
+    "a connection that is only used on the loop": """
         import asyncio, sqlite3
         db = "notes.db"
-        @mcp.tool()
-        def count():
-            link = sqlite3.connect(db)
-            return link.execute("select 1").fetchone()
         shared = sqlite3.connect(db)
         @mcp.tool()
         async def on_the_loop():

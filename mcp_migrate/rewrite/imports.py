@@ -18,6 +18,9 @@ from mcp_migrate.rewrite.import_order import ImportOrder, is_sorted, name_order
 from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, leading_imports, runs_before
 from mcp_migrate.workspace.program import Program
 
+ALIKE = {"typing", "collections.abc"}
+"""A name that both have means the same."""
+
 
 class ImportPlan:
     def __init__(self, program: Program, module: Module, moves: list[MoveImport], removed: list[ast.alias]) -> None:
@@ -45,6 +48,7 @@ class ImportPlan:
         home = export(wanted.module, wanted.name)
         for alias, have in self._final.items():
             is_same = have.name == wanted.name and home and export(have.module, have.name) == home
+            is_same = is_same or (have.name == wanted.name and {have.module, wanted.module} == ALIKE)
             if (is_same or have.dotted == wanted.dotted) and self._serves(alias, at):
                 self._reused.add(alias)
                 return have.local

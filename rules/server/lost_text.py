@@ -138,9 +138,15 @@ def hidden_failures(program: Program, kind: str, functions: tuple[Callable, ...]
     for failure in escaping(program, *functions):
         classes = classes_of(program, failure)
         is_hidden = SHOWN_AS_THEY_ARE[kind].isdisjoint(classes) and NEVER_ANSWERED.isdisjoint(classes)
-        if is_hidden and _has_text(program, failure):
+        if is_hidden and not _passes_every_handler(classes) and _has_text(program, failure):
             found.append(failure)
     return program.in_order(found)
+
+
+def _passes_every_handler(classes: list[str | ast.ClassDef]) -> bool:
+    """A class that derives from `BaseException` alone is a signal. As a `ToolError` it would be caught on its way."""
+    outside = {cls for cls in classes if isinstance(cls, str)}
+    return outside - {"builtins.object"} == {"builtins.BaseException"}
 
 
 def _has_text(program: Program, failure: Failure) -> bool:

@@ -251,6 +251,13 @@ def test_imports_are_added_reused_and_dropped(edited):
     assert edited(code, lambda name: Replace(name, new)) == expected
 
 
+def test_a_name_from_typing_serves_for_its_twin(edited):
+    code = "from typing import Callable\n\na: X\n"
+    assert edited(code, lambda name: Replace(name, imported("collections.abc", "Callable"))) == code.replace(
+        "X", "Callable"
+    )
+
+
 ONE = helper("one", "def one() -> int:\n    return 1")
 
 
