@@ -10,6 +10,7 @@ import os
 from typing import Any
 
 VARIABLE = "MCP_MIGRATE_TESTS"
+ALL_PASSED, SOME_FAILED = 0, 1
 JOURNAL = os.environ.get(VARIABLE, os.devnull)
 """Read now, since tests often replace the environment."""
 _open, _dumps = open, json.dumps
@@ -31,3 +32,8 @@ def pytest_runtest_logreport(report: Any) -> None:
 def pytest_collectreport(report: Any) -> None:
     if not report.passed:
         _record(report.nodeid, report.outcome, report.longreprtext)
+
+
+def pytest_sessionfinish(exitstatus: int) -> None:
+    if exitstatus in (ALL_PASSED, SOME_FAILED):
+        _record("", "complete", "")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from mcp_migrate.verify import pytest_witness
 from mcp_migrate.verify.commands import given_command
 from mcp_migrate.verify.environments import PLUGIN, located, variables_for
-from mcp_migrate.verify.processes import Log, finished, started
+from mcp_migrate.verify.processes import LOG_LINES, Log, finished, started
 from mcp_migrate.verify.records import Failure, LostTest, SuiteResult
 from mcp_migrate.verify.sides import Side
 from mcp_migrate.verify.trial import Trial
@@ -19,7 +19,6 @@ from mcp_migrate.verify.trial import Trial
 # One broken file or test must not keep the others from running.
 PYTEST_OPTIONS = "--continue-on-collection-errors --maxfail=0 --color=no"
 ERROR_LINE = re.compile(r"(?m)^(?:E +(?=assert )|E? *\|? *(?=[\w.]*(?:Error|Exception|Failed|Warning)(?::|$)))(.+)")
-PYTEST_FINISHED = (0, 1)
 
 
 @dataclass
@@ -31,9 +30,13 @@ class SuiteRun:
     failed: dict[str, str] = field(default_factory=dict)
     """The traceback of each test, or of a file or folder that could not be collected."""
     skipped: dict[str, str] = field(default_factory=dict)
+    is_complete: bool = False
+    """The exit code does not tell, since a test can end the process and `make` has codes of its own."""
 
     def note(self, name: str, outcome: str, text: str) -> None:
-        if outcome == "failed":
+        if outcome == "complete":
+            self.is_complete = True
+        elif outcome == "failed":
             self.failed.setdefault(name, text)
             self.passed.discard(name)
         elif outcome == "skipped":
@@ -52,7 +55,7 @@ class SuiteRun:
         log = "\n".join(self.log)
         if self.code is None:
             return "It was not reached in time (--test-timeout).", ""
-        if self.code in PYTEST_FINISHED and (self.passed or self.failed):
+        if self.is_complete:
             return "It is no longer among the tests.", ""
         return f"The run ended with code {self.code} before it: {_error_in(log)}", log
 
@@ -99,12 +102,13 @@ class Suites:
             cause = f"did not end within {self.options.test_timeout:g} s (--test-timeout)"
         elif not run.passed:
             cause = "has no test that passes"
-        elif run.code not in PYTEST_FINISHED:
+        elif not run.is_complete:
             cause = f"broke off with code {run.code}"
         else:
             return True
-        errors = dict.fromkeys(map(_error_in, run.failed.values()))
-        log = list(errors)[: len(run.log)] if errors and run.code is not None else run.log
+        log = run.log
+        if run.is_complete and run.failed and not self.result.is_one_test:
+            log = list(dict.fromkeys(map(_error_in, run.failed.values())))[:LOG_LINES]
         self.trial.fail(old, "test suite", Failure(cause, log), is_start=True)
         return False
 
@@ -143,5 +147,6 @@ class Suites:
         if side is self.trial.old and not (run.passed or run.failed or run.skipped):
             self.result.is_one_test = True
         if self.result.is_one_test:
+            run.is_complete = True
             run.note(self.result.command, "passed" if code == 0 else "failed", "\n".join(run.log))
         return run

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable
 
+from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.verify import wants
 from mcp_migrate.verify.causes import LOG_SIGNS
 from mcp_migrate.verify.processes import Workplace
@@ -13,6 +14,13 @@ from mcp_migrate.verify.records import Description, Failure, Problem, Report
 from mcp_migrate.verify.sides import Original, Side
 
 Say = Callable[[str], None]
+
+
+def rule_with_symptom(knowledge: Knowledge, line: str) -> str:
+    for rule, sign in LOG_SIGNS.items():
+        if sign.search(line):
+            return rule
+    return ""
 
 
 class Trial:
@@ -45,9 +53,8 @@ class Trial:
     def likely_rule(self, error: str, traceback: str) -> str:
         """The rule whose symptom this is, or else one that `check` reports at a line of the traceback."""
         for line in [error, *reversed(traceback.splitlines())]:
-            for rule, sign in LOG_SIGNS.items():
-                if sign.search(line):
-                    return rule
+            if rule := rule_with_symptom(self.knowledge, line):
+                return rule
         lines = re.findall(r"""([\w.-]+\.py)(?::|", line )(\d+)""", traceback)
         for name, number in reversed(lines):
             for left in self.report.port.left:

@@ -144,6 +144,4 @@ def left_line(report: Report) -> list[str]:
     errors = {(left.path, left.line) for left in report.port.left if left.severity == "error"}
     if not errors:
         return []
-    return [
-        f"The new side has {counted(len(errors), 'place')} left to edit. `mcp-migrate check` names them, after `fix`."
-    ]
+    return [f"`mcp-migrate check` finds errors in {counted(len(errors), 'place')} of the new side."]
