@@ -5,11 +5,22 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import AddItem, Finding, History, Program, Project, Severity, keyword, module_of, rule
+from mcp_migrate.api import (
+    AddItem,
+    Finding,
+    History,
+    Program,
+    Project,
+    Severity,
+    indirect_calls,
+    keyword,
+    module_of,
+    rule,
+)
 
 from ..usage.arguments import unpacked_keywords
 from ..usage.declared import declarations
-from .connections import EVENT_LIMIT, SSE, minds_arguments, patches_of
+from .connections import EVENT_LIMIT, NEW, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 
 LIMIT = "max_sse_event_size"
@@ -39,6 +50,10 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
             yield _raise_limit(program, call, "sse_client")
         else:
             yield _unfixed(call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
+    for use in (*program.uses_of(SSE), *program.uses_of(NEW)):
+        for call in indirect_calls(program, use):
+            if _has_default_limit(program, call) and call not in (*program.calls_to(SSE), *program.calls_to(NEW)):
+                yield _unfixed(call, f"pass a higher `{LIMIT}`, which `sse_client` takes from mcp 2.4")
 
 
 def _unfixed(call: ast.Call, remedy: str) -> Finding:

@@ -152,12 +152,11 @@ def timeout_seconds(program: Program) -> Iterator[Finding]:
     for timeout in timeouts:
         made = _where_made(timeout, timeouts)
         if code := in_seconds(program, made, unknown_too=is_from_v1(program, timeout)):
-            yield Finding(
-                timeout,
-                "On v2 this timeout has to be a number of seconds.",
-                "Pass `.total_seconds()`.",
-                [Replace(made, code)],
-            )
+            message = "On v2 this timeout has to be a number of seconds."
+            if any(_is_used_as_duration(program, use) for use in onward(program, timeout)[1:]):
+                yield Finding(timeout, message, "Your own code may get it too, and needs a `timedelta`.")
+            else:
+                yield Finding(timeout, message, "Pass `.total_seconds()`.", [Replace(made, code)])
     yield from _read_as_durations(program)
 
 

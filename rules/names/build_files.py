@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from mcp_migrate.api import Edit, Finding, Origin, Program, Project, ReplaceText, Severity, Span, rule
 
@@ -20,6 +21,7 @@ BUNDLED = re.compile(
     r"(?P<package>httpx(?:[-_]sse)?|httpcore|pydantic[-_]settings)\b(?![-.])"
 )
 """PyInstaller's ways to ask for a package that only v1 brought along."""
+NOT_MIGRATED = (".pyi", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl", ".tpl", ".template", ".py.in", ".py-tpl")
 
 
 @rule(
@@ -41,6 +43,25 @@ def named_in_build_file(program: Program) -> Iterator[Finding]:
             if "mcpserver" not in whole.text or project.came_from_v1:
                 yield from _old_names(whole)
             yield from _lost_packages(project, whole)
+
+
+@rule(
+    "named-in-template",
+    before="# server.py.j2\nfrom mcp.server.fastmcp import FastMCP",
+    after="from mcp.server.mcpserver import MCPServer",
+    severity=Severity.WARNING,
+)
+def named_in_template(program: Program) -> Iterator[Finding]:
+    """A template that generates Python, or a stub file, imports what v2 lacks. Neither is migrated.
+
+    The first such import of each file is named.
+    """
+    for project in program.projects:
+        for whole in text_files(project, *NOT_MIGRATED):
+            if "mcpserver" in whole.text:
+                continue
+            for finding in islice(_old_names(whole), 1):
+                yield Finding(finding.at, finding.message, "Port this file by hand.")
 
 
 def _code_lines(whole: Span) -> Iterator[Span]:

@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from mcp_migrate.api import Edit, Finding, Program, Rename, item_of, module_of, parent, rule, string_of
+from mcp_migrate.api import Edit, Finding, Program, Rename, argument, item_of, module_of, parent, rule, spelt, string_of
 
 from .. import sdk
 from ..sdk.destinations import destination, on_v2
 from ..usage.references import references
 
 DOTTED = re.compile(r"\w+(\.\w+)*")
+IMPORTERS = ("importlib.import_module", "importlib.util.find_spec")
 ENTRY_POINT = re.compile(r"(mcp[\w.]*):(\w+(?:\.\w+)*)")
 
 
@@ -26,13 +27,32 @@ def named_in_pieces(program: Program) -> Iterator[Finding]:
     """A module, a class and a method that are given as separate strings, or as `module:name`, have to exist on v2.
 
     Code that patches by such a table usually carries on when a target is missing, so tracing or a guard is
-    silently off.
+    silently off. The same goes for a module whose name is put together for `importlib`.
     """
     for module, names, texts in (*_side_by_side(program), *_entry_points(program)):
         if b"mcpserver" in module_of(texts[0]).words and module_of(texts[0]).words & {b"fastmcp", b"FastMCP"}:
             continue  # The table serves both majors.
         if sdk.exists(sdk.v1(), f"{module}.{names[0]}"):
             yield from _check(module, names, texts)
+    for call, path in _built_imports(program):
+        if (to := destination(path)) and not program.strings(path) and b"mcpserver" not in module_of(call).words:
+            yield Finding(call, f"`{path}` does not exist on v2.", f"Write `{to.path}`." if to.path else to.advice)
+
+
+def _built_imports(program: Program) -> Iterator[tuple[ast.Call, str]]:
+    """The modules of the SDK that an import by name is seen to put together."""
+    for importer in IMPORTERS:
+        for call in program.calls_to(importer):
+            name, package = argument(call, "name", 0), argument(call, "package", 1)
+            paths = _spellings(program, name)
+            paths |= {base + path for base in _spellings(program, package) for path in paths if path.startswith(".")}
+            yield from ((call, path) for path in sorted(paths) if sdk.v1().is_module(path))
+
+
+def _spellings(program: Program, text: ast.expr | None) -> set[str]:
+    if isinstance(text, ast.BinOp):
+        return {start + end for start in _spellings(program, text.left) for end in _spellings(program, text.right)}
+    return spelt(program.tracing_flow, text) if text else set()
 
 
 def _side_by_side(program: Program) -> Iterator[tuple[str, list[str], list[ast.Constant]]]:

@@ -25,7 +25,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.evidence import Access, Evidence, all_accesses, is_double, is_foreign, is_used_as_method
 from . import camel_strings
-from .computed_names import looked_up_indirectly
+from .computed_names import looked_up_by_data, looked_up_indirectly
 from .doubles import fields_named, given_to_doubles
 from .renaming import SDK_ALONE, is_inherited_field, renamed
 from .stand_ins import renamed_stand_ins, with_stand_ins
@@ -164,6 +164,7 @@ def camel_string(program: Program) -> Iterator[Finding]:
     """
     yield from _findings(program, ast.Constant, ", so this finds nothing and raises nothing")
     yield from looked_up_indirectly(program)
+    yield from looked_up_by_data(program)
     yield from camel_strings.among_fields(program)
     yield from camel_strings.in_format_strings(program)
     yield from camel_strings.validated_in_subclasses(program)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from mcp_migrate.api import (
     Finding,
     Program,
     Replace,
+    Severity,
     ancestors,
     assigned_targets,
     call_taking,
     copy,
+    function_of,
     imported,
     is_load,
     last_name,
@@ -24,6 +27,7 @@ from mcp_migrate.api import (
     parent,
     reaching,
     scope_of,
+    span,
     statement_of,
     uses,
 )
@@ -34,6 +38,8 @@ from .camel_strings import computed_keys, has_field
 from .renaming import SDK_ALONE, renamed
 
 LOOKUPS = ("getattr", "hasattr", "setattr")
+FROM_THE_MODEL = re.compile(r"model_fields|__fields__|__dict__|\b(dir|vars)\(")
+"""Ways to get names that the object itself has."""
 
 
 class Journey(NamedTuple):
@@ -63,9 +69,26 @@ def looked_up_indirectly(program: Program) -> Iterator[Finding]:
         arriving = [text for text, journey in journeys.items() if key in journey.keys]
         if set(arriving) <= set(renamable) and key_names <= {text.value for text in arriving}:
             continue
-        edit = Replace(key, f"{imported('pydantic.alias_generators', 'to_snake')}({copy(key)})")
         message = "This can be a camelCase name, which v2's fields no longer have."
-        yield Finding(key, message, "Convert it with `to_snake`.", [edit])
+        yield Finding(key, message, "Convert it with `to_snake`.", [_to_snake(key)])
+
+
+def looked_up_by_data(program: Program) -> Iterator[Finding]:
+    """A name that comes from a file or a user, and so still has v1's spelling."""
+    classes = {cls for owners in sdk.renamed_fields().values() for cls in owners}
+    for call in computed_lookups(program, "getattr"):
+        model, key = call.args[:2]
+        if module_of(call).is_test or not program.project_of(call).came_from_v1:
+            continue
+        if not program.is_instance(model, *classes) or program.seen_constants(key):
+            continue
+        if not isinstance(key, ast.Call) and not FROM_THE_MODEL.search(span(function_of(call) or call).text):
+            message = "If this name comes from data and is in camelCase, v2's fields no longer have it."
+            yield Finding(key, message, "Convert it with `to_snake`.", [_to_snake(key)], False, Severity.WARNING)
+
+
+def _to_snake(key: ast.expr) -> Replace:
+    return Replace(key, f"{imported('pydantic.alias_generators', 'to_snake')}({copy(key)})")
 
 
 def _sdk_keys(program: Program, names: set[str]) -> dict[ast.expr, set[str]]:

@@ -103,3 +103,76 @@ async def serve(read, write):
 """
     assert rules_left(project, server=server) == []
     assert project.read("server.py").count(f"    server.instructions = HELP\n    {change}\n") == 1
+
+
+def test_a_timeout_that_own_code_reads_as_a_duration_is_not_made_a_number(project):
+    code = """\
+from datetime import timedelta
+from mcp import ClientSession
+
+class Canned:
+    def call_tool(self, name, read_timeout_seconds):
+        return read_timeout_seconds.total_seconds()
+
+def use(source):
+    return source.call_tool("a", read_timeout_seconds=timedelta(seconds=9))
+
+use(Canned())
+use(ClientSession(read, write))
+"""
+    assert rules_left(project, client=code) == ["timeout-seconds"]
+    assert "timedelta(seconds=9)" in project.read("client.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "left"),
+    [
+        ('BASE + ".fastmcp"', ["named-in-pieces"]),
+        ('f"{BASE}.fastmcp"', ["named-in-pieces"]),
+        ('".fastmcp", BASE', ["named-in-pieces"]),
+        ('BASE + ".stdio"', []),
+    ],
+)
+def test_a_module_whose_name_is_put_together(project, name, left):
+    assert rules_left(project, app=f'import importlib\nBASE = "mcp.server"\nimportlib.import_module({name})\n') == left
+
+
+@pytest.mark.parametrize("name", ["server.py.j2", "server.pyi"])
+def test_a_template_or_stub_is_named_once(project, name):
+    project.write({name: "from mcp.server.fastmcp import FastMCP\nfrom mcp import McpError\n"})
+    assert rules_left(project, app=SERVER) == ["named-in-template"]
+
+
+@pytest.mark.parametrize(("names", "left"), [("load()", ["camel-string"]), ("Tool.model_fields", []), ('["name"]', [])])
+def test_a_field_that_is_named_by_data(project, names, left):
+    code = f"from mcp import Tool\n\ndef row(tool: Tool):\n    return [getattr(tool, name) for name in {names}]\n"
+    assert rules_left(project, app=code) == left
+
+
+@pytest.mark.parametrize(("error", "left"), [("RuntimeError", ["future-exception-text"]), ("ToolError", [])])
+def test_text_that_a_tool_gets_from_a_future(project, error, left):
+    code = f"""\
+from mcp.server.fastmcp.exceptions import ToolError
+
+@mcp.tool()
+async def ask():
+    PENDING[1] = loop.create_future()
+    return await PENDING[1]
+
+def refuse():
+    PENDING[1].set_exception({error}("The device said no"))
+"""
+    assert rules_left(project, server=SERVER + code) == left
+
+
+def test_the_event_limit_is_named_for_a_transport_from_a_table(project):
+    code = """\
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+
+TRANSPORTS = {"sse": sse_client, "stdio": stdio_client}
+
+def connect(kind, target):
+    return TRANSPORTS[kind](target)
+"""
+    assert rules_left(project, client=code) == ["sse-event-cap"]
