@@ -12,6 +12,7 @@ from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.engine import inner_programs
 from mcp_migrate.engine.analysis import Analyser, Analysis, analyse
 from mcp_migrate.engine.outcome import Change, Outcome, moved
+from mcp_migrate.engine.repeats import said_once
 from mcp_migrate.engine.selection import in_scope, is_asked_for, require_known_rules
 from mcp_migrate.engine.verdicts import Verdict
 from mcp_migrate.text.source import BadInput
@@ -70,7 +71,7 @@ def _outcome(analysis: Analysis) -> Outcome:
     shown = [verdict for verdict in verdicts if verdict.shown]
     errors = [verdict for verdict in verdicts if verdict.is_error]
     outside = [verdict for verdict in errors if not verdict.covered]
-    found = [verdict.diagnostic() for verdict in shown]
+    found = said_once(shown)
     outcome = Outcome(
         origins={project.root: project.origin for project in asked_for},
         diagnostics=found,
