@@ -27,7 +27,7 @@ from ..usage.http_usage import HOST_CHECK_SINCE, SETTINGS, HttpUsage, Serving
 from .http_calls import Keywords, passing
 from .http_carrying import carried, is_pure
 from .http_needs import Need, Place, merged
-from .http_obstacles import check_servings, takes_settings
+from .http_obstacles import check_reads, check_servings, takes_settings
 from .http_security import LOOPBACK_ONLY, UNCHECKED, as_constructed, is_loopback, is_surely_set
 from .http_sources import NotMovable, Source, Sources, default_of, narrowed, removals, sources_of
 from .http_variables import initial_at, variable_for
@@ -62,6 +62,7 @@ class Plan:
 def plan_for(program: Program, usage: HttpUsage) -> Plan:
     try:
         check_servings(program, usage)
+        check_reads(program, usage)
         return _with_tests_if_possible(program, usage)
     except NotMovable as obstacle:
         return Plan(obstacle=str(obstacle))

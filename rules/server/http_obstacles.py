@@ -19,7 +19,7 @@ from mcp_migrate.api import (
     takes_self,
 )
 
-from ..usage.http_usage import HttpUsage, Serving, is_passed_up
+from ..usage.http_usage import HttpUsage, Serving, http_usages, is_passed_up
 from .http_sources import NotMovable, Source, is_upward, narrowed
 
 LAUNCH_FILES = re.compile(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
@@ -45,6 +45,28 @@ def check_servings(program: Program, usage: HttpUsage) -> None:
             raise NotMovable("this test's server is served by the project's own code")
         if not serving.certain and has_rival(program, access.attr):
             raise NotMovable(f"the `{access.attr}()` in {module_of(access).path.name} may be another object's")
+
+
+def check_reads(program: Program, usage: HttpUsage) -> None:
+    """Raise NotMovable if one place reads a setting of this server and of another, where it can differ."""
+    for other in http_usages(program):
+        if other is usage or (other.is_test and not usage.is_test):
+            continue
+        for name in usage.accesses:
+            shared = set(usage.reads(name)) & set(other.reads(name))
+            if not usage.is_test:
+                shared = {read for read in shared if not module_of(read).is_test}
+            if shared and not _is_alike(usage, other, name):
+                raise NotMovable(f"one place reads `{name}` of several servers")
+
+
+def _is_alike(usage: HttpUsage, other: HttpUsage, name: str) -> bool:
+    if any(side.writes(name) or name in side.unpacked for side in (usage, other)):
+        return False
+    given = [side.given.get(name, []) for side in (usage, other)]
+    if not all(isinstance(value, ast.Constant) for values in given for value in values):
+        return False
+    return set(map(ast.dump, given[0])) == set(map(ast.dump, given[1]))
 
 
 def takes_settings(usage: HttpUsage, serving: Serving) -> bool:

@@ -30,6 +30,7 @@ from ..usage.http_usage import HOST_CHECK_SINCE, LOOPBACK, SETTINGS, HttpUsage, 
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions, servers
 from .http_arguments import Plan, plan_for
+from .http_parameters import read_by_callers
 from .http_tests import TestUpdate
 
 ADVICE = "Pass it to `run()`, `sse_app()` or `streamable_http_app()`, whichever accepts it."
@@ -120,7 +121,9 @@ def settings_fields(program: Program) -> Iterator[Finding]:
         for name, found in usage.accesses.items():
             message = f"`settings.{name}` does not exist on v2."
             for access in found:
-                if plan.obstacle or access.node in plan.settled:
+                if plan.obstacle and (edits := read_by_callers(program, name, access.node)):
+                    yield Finding(access.node, message, "Take it as a parameter.", edits)
+                elif plan.obstacle or access.node in plan.settled:
                     yield Finding(access.node, message, _advice(program, usage, plan), plan.edits)
                 else:
                     yield Finding(access.node, message, TEST_ADVICE)
