@@ -43,7 +43,9 @@ def _formatted_in(project: Project, results: list[Rewritten]) -> Texts:
         return texts
     with ruff_for(project, modules) as ruff:
         before = {path: examples[path].file.text for path in modules}
-        texts |= _where_accepted(ruff, SORT_IMPORTS, before, texts)
+        # A new file has no order of imports to keep.
+        unsorted = {path: text if examples[path].path == path else "" for path, text in before.items()}
+        texts |= _where_accepted(ruff, SORT_IMPORTS, unsorted, texts)
         laid_out = _where_accepted(ruff, FORMAT, before, texts)
         texts |= {path: text for path, text in laid_out.items() if _same_code(path, texts[path], text)}
         others = {path: text for path, text in old.items() if path not in laid_out}

@@ -51,3 +51,16 @@ def test_in_an_untidy_file_only_our_long_lines_are_split(settings, project):
     code = project.read("server.py")
     assert code.endswith(untouched)
     assert 'app = MCPServer(\n    "tides",' in code
+
+
+def test_a_new_module_follows_the_import_order_that_its_neighbours_break(project):
+    server = (
+        "from mcp.server import Server\nimport os\nfrom tides import TOOLS\n\n"
+        "server = Server(os.name, version='1')\n\n"
+        "@server.list_tools()\nasync def tools():\n    return TOOLS\n\n"
+        "@server.call_tool()\nasync def call(name, arguments):\n    return load(name)\n"
+    )
+    settings = PROJECT + "[tool.ruff.lint.isort]\nno-sections = true\n"
+    files = {"tides/__init__.py": "TOOLS = []\n", "tides/one.py": server, "tides/two.py": server}
+    project.write({"pyproject.toml": settings, **files}).fix()
+    assert ruff(project, "check", "--select=I", "tides/_mcp_support.py") == 0
