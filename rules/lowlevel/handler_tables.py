@@ -5,10 +5,23 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Edit, Finding, Program, Remove, Rename, Replace, last_name, operand, rule
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    Program,
+    Remove,
+    Rename,
+    Replace,
+    block_of,
+    last_name,
+    operand,
+    rule,
+    statement_of,
+)
 
 from .. import sdk
-from ..usage.registrations import is_probe
+from ..usage.arguments import constructor_calls
+from ..usage.registrations import is_probe, registrations
 from .construction import IMPORT
 from .entries import lookup_edits
 from .lookups import Table, Use, tables
@@ -60,11 +73,24 @@ def _use_edits(program: Program, table: Table, use: Use) -> list[Edit] | None:
     server = operand(table.access.receiver)
     if use.action == "store":
         return store_edits(program, use, server)
+    if use.action == "filled":
+        return [Replace(use.node, f'{server}.get_request_handler("{_surely_served(program)}") is not None')]
     entry = f"{server}.get_{table.kind}_handler({_method(use)})"
     if isinstance(use.node, ast.Compare):
         test = "is not None" if isinstance(use.node.ops[0], ast.In) else "is None"
         return [Replace(use.node, f"{entry} {test}")]
     return lookup_edits(program, use, entry)
+
+
+def _surely_served(program: Program) -> str:
+    """A method that the project's only server gets as it is built. Every server has "ping"."""
+    built = constructor_calls(program, sdk.LOWLEVEL)
+    if len(built) != 1:
+        return "ping"
+    for registration in registrations(program):
+        if registration.kind == "list_tools" and registration.decorated in block_of(statement_of(built[0])):
+            return "tools/list"
+    return "ping"
 
 
 def _method(use: Use) -> str:

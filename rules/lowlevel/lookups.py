@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     occurrences,
     parent,
     remembered,
+    statement_of,
     uses,
 )
 
@@ -33,11 +34,12 @@ ENDPOINTS = {
         Endpoint("notifications/cancelled", "CancelledNotificationParams", "CancelledNotification"),
     )
 }
+FILLED = ("{}", "{} is not None", "len({})", "len({}) > 0", "len({}) >= 1", "len({}) != 0")
 
 
 class Use(NamedTuple):
     action: str
-    """One of "store", "index", "get" and "contains"."""
+    """One of "store", "index", "get", "contains" and "filled", which asserts that there are handlers."""
     node: ast.expr
     key: ast.expr
     endpoint: Endpoint | None
@@ -62,11 +64,22 @@ def tables(program: Program) -> list[Table]:
             reads = variable_reads(program, access.node) if _names_one_server(access.receiver) else None
             alias = parent(access.node) if reads else None
             used = [_use(program, read) for read in reads or [access.node]]
+            if kind == "request" and (claim := _claim_to_be_filled(access.node)):
+                used = [Use("filled", claim, access.node, None)]
             known = [use for use in used if use]
             found.append(
                 Table(access, kind, alias if isinstance(alias, ast.stmt) else None, known if all(used) else None)
             )
     return found
+
+
+def _claim_to_be_filled(table: ast.expr) -> ast.expr | None:
+    """The test of `assert len(table) > 0` and the like."""
+    statement = statement_of(table)
+    if not isinstance(statement, ast.Assert):
+        return None
+    claim = ast.unparse(statement.test).replace(ast.unparse(table), "{}")
+    return statement.test if claim in FILLED else None
 
 
 def _names_one_server(receiver: ast.expr) -> bool:

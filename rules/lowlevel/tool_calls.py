@@ -6,6 +6,7 @@ import ast
 
 from mcp_migrate.api import Object, Program, block_of, copy, keyword, module_of, remembered
 
+from .. import sdk
 from ..templates import template
 from ..usage.registrations import Registration, registrations
 from .results import request_parameter, tool_result
@@ -55,7 +56,8 @@ def _has_output_schemas(program: Program, caller: Registration) -> bool:
     naming = [*program.mentioning("outputSchema"), *program.mentioning("output_schema")]
     if is_test:
         return bool(naming)
-    return any(not module.is_test for module in [*naming, *program.mentioning("ClientSession")])
+    fetching = map(module_of, program.uses_of(sdk.CLIENT_SESSION))
+    return any(not module.is_test for module in [*naming, *fetching])
 
 
 def _listers(program: Program, caller: Registration) -> list[Registration]:

@@ -175,3 +175,10 @@ def test_two_servers_in_one_scope_each_check_against_their_own_tools(project):
     code = fixed(project, body)
     assert "await on_list_tools(ctx, None)" in code
     assert "await on_list_tools_2(ctx, None)" in code
+
+
+@pytest.mark.parametrize(("library", "is_checked"), [("aiohttp", False), ("mcp", True)])
+def test_only_the_sdk_s_session_can_bring_output_schemas(project, library, is_checked):
+    body = TOOLS + "@server.call_tool()\nasync def call(name, arguments):\n    return []\n"
+    code = fixed(project, body, remote=f"from {library} import ClientSession\n\nSESSION = ClientSession\n")
+    assert ("checked_output" in functions(code)) is is_checked

@@ -1,3 +1,5 @@
+import runpy
+
 import pytest
 
 HEAD = 'from mcp import types\nfrom mcp.server import Server\n\nserver = Server("tides", version="1")\n'
@@ -42,3 +44,15 @@ def test_a_key_that_is_computed_gives_its_method(project):
     project.write({"server.py": HEAD + code})
     assert project.fix() == []
     assert "call_handler(server.get_request_handler(request.method), request)" in project.read("server.py")
+
+
+@pytest.mark.parametrize("claim", ["len(server.request_handlers) > 0", "server.request_handlers"])
+@pytest.mark.parametrize(
+    ("handler", "method"),
+    [("@server.list_tools()\nasync def tools():\n    return []\n", "tools/list"), ("", "ping")],
+)
+def test_a_claim_that_there_are_handlers_asks_for_one(project, claim, handler, method):
+    project.write({"server.py": f"{HEAD}{handler}assert {claim}\n"})
+    assert project.fix() == []
+    assert f'assert server.get_request_handler("{method}") is not None' in project.read("server.py")
+    runpy.run_path(str(project.root / "server.py"))
