@@ -52,19 +52,15 @@ class Template:
         statements = definition.body[1:] if ast.get_docstring(definition) else definition.body
         return self._code(statements, fillings, name)
 
-    def module(self, names: Iterable[str], /, **fillings: str | bool) -> str:
-        """The text of a module with these definitions and those that they use, in the template's order."""
-        linker = _Linker(self.path)
-        wanted = [name for name in names if bindings(name, linker._module.tree)]
-        sources: dict[ast.stmt, str] = {}
-        for name in wanted:
-            sources[linker._definition(name)] = linker.source(name, **fillings)
-            wanted += linker.used.difference(wanted)
-        code = ""
-        for definition in sorted(sources, key=starts_at):
-            gap = "\n" if isinstance(definition, ast.Assign | ast.AnnAssign) else "\n\n\n"
-            code += gap + sources[definition]
-        return "\n".join(["from __future__ import annotations\n", *sorted(linker.imports), code])
+    def module(self, names: Iterable[str], /, *more: Template, **fillings: str | bool) -> str:
+        """The text of one module with these definitions and those that they use, from this and further templates."""
+        linkers = [_Linker(part.path) for part in (self, *more)]
+        wanted = set(names)
+        definitions: list[str] = []
+        for linker in reversed(linkers):  # Each takes names only from those before it.
+            definitions[:0] = linker.linked(wanted, fillings)
+        imports = sorted({line for linker in linkers for line in linker.imports})
+        return "\n".join(["from __future__ import annotations\n", *imports, "".join(definitions)])
 
     @cached_property
     def _module(self) -> Module:
@@ -141,12 +137,30 @@ class _Linker(Template):
         self.used: set[str] = set()
         self.imports: set[str] = set()
 
+    def linked(self, wanted: set[str], fillings: Fillings) -> list[str]:
+        """Its part of what is wanted, in its own order. What that uses becomes wanted too."""
+        sources: dict[ast.stmt, str] = {}
+        pending = sorted(wanted)
+        for name in pending:
+            found = bindings(name, self._module.tree)
+            if found and not isinstance(found[0], ast.alias):
+                sources[self._definition(name)] = self.source(name, **fillings)
+                pending += self.used.difference(pending)
+        wanted.update(pending)
+        pieces = []
+        gap = "\n\n"
+        for definition in sorted(sources, key=starts_at):
+            is_variable = isinstance(definition, ast.Assign | ast.AnnAssign)
+            pieces.append("\n" + (gap if is_variable else "\n\n") + sources[definition])
+            gap = "" if is_variable else "\n\n"
+        return pieces
+
     def _reference(self, name: ast.Name, fillings: Fillings, own_name: str) -> str:
         found = bindings(name.id, name)
         if not found or found != bindings(name.id, self._module.tree) or name.id in fillings:
             return super()._reference(name, fillings, own_name)
         statement = parent(found[0])
-        if isinstance(statement, ast.ImportFrom):
+        if isinstance(statement, ast.ImportFrom) and not statement.level:
             self.imports.add(f"from {statement.module} import {name.id}")
         elif isinstance(statement, ast.Import):
             self.imports.add(f"import {name.id}")

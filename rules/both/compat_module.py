@@ -1,98 +1,92 @@
-"""A project's compat module: where it lies, what it holds, and how the analysis reads it."""
+"""Where a project's compat module lies, and how the analysis reads it."""
 
 from __future__ import annotations
 
 import ast
-import re
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcp_migrate.api import COMPAT_MARK, Module, Program, Project, module_of, project_imports, remembered
+from mcp_migrate.api import Module, Program, Project, from_project, module_of, project_imports, remembered
 
 from .. import sdk
-from ..templates import template
 from ..usage.references import references
-from .exports import export_line, stand_in
+from .needs import Needs
 
-FILE_NAME = f"_{sdk.PACKAGE}_compat.py"
-DOCSTRING = f'''"""Lets this project run on v1 and on v2 of the MCP SDK.
-
-{COMPAT_MARK}
-`mcp-migrate fix` adds what the project comes to need, and `fix --target v2` takes it out.
-"""'''
-EXPORT = re.compile(r"""(?m)^([A-Za-z]\w*|request_ctx): Any = _pick\(\s*["'](mcp[\w.]*)["']""")
-WORD = re.compile(r"\w+")
-FEATURES = (
-    *("HTTP_SETTINGS", "CURRENT_REQUEST", "TOOL_CALLS", "RESOURCE_READS", "PROMPTS", "COMPLETIONS", "LOWLEVEL_INSIDE"),
-    *("QUESTIONS", "PROGRESS", "CHANGES", "SESSION_PROXY", "LIST_TOOLS", "CALL_TOOL", "LIST_RESOURCES"),
-    *("LIST_RESOURCE_TEMPLATES", "READ_RESOURCE", "LIST_PROMPTS", "GET_PROMPT", "SUBSCRIBE_RESOURCE"),
-    *("UNSUBSCRIBE_RESOURCE", "SET_LOGGING_LEVEL", "COMPLETION", "PROGRESS_NOTIFICATION"),
-)
-IMPLIED = {
-    "SESSION_PROXY": {"QUESTIONS", "PROGRESS", "CHANGES"},
-    "CURRENT_REQUEST": {"SESSION_PROXY", "TOOL_CALLS", "RESOURCE_READS", "PROMPTS", "LOWLEVEL_INSIDE"},
-}
-"""Each is needed with any of the others."""
+STEM = f"_{sdk.PACKAGE}_compat"
+FILE_NAME = f"{STEM}.py"
 FUNCTIONS_AS_ON_V1 = """
-from builtins import getattr as sdk_field
-from mcp import McpError as _McpError
+import httpx2 as sdk_httpx
+from builtins import getattr as sdk_field, hasattr as has_field, setattr as set_field
+from importlib.metadata import version
+from mcp import McpError as mcp_error
 
-def mcp_error(error):
-    return _McpError(error)
+MCP_V2 = not version("mcp").startswith("1.")
+
+def sdk_meta(meta):
+    return meta
+
+def sdk_union(union):
+    return union
+
+def on_v1(**keywords):
+    return {}
+
+def on_v2(**keywords):
+    return {}
 
 def sdk_timeout(timeout) -> float: ...
-def sdk_callback(callback) -> object: ...
 """
-
-
-@dataclass
-class Needs:
-    """What a project takes from its compat module."""
-
-    exports: dict[str, str] = field(default_factory=dict)
-    """Names of the SDK, each with its dotted name on v1."""
-    functions: set[str] = field(default_factory=set)
-    features: set[str] = field(default_factory=set)
-    own_errors: set[str] = field(default_factory=set)
-    checks_input: bool = True
-
-    def text(self) -> str:
-        features = set(self.features)
-        for feature, causes in IMPLIED.items():
-            if features & causes:
-                features.add(feature)
-        fillings: dict[str, str | bool] = {feature: feature in features for feature in FEATURES}
-        fillings["CHECKS_INPUT"] = repr(self.checks_input)
-        fillings["OWN_ERRORS"] = "({})".format("".join(f'"{name}", ' for name in sorted(self.own_errors)))
-        lines = [export_line(name, path) for name, path in sorted(self.exports.items())]
-        roots = {*self.functions, *filter(None, map(stand_in, self.exports.values()))}
-        if lines:
-            roots.add("_pick")
-        code = template("compat").module(roots, **fillings)
-        return "\n\n".join([DOCSTRING, code + "\n", "\n".join(lines)]).rstrip() + "\n"
-
-
-def holds(existing: str, wanted: str) -> bool:
-    """Whether a module has all that is wanted, however it was formatted since."""
-    return set(WORD.findall(wanted)) <= set(WORD.findall(existing))
-
-
-def exports_of(text: str) -> dict[str, str]:
-    return dict(EXPORT.findall(text))
 
 
 def as_on_v1(text: str) -> str:
     """What the analysis reads in its place, so that the rules see the SDK's own names behind it."""
     lines = []
     for name, path in exports_of(text).items():
-        module, _, original = path.rpartition(".")
-        lines.append(f"from {module} import {original} as {name}")
-    return "\n".join(lines) + FUNCTIONS_AS_ON_V1
+        module = path.rpartition(".")[0]
+        lines.append(f"from {'httpx2' if module == 'httpx' else module} import {name}")
+    there = Needs()
+    there.add_those_of(text)
+    functions = FUNCTIONS_AS_ON_V1
+    if "sdk_httpx" not in there.functions:
+        functions = functions.replace("import httpx2 as sdk_httpx\n", "")
+    if "mcp_error" not in there.functions:
+        functions = functions.replace("from mcp import McpError as mcp_error\n", "")
+    return "\n".join(lines) + functions
+
+
+def exports_of(text: str) -> dict[str, str]:
+    """The dotted name on v1 of each name that it passes on."""
+    needs = Needs()
+    needs.add_those_of(text)
+    return {name: export.path for name, export in needs.exports.items()}
 
 
 def is_compat(program: Program, node: ast.AST) -> bool:
     return module_of(node).path in program.project_of(node).compat_paths
+
+
+def compat_name(program: Program, name: str, at: ast.AST) -> str:
+    return from_project(compat_path(program, module_of(at)), name)
+
+
+def compat_imports(program: Program, project: Project) -> list[ast.alias]:
+    found = []
+    for module in program.mentioning(STEM) if project.compat_paths else ():
+        for statement in module.nodes(ast.ImportFrom):
+            source = program.imports.source_of(module, statement)
+            if source and Path(f"{source}.py") in project.compat_paths:
+                found += statement.names
+    return found
+
+
+def dotted_name(program: Program, path: Path) -> str:
+    """By which a patch finds the compat module at that path."""
+    names = [STEM]
+    for folder in path.parents:
+        if not program.imports.is_package(str(folder)):
+            break
+        names.insert(0, folder.name)
+    return ".".join(names)
 
 
 def compat_path(program: Program, user: Module) -> Path:
@@ -107,8 +101,8 @@ def compat_path(program: Program, user: Module) -> Path:
 @remembered
 def _main_path(program: Program, project: Project) -> Path:
     users = [module_of(reference.node) for reference in references(program)]
+    users += program.mentioning(STEM)
     own = [module for module in users if module.root == project.root and module.path not in project.compat_paths]
-    own += [module for module in program.mentioning(Path(FILE_NAME).stem) if module.root == project.root]
     sources = [module for module in own if not module.is_test] or own
     packages = Counter(filter(None, map(program.imports.top_package, sources)))
     folders = packages or Counter(module.path.parent for module in sources)
@@ -124,6 +118,8 @@ def _can_import(program: Program, project: Project, user: Module, folder: Path) 
     is_package = program.imports.is_package(str(folder))
     if is_package and project.is_built and user.is_test:
         return True
+    if "sys.path." in user.file.text:  # Its imports of the project may only work further down.
+        return False
     for imported in project_imports(program, user):
         stem = Path(imported.stem)
         if stem.parent == folder or (is_package and stem.is_relative_to(folder)):

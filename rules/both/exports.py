@@ -34,6 +34,8 @@ def stand_in(path: str) -> str:
 
 def twin(path: str) -> str:
     """Its dotted name on v2, if that is one that v1 does not have."""
+    if path.startswith("httpx."):
+        return path.replace("httpx", "httpx2", 1)
     if canonical(path) in TWINS:
         return TWINS[canonical(path)]
     moved = destination(path)
@@ -46,8 +48,3 @@ def works_on_both(path: str) -> bool:
     if not sdk.v1().owns(path):
         return path.partition(".")[0] != "httpx2"
     return sdk.exists(sdk.v1(), path) and sdk.exists(sdk.v2(), path)
-
-
-def export_line(name: str, path: str) -> str:
-    on_v2 = stand_in(path) or f'"{twin(path)}"'
-    return f'{name}: Any = _pick("{path}", {on_v2})'

@@ -5,11 +5,29 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, Major, Program, Rename, call_taking, rule
+from mcp_migrate.api import (
+    Finding,
+    Major,
+    Origin,
+    Program,
+    Rename,
+    call_taking,
+    function_of,
+    is_load,
+    last_name,
+    module_of,
+    rule,
+    statement_of,
+    string_of,
+)
 
 from .. import sdk
-from ..usage.evidence import accesses
+from ..usage.evidence import Evidence, accesses
 from ..usage.signs import v2_signs
+from .compat_module import is_compat
+
+AS_ON_V1 = "Write it as v1 has it, and run `mcp-migrate fix`."
+CLASSES = (sdk.SERVER, sdk.LOWLEVEL, sdk.CONTEXT, sdk.CLIENT_SESSION, sdk.SERVER_SESSION, sdk.MCP_ERROR)
 
 
 @rule(
@@ -20,25 +38,76 @@ from ..usage.signs import v2_signs
 def v2_only(program: Program) -> Iterator[Finding]:
     """Under the target `both`, a name that only v2 has fails on v1.
 
-    A field or a keyword gets its name on v1, which the other rules then make work on v2.
+    A field gets its name on v1, which the other rules then make work on v2. Code that tests the installed major, or
+    tries both spellings, is left alone.
     """
-    if any(project.target is Major.BOTH for project in program.projects):
-        for finding in _v2_spellings(program):
-            if isinstance(finding.at, ast.AST) and program.project_of(finding.at).target is Major.BOTH:
-                yield finding
+    if all(project.target is not Major.BOTH for project in program.projects):
+        return
+    for finding in (*_names(program), *_fields(program), *_members(program), *_keywords(program)):
+        assert isinstance(finding.at, ast.AST)
+        if program.project_of(finding.at).target is Major.BOTH and not is_compat(program, finding.at):
+            yield finding
 
 
-def _v2_spellings(program: Program) -> Iterator[Finding]:
+def _names(program: Program) -> Iterator[Finding]:
     for sign in v2_signs(program):
-        yield Finding(sign, "v1 does not have this.", "Write it as v1 has it, and run `mcp-migrate fix`.")
+        if program.project_of(sign).origin is Origin.V2:
+            advice = "The target `both` starts from code for v1. Go back to that, or stay with `--target v2`."
+            yield Finding(sign, "The project is written for v2, and v1 does not have this.", advice, blocks=True)
+        else:
+            yield Finding(sign, "v1 does not have this.", AS_ON_V1)
+
+
+def _fields(program: Program) -> Iterator[Finding]:
     for old, classes in sdk.renamed_fields().items():
         new = sdk.snake_case(old)
-        places: list[ast.AST] = [access.node for access in accesses(program, new, *classes)]
-        places += [given for given in program.keywords(new) if _builds(program, given, classes)]
-        for place in places:
-            yield Finding(place, f"`{new}` is `{old}` on v1.", f"Write `{old}`.", [Rename(place, new, old)])
+        message, advice = f"`{new}` is `{old}` on v1.", f"Write `{old}`."
+        for access in accesses(program, new, *classes):
+            if access.evidence is not Evidence.GUESS and not _stands_near(old, access.node):
+                yield access.finding(message, advice, [Rename(access.node, new, old)])
+        for given in program.keywords(new):
+            call = call_taking(given.value)
+            if call and not program.symbols(call.func).isdisjoint(classes) and not _stands_near(old, given):
+                # v1 ignores such a keyword, so renaming it changes what the code does there.
+                yield Finding(given, message, advice, [Rename(given, new, old)], safe=False)
 
 
-def _builds(program: Program, given: ast.keyword, classes: list[str]) -> bool:
-    call = call_taking(given.value)
-    return call is not None and not program.symbols(call.func).isdisjoint(classes)
+def _stands_near(name: str, place: ast.AST) -> bool:
+    """Whether the code around tries that name too. To name it to the compat module is no such try."""
+    for node in ast.walk(function_of(place) or statement_of(place)):
+        call = call_taking(node) if string_of(node) == name else None
+        if call and last_name(call.func) in ("getattr", "hasattr"):
+            return True
+        if name in (last_name(node), getattr(node, "arg", "")) and statement_of(node) is statement_of(place):
+            return True
+    return False
+
+
+def _members(program: Program) -> Iterator[Finding]:
+    for cls in CLASSES:
+        new = {name for base in sdk.v2().lineage(cls) for name in sdk.v2().members(base)}
+        for name in sorted(new):
+            if sdk.v1().has_member(cls, name) or not program.mentioning(name):
+                continue
+            if any(program.is_instance(store.value, cls) for store in program.stores(name)):
+                continue  # The project gives it that attribute.
+            for access in program.members(cls, name):
+                if is_load(access) and program.must_be(access.value, cls) and not _stands_near(name, access.value):
+                    yield Finding(access, f"v1 does not have `{name}`.", AS_ON_V1)
+
+
+def _keywords(program: Program) -> Iterator[Finding]:
+    for cls in CLASSES:
+        for method in filter(program.mentioning, sdk.v1().members(cls)):
+            old = sdk.v1().signature(cls, method)
+            if not old or any(name.startswith("**") for name in old["parameters"]):
+                continue
+            for call in program.method_calls(cls, method):
+                for given in call.keywords:
+                    is_new = given.arg and given.arg not in old["parameters"]
+                    if (
+                        is_new
+                        and not module_of(call).is_test
+                        and program.must_be(getattr(call.func, "value", call), cls)
+                    ):
+                        yield Finding(given, f"v1 does not take `{given.arg}=`.", AS_ON_V1)

@@ -3,86 +3,114 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
 
 from mcp_migrate.api import (
-    Edit,
     MoveImport,
     Program,
     RemoveItem,
+    Rename,
     Replace,
     bound_name,
     call_of,
+    call_taking,
     copy,
-    from_project,
+    last_name,
     module_of,
     parent,
+    remembered,
+    statement_of,
     uses,
 )
 
 from .. import sdk
 from ..sdk.destinations import destination
-from ..usage.references import Reference
-from .compat_module import compat_path
+from ..usage.references import Reference, references
+from ..usage.shims import in_import_fallback, is_optional
+from .compat_module import compat_name, compat_path, dotted_name
 from .exports import canonical, stand_in, twin
+from .needs import Export
+from .steps import Steps
 
 
-class Move(NamedTuple):
-    edits: list[Edit]
-    export: str = ""
-    """The name that the compat module has to pass on for it."""
-
-
-def compat_name(program: Program, name: str, at: ast.AST) -> str:
-    return from_project(compat_path(program, module_of(at)), name)
-
-
-def move_of(program: Program, reference: Reference) -> Move | None:
+def move_of(program: Program, reference: Reference) -> Steps | None:
     """None if the compat module cannot serve this place, or need not."""
     node, path = reference
     if isinstance(node, ast.Constant):
         return _in_string(program, node, path)
     if program.library.is_module(path):
-        return _of_module(node, path) if destination(path) else None
-    if not (stand_in(path) or twin(path)) or _is_built_by_hand(node, path):
+        return _of_module(program, node, path) if destination(path) else None
+    if not _differs(path) or _is_built_by_hand(node, path):
         return None
-    name = path.rpartition(".")[2]
+    export = Export(path, is_optional(node) or in_import_fallback(node))
+    steps: Steps = [export, *_fewer_type_arguments(node, path)]
     if isinstance(node, ast.alias):
-        return Move([MoveImport(node, compat_path(program, module_of(node)), name)], name)
-    return Move([Replace(node, compat_name(program, name, node))], name)
+        return [*steps, MoveImport(node, compat_path(program, module_of(node)), export.name)]
+    return [*steps, Replace(node, compat_name(program, export.name, node))]
 
 
-def _of_module(node: ast.AST, path: str) -> Move | None:
-    """A module that v2 lacks. Each name that is taken from it has a reference of its own."""
-    if not isinstance(node, ast.alias):
-        return Move([]) if isinstance(parent(node), ast.Attribute) else None
-    if isinstance(parent(node), ast.Import) and not node.asname:
-        return Move([MoveImport(node, sdk.PACKAGE, "")])
-    only_gives_names = all(isinstance(parent(use), ast.Attribute) for use in uses(bound_name(node), node))
-    return Move([RemoveItem(node)]) if only_gives_names else None
+def _differs(path: str) -> bool:
+    return bool(stand_in(path) or twin(path))
 
 
-def _in_string(program: Program, text: ast.Constant, path: str) -> Move | None:
-    """A patch of a member or a logger's name. To replace the thing itself there would miss what the project has."""
-    moved, whole = destination(path), str(text.value)
-    if not moved or not moved.path or not whole.startswith(path):
+def _uses(node: ast.AST) -> list[ast.AST]:
+    return [*uses(bound_name(node), node)] if isinstance(node, ast.alias) else [node]
+
+
+@remembered
+def _by_node(program: Program) -> dict[ast.AST, Reference]:
+    return {reference.node: reference for reference in references(program)}
+
+
+def _of_module(program: Program, node: ast.AST, path: str) -> Steps | None:
+    """A module that v2 lacks. It can go if each name that is taken from it moves."""
+    if isinstance(node, ast.alias) and isinstance(parent(node), ast.Import) and not node.asname:
+        return [MoveImport(node, sdk.PACKAGE, "")] if twin(path) else None
+    if isinstance(node, ast.alias) and node.name == "*":
         return None
-    call = parent(text)
-    if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("sdk_path"):
-        return Move([])
-    if whole == path and not program.library.is_module(path):
+    for use in _uses(node):
+        taken = _by_node(program).get(parent(use) or use)
+        if not isinstance(parent(use), ast.Attribute) or not taken or move_of(program, taken) is None:
+            return None
+    if not _uses(node):  # It is imported to see whether it is there.
+        return None
+    return [RemoveItem(node)] if isinstance(node, ast.alias) else []
+
+
+def _in_string(program: Program, text: ast.Constant, path: str) -> Steps | None:
+    """The target of a patch, or the name of a module or a logger."""
+    whole, call = str(text.value), call_taking(text)
+    if call and last_name(call.func) == "sdk_path":
+        return []
+    if not whole.startswith(path) or "modules" in ast.dump(statement_of(text)):
+        return None  # A stand-in for a module of the SDK would also have to serve the compat module.
+    is_patch = call is not None and last_name(call.func) in ("patch", "setattr")
+    if is_patch and not program.library.is_module(path) and _differs(path):
+        export = Export(path)
+        module = dotted_name(program, compat_path(program, module_of(text)))
+        return [export, Rename(text, path, f"{module}.{export.name}")]
+    moved = destination(path)
+    if not moved or not moved.path or (whole == path and not program.library.is_module(path)):
+        return None
+    if call and last_name(call.func) in ("import_module", "__import__"):
         return None
     on_v2 = moved.path + whole.removeprefix(path)
-    return Move([Replace(text, f'{compat_name(program, "sdk_path", text)}({copy(text)}, "{on_v2}")')])
+    return [Replace(text, f'{compat_name(program, "sdk_path", text)}({copy(text)}, "{on_v2}")')]
 
 
 def _is_built_by_hand(node: ast.AST, path: str) -> bool:
-    """The request context has other fields on v2, and one type argument less."""
+    """The request context has other fields on v2."""
     if canonical(path) != sdk.REQUEST_CONTEXT:
         return False
-    for use in uses(bound_name(node), node) if isinstance(node, ast.alias) else [node]:
-        holder = parent(use)
-        arguments = getattr(holder.slice, "elts", ()) if isinstance(holder, ast.Subscript) else ()
-        if call_of(use) or len(arguments) > 2:
-            return True
-    return False
+    return any(call_of(use) or call_of(parent(use) or use) for use in _uses(node) if not _is_argument(use))
+
+
+def _is_argument(use: ast.AST) -> bool:
+    return call_taking(use) is not None
+
+
+def _fewer_type_arguments(node: ast.AST, path: str) -> Steps:
+    """v2's request context takes two at most. The third has a default on v1."""
+    if canonical(path) != sdk.REQUEST_CONTEXT:
+        return []
+    generics = (holder for holder in map(parent, _uses(node)) if isinstance(holder, ast.Subscript))
+    return [RemoveItem(extra) for generic in generics for extra in getattr(generic.slice, "elts", [])[2:]]

@@ -4,42 +4,44 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from mcp_migrate.api import (
     Edit,
-    Failure,
     Finding,
+    MoveImport,
+    Origin,
     Program,
     Project,
+    Rename,
     Rule,
     Severity,
     Span,
     WriteModule,
-    ancestors,
     code_of,
     markers,
     module_of,
     project_name,
-    raised_classes,
 )
 
 from .. import sdk
-from ..usage.early_releases import runs_before
-from ..usage.handlers import handlers
-from ..usage.references import references
-from ..usage.registrations import registrations
+from ..usage.references import Reference, references
+from ..usage.registrations import METHODS, registrations
 from ..usage.shims import is_shim
-from .compat_module import FILE_NAME, Needs, exports_of, holds, is_compat
-from .exports import canonical
+from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, is_compat
+from .exports import canonical, works_on_both
 from .moves import move_of
-from .policy import FEATURE_FOR, MOOT, ON_MANIFESTS, ONLY_WITH_A_FIX, RESPELT
-from .undoing import compat_imports
+from .needs import Export, Feature, Need, Needs, offered_functions
+from .policy import WAY_OF
+from .steps import Steps
+from .ways import ON_NAMES, OWN, WAYS
 
 RULE = "compat-module"
-FOR_BOTH = "This has to work on v1 and on v2."
-BY_HAND = "No spelling serves both majors: test `MCP_V2` from the compat module. For v2:"
+BY_HAND = "No spelling serves both majors, so branch on `MCP_V2` from the compat module. For v2:"
+ON_LOWLEVEL = {"lowlevel", "current-request", "questions", "changes", "progress"}
+"""With any of these features, a low-level server has to be the compat module's."""
 
 
 class Plan:
@@ -47,120 +49,152 @@ class Plan:
         self.program, self.project = program, project
         self.findings: dict[str, list[Finding]] = defaultdict(list)
         self._needs = Needs()
-        self._served: list[ast.AST] = []
-        """The places that rely on a feature."""
-        self._moved: set[ast.AST] = set()
-        self._note_present_uses()
-        self._move_names(needs_lowlevel=any(FEATURE_FOR.get(rule.id) for rule, _ in found))
+        self._asked_by: dict[Need, ast.AST | Span] = {}
+        self._moved: set[ast.AST | Span] = set()
+        self._note_present_needs()
         for rule, finding in found:
-            if finding.at not in self._moved and rule.id not in MOOT:
-                self._weigh(rule, finding)
+            if WAY_OF.get(rule.id) not in ON_NAMES:
+                self._settle(rule, finding)
+        self._note_lowlevel_needs()
+        stuck = {finding.at for rule, finding in found if WAY_OF.get(rule.id) == ON_NAMES[1] and not finding.edits}
+        for reference in references(program):
+            if reference.node not in stuck and self._has_to_move(reference):
+                self._move(reference)
+        for rule, finding in found:
+            if WAY_OF.get(rule.id) in ON_NAMES and finding.at not in self._moved:
+                self._settle(rule, finding)
         self._add_writes()
 
-    def _note_present_uses(self) -> None:
-        exports: dict[str, str] = {}
+    def _note_present_needs(self) -> None:
+        """What a compat module has, it keeps: the findings that asked for it are gone."""
         for path in self.project.compat_paths:
-            exports |= exports_of(self.program.tree.text(path))
+            self._needs.add_those_of(self.program.tree.text(path))
         for alias in compat_imports(self.program, self.project):
-            if alias.name in exports:
-                self._needs.exports[alias.name] = exports[alias.name]
-            else:
+            if alias.name in offered_functions():
                 self._needs.functions.add(alias.name)
 
-    def _move_names(self, needs_lowlevel: bool) -> None:
-        for reference in references(self.program):
-            node, path = reference
-            if (
-                module_of(node).root != self.project.root
-                or is_compat(self.program, node)
-                or is_shim(self.program, node)
-            ):
-                continue
-            move = move_of(self.program, reference)
-            if not move or (canonical(path) == sdk.LOWLEVEL and not needs_lowlevel):
-                continue
-            if move.export and canonical(self._needs.exports.setdefault(move.export, path)) != canonical(path):
-                continue  # Another name of the SDK is spelt the same.
-            self._moved.add(node)
-            if move.edits:
-                message = f"`{path}` is not the same on both majors."
-                self.findings[RULE].append(Finding(node, message, "Take it from the compat module.", move.edits))
-
-    def _weigh(self, rule: Rule, finding: Finding) -> None:
-        at = finding.at
-        if isinstance(at, Span) or rule.id in ON_MANIFESTS:
-            self.findings[rule.id].append(replace(finding))
-        elif rule.id in FEATURE_FOR and (finding.edits or rule.id not in ONLY_WITH_A_FIX):
-            self._add_feature(FEATURE_FOR[rule.id], at)
-        else:
-            self._respell(rule, finding)
-
-    def _respell(self, rule: Rule, finding: Finding) -> None:
-        edits = RESPELT[rule.id](self.program, finding) if rule.id in RESPELT else None
-        if edits is None and (finding.severity or rule.severity) is Severity.NOTE and finding.edits:
+    def _note_lowlevel_needs(self) -> None:
+        if not self._needs.features & {"lowlevel", "lowlevel-inside"}:
             return
-        if edits is None:
-            advice = f"{BY_HAND} {finding.advice}" if finding.edits else finding.advice
-            self.findings[rule.id].append(replace(finding, advice=advice, edits=()))
-        elif edits or not finding.edits:
-            self.findings[rule.id].append(replace(finding, advice=_advice(finding, edits), edits=edits))
-
-    def _add_feature(self, feature: str, at: ast.AST) -> None:
-        self._served.append(at)
-        self._needs.features.add(feature)
-        failure = next((node for node in (at, *ancestors(at)) if isinstance(node, Failure)), None)
-        if failure:
-            for cls in raised_classes(self.program, failure)[:1]:
-                self._needs.own_errors.add(cls.name if isinstance(cls, ast.ClassDef) else cls.rpartition(".")[2])
-
-    def _complete_needs(self) -> None:
-        needs = self._needs
         for registration in registrations(self.program):
-            needs.features.add(registration.kind.upper())
-            needs.checks_input = not runs_before(self.program, registration.access.node, "1.10")
-        if "PROMPTS" in needs.features and any(handler.kind == "completion" for handler in handlers(self.program)):
-            needs.features.add("COMPLETIONS")
-        for finding in (finding for found in self.findings.values() for finding in found):
-            needs.functions |= {name for name, _ in _compat_names(finding)} - needs.exports.keys()
+            self._ask(Feature(registration.kind.replace("_", "-")), registration.access.node)
+        wanted = {kind: kind.replace("_", "-") for kind in METHODS if self.program.strings(kind)}
+        wanted |= dict.fromkeys(("request_handlers", "notification_handlers"), "handler-tables")
+        wanted |= dict.fromkeys(("request_context", "request_ctx"), "current-request")
+        for word, feature in wanted.items():
+            for module in self.program.mentioning(word):
+                if module.root == self.project.root:
+                    self._ask(Feature(feature), next(iter(module.attributes.get(word, ())), module.tree))
+
+    def _has_to_move(self, reference: Reference) -> bool:
+        node, path = reference
+        if module_of(node).root != self.project.root or is_compat(self.program, node) or is_shim(self.program, node):
+            return False
+        if canonical(path) == sdk.LOWLEVEL:
+            return not self._needs.features.isdisjoint(ON_LOWLEVEL)
+        # A shim of its own copes with what such a name does on either major.
+        return not (self.project.origin is Origin.BOTH and works_on_both(path))
+
+    def _move(self, reference: Reference) -> None:
+        steps = move_of(self.program, reference)
+        if steps is None or self._clashes(steps):
+            return
+        node, path = reference
+        self._moved.add(node)
+        edits = self._take(steps, node)
+        if edits:
+            message = f"`{path}` is not the same on both majors."
+            self.findings[RULE].append(Finding(node, message, "Take it from the compat module.", edits))
+
+    def _clashes(self, steps: Steps) -> bool:
+        """Whether the compat module passes on something else under the same name."""
+        exports = [step for step in steps if isinstance(step, Export)]
+        return any(canonical(self._needs.exports.get(new.name, new).path) != canonical(new.path) for new in exports)
+
+    def _settle(self, rule: Rule, finding: Finding) -> None:
+        way = WAY_OF.get(rule.id, "")
+        if way == OWN:
+            self.findings[rule.id].append(replace(finding))
+            return
+        is_in_code = isinstance(finding.at, ast.AST)
+        if isinstance(finding.at, ast.AST) and is_shim(self.program, finding.at):
+            return
+        steps = WAYS[way](self.program, finding) if way and (is_in_code or way == "moot") else None
+        if steps is None or self._clashes(steps):
+            self.findings[rule.id].append(_by_hand(rule, finding))
+        elif edits := self._take(steps, finding.at):
+            names = sorted(name for name, _ in _compat_names(edits))
+            advice = f"Use `{names[0]}` from the compat module." if names else finding.advice
+            self.findings[rule.id].append(replace(finding, advice=advice, edits=edits, late=False))
+
+    def _take(self, steps: Steps, at: ast.AST | Span) -> list[Edit]:
+        """Note the needs among the steps, and give the edits."""
+        edits = []
+        for step in steps:
+            if isinstance(step, Need):
+                self._ask(step, at)
+            else:
+                edits.append(step)
+        return edits
+
+    def _ask(self, need: Need, at: ast.AST | Span) -> None:
+        self._needs.add(need)
+        self._asked_by.setdefault(need, at)
 
     def _add_writes(self) -> None:
         """Each fix that uses the compat module brings it up to date."""
-        self._complete_needs()
-        if not self._needs.exports and not self._needs.functions:
+        findings = [finding for found in self.findings.values() for finding in found]
+        for finding in findings:
+            self._needs.functions |= {name for name, _ in _compat_names(finding.edits)} - self._needs.exports.keys()
+        used = list(map(self._paths_for, findings))
+        outdated = [path for path in sorted(set(self.project.compat_paths).union(*used)) if not self._is_met_at(path)]
+        if not outdated:
             return
         text = self._needs.text()
-        for finding in (finding for found in self.findings.values() for finding in found):
-            paths = {path for _, path in _compat_names(finding)}
-            finding.edits = [
-                *finding.edits,
-                *(edit for path in sorted(paths) for edit in self._write(path, text, finding.at)),
-            ]
-        for path in self.project.compat_paths:
-            at = self._served[0] if self._served else self.program.tree.module(path).tree  # type: ignore[union-attr]
-            if edits := self._write(path, text, at):
-                message = "The compat module lacks something that the project now needs on v2."
-                self.findings[RULE].append(Finding(at, message, "Run `mcp-migrate fix`.", edits))
+        writes = {path: WriteModule(path, self.project.root, text) for path in outdated}
+        for finding, paths in zip(findings, used, strict=True):
+            finding.edits = [*finding.edits, *(writes[path] for path in outdated if path in paths)]
+        for path in outdated:
+            if path in self.project.compat_paths and (at := self._first_unmet(path)):
+                message = "The compat module lacks something that this needs on v2."
+                self.findings[RULE].append(Finding(at, message, "Run `mcp-migrate fix`.", [writes[path]]))
 
-    def _write(self, path: Path, text: str, at: ast.AST | Span) -> list[Edit]:
-        if path in self.project.compat_paths and holds(self.program.tree.text(path), text):
-            return []
-        return [WriteModule(path, self.project.root, text)]
+    def _paths_for(self, finding: Finding) -> set[Path]:
+        paths = {path for _, path in _compat_names(finding.edits)}
+        for edit in finding.edits:
+            if isinstance(edit, Rename) and STEM in edit.new:  # The target of a patch.
+                paths.add(compat_path(self.program, module_of(edit.node)))
+        return paths
+
+    def _is_met_at(self, path: Path) -> bool:
+        return path in self.project.compat_paths and self._needs.are_met_by(self.program.tree.text(path))
+
+    def _first_unmet(self, path: Path) -> ast.AST | Span | None:
+        there = Needs()
+        there.add_those_of(self.program.tree.text(path))
+        for need, at in self._asked_by.items():
+            if not there.has(need):
+                return at
+        missing = self._needs.functions - there.functions
+        return next((alias for alias in compat_imports(self.program, self.project) if alias.name in missing), None)
 
 
-def _advice(finding: Finding, edits: list[Edit]) -> str:
-    names = sorted({name for name, _ in _compat_names(replace(finding, edits=edits))})
-    return f"Use `{names[0]}` from the compat module." if names else finding.advice
+def _by_hand(rule: Rule, finding: Finding) -> Finding:
+    """What `fix` would have mended for v2 must not pass as a mere note."""
+    if not finding.edits:
+        return replace(finding)
+    severity = finding.severity or rule.severity
+    if severity is Severity.NOTE and finding.safe:
+        severity = Severity.WARNING
+    return replace(finding, advice=f"{BY_HAND} {finding.advice}", edits=(), severity=severity)
 
 
-def _compat_names(finding: Finding) -> set[tuple[str, Path]]:
-    """What its edits take from a compat module, and from which."""
+def _compat_names(edits: Iterable[Edit]) -> set[tuple[str, Path]]:
+    """What these edits take from a compat module, and from which."""
     found = set()
-    for edit in finding.edits:
-        module = getattr(edit, "module", None)
-        if isinstance(module, Path):
-            found.add((getattr(edit, "name", ""), module))
+    for edit in edits:
+        if isinstance(edit, MoveImport) and isinstance(edit.module, Path):
+            found.add((edit.name, edit.module))
         for payload in markers(code_of(edit), "p"):
-            name, path = project_name(payload)
-            if path.name == FILE_NAME:
-                found.add((name, path))
-    return found
+            found.add(project_name(payload))
+    return {(name, path) for name, path in found if path.name == FILE_NAME}

@@ -1,72 +1,48 @@
-"""What becomes of each rule's findings under the target `both`. One that is not listed needs a person."""
+"""Each rule's way under the target `both`. One that is not listed needs a person."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from mcp_migrate.api import Finding, Program
-
 from ..dependencies import RULES as DEPENDENCY_RULES
-from . import respelling
-from .respelling import Edits
 
-ON_MANIFESTS = {rule.id for rule in DEPENDENCY_RULES}
-"""These know the target themselves."""
-SAME = (
-    *(
-        "ctor-positional",
-        "ctor-old-kwargs",
-        "mount-path",
-        "model-dump",
-        "result-new-fields",
-        "uri-argument",
-        "uri-value",
-    ),
-    *("uri-normalisation", "result-validation", "incidental-imports", "type-aliases", "task-constants", "moved-names"),
-    *("old-1x-names", "sync-thread", "shared-state", "sync-wrapper-coroutine", "resource-kwargs", "resource-not-found"),
-    *("structured-output", "readonly-properties", "manager-context", "capability-experimental", "timeout-code"),
-    *("httpx-objects", "httpx-except", "httpx-logger", "oauth-timeout", "oauth-trailing-slash", "client-send-hints"),
-    *(
-        "elicitation-isinstance",
-        "mcp-error-args",
-        "mcp-error-subclass",
-        "initialization-options",
-        "http-client-timeout",
-    ),
-)
-RESPELT: dict[str, Callable[[Program, Finding], Edits]] = {
-    **dict.fromkeys(SAME, respelling.same),
-    **dict.fromkeys(("camel-attribute", "camel-string", "context-fastmcp"), respelling.field),
-    **dict.fromkeys(("context-log-kwargs", "elicit-keyword", "group-args"), respelling.by_position),
-    "root-model": respelling.union,
-    "request-meta": respelling.meta,
-    "mcp-error-ctor": respelling.error,
-    "timeout-seconds": respelling.timeout,
-    "list-cursor": respelling.cursor,
-    "server-capabilities": respelling.capabilities,
-    "oauth-callback": respelling.callback,
+RULES_BY_WAY = {
+    "own": " ".join(rule.id for rule in DEPENDENCY_RULES),
+    "same": "ctor-positional mount-path model-dump result-new-fields uri-argument uri-value uri-normalisation "
+    "result-validation sync-thread shared-state sync-wrapper-coroutine resource-kwargs resource-not-found "
+    "readonly-properties capability-experimental timeout-code httpx-objects httpx-logger oauth-timeout "
+    "oauth-trailing-slash client-send-hints elicitation-isinstance initialization-options http-client-timeout",
+    "name": "fastmcp-module fastmcp-class fastmcp-error mcp-error-name type-aliases task-constants incidental-imports "
+    "moved-names protocol-constants old-1x-names streamablehttp-client connected-session request-context-type",
+    "name-if-fixable": "message-handler",
+    "keywords": "default-version file-resource run-stateless",
+    "httpx-errors": "httpx-except",
+    "field": "camel-attribute camel-string context-fastmcp context-client-id dump-key",
+    "by-position": "context-log-kwargs elicit-keyword group-args",
+    "union": "root-model",
+    "meta": "request-meta",
+    "error": "mcp-error-ctor",
+    "error-message": "mcp-error-args",
+    "error-attribute": "mcp-error-subclass",
+    "timeout": "timeout-seconds",
+    "cursor": "list-cursor",
+    "capabilities": "server-capabilities",
+    "callback": "oauth-callback",
+    "no-context": "manager-context",
+    "type-arguments": "context-generics",
+    "override": "override-signature",
+    "error-text": "tool-exception-text tool-mcp-error resource-exception-text prompt-exception-text",
+    "all-error-text": "library-error-text",
+    "nested-call": "nested-call-context",
+    "replaced-method": "replaced-method",
+    "inner-server": "private-lowlevel",
+    "questions": "no-back-channel",
+    "changes": "change-notifications",
+    "progress": "unrelated-progress",
+    "event-limit": "sse-event-cap",
+    "http-settings": "ctor-transport settings-fields settings-out-of-sight",
+    "tool-calls": "direct-call-tool",
+    "current-request": "get-context lowlevel-request-context",
+    "lowlevel": "lowlevel-decorators handler-dicts lowlevel-ctor lowlevel-generics decorator-probe",
+    "moot": "default-name camel-keyword stream-tuple decorator-doubles prompt-error-type context-lifespan-type "
+    "names-in-prose httpx-in-public-api settings-host-rebinding",
 }
-FEATURE_FOR = {
-    **dict.fromkeys(
-        ("ctor-transport", "settings-fields", "settings-host-rebinding", "settings-out-of-sight"), "HTTP_SETTINGS"
-    ),
-    **dict.fromkeys(("tool-exception-text", "tool-mcp-error", "direct-call-tool", "replaced-method"), "TOOL_CALLS"),
-    **dict.fromkeys(("nested-call-context", "override-signature"), "TOOL_CALLS"),
-    **dict.fromkeys(("get-context", "lowlevel-request-context"), "CURRENT_REQUEST"),
-    **dict.fromkeys(("lowlevel-decorators", "handler-dicts", "lowlevel-ctor", "lowlevel-generics"), "LOWLEVEL"),
-    "resource-exception-text": "RESOURCE_READS",
-    "prompt-exception-text": "PROMPTS",
-    "private-lowlevel": "LOWLEVEL_INSIDE",
-    "no-back-channel": "QUESTIONS",
-    "unrelated-progress": "PROGRESS",
-    "change-notifications": "CHANGES",
-}
-"""The compat module's servers do this as v1's did, so the code stays as it is."""
-ONLY_WITH_A_FIX = {"no-back-channel"}
-"""Where the fix for v2 is refused, as for a tool that writes before it asks, so is the feature."""
-MOOT = {
-    *("default-name", "default-version", "camel-keyword", "stream-tuple", "decorator-doubles", "decorator-probe"),
-    *("prompt-error-type", "context-lifespan-type", "context-generics", "old-names-in-text"),
-    *("httpx-in-public-api"),
-}
-"""These come of moving the code to v2's spelling, which does not happen."""
+WAY_OF = {rule: way for way, rules in RULES_BY_WAY.items() for rule in rules.split()}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from mcp_migrate.api import (
     Edit,
@@ -13,38 +13,32 @@ from mcp_migrate.api import (
     Program,
     Project,
     RemoveItem,
+    Rename,
     Replace,
     WriteModule,
     bound_name,
     call_of,
     copy,
     imported,
+    last_name,
     occurrences,
     parent,
     string_of,
 )
 
-from .compat_module import FILE_NAME, exports_of
+from .compat_module import STEM, compat_imports, exports_of
 
-STEM = Path(FILE_NAME).stem
-WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "sdk_callback", "sdk_path"}
+WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "as_timedelta", "sdk_callback", "sdk_path"}
 """On v1 each gives its first argument."""
 AS_ON_V1 = {
     "has_field": "hasattr",
     "mcp_error": imported("mcp.shared.exceptions", "McpError"),
-    "sdk_httpx": imported("httpx2"),
+    "sdk_httpx": imported("httpx"),
     "REQUEST_TIMEOUT": "408",
+    "SESSION_LOST": "32600",
 }
-
-
-def compat_imports(program: Program, project: Project) -> list[ast.alias]:
-    found = []
-    for module in program.mentioning(STEM) if project.compat_paths else ():
-        for statement in module.nodes(ast.ImportFrom):
-            source = program.imports.source_of(module, statement)
-            if source and Path(f"{source}.py") in project.compat_paths:
-                found += statement.names
-    return found
+ADDED_FOR_V2 = ("version", "encoding")
+TARGET = re.compile(rf"((?:\w+\.)*{STEM}\.(\w+))(?:\.\w+)*")
 
 
 def removal(program: Program, project: Project) -> Iterator[Finding]:
@@ -53,11 +47,16 @@ def removal(program: Program, project: Project) -> Iterator[Finding]:
         exports |= exports_of(program.tree.text(path))
     edits: list[Edit] = [WriteModule(path, project.root, None) for path in project.compat_paths]
     aliases = compat_imports(program, project)
-    by_hand = _other_mentions(program, project)
+    by_hand = _imports_of_module(program, project)
+    for text, renaming in _patches(program, project, exports):
+        if renaming:
+            edits.append(renaming)
+        else:
+            by_hand.append(text)
     for alias in aliases:
         if alias.name in exports:
-            module, _, name = exports[alias.name].rpartition(".")
-            edits.append(MoveImport(alias, module, name))
+            source, _, name = exports[alias.name].rpartition(".")
+            edits.append(MoveImport(alias, source, name))
             continue
         for place in occurrences(program, bound_name(alias), alias):
             edit = RemoveItem(place) if isinstance(place, ast.alias) else _as_on_v1(alias.name, place)
@@ -66,38 +65,52 @@ def removal(program: Program, project: Project) -> Iterator[Finding]:
             else:
                 by_hand.append(place)
     for place in by_hand:
-        yield Finding(
-            place, "This needs the compat module, which is to go.", "Keep only what it does on v1.", blocks=True
-        )
-    if aliases and not by_hand:
+        advice = "Keep only what it does on v1, and run this again; then bring in what you wrote for v2."
+        yield Finding(place, "This needs the compat module, which is to go.", advice, blocks=True)
+    if not by_hand:
+        module = program.tree.module(project.compat_paths[0])
+        assert module
         message = "The project is to run on v2 alone, and still has its compat module."
-        yield Finding(aliases[0], message, 'Take it out, or set `target = "both"`.', edits, prepares=True)
+        yield Finding(
+            aliases[0] if aliases else module.tree,
+            message,
+            'Take it out, or set `target = "both"`.',
+            edits,
+            prepares=True,
+        )
 
 
-def _other_mentions(program: Program, project: Project) -> list[ast.AST]:
-    """Imports of the module itself, and patches of what is in it."""
-    found: list[ast.AST] = []
-    for module in program.mentioning(STEM):
-        if module.root == project.root:
-            found += [alias for alias in module.nodes(ast.alias) if alias.name.endswith(STEM)]
-            found += [
-                node
-                for text, nodes in module.strings.items()
-                if f"{STEM}." in text and " " not in text
-                for node in nodes
-            ]
-    return found
+def _imports_of_module(program: Program, project: Project) -> list[ast.AST]:
+    modules = [module for module in program.mentioning(STEM) if module.root == project.root]
+    return [alias for module in modules for alias in module.nodes(ast.alias) if alias.name.endswith(STEM)]
+
+
+def _patches(program: Program, project: Project, exports: dict[str, str]) -> Iterator[tuple[ast.AST, Edit | None]]:
+    """The strings that name something in the compat module, or that a module has from there."""
+    for module in {*program.mentioning(STEM), *program.mentioning("sdk_httpx")}:
+        for text, nodes in module.strings.items() if module.root == project.root else ():
+            target = TARGET.fullmatch(text)
+            for node in nodes:
+                if target:
+                    yield node, Rename(node, target[1], exports[target[2]]) if target[2] in exports else None
+                elif ".sdk_httpx" in text and " " not in text:
+                    yield node, Rename(node, "sdk_httpx", "httpx")
 
 
 def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     if not isinstance(use, ast.Name):
         return None
+    if name == "sdk_httpx" and (twin := _twin_in_group(use)):
+        return RemoveItem(twin)
     if name in AS_ON_V1:
         return Replace(use, AS_ON_V1[name])
     call = call_of(use)
+    holder = parent(call) if call else None
+    if call and name in ("on_v1", "on_v2") and isinstance(holder, ast.keyword) and not holder.arg:
+        return _as_keyword(name, call, holder)
     if not call or not call.args:
         return None
-    first, holder = copy(call.args[0]), parent(call)
+    first = copy(call.args[0])
     if name in WRAPPERS:
         return Replace(call, first)
     if name in ("sdk_field", "set_field"):
@@ -109,6 +122,21 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     if name == "from_cursor" and isinstance(holder, ast.keyword):
         return Replace(holder, f"cursor={first}")
     return None
+
+
+def _twin_in_group(use: ast.Name) -> ast.AST | None:
+    """`sdk_httpx.ReadError`, where `httpx.ReadError` stands beside it."""
+    cls = parent(use)
+    items = getattr(parent(cls), "elts", ()) if isinstance(cls, ast.Attribute) else ()
+    return cls if f"httpx.{last_name(cls)}" in map(ast.unparse, items) else None
+
+
+def _as_keyword(function: str, call: ast.Call, item: ast.keyword) -> Edit | None:
+    if len(call.keywords) != 1 or not call.keywords[0].arg:
+        return None
+    if function == "on_v2":  # The rule that added it adds it again.
+        return RemoveItem(item) if call.keywords[0].arg in ADDED_FOR_V2 else None
+    return Replace(item, f"{call.keywords[0].arg}={copy(call.keywords[0].value)}")
 
 
 def _as_attribute(function: str, call: ast.Call) -> Edit:

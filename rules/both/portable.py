@@ -1,0 +1,140 @@
+"""Fixes for v2 that hold on v1 too, as they are or with names from the compat module."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import replace
+
+from mcp_migrate.api import (
+    MARKER,
+    AddDecorator,
+    AddItem,
+    Edit,
+    Finding,
+    Helper,
+    InsertAfter,
+    InsertBefore,
+    MoveImport,
+    Program,
+    RemoveItem,
+    Rename,
+    Replace,
+    call_taking,
+    copy,
+    last_name,
+    markers,
+    module_of,
+    parent,
+    span,
+)
+
+from .. import sdk
+from .compat_module import compat_name, compat_path
+from .exports import twin, works_on_both
+from .needs import Export
+from .steps import Steps, is_call_of
+
+FROM_COMPAT = {
+    "httpx2": "sdk_httpx",
+    "mcp.types.REQUEST_TIMEOUT": "REQUEST_TIMEOUT",
+    "mcp.types.INVALID_REQUEST": "SESSION_LOST",
+}
+WITH_CODE = (Replace, AddItem, InsertBefore, InsertAfter, AddDecorator)
+SAME_WORDS = {("meta", "_meta"), ("def", "async def")}
+KEYWORD = re.compile(r"(\w+)=")
+
+
+def same(program: Program, finding: Finding) -> Steps | None:
+    """The fix for v2, where all that it names is in v1 too, or in the compat module."""
+    steps: Steps = []
+    for edit in finding.edits:
+        portable = _portable(program, edit)
+        if portable is None:
+            return None
+        steps += portable
+    return steps or None
+
+
+def _portable(program: Program, edit: Edit) -> Steps | None:
+    if isinstance(edit, MoveImport) and edit.module == "httpx2":
+        return [Export(f"httpx.{edit.name}"), replace(edit, module=compat_path(program, module_of(edit.node)))]
+    if isinstance(edit, MoveImport):
+        return [edit] if works_on_both(f"{edit.module}.{edit.name}".rstrip(".")) else None
+    if isinstance(edit, Rename) and edit.new == "httpx2" and isinstance(edit.node, ast.Constant):
+        return _patch_of_httpx(program, edit.node)
+    if isinstance(edit, Rename):
+        return [edit] if (edit.old, edit.new) in SAME_WORDS else None
+    if not isinstance(edit, WITH_CODE):
+        return [edit]
+    exports: Steps = []
+
+    def respelt(marker: re.Match[str]) -> str:
+        path = _dotted(marker[2]) if marker[1] == "i" else ""
+        if path in FROM_COMPAT:
+            return compat_name(program, FROM_COMPAT[path], edit.node)
+        on_v1 = path.replace(".mcpserver.", ".fastmcp.")
+        if on_v1 != path and twin(on_v1) == path:
+            exports.append(Export(on_v1))
+            return compat_name(program, Export(on_v1).name, edit.node)
+        return marker[0]
+
+    code = MARKER.sub(respelt, edit.code)
+    return [*exports, replace(edit, code=code)] if _is_portable(code) else None
+
+
+def _patch_of_httpx(program: Program, text: ast.Constant) -> Steps:
+    target = str(text.value)
+    if is_call_of(call_taking(text), "sdk_path"):
+        return []
+    if not target.startswith("httpx."):
+        return [Rename(text, "httpx", "sdk_httpx")]
+    return [Replace(text, f'{compat_name(program, "sdk_path", text)}({copy(text)}, "{twin(target)}")')]
+
+
+def _dotted(payload: str) -> str:
+    return payload.replace(":", ".").rstrip(".")
+
+
+def _is_portable(code: str) -> bool:
+    imported = re.findall(r"\0i([^\0]*)\0((?:\.\w+)?)", code)
+    for payload, attribute in imported:
+        path = _dotted(payload)
+        if not works_on_both(path + attribute if sdk.v1().is_module(path) else path):
+            return False
+    return all(_is_portable(Helper.decode(payload).source) for payload in markers(code, "h"))
+
+
+def httpx_errors(program: Program, finding: Finding) -> Steps | None:
+    """An exception of httpx that is matched, unless its twin stands beside it already."""
+    cls = finding.at
+    assert isinstance(cls, ast.AST)
+    around = parent(cls)
+    while around and isinstance(parent(around), ast.BinOp | ast.MatchOr):
+        around = parent(around)
+    is_group = isinstance(around, ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.MatchOr)
+    if around and is_group and f"sdk_httpx.{last_name(cls)}" in span(around).text:
+        return []
+    return same(program, finding)
+
+
+def keywords(program: Program, finding: Finding) -> Steps | None:
+    """A fix that only adds and removes keywords: each goes to the major that takes it."""
+    if not finding.edits:
+        return None
+    steps: Steps = []
+    for edit in finding.edits:
+        if isinstance(edit, RemoveItem) and isinstance(edit.node, ast.keyword):
+            code = f"{edit.node.arg}={copy(edit.node.value)}"
+            steps.append(Replace(edit.node, f"**{compat_name(program, 'on_v1', edit.node)}({code})"))
+        elif isinstance(edit, AddItem) and isinstance(edit.node, ast.Call) and (name := KEYWORD.match(edit.code)):
+            if not _is_given_on_v2(edit.node, name[1]):
+                steps.append(replace(edit, code=f"**{compat_name(program, 'on_v2', edit.node)}({edit.code})"))
+        else:
+            return None
+    return steps
+
+
+def _is_given_on_v2(call: ast.Call, name: str) -> bool:
+    inner = (given.value for given in call.keywords if is_call_of(given.value, "on_v2"))
+    return any(given.arg == name for choice in inner for given in getattr(choice, "keywords", ()))

@@ -1,0 +1,98 @@
+"""Clients, as v1 has them."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+from pkgutil import resolve_name
+from typing import Any
+
+from .compat import (
+    MCP_V2,
+    _types,
+    sdk_httpx,
+)
+from .compat_values import (
+    _seconds,
+)
+
+
+def from_cursor(cursor: str | None) -> dict[str, Any]:
+    """Give the keyword by which a session asks for the page at a cursor."""
+    if not MCP_V2:
+        return {"cursor": cursor}
+    return {"params": None if cursor is None else _types.PaginatedRequestParams(cursor=cursor)}
+
+
+def server_capabilities(session: Any) -> Any:
+    """Give what the server offered to this session."""
+    if hasattr(session, "get_server_capabilities"):
+        return session.get_server_capabilities()
+    return session.server_capabilities
+
+
+def sdk_callback(callback: Callable[[], Awaitable[Any]]) -> Any:
+    """Adapt an OAuth callback that returns the code and the state."""
+
+    async def with_result() -> Any:
+        code, state = await callback()
+        return resolve_name("mcp.client.auth.AuthorizationCodeResult")(code=code, state=state)
+
+    return with_result if MCP_V2 else callback
+
+
+@asynccontextmanager
+async def _streamable_http_client(
+    url: str, *, http_client: Any = None, terminate_on_close: bool = True
+) -> AsyncGenerator[tuple[Any, Any, Callable[[], str | None]], None]:
+    session_id: str | None = None
+
+    async def remember(response: Any) -> None:
+        nonlocal session_id
+        session_id = response.headers.get("mcp-session-id", session_id)
+
+    connect = resolve_name("mcp.client.streamable_http.streamable_http_client")
+    async with AsyncExitStack() as stack:
+        if http_client is None:
+            http_client = await stack.enter_async_context(
+                sdk_httpx.AsyncClient(timeout=sdk_httpx.Timeout(30, read=300))
+            )
+        http_client.event_hooks["response"].append(remember)
+        stack.callback(http_client.event_hooks["response"].remove, remember)
+        options = {"terminate_on_close": terminate_on_close, "max_sse_event_size": 64 * 1024 * 1024}
+        read, write = await stack.enter_async_context(connect(url, http_client=http_client, **options))
+        yield read, write, lambda: session_id
+
+
+@asynccontextmanager
+async def _streamablehttp_client(
+    url: str,
+    headers: dict[str, str] | None = None,
+    timeout: float | timedelta = 30,
+    sse_read_timeout: float | timedelta = 300,
+    **options: Any,
+) -> AsyncGenerator[tuple[Any, Any, Callable[[], str | None]], None]:
+    make_client = options.pop("httpx_client_factory", sdk_httpx.AsyncClient)
+    timeouts = sdk_httpx.Timeout(_seconds(timeout), read=_seconds(sse_read_timeout))
+    async with (
+        make_client(headers=headers, timeout=timeouts, auth=options.pop("auth", None)) as client,
+        _streamable_http_client(url, http_client=client, **options) as streams,
+    ):
+        yield streams
+
+
+@asynccontextmanager
+async def _create_connected_server_and_client_session(
+    server: Any, read_timeout_seconds: timedelta | None = None, **options: Any
+) -> AsyncGenerator[Any, None]:
+    seconds = _seconds(read_timeout_seconds)
+    async with resolve_name("mcp.Client")(server, mode="legacy", read_timeout_seconds=seconds, **options) as client:
+        yield client.session
+
+
+class _NeverSent:
+    """A message handler of v2 is given no requests."""
+
+    def __class_getitem__(cls, _parameters: Any) -> Any:
+        return cls

@@ -1,0 +1,102 @@
+"""Fields, errors and timeouts, whichever major is installed."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, create_model
+from pydantic.alias_generators import to_snake
+
+from .compat import (
+    CLIENT_ID,
+    CONTEXT_SERVER,
+    MCP_V2,
+    ROOT,
+    _McpError,
+)
+
+_REQUIRED: Any = object()
+
+
+def field_name(name: str) -> str:
+    """Spell a field of v1 as the installed SDK does."""
+    if CONTEXT_SERVER:
+        if MCP_V2 and name.endswith("fastmcp"):
+            return name.replace("fastmcp", "mcp_server")
+    return to_snake(name) if MCP_V2 else name
+
+
+def sdk_field(value: Any, name: str, default: Any = _REQUIRED) -> Any:
+    """Read a field by its name on v1."""
+    if MCP_V2 and isinstance(value, BaseModel) and not hasattr(value, name):
+        if ROOT:
+            if name == "root":
+                return value
+        if CLIENT_ID:
+            if name == "client_id":
+                return (sdk_field(value, "request_context").meta or {}).get(name)
+        name = field_name(name)
+    return getattr(value, name) if default is _REQUIRED else getattr(value, name, default)
+
+
+def has_field(value: Any, name: str) -> bool:
+    """Test for a field by its name on v1."""
+    missing = object()
+    return sdk_field(value, name, missing) is not missing
+
+
+def set_field(value: Any, name: str, new: Any) -> None:
+    """Assign a field by its name on v1."""
+    is_renamed = isinstance(value, BaseModel) and not hasattr(value, name)
+    setattr(value, field_name(name) if is_renamed else name, new)
+
+
+_Meta: Any = create_model("Meta", __config__={"extra": "allow"}, progressToken=(Any, None))
+
+
+def sdk_meta(meta: Any) -> Any:
+    """Give a request's `meta` the attributes that it has on v1."""
+    if not isinstance(meta, dict):
+        return meta
+    extra = {key: value for key, value in meta.items() if key != "progress_token"}
+    return _Meta(progressToken=meta.get("progress_token"), **extra)
+
+
+def sdk_union(union: Any) -> Any:
+    """Make a union of messages callable and parsable, as on v1."""
+    return _Union(union) if MCP_V2 else union
+
+
+class _Union:
+    def __init__(self, union: Any) -> None:
+        adapter: TypeAdapter[Any] = TypeAdapter(union)
+        self.model_validate = adapter.validate_python
+        self.model_validate_json = adapter.validate_json
+
+    def __call__(self, root: Any) -> Any:
+        return root
+
+
+def error_args(error: Any) -> tuple[Any, ...]:
+    """Turn an `ErrorData` into the arguments of the SDK's exception."""
+    return (error.code, error.message, error.data) if MCP_V2 else (error,)
+
+
+def mcp_error(error: Any) -> Any:
+    """Make the SDK's exception from an `ErrorData`."""
+    return _McpError(*error_args(error))
+
+
+def sdk_timeout(timeout: timedelta | float | None) -> Any:
+    """Convert a timeout to what the installed SDK takes."""
+    return _seconds(timeout) if MCP_V2 else timeout
+
+
+def as_timedelta(timeout: timedelta | float) -> timedelta:
+    """Give a timeout that was read from the SDK as v1 holds it."""
+    return timeout if isinstance(timeout, timedelta) else timedelta(seconds=timeout)
+
+
+def _seconds(timeout: timedelta | float | None) -> float | None:
+    return timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
