@@ -29,6 +29,7 @@ from . import sdk
 from .usage.declared import INSTALLING, declarations, effective
 from .usage.handlers import handlers
 from .usage.http_usage import Serving, servings
+from .usage.public_types import exposing
 from .usage.registrations import METHODS, registrations
 from .usage.servers import servers
 
@@ -166,6 +167,7 @@ class _Stocktaking:
             },
             [point for point, applies in concerns.items() if applies],
             _requirements(self.project),
+            exposing(program, self.project, is_application=bool(serves)),
         )
 
     def lowlevel_handlers(self) -> Iterator[tuple[str, list[Callable]]]:

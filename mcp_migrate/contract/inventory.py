@@ -27,3 +27,5 @@ class Inventory(NamedTuple):
     features: dict[str, list[str]]
     checkpoints: list[Checkpoint]
     requirements: list[Requirement]
+    exposing: list[str]
+    """The public functions and classes through which a library's users meet the SDK's types."""

@@ -7,6 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.output.places import shown
 from mcp_migrate.workspace.settings import ErrorText, Settings
 
@@ -37,6 +38,11 @@ def command_line(name: str, settings: Settings, *flags: str) -> str:
     if name in ("fix", "diff"):
         words += _fix_flags(settings)
     return for_shell([*words, *flags])
+
+
+def yield_to_both(blockers: list[Diagnostic]) -> bool:
+    """Whether each of them offers the target `both` as a way past it."""
+    return bool(blockers) and all("--target both" in blocker.advice for blocker in blockers)
 
 
 def _selection_flags(settings: Settings) -> list[str]:

@@ -21,7 +21,7 @@ def needs_way_back(view: View) -> bool:
     """Whether `fix` moves a project to v2 on which it will not work yet."""
     for outcome in view.run.outcomes:
         is_moved = any(
-            origin is Origin.V1 and outcome.targets[root] is Major.V2 for root, origin in outcome.origins.items()
+            origin is Origin.V1 and outcome.targets[root] is not Major.V1 for root, origin in outcome.origins.items()
         )
         is_broken = outcome.is_half_way or any(diagnostic.is_error for diagnostic in view.of_group(outcome))
         if outcome.changes and is_moved and is_broken:
@@ -61,11 +61,14 @@ class FixSummary(Summary):
         places = len({(error.path, error.line) for error in self.left})
         if places:
             which = f"these {places} places are" if places > 1 else "this place is"
-            fate = "is not held on v1" if self.view.stays_on_v1 else "will not work on v2"
+            fate = "is not held on v1" if self.view.stays_on_v1 else f"will not work on {self.majors()}"
             return f"This {fate} until {which} edited."
         if self.changes or self.held:
             return self.work()
         return f"{self.work()} {super().opening()}"
+
+    def majors(self) -> str:
+        return "both majors" if Major.BOTH in self.view.targets.values() else "v2"
 
     def projects(self) -> Iterator[str]:
         """Those of a monorepo that do not work yet."""
@@ -129,7 +132,10 @@ class FixSummary(Summary):
         if not self.changes and not self.steps():
             return self.by_hand()
         install = f"{self.refresh_step()}; then reinstall" if self.steps() else "reinstall the dependencies"
-        return f"{install} and commit." if view.stays_on_v1 else f"{install}, run your tests and review the diff."
+        if view.stays_on_v1:
+            return f"{install} and commit."
+        where = " on v1 and on v2," if Major.BOTH in view.targets.values() else ""
+        return f"{install}, run your tests{where} and review the diff."
 
     def open_step(self) -> str:
         if self.manual and self.held:

@@ -9,7 +9,7 @@ from pathlib import Path
 from mcp_migrate.contract.findings import Diagnostic, Fix, Severity
 from mcp_migrate.engine.locks import Step, steps_of
 from mcp_migrate.engine.todos import TODO_RULE
-from mcp_migrate.output.commands import command_line, requoted
+from mcp_migrate.output.commands import command_line, requoted, yield_to_both
 from mcp_migrate.output.places import project_name, shown
 from mcp_migrate.output.stream import Stream, counted, listed
 from mcp_migrate.output.view import View
@@ -200,12 +200,18 @@ class Summary:
         if not blockers:
             return "run this again with all rules, on the whole project or workspace."
         roots = sorted({blocker.project for blocker in blockers})
-        if any(self.view.targets[root] is Major.V1 or self.view.origins[root] is Origin.V2 for root in roots):
+        is_by_hand = blockers[0].rule == "compat-module"
+        if is_by_hand or any(
+            self.view.targets[root] is Major.V1 or self.view.origins[root] is Origin.V2 for root in roots
+        ):
             return blockers[0].advice
         settings = self.settings
         if len(self.held) < len(self.outcomes):  # The other projects are not to be pinned.
             settings = settings._replace(paths=tuple(sorted(root for group in self.held for root in group.origins)))
         pin = command_line("pin", settings)
+        if yield_to_both(blockers):
+            both = command_line("fix", settings._replace(target=Major.BOTH))
+            return f"`{both}` to run on v1 now and on v2 once the dependency allows it, or `{pin}` to stay on v1."
         return f"`{pin}` to stay on v1 until the dependency allows v2, or give `fix` the flag `--force`."
 
     def edit_step(self) -> str:

@@ -10,16 +10,19 @@ from pathlib import Path
 
 from mcp_migrate.contract.findings import Diagnostic, Fix, Severity
 from mcp_migrate.engine.run import Run
-from mcp_migrate.output.commands import command_line, requoted
+from mcp_migrate.output.commands import command_line, requoted, yield_to_both
 from mcp_migrate.output.places import project_name, relative
-from mcp_migrate.output.stream import counted
+from mcp_migrate.output.stream import counted, listed
 from mcp_migrate.report.rehearsal import ReportOutcome
 from mcp_migrate.workspace.projects import Origin
+
+NAMES_SHOWN = 3
 
 
 class Advice(Enum):
     MIGRATE = "migrate now"
     STEPS = "migrate with manual steps"
+    BOTH = "support both majors"
     PIN = "pin and wait"
     FINISH = "finish the port"
     DONE = "nothing to do"
@@ -46,6 +49,7 @@ class Assessment:
         self.package = package
         self.name = project_name(root)
         self.origin = outcome.origins[root]
+        self.has_compat = root in outcome.with_compat
         self.inventory = outcome.inventories[root]
         self.pinned = root in outcome.pinned
         self.blockers = [diagnostic for diagnostic in outcome.diagnostics if diagnostic.blocks]
@@ -80,7 +84,7 @@ class Assessment:
     def fresh_install(self) -> tuple[bool | None, str]:
         """Whether an install from the requirements, without a lock file, breaks it today, and why."""
         requirements = self.inventory.requirements
-        if self.origin is Origin.BOTH:
+        if self.origin is Origin.BOTH or self.has_compat:
             return False, "the code supports both majors."
         if self.blockers and self.origin is not Origin.V2:
             return False, f"another dependency holds `{self.package}` below 2."
@@ -108,19 +112,23 @@ class Assessment:
     def advice(self) -> Advice:
         if self.outcome.failures or self.outcome.bugs:
             return Advice.UNCLEAR
+        if self.blockers and self.has_compat:
+            return Advice.DONE
         if self.blockers:
-            return Advice.PIN
+            return Advice.BOTH if yield_to_both(self.blockers) else Advice.PIN
         if self.outcome.undecided:
             return Advice.UNCLEAR
         if not (self.automatic or self.manual or self.commands):
             return Advice.DONE
         if self.origin is Origin.V2:
             return Advice.FINISH
+        if self.inventory.exposing and self.origin is Origin.V1 and not self.has_compat:
+            return Advice.BOTH
         return Advice.STEPS if self.manual else Advice.MIGRATE
 
     @cached_property
     def reasons(self) -> list[str]:
-        fix = self._command("fix", "--target", "v2") if self.pinned else self._command("fix")
+        fix = self._command("fix", "--target", "v2") if self.pinned or self.has_compat else self._command("fix")
         pin = self._command("pin")
         if self.outcome.failures or self.outcome.bugs:
             return ["Part of it could not be analysed; see the problems."]
@@ -131,6 +139,10 @@ class Assessment:
                 "v2 cannot be installed until the blockers allow it.",
                 "It is pinned already." if self.pinned else f"{pin} caps every requirement below 2.",
             ]
+        if self.blockers and self.has_compat:
+            return ["It runs on both majors, and gets v2 once the blockers allow it."]
+        if self.advice is Advice.BOTH:
+            return self._reasons_for_both(fix, pin)
         found = ["No error was found."] if self.advice is Advice.DONE else []
         if self.automatic:
             ending = "." if self.manual else " and leaves no error."
@@ -143,6 +155,20 @@ class Assessment:
         if self.advice is Advice.STEPS and self.fresh_install[0]:
             found.append(f"A fresh install is broken today: run {pin} first if those steps have to wait.")
         return found
+
+    def _reasons_for_both(self, fix: str, pin: str) -> list[str]:
+        both = f"{self._command('fix', '--target', 'both')} makes it run on v1 and on v2."
+        if self.blockers:
+            otherwise = "It is pinned already." if self.pinned else f"{pin} only caps every requirement below 2."
+            return ["v2 cannot be installed until the blockers allow it.", both, otherwise]
+        names = listed([code(name) for name in self.inventory.exposing[:NAMES_SHOWN]])
+        if len(self.inventory.exposing) > NAMES_SHOWN:
+            names += ", among others"
+        return [
+            f"Its users meet the SDK's types in {names}, so they have to be on a major that it supports.",
+            both,
+            f"{fix} moves it to v2 alone, which is what the figures here are for.",
+        ]
 
     def _command(self, name: str, *flags: str) -> str:
         return code(command_line(name, self.outcome.settings._replace(paths=self._paths, target=None), *flags))

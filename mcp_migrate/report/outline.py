@@ -27,6 +27,8 @@ def row(assessment: Assessment) -> tuple[str, ...]:
 def facts(assessment: Assessment) -> list[tuple[str, str]]:
     inventory = assessment.inventory
     sdk = WRITTEN_FOR[assessment.origin]
+    if assessment.has_compat:
+        sdk += ", and runs on v2 through its compat module"
     if assessment.pinned:
         sdk += ", pinned to v1"
     breaks, why = assessment.fresh_install

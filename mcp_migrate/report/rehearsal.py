@@ -24,6 +24,8 @@ class ReportOutcome(Outcome):
     inventories: dict[Path, Inventory] = field(default_factory=dict)
     pinned: list[Path] = field(default_factory=list)
     """The projects that are configured to stay on v1."""
+    with_compat: list[Path] = field(default_factory=list)
+    """The projects that have a compat module."""
 
 
 def rehearse(knowledge: Knowledge, projects: list[Project]) -> Outcome:
@@ -34,9 +36,11 @@ def _rehearse(analysis: Analysis) -> ReportOutcome:
     program, take_inventory = analysis.program, analysis.analyser.knowledge.take_inventory
     inventories = {project.root: take_inventory(program, project) for project in program.projects}
     undone = [verdict.diagnostic() for verdict in analysis.verdicts if verdict.shown and not verdict.applies]
+    with_compat = [project.root for project in program.projects if project.compat_paths]
     outcome = migration.fix_analysed(analysis)
     outcome.diagnostics, outcome.changes = [*undone, *_uncovered(outcome, undone)], []
-    return ReportOutcome(**vars(outcome), inventories=inventories, pinned=list(filter(_is_pinned, inventories)))
+    pinned = list(filter(_is_pinned, inventories))
+    return ReportOutcome(**vars(outcome), inventories=inventories, pinned=pinned, with_compat=with_compat)
 
 
 def _uncovered(outcome: Outcome, known: list[Diagnostic]) -> list[Diagnostic]:

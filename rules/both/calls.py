@@ -14,6 +14,7 @@ from mcp_migrate.api import (
     Program,
     Remove,
     RemoveItem,
+    Rename,
     Replace,
     call_of,
     call_taking,
@@ -33,6 +34,12 @@ from .needs import Feature
 from .steps import Steps, is_call_of, wrapped
 
 ANY = imported("typing", "Any")
+LEADING = {
+    **dict.fromkeys(("debug", "info", "warning", "error"), ("message",)),
+    **dict.fromkeys(("elicit", "elicit_form"), ("message", "requestedSchema")),
+    "log": ("level", "message"),
+}
+"""The parameters up to the renamed one, by their names on v1."""
 
 
 def error(program: Program, finding: Finding) -> Steps | None:
@@ -112,19 +119,27 @@ def callback(program: Program, finding: Finding) -> Steps | None:
     return wrapped(program, "sdk_callback", finding.at) if isinstance(finding.at, ast.expr) else None
 
 
-def by_position(program: Program, finding: Finding) -> Steps | None:
-    """A keyword that was renamed, where its argument can simply follow the positional ones."""
+def renamed_keyword(program: Program, finding: Finding) -> Steps | None:
+    """Its argument goes by position if it can, and else under the name that the installed major has."""
     given = finding.at
-    call = call_taking(given.value) if isinstance(given, ast.keyword) else None
-    if not call or not isinstance(given, ast.keyword) or not finding.edits:
+    renamings = [edit for edit in finding.edits if isinstance(edit, Rename) and edit.node is given]
+    if not isinstance(given, ast.keyword) or not renamings or len(finding.edits) > 1:
         return None
+    if steps := _by_position(given):
+        return steps
+    name = f'{compat_name(program, "sdk_path", given)}("{given.arg}", "{renamings[0].new}")'
+    return [Replace(given, f"**{{{name}: {copy(given.value)}}}")]
+
+
+def _by_position(given: ast.keyword) -> Steps:
+    call = call_taking(given.value)
+    order = LEADING.get(last_name(call.func), ()) if call else ()
+    if not call or given.arg not in order:
+        return []
     leading = call.keywords[: call.keywords.index(given) + 1]
-    needed_before = 0 if given.arg == "message" and last_name(call.func) != "log" else 1
-    is_in_order = [keyword.arg for keyword in leading[:-1]] in ([], ["level"], ["message"], ["name"])
-    is_known = isinstance(call.func, ast.Attribute) and not call.func.attr.startswith("assert_")
-    if is_in_order and len(call.args) + len(leading) - 1 == needed_before and (is_known or call.args == []):
-        return [Replace(keyword, copy(keyword.value)) for keyword in leading]
-    return None
+    if tuple(keyword.arg for keyword in leading) != order[len(call.args) :] or len(positionals(call)) != len(call.args):
+        return []
+    return [Replace(keyword, copy(keyword.value)) for keyword in leading]
 
 
 def no_context(program: Program, finding: Finding) -> Steps | None:

@@ -39,9 +39,10 @@ def twin(path: str) -> str:
     if canonical(path) in TWINS:
         return TWINS[canonical(path)]
     moved = destination(path)
-    if not moved or not moved.path or not sdk.exists(sdk.v1(), path) or works_on_both(moved.path):
+    if not moved or not moved.path or not sdk.exists(sdk.v1(), path):
         return ""
-    return moved.path
+    is_bare_union = path == f"{moved.path}Type"  # On v1 the shorter name is its wrapper.
+    return moved.path if is_bare_union or not works_on_both(moved.path) else ""
 
 
 def works_on_both(path: str) -> bool:

@@ -8,6 +8,7 @@ from copy import copy as shallow_copy
 from mcp_migrate.api import (
     Finding,
     Program,
+    Rename,
     Replace,
     call_taking,
     copy,
@@ -24,7 +25,7 @@ from .. import sdk
 from ..usage.evidence import is_double
 from .compat_module import compat_name
 from .needs import Feature
-from .steps import Steps, wrapped
+from .steps import Steps, is_call_of, wrapped
 
 BY_NAME = {"getattr": "sdk_field", "hasattr": "has_field", "setattr": "set_field"}
 FEATURES = {"root": "root", "client_id": "client-id", "fastmcp": "context-server", "_fastmcp": "context-server"}
@@ -93,7 +94,15 @@ def union(program: Program, finding: Finding) -> Steps | None:
         return wrapped(program, "sdk_union", node.value)
     if isinstance(node, ast.AST) and "root" in (last_name(node), string_of(node)):
         return field(program, finding)
-    return None
+    return _patch_of_parser(program, node, finding) if isinstance(node, ast.Constant) else None
+
+
+def _patch_of_parser(program: Program, target: ast.Constant, finding: Finding) -> Steps | None:
+    if is_call_of(call_taking(target), "sdk_path"):
+        return []
+    on_v2 = next((edit.new for edit in finding.edits if isinstance(edit, Rename)), None)
+    chosen = f'{compat_name(program, "sdk_path", target)}({copy(target)}, "{on_v2}")'
+    return [Replace(target, chosen)] if on_v2 else None
 
 
 def _wrapped_or_not(pattern: ast.MatchClass) -> Steps | None:

@@ -37,6 +37,7 @@ from .needs import Export, Feature, Need, Needs, offered_functions
 from .policy import WAY_OF
 from .steps import Steps
 from .ways import ON_NAMES, OWN, WAYS
+from .wheels import left_out
 
 RULE = "compat-module"
 BY_HAND = "No spelling serves both majors, so branch on `MCP_V2` from the compat module. For v2:"
@@ -64,6 +65,7 @@ class Plan:
             if WAY_OF.get(rule.id) in ON_NAMES and finding.at not in self._moved:
                 self._settle(rule, finding)
         self._add_writes()
+        self.findings[RULE] += left_out(program, project)
 
     def _note_present_needs(self) -> None:
         """What a compat module has, it keeps: the findings that asked for it are gone."""

@@ -8,7 +8,7 @@ RULES_BY_WAY = {
     "own": " ".join(rule.id for rule in DEPENDENCY_RULES),
     "same": "ctor-positional mount-path model-dump result-new-fields uri-argument uri-value uri-normalisation "
     "result-validation sync-thread shared-state sync-wrapper-coroutine resource-kwargs resource-not-found "
-    "readonly-properties capability-experimental timeout-code httpx-objects httpx-logger oauth-timeout "
+    "readonly-properties capability-experimental httpx-objects httpx-logger oauth-timeout "
     "oauth-trailing-slash client-send-hints elicitation-isinstance initialization-options http-client-timeout",
     "name": "fastmcp-module fastmcp-class fastmcp-error mcp-error-name type-aliases task-constants incidental-imports "
     "moved-names protocol-constants old-1x-names streamablehttp-client connected-session request-context-type",
@@ -16,7 +16,8 @@ RULES_BY_WAY = {
     "keywords": "default-version file-resource run-stateless",
     "httpx-errors": "httpx-except",
     "field": "camel-attribute camel-string context-fastmcp context-client-id dump-key",
-    "by-position": "context-log-kwargs elicit-keyword group-args",
+    "renamed-keyword": "oauth-scopes context-log-kwargs elicit-keyword group-args",
+    "error-code": "timeout-code",
     "union": "root-model",
     "meta": "request-meta",
     "error": "mcp-error-ctor",

@@ -20,6 +20,7 @@ from mcp_migrate.api import (
     RemoveItem,
     Rename,
     Replace,
+    bindings,
     call_taking,
     copy,
     last_name,
@@ -30,7 +31,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .compat_module import compat_name, compat_path
+from .compat_module import compat_imports, compat_name, compat_path
 from .exports import twin, works_on_both
 from .needs import Export
 from .steps import Steps, is_call_of
@@ -42,6 +43,7 @@ FROM_COMPAT = {
 }
 WITH_CODE = (Replace, AddItem, InsertBefore, InsertAfter, AddDecorator)
 SAME_WORDS = {("meta", "_meta"), ("def", "async def")}
+NEW_CODES: dict[object, str] = {408: "-32001", 32600: "-32600"}
 KEYWORD = re.compile(r"(\w+)=")
 
 
@@ -103,6 +105,24 @@ def _is_portable(code: str) -> bool:
         if not works_on_both(path + attribute if sdk.v1().is_module(path) else path):
             return False
     return all(_is_portable(Helper.decode(payload).source) for payload in markers(code, "h"))
+
+
+def error_code(program: Program, finding: Finding) -> Steps | None:
+    """A code that v2 changed. A pattern, which takes no variable, gets both numbers."""
+    code = finding.at
+    assert isinstance(code, ast.expr)
+    if isinstance(code, ast.Name) and set(bindings(code.id, code)) & set(
+        compat_imports(program, program.project_of(code))
+    ):
+        return []
+    pattern = parent(code)
+    new = NEW_CODES.get(getattr(code, "value", None))
+    if not isinstance(pattern, ast.MatchValue) or not new:
+        return same(program, finding)
+    holder = parent(pattern)
+    if isinstance(holder, ast.MatchOr) and new in map(ast.unparse, holder.patterns):
+        return []
+    return [Replace(pattern, f"{copy(pattern)} | {new}")]
 
 
 def httpx_errors(program: Program, finding: Finding) -> Steps | None:

@@ -10,7 +10,9 @@ from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, r
 from .. import catalogue, leftovers
 from .compat_module import is_compat
 from .plan import RULE, Plan
+from .policy import WAY_OF
 from .undoing import removal
+from .ways import OWN
 
 FOR_V2 = {each.id: each for each in (*catalogue.RULES, *rules_in(leftovers))}
 
@@ -33,14 +35,19 @@ def compat_module(program: Program) -> Iterator[Finding]:
 
 def findings_of(program: Program, rule: Rule) -> Iterable[Finding]:
     if any(project.compat_paths and project.target is Major.V2 for project in program.projects):
-        return rule.check(program) if rule.id == RULE else ()
+        return _before_removal(program, rule)
     both = [project for project in program.projects if project.target is Major.BOTH]
-    if not both:
-        return rule.check(program)
-    if rule.id != RULE and rule.id not in FOR_V2:
+    if not both or (rule.id != RULE and rule.id not in FOR_V2):
         return rule.check(program)
     others = [finding for finding in _found(program, rule.id) if _project_of(program, finding) not in both]
     return [*others, *(finding for project in both for finding in _plan(program, project).findings[rule.id])]
+
+
+def _before_removal(program: Program, rule: Rule) -> Iterable[Finding]:
+    """The compat module goes first, unless something keeps the project from moving on to v2."""
+    if rule.id == RULE:
+        return rule.check(program)
+    return [finding for finding in rule.check(program) if finding.blocks] if WAY_OF.get(rule.id) == OWN else ()
 
 
 @remembered

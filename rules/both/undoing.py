@@ -27,6 +27,7 @@ from mcp_migrate.api import (
 )
 
 from .compat_module import STEM, compat_imports, exports_of
+from .wheels import entries
 
 WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "as_timedelta", "sdk_callback", "sdk_path"}
 """On v1 each gives its first argument."""
@@ -46,6 +47,7 @@ def removal(program: Program, project: Project) -> Iterator[Finding]:
     for path in project.compat_paths:
         exports |= exports_of(program.tree.text(path))
     edits: list[Edit] = [WriteModule(path, project.root, None) for path in project.compat_paths]
+    edits += entries(project)
     aliases = compat_imports(program, project)
     by_hand = _imports_of_module(program, project)
     for text, renaming in _patches(program, project, exports):
@@ -111,6 +113,9 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     if not call or not call.args:
         return None
     first = copy(call.args[0])
+    item = parent(holder) if isinstance(holder, ast.Dict) and holder.keys == [call] else None
+    if name == "sdk_path" and isinstance(holder, ast.Dict) and isinstance(item, ast.keyword) and not item.arg:
+        return Replace(item, f"{string_of(call.args[0])}={copy(holder.values[0])}")
     if name in WRAPPERS:
         return Replace(call, first)
     if name in ("sdk_field", "set_field"):

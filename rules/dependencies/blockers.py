@@ -40,7 +40,8 @@ def dependency_blocker(program: Program) -> Iterator[Finding]:
     """v2 cannot be used while another dependency needs v1.
 
     It is learnt from the lock, from the project's virtual environment, and from a table of well-known packages.
-    `fix` leaves such a project unwritten, unless it is given `--force`.
+    `fix` leaves such a project unwritten, unless it is given `--force`. A package that caps `mcp` is no obstacle to
+    the target `both`.
     """
     for project in program.projects:
         blockers: dict[str, Blocker] = {}
@@ -49,6 +50,8 @@ def dependency_blocker(program: Program) -> Iterator[Finding]:
             blockers.setdefault(hold.module if hold else blocker.name, blocker)
         for blocker in blockers.values():
             advice = f"{_way_out(blocker.name)}, or stay on v1 with `mcp-migrate pin`."
+            if blocker.fault.endswith(HOLDS_BELOW_2) and project.origin is Origin.V1:
+                advice += " `mcp-migrate fix --target both` makes the code ready for v2 while it runs on v1."
             yield Finding(blocker.at.span, f"`{blocker.release}` {blocker.fault}.", advice, blocks=True)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from packaging.version import Version
+
 from mcp_migrate.api import (
     Declaration,
     Finding,
@@ -26,6 +28,7 @@ from ..usage.early_releases import release_in_use
 FLOOR, FOR_V2 = "2.3", ">=2.3,<3"
 """2.3 is the first release that has everything which our fixes write, and the last for Python 3.10."""
 BESIDE_V1 = "!=2.0.*,!=2.1.*,!=2.2.*,<3"
+BEFORE_THE_FLOOR = ("2.0.0", "2.0.1", "2.1.0", "2.1.1", "2.2.0")
 
 
 @rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True)
@@ -72,15 +75,23 @@ def _for_v2(project: Project, declaration: Declaration, own: Versions, versions:
 
 
 def _for_both(project: Project, declaration: Declaration, own: Versions, versions: Versions) -> Iterator[Finding]:
-    is_right = versions.admits("0", "2") and versions.admits(FLOOR, "3") and not versions.admits("2", FLOOR)
+    admits_early_v2 = any(versions.contains(Version(release)) for release in BEFORE_THE_FLOOR)
+    is_right = versions.admits("0", "2") and versions.admits(FLOOR, "3") and not admits_early_v2
     if is_right or (declaration.role is Role.CONSTRAINT and own.admits(FLOOR, "3")):
         return
     if project.origin is Origin.BOTH and versions.admits_major(1) and versions.admits_major(2):
         return  # Its own shim decides which releases of v2 it takes.
     floor = own.floor_below("2")
-    wanted = f">={floor},{BESIDE_V1}" if floor else BESIDE_V1
+    wanted = f">={floor},{_beside_v1(project)}" if floor else _beside_v1(project)
     message = f"The project is to run on v1, and on v2 from {FLOOR} on."
     yield Finding(declaration.span, message, f"Require `mcp{wanted}`.", declaration.with_versions(wanted))
+
+
+def _beside_v1(project: Project) -> str:
+    """poetry-core joins adjacent wildcards with a `||` that makes the wheel's metadata invalid."""
+    if any("poetry.core.masonry" in manifest.file.text for manifest in project.manifests):
+        return "".join(f"!={release}," for release in BEFORE_THE_FLOOR) + "<3"
+    return BESIDE_V1
 
 
 def is_raised(project: Project, declaration: Declaration) -> bool:
@@ -147,7 +158,7 @@ def _specifier_for(project: Project) -> str:
     if project.target is Major.V1:
         return "<2"
     if project.target is Major.BOTH:
-        return BESIDE_V1
+        return _beside_v1(project)
     return "<3" if project.origin is Origin.BOTH else FOR_V2
 
 

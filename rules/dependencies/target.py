@@ -17,7 +17,10 @@ from mcp_migrate.api import TABLE, Finding, Major, Program, Severity, Span, Toml
     guards_v1=True,
 )
 def recorded_target(program: Program) -> Iterator[Finding]:
-    """`pin` records `target = "v1"` in pyproject.toml, and `fix --target v2` takes it out."""
+    """`pin` records `target = "v1"` in pyproject.toml, and `fix --target v2` takes it out.
+
+    `fix --target both` records its target in the same way.
+    """
     for project in (each for each in program.projects if each.settings.target):
         path = project.root / "pyproject.toml"
         manifest = next((each for each in project.manifests if each.file.path == path), None)

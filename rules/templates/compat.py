@@ -26,7 +26,7 @@ def _pick(v1: str, v2: Any) -> Any:
 
 
 def sdk_path(v1: str, v2: str) -> str:
-    """Choose the dotted name that the installed SDK has."""
+    """Choose the name that the installed SDK has."""
     return v2 if MCP_V2 else v1
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, create_model
+from pydantic import BaseModel, create_model
 from pydantic.alias_generators import to_snake
 
 from .compat import (
@@ -70,7 +70,8 @@ def sdk_union(union: Any) -> Any:
 
 class _Union:
     def __init__(self, union: Any) -> None:
-        adapter: TypeAdapter[Any] = TypeAdapter(union)
+        name = next(name for name, value in vars(_types).items() if value is union)
+        adapter = getattr(_types, f"{to_snake(name)}_adapter")
         self.model_validate = adapter.validate_python
         self.model_validate_json = adapter.validate_json
 
