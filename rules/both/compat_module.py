@@ -95,7 +95,25 @@ def compat_path(program: Program, user: Module) -> Path:
     main = _main_path(program, project)
     if _can_import(program, project, user, main.parent):
         return main
-    return (program.imports.top_package(user) or user.path.parent) / FILE_NAME
+    return (package_of(program, user) or user.path.parent) / FILE_NAME
+
+
+@remembered
+def package_of(program: Program, module: Module) -> Path | None:
+    """Its outermost package that is the project's alone, and no mere namespace such as `company` in `company.tides`."""
+    project = program.project_of(module.tree)
+    folders = [folder for folder in reversed(module.path.parents) if folder.is_relative_to(project.root)]
+    top = program.imports.top_package(module)
+    if not top and not module.is_test and (project.is_built or "__main__" not in module.strings):
+        # A folder without `__init__.py` is still part of the package around it.
+        top = next((folder for folder in folders[1:] if program.imports.is_package(str(folder))), None)
+    for folder in folders[folders.index(top) + 1 :] if top in folders else ():
+        inside = [path for path in project.python_paths if folder.parent in path.parents]
+        beside = [path for path in inside if folder not in path.parents]
+        if len(beside) > 1 or not program.imports.is_package(str(folder)):
+            break
+        top = folder
+    return top
 
 
 @remembered
@@ -104,7 +122,7 @@ def _main_path(program: Program, project: Project) -> Path:
     users += program.mentioning(STEM)
     own = [module for module in users if module.root == project.root and module.path not in project.compat_paths]
     sources = [module for module in own if not module.is_test] or own
-    packages = Counter(filter(None, map(program.imports.top_package, sources)))
+    packages = Counter(filter(None, (package_of(program, module) for module in sources)))
     folders = packages or Counter(module.path.parent for module in sources)
     ranked = sorted(
         folders, key=lambda folder: (folder / FILE_NAME not in project.compat_paths, -folders[folder], folder)
@@ -113,7 +131,7 @@ def _main_path(program: Program, project: Project) -> Path:
 
 
 def _can_import(program: Program, project: Project, user: Module, folder: Path) -> bool:
-    if folder in (user.path.parent, program.imports.top_package(user)):
+    if folder in (user.path.parent, package_of(program, user)):
         return True
     is_package = program.imports.is_package(str(folder))
     if is_package and project.is_built and user.is_test:

@@ -32,12 +32,12 @@ from ..usage.registrations import METHODS, registrations
 from ..usage.shims import is_shim
 from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, is_compat
 from .exports import canonical, works_on_both
+from .importing import left_out, out_of_reach
 from .moves import move_of
 from .needs import Export, Feature, Need, Needs, offered_functions
 from .policy import WAY_OF
 from .steps import Steps
 from .ways import ON_NAMES, OWN, WAYS
-from .wheels import left_out
 
 RULE = "compat-module"
 BY_HAND = "No spelling serves both majors, so branch on `MCP_V2` from the compat module. For v2:"
@@ -65,7 +65,7 @@ class Plan:
             if WAY_OF.get(rule.id) in ON_NAMES and finding.at not in self._moved:
                 self._settle(rule, finding)
         self._add_writes()
-        self.findings[RULE] += left_out(program, project)
+        self.findings[RULE] += [*left_out(program, project), *out_of_reach(program, project)]
 
     def _note_present_needs(self) -> None:
         """What a compat module has, it keeps: the findings that asked for it are gone."""

@@ -27,7 +27,7 @@ from mcp_migrate.api import (
 )
 
 from .compat_module import STEM, compat_imports, exports_of
-from .wheels import entries
+from .importing import entries
 
 WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "as_timedelta", "sdk_callback", "sdk_path"}
 """On v1 each gives its first argument."""

@@ -1,4 +1,4 @@
-"""A compat module outside any package, which a wheel holds only if the build is told of it."""
+"""Where an import of the compat module could fail: in a wheel that lacks it, and in a script inside a package."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mcp_migrate.api import Finding, Manifest, Program, Project, ReplaceText, Span, module_of
+from mcp_migrate.api import Finding, Manifest, Program, Project, ReplaceText, Span, module_of, project_imports
 
-from .compat_module import FILE_NAME, STEM, compat_imports
+from .compat_module import FILE_NAME, STEM, compat_imports, package_of
 
 BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 LIST = r"""(?:py[-_]modules|include|packages)["']?\s*=\s*\[[^\]]*?"""
@@ -23,7 +23,7 @@ def left_out(program: Program, project: Project) -> Iterator[Finding]:
         return
     for alias in compat_imports(program, project):
         user = module_of(alias)
-        if user.is_test or program.imports.top_package(user) or user.path.with_name(FILE_NAME) not in project.paths:
+        if user.is_test or package_of(program, user) or user.path.with_name(FILE_NAME) not in project.paths:
             continue
         message = MESSAGE.format(user.path.name)
         for manifest in builds:
@@ -33,6 +33,17 @@ def left_out(program: Program, project: Project) -> Iterator[Finding]:
         if project.is_built and _is_shipped_alone(project, builds, user.path):
             yield Finding(alias, message, "Name both modules in the settings of the build.")
             return
+
+
+def out_of_reach(program: Program, project: Project) -> Iterator[Finding]:
+    """A script that imports nothing else of its package may have been run by its path."""
+    aliases = [] if project.is_built else compat_imports(program, project)
+    for user, alias in {module_of(alias): alias for alias in reversed(aliases)}.items():
+        if "__main__" not in user.strings or user.path.name == "__main__.py" or not package_of(program, user):
+            continue
+        if all(imported.stem.endswith(STEM) for imported in project_imports(program, user)):
+            advice = "Start it with `python -m`, then silence this with `# mcp-migrate: ignore[compat-module]`."
+            yield Finding(alias, "This import fails if the file is run by its path.", advice)
 
 
 def _listed_beside(manifest: Manifest, module: Path) -> ReplaceText | None:
