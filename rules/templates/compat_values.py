@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel, create_model
 from pydantic.alias_generators import to_snake
 
-from .compat import (, _types
+from .compat import (
+    _types,
     CLIENT_ID,
     CONTEXT_SERVER,
     MCP_V2,
