@@ -48,6 +48,8 @@ class Rule(NamedTuple):
     """The removed members and parameters that it deals with, so that no general rule reports them again."""
     symptoms: Sequence[str] = ()
     """Regular expressions for the errors that unfixed code gives at run time."""
+    on_both: str = ""
+    """The way in which the target `both` settles its findings. Without one, they need a person."""
 
     @property
     def summary(self) -> str:
@@ -67,6 +69,7 @@ def rule(
     announced: bool = False,
     covers: Covered = NOTHING_COVERED,
     symptoms: Sequence[str] = (),
+    on_both: str = "",
 ) -> Callable[[Check], Rule]:
     """The function's docstring is the rule's documentation: a one-line summary, then the reason."""
 
@@ -85,6 +88,7 @@ def rule(
             announced=announced,
             covers=covers,
             symptoms=symptoms,
+            on_both=on_both,
         )
 
     return declare

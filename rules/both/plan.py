@@ -35,7 +35,6 @@ from .exports import canonical, works_on_both
 from .importing import left_out, out_of_reach
 from .moves import move_of
 from .needs import Export, Feature, Need, Needs, offered_functions
-from .policy import WAY_OF
 from .steps import Steps
 from .ways import ON_NAMES, OWN, WAYS
 
@@ -54,15 +53,15 @@ class Plan:
         self._moved: set[ast.AST | Span] = set()
         self._note_present_needs()
         for rule, finding in found:
-            if WAY_OF.get(rule.id) not in ON_NAMES:
+            if rule.on_both not in ON_NAMES:
                 self._settle(rule, finding)
         self._note_lowlevel_needs()
-        stuck = {finding.at for rule, finding in found if WAY_OF.get(rule.id) == ON_NAMES[1] and not finding.edits}
+        stuck = {finding.at for rule, finding in found if rule.on_both == ON_NAMES[1] and not finding.edits}
         for reference in references(program):
             if reference.node not in stuck and self._has_to_move(reference):
                 self._move(reference)
         for rule, finding in found:
-            if WAY_OF.get(rule.id) in ON_NAMES and finding.at not in self._moved:
+            if rule.on_both in ON_NAMES and finding.at not in self._moved:
                 self._settle(rule, finding)
         self._add_writes()
         self.findings[RULE] += [*left_out(program, project), *out_of_reach(program, project)]
@@ -114,7 +113,7 @@ class Plan:
         return any(canonical(self._needs.exports.get(new.name, new).path) != canonical(new.path) for new in exports)
 
     def _settle(self, rule: Rule, finding: Finding) -> None:
-        way = WAY_OF.get(rule.id, "")
+        way = rule.on_both
         if way == OWN:
             self.findings[rule.id].append(replace(finding))
             return

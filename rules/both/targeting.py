@@ -10,7 +10,6 @@ from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, r
 from .. import catalogue, leftovers
 from .compat_module import is_compat
 from .plan import RULE, Plan
-from .policy import WAY_OF
 from .undoing import removal
 from .ways import OWN
 
@@ -47,7 +46,7 @@ def _before_removal(program: Program, rule: Rule) -> Iterable[Finding]:
     """The compat module goes first, unless something keeps the project from moving on to v2."""
     if rule.id == RULE:
         return rule.check(program)
-    return [finding for finding in rule.check(program) if finding.blocks] if WAY_OF.get(rule.id) == OWN else ()
+    return [finding for finding in rule.check(program) if finding.blocks] if rule.on_both == OWN else ()
 
 
 @remembered

@@ -61,6 +61,7 @@ IMPORT = "from mcp.client.auth import OAuthClientProvider\n\n"
     + "async def wait():\n    return code, state\n\nOAuthClientProvider(url, metadata, storage, callback_handler=wait)",
     after="async def wait():\n    return AuthorizationCodeResult(code=code, state=state)",
     proves_v1=True,
+    on_both="callback",
 )
 def oauth_callback(program: Program) -> Iterator[Finding]:
     """The OAuth `callback_handler` returns an `AuthorizationCodeResult`, not `(code, state)`.
@@ -115,6 +116,7 @@ def _return_result(program: Program, callback: ast.expr) -> list[Edit]:
     after="OAuthClientProvider(url, metadata, storage)",
     proves_v1=True,
     covers={PROVIDER: ["timeout"]},
+    on_both="same",
 )
 def oauth_timeout(program: Program) -> Iterator[Finding]:
     """`OAuthClientProvider` no longer takes `timeout`, which it never used."""
@@ -134,6 +136,7 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
     after='ClientCredentialsOAuthProvider(url, storage, "id", "secret", scope="read")',
     proves_v1=True,
     covers={provider: ["scopes"] for provider in MACHINE_PROVIDERS},
+    on_both="renamed-keyword",
 )
 def oauth_scopes(program: Program) -> Iterator[Finding]:
     """The client-credentials providers take `scope=` in place of `scopes=`."""
@@ -147,6 +150,7 @@ def oauth_scopes(program: Program) -> Iterator[Finding]:
     before='from mcp.server.auth.settings import AuthSettings\n\nAuthSettings(issuer_url="https://login.example", resource_server_url=None)',
     after='AuthSettings(issuer_url="https://login.example/", resource_server_url=None)',
     history=History.FROM_V1,
+    on_both="same",
 )
 def oauth_trailing_slash(program: Program) -> Iterator[Finding]:
     """v1 added a `/` to an OAuth URL without a path; v2 keeps it as it is written.

@@ -34,6 +34,7 @@ OLD_CODES: dict[object, str] = {408: "REQUEST_TIMEOUT", 32600: "INVALID_REQUEST"
     before="from mcp import McpError\n\ndef timed_out(error: McpError):\n    return error.error.code == 408",
     after="return error.error.code == REQUEST_TIMEOUT",
     history=History.SUSPECT,
+    on_both="error-code",
 )
 def timeout_code(program: Program) -> Iterator[Finding]:
     """A timeout's error code is now -32001, not 408, and a lost session's is -32600, not 32600.

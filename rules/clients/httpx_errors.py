@@ -161,6 +161,7 @@ def _with_twins(program: Program, group: ast.AST, classes: list[ast.expr]) -> li
     + "async def use():\n    try:\n        async with sse_client(url): ...\n    except httpx.ConnectError: ...",
     after="try:\n    async with sse_client(url): ...\nexcept httpx2.ConnectError: ...",
     history=History.SUSPECT,
+    on_both="httpx-errors",
 )
 def httpx_except(program: Program) -> Iterator[Finding]:
     """The SDK's connection errors are httpx2's, so `except httpx.ConnectError` silently stops matching.

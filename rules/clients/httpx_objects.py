@@ -73,6 +73,7 @@ def _patch_targets(program: Program, names: set[str]) -> Iterator[Edit]:
     before=IMPORTS + 'auth = httpx.BasicAuth("me", "secret")\nsse_client(url, auth=auth)',
     after='auth = httpx2.BasicAuth("me", "secret")',
     proves_v1=True,
+    on_both="same",
 )
 def httpx_objects(program: Program) -> Iterator[Finding]:
     """Clients, auth objects, timeouts and factories that are given to the SDK have to be httpx2's.
@@ -102,6 +103,7 @@ def httpx_objects(program: Program) -> Iterator[Finding]:
     after="# In the release notes: `connect` now takes an `httpx2.Auth`.",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    on_both="moot",
 )
 def httpx_in_public_api(program: Program) -> Iterator[Finding]:
     """Where a library hands its users' httpx objects on to the SDK, those users have to move to httpx2 as well.
@@ -149,6 +151,7 @@ def _is_public(program: Program, annotation: ast.expr) -> bool:
     "connect(url, http_client=client)",
     after="client = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300))",
     severity=Severity.WARNING,
+    on_both="same",
 )
 def http_client_timeout(program: Program) -> Iterator[Finding]:
     """An HTTP client that is built without `timeout=` gives up after 5 seconds. The SDK's own waits 300.

@@ -33,6 +33,7 @@ MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives a
     after=f"streamable_http_client(url, {LIMIT}={EVENT_LIMIT})",
     severity=Severity.NOTE,
     history=History.FROM_V1,
+    on_both="event-limit",
 )
 def sse_event_cap(program: Program) -> Iterator[Finding]:
     """An HTTP client now fails on a server-sent event over 1 MiB, where v1 had no limit. JSON replies are exempt.

@@ -41,6 +41,7 @@ ADVICE = "Configure that logger too."
     after='logging.getLogger("httpx").setLevel("WARNING")\nlogging.getLogger("httpx2").setLevel("WARNING")',
     history=History.SUSPECT,
     severity=Severity.WARNING,
+    on_both="same",
 )
 def httpx_logger(program: Program) -> Iterator[Finding]:
     """The SDK's requests, with their URLs, are now logged under `httpx2` and `httpcore2`.

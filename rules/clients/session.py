@@ -104,6 +104,7 @@ def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access
     after="await session.list_tools(params=PaginatedRequestParams(cursor=cursor))",
     proves_v1=True,
     covers={sdk.CLIENT_SESSION: ["cursor"]},
+    on_both="cursor",
 )
 def list_cursor(program: Program) -> Iterator[Finding]:
     """The listing methods take `params=` in place of a cursor."""
@@ -176,6 +177,7 @@ def _as_params(cursor: ast.expr) -> str:
     after="return session.server_capabilities",
     proves_v1=True,
     covers={sdk.CLIENT_SESSION: ["get_server_capabilities"]},
+    on_both="capabilities",
 )
 def server_capabilities(program: Program) -> Iterator[Finding]:
     """`get_server_capabilities()` is now the property `server_capabilities`."""
@@ -195,6 +197,7 @@ def server_capabilities(program: Program) -> Iterator[Finding]:
     after='await group.call_tool("a", arguments={})',
     proves_v1=True,
     covers={"mcp.client.session_group.ClientSessionGroup": ["args"]},
+    on_both="renamed-keyword",
 )
 def group_args(program: Program) -> Iterator[Finding]:
     """`ClientSessionGroup.call_tool` takes `arguments=` in place of `args=`."""
@@ -209,6 +212,7 @@ def group_args(program: Program) -> Iterator[Finding]:
     before=CLIENT + "await session.send_notification(note, related_request_id=1)",
     after="await session.send_notification(note)",
     covers={sdk.CLIENT_SESSION: ["related_request_id"]},
+    on_both="same",
 )
 def client_send_hints(program: Program) -> Iterator[Finding]:
     """A client's `send_notification` no longer takes `related_request_id`, which its transports ignored."""
@@ -223,6 +227,7 @@ def client_send_hints(program: Program) -> Iterator[Finding]:
     "message-handler",
     before="from mcp.shared.session import RequestResponder\nfrom mcp.types import ServerNotification\n\nasync def watch(message: RequestResponder | ServerNotification | Exception): ...",
     after="from mcp.client import IncomingMessage\n\nasync def watch(message: IncomingMessage): ...",
+    on_both="name-if-fixable",
 )
 def message_handler(program: Program) -> Iterator[Finding]:
     """A message handler gets notifications and exceptions, never requests, and `RequestResponder` is gone.

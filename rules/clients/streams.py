@@ -132,6 +132,7 @@ def _inline_all(program: Program, reference: Reference) -> Iterator[Edit]:
     "    httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300)) as http_client,\n"
     "    streamable_http_client(url, http_client=http_client, max_sse_event_size=64 * 1024 * 1024) as streams,\n"
     "): ...",
+    on_both="name",
 )
 def streamablehttp_client(program: Program) -> Iterator[Finding]:
     """`streamablehttp_client` is gone, and `streamable_http_client` takes an httpx2 client in place of its options.
@@ -165,6 +166,7 @@ def _keeps_three(program: Program, call: ast.Call) -> bool:
     "async def use():\n    async with streamable_http_client(url, max_sse_event_size=None) as (read, write, _): ...",
     after="async with streamable_http_client(url, max_sse_event_size=None) as (read, write): ...",
     proves_v1=True,
+    on_both="moot",
 )
 def stream_tuple(program: Program) -> Iterator[Finding]:
     """The Streamable HTTP client yields two values. The function that gave the session id is gone.

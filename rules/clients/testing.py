@@ -51,6 +51,7 @@ SAME_ON_CLIENT = ("call_tool", "read_resource", "get_prompt", "complete")
     before="from mcp.shared.memory import create_connected_server_and_client_session\n\nasync def test():\n"
     "    async with create_connected_server_and_client_session(server) as client:\n        await client.list_tools()",
     after='async with Client(server, mode="legacy") as client:\n    await client.list_tools()',
+    on_both="name",
 )
 def connected_session(program: Program) -> Iterator[Finding]:
     """`create_connected_server_and_client_session` is gone; `Client` connects to a server in memory.

@@ -145,6 +145,7 @@ def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
     + 'await session.call_tool("a", read_timeout_seconds=timedelta(minutes=1))',
     after='await session.call_tool("a", read_timeout_seconds=60)',
     proves_v1=True,
+    on_both="timeout",
 )
 def timeout_seconds(program: Program) -> Iterator[Finding]:
     """Timeouts are numbers of seconds. A `timedelta` raises TypeError at the first request."""

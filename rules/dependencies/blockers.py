@@ -35,7 +35,7 @@ class Blocker(NamedTuple):
     fault: str = HOLDS_BELOW_2
 
 
-@rule("dependency-blocker", before="mcp\nfastmcp>=2,<3", after="mcp>=2.3,<3\nfastmcp>=4")
+@rule("dependency-blocker", before="mcp\nfastmcp>=2,<3", after="mcp>=2.3,<3\nfastmcp>=4", on_both="own")
 def dependency_blocker(program: Program) -> Iterator[Finding]:
     """v2 cannot be used while another dependency needs v1.
 
@@ -146,7 +146,7 @@ def leaves_sdk_to_another(program: Program, project: Project) -> bool:
     return any(listed_requirements(project)) and not own_imports(program, project, sdk.PACKAGE)
 
 
-@rule("mcp-indirect", before="fastapi-mcp", after="fastapi-mcp\nmcp<2", guards_v1=True)
+@rule("mcp-indirect", before="fastapi-mcp", after="fastapi-mcp\nmcp<2", guards_v1=True, on_both="own")
 def mcp_indirect(program: Program) -> Iterator[Finding]:
     """A project that stays on v1 needs its own cap, also where `mcp` only arrives through another package."""
     for project in program.projects:
@@ -189,6 +189,7 @@ def _bringers(program: Program, project: Project) -> Iterator[Declaration]:
     after="mcp>=2.3,<3\nsome-kit==2.0",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    on_both="own",
 )
 def dependency_untried(program: Program) -> Iterator[Finding]:
     """A pinned package that was locked with v1 may be written for it. `uv.lock` does not record what it admits."""

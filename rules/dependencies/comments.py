@@ -21,6 +21,7 @@ COMMENT = re.compile(r"(?:^|(?<=\s))#(?!!)(?! mcp-migrate:)(?! ///).*")
     after=f"mcp{FOR_V2}",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    on_both="own",
 )
 def requirement_comment(program: Program) -> Iterator[Finding]:
     """A comment that gives the reason for a 1.x floor or cap is untrue once the requirement is raised."""

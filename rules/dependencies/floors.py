@@ -40,7 +40,7 @@ FLOOR_PUBLISHED = "2026-10-03"
 """The day after `mcp` 2.3.0 was published."""
 
 
-@rule("dependency-floors", before="mcp\npydantic>=2.11,<2.12", after="mcp>=2.3,<3\npydantic>=2.12,<3")
+@rule("dependency-floors", before="mcp\npydantic>=2.11,<2.12", after="mcp>=2.3,<3\npydantic>=2.12,<3", on_both="own")
 def dependency_floors(program: Program) -> Iterator[Finding]:
     """v2 cannot be installed beside a cap below what it needs."""
     for project in program.projects:
@@ -73,6 +73,7 @@ def _from(floor: str) -> str:
     "release-cutoff",
     before='[tool.uv]\nexclude-newer = "2026-07-01"',
     after=f'[tool.uv]\nexclude-newer = "{FLOOR_PUBLISHED}"',
+    on_both="own",
 )
 def release_cutoff(program: Program) -> Iterator[Finding]:
     """With `exclude-newer` set to a day before `mcp` 2.3 was published, the new requirement does not resolve."""

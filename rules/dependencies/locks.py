@@ -10,7 +10,13 @@ from .. import sdk
 from ..usage.declared import declarations, locks_over
 
 
-@rule("stale-lock", before='name = "mcp"\nversion = "1.30.0"', after="uv lock --upgrade-package mcp", guards_v1=True)
+@rule(
+    "stale-lock",
+    before='name = "mcp"\nversion = "1.30.0"',
+    after="uv lock --upgrade-package mcp",
+    guards_v1=True,
+    on_both="own",
+)
 def stale_lock(program: Program) -> Iterator[Finding]:
     """A frozen install takes the `mcp` of the lock, whatever the code needs.
 

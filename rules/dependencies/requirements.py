@@ -31,7 +31,7 @@ BESIDE_V1 = "!=2.0.*,!=2.1.*,!=2.2.*,<3"
 BEFORE_THE_FLOOR = ("2.0.0", "2.0.1", "2.1.0", "2.1.1", "2.2.0")
 
 
-@rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True)
+@rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True, on_both="own")
 def mcp_requirement(program: Program) -> Iterator[Finding]:
     """A requirement on `mcp` must admit only the major that the code is written for.
 
@@ -101,7 +101,7 @@ def is_raised(project: Project, declaration: Declaration) -> bool:
     return bool(own and versions and any(judge(project, declaration, own, versions)))
 
 
-@rule("mcp-uncapped", before="mcp>=2.3", after=f"mcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
+@rule("mcp-uncapped", before="mcp>=2.3", after=f"mcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True, on_both="own")
 def mcp_uncapped(program: Program) -> Iterator[Finding]:
     """Without a cap below 3, the next major breaks the project as v2 did."""
     for project in program.projects:
@@ -124,6 +124,7 @@ def mcp_uncapped(program: Program) -> Iterator[Finding]:
     after=f"mcp{FOR_V2}",
     history=History.FROM_V1,
     guards_v1=True,
+    on_both="own",
 )
 def mcp_source(program: Program) -> Iterator[Finding]:
     """A URL or a variable hides which release of `mcp` is installed."""
@@ -135,7 +136,14 @@ def mcp_source(program: Program) -> Iterator[Finding]:
             yield Finding(each.span, "The text does not show which release this installs.", advice, severity=severity)
 
 
-@rule("mcp-undeclared", before="requests", after=f"requests\nmcp{FOR_V2}", severity=Severity.WARNING, guards_v1=True)
+@rule(
+    "mcp-undeclared",
+    before="requests",
+    after=f"requests\nmcp{FOR_V2}",
+    severity=Severity.WARNING,
+    guards_v1=True,
+    on_both="own",
+)
 def mcp_undeclared(program: Program) -> Iterator[Finding]:
     """The project imports `mcp`, and nothing says which major it needs."""
     for project in program.projects:
@@ -177,7 +185,7 @@ def _has_unread_manifest(project: Project) -> bool:
     return any(path in project.tree.failures for path in project.manifest_kinds)
 
 
-@rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}")
+@rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}", on_both="own")
 def ws_extra(program: Program) -> Iterator[Finding]:
     """v2 has no `ws` extra."""
     for project in program.projects:
@@ -188,7 +196,13 @@ def ws_extra(program: Program) -> Iterator[Finding]:
                 yield Finding(each.span, "v2 has no `ws` extra.", "Drop it.", each.without_extra("ws"), late=True)
 
 
-@rule("python-floor", before='requires-python = ">=3.9"', after='requires-python = ">=3.10"', severity=Severity.NOTE)
+@rule(
+    "python-floor",
+    before='requires-python = ">=3.9"',
+    after='requires-python = ">=3.10"',
+    severity=Severity.NOTE,
+    on_both="own",
+)
 def python_floor(program: Program) -> Iterator[Finding]:
     """`mcp` needs Python 3.10, and from 2.4 on it needs 3.11."""
     for project in program.projects:

@@ -15,6 +15,7 @@ from mcp_migrate.api import TABLE, Finding, Major, Program, Severity, Span, Toml
     after=f'[tool.{TABLE}]\ntarget = "v1"',
     severity=Severity.NOTE,
     guards_v1=True,
+    on_both="own",
 )
 def recorded_target(program: Program) -> Iterator[Finding]:
     """`pin` records `target = "v1"` in pyproject.toml, and `fix --target v2` takes it out.

@@ -23,6 +23,7 @@ IN_OPTIONS = re.compile(rf"-W(?: ?|[\"'],\s*[\"']){ERROR}(?![\w:])")
     before='filterwarnings = ["error"]',
     after=f'filterwarnings = ["error", "{FILTER}"]',
     history=History.SUSPECT,
+    on_both="own",
 )
 def warnings_as_errors(program: Program) -> Iterator[Finding]:
     """v2 warns when logging, sampling or roots are used, and a suite that makes warnings errors then fails."""

@@ -53,6 +53,7 @@ NOTIFICATIONS = (*CHANGES, "send_log_message", "send_progress_notification", "se
     "change-notifications",
     before=HANDLER + "await ctx.session.send_tool_list_changed()",
     after="await ctx.session.send_tool_list_changed()\nawait ctx.notify_tools_changed()",
+    on_both="changes",
 )
 def change_notifications(program: Program) -> Iterator[Finding]:
     """The session's change notifications do not reach 2026-era clients, and `ctx.notify_*` reaches only those.
@@ -149,6 +150,7 @@ def _context_of(program: Program, session: ast.expr) -> ast.expr | None:
     "unrelated-progress",
     before=SERVER + HANDLER + 'await ctx.session.send_progress_notification(token, 1, 2)\n\nmcp.run("streamable-http")',
     after="await ctx.session.send_progress_notification(token, 1, 2, related_request_id=ctx.request_id)",
+    on_both="progress",
 )
 def unrelated_progress(program: Program) -> Iterator[Finding]:
     """Over HTTP, progress reaches a 2026-era client only on the stream of its request.

@@ -88,6 +88,7 @@ def _keep_to_loop(program: Program, inner: list[Callable]) -> bool:
     + SERVER
     + 'db = sqlite3.connect("tides.db")\n\n@mcp.tool()\ndef count() -> int:\n    return db.execute("select count(*) from tides").fetchone()[0]',
     after='@mcp.tool()\nasync def count() -> int:\n    return db.execute("select count(*) from tides").fetchone()[0]',
+    on_both="same",
 )
 def sync_thread(program: Program) -> Iterator[Finding]:
     """A `def` handler now runs on a worker thread, where things bound to the loop's thread fail.
@@ -117,6 +118,7 @@ def sync_thread(program: Program) -> Iterator[Finding]:
     + "total = 0\n\n@mcp.tool()\ndef add(amount: int) -> int:\n    global total\n    total += amount\n    return total",
     after="@mcp.tool()\nasync def add(amount: int) -> int:\n    global total\n    total += amount\n    return total",
     history=History.SUSPECT,
+    on_both="same",
 )
 def shared_state(program: Program) -> Iterator[Finding]:
     """`def` handlers ran one at a time, and now race for whatever they share.
@@ -239,6 +241,7 @@ def _may_be_handler(program: Program, function: ast.FunctionDef) -> bool:
     + 'def logged(function):\n    @wraps(function)\n    def call():\n        return function()\n    return call\n\n@mcp.resource("tide://now")\n@logged\nasync def now() -> str:\n    return "high"',
     after='@register_on_loop(mcp.resource("tide://now"))\n@logged\nasync def now() -> str:\n    return "high"',
     history=History.FROM_V1,
+    on_both="same",
 )
 def sync_wrapper_coroutine(program: Program) -> Iterator[Finding]:
     """An async resource or prompt behind a plain `def` wrapper is no longer awaited.

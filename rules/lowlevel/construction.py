@@ -36,6 +36,7 @@ IMPORT = "from mcp.server import Server\n\n"
     before=IMPORT + 'server = Server("tides", "1.0")',
     after='server = Server("tides", version="1.0")',
     proves_v1=True,
+    on_both="lowlevel",
 )
 def lowlevel_ctor(program: Program) -> Iterator[Finding]:
     """The low-level server takes only its name by position, and its version cannot be None."""
@@ -49,7 +50,12 @@ def lowlevel_ctor(program: Program) -> Iterator[Finding]:
             yield Finding(version, "On v2 a version of None fails when a client connects.", 'Pass "" instead.', [edit])
 
 
-@rule("lowlevel-generics", before=IMPORT + "server: Server[dict, object]", after="server: Server[dict]")
+@rule(
+    "lowlevel-generics",
+    before=IMPORT + "server: Server[dict, object]",
+    after="server: Server[dict]",
+    on_both="lowlevel",
+)
 def lowlevel_generics(program: Program) -> Iterator[Finding]:
     """`Server` lost its second type argument."""
     for generic in map(parent, program.uses_of(sdk.LOWLEVEL)):
@@ -67,6 +73,7 @@ def lowlevel_generics(program: Program) -> Iterator[Finding]:
     before=IMPORT + "async def serve(server: Server):\n    await server.run(read, write, options, stateless=False)",
     after="await server.run(read, write, options)",
     covers={sdk.LOWLEVEL: ["stateless"]},
+    on_both="keywords",
 )
 def run_stateless(program: Program) -> Iterator[Finding]:
     """`Server.run` no longer takes `stateless`.
@@ -124,6 +131,7 @@ def _is_on_a_lasting_connection(run: ast.Call) -> bool:
     before='from mcp.types import InitializeResult\n\ndef has(result: InitializeResult):\n    return result.capabilities.experimental.get("x")',
     after='return (result.capabilities.experimental or {}).get("x")',
     history=History.FROM_V1,
+    on_both="same",
 )
 def capability_experimental(program: Program) -> Iterator[Finding]:
     """A server's `capabilities.experimental` is now None where it was `{}`."""

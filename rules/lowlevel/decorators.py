@@ -54,6 +54,7 @@ from .tool_calls import validate_input_of
     'server.add_request_handler("prompts/list", PaginatedRequestParams, list_prompts)',
     proves_v1=True,
     covers={sdk.LOWLEVEL: METHODS},
+    on_both="lowlevel",
 )
 def lowlevel_decorators(program: Program) -> Iterator[Finding]:
     """`@server.list_tools()` and the other decorators of the low-level server are gone.

@@ -38,6 +38,7 @@ from .stores import store_edits
     'server.add_request_handler("ping", RequestParams, ping)',
     proves_v1=True,
     covers={sdk.LOWLEVEL: ["request_handlers", "notification_handlers"]},
+    on_both="lowlevel",
 )
 def handler_dicts(program: Program) -> Iterator[Finding]:
     """`request_handlers` and `notification_handlers` are gone.

@@ -56,6 +56,7 @@ ADVICE = "Give the same to `Server(...)`."
     before='from mcp.server import InitializationOptions, Server\n\nserver = Server("tides")\n'
     'options = InitializationOptions(server_name="tides", server_version="1.0", capabilities=server.get_capabilities())',
     after='server = Server("tides", version="1.0")',
+    on_both="same",
 )
 def initialization_options(program: Program) -> Iterator[Finding]:
     """A client of 2026-07-28 makes no handshake, and so never sees what `InitializationOptions` says.

@@ -39,6 +39,7 @@ from .construction import IMPORT
     "decorator-probe",
     before=IMPORT + 'assert hasattr(Server, "list_tools")',
     after='assert hasattr(Server, "add_request_handler")',
+    on_both="lowlevel",
 )
 def decorator_probe(program: Program) -> Iterator[Finding]:
     """`hasattr(Server, "list_tools")` is false on v2, so a check for the right SDK now refuses it.
@@ -76,6 +77,7 @@ def _is_demand(name: ast.expr) -> bool:
     "    double.return_value.list_prompts.assert_called_once()",
     after="async with Client(build()) as client:\n    await client.list_prompts()",
     history=History.FROM_V1,
+    on_both="moot",
 )
 def decorator_doubles(program: Program) -> Iterator[Finding]:
     """A test that replaces the low-level server to catch what its decorators get now catches nothing.

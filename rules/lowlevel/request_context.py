@@ -50,6 +50,7 @@ from .stores import stored_functions
     + 'server = Server("tides", version="1")\n\ndef session():\n    return server.request_context.session',
     after="server.middleware.append(track_request)\n\ndef session():\n    return request_ctx.get().session",
     covers={sdk.LOWLEVEL: ["request_context"]},
+    on_both="current-request",
 )
 def lowlevel_request_context(program: Program) -> Iterator[Finding]:
     """`server.request_context` and `request_ctx` are gone: the context is a parameter of the handler.
@@ -148,6 +149,7 @@ def progress_module(program: Program) -> Iterator[Finding]:
     "request-context-type",
     before="from mcp import ClientSession\nfrom mcp.shared.context import RequestContext\n\nasync def roots(context: RequestContext[ClientSession, None]): ...",
     after="from mcp.client import ClientRequestContext\n\nasync def roots(context: ClientRequestContext): ...",
+    on_both="name",
 )
 def request_context_type(program: Program) -> Iterator[Finding]:
     """`RequestContext` became `ClientRequestContext` and `ServerRequestContext`, which have no session argument."""

@@ -67,6 +67,7 @@ USUAL_LINE_LENGTH = 88
     after='def build():\n    """Make an MCPServer instance."""\n    return MCPServer("a")',
     severity=Severity.NOTE,
     history=History.FROM_V1,
+    on_both="moot",
 )
 def names_in_prose(program: Program) -> Iterator[Finding]:
     """Comments, docstrings and Markdown that speak of `FastMCP`, its module or `McpError` follow the code.

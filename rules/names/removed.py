@@ -71,6 +71,7 @@ def rfc7523_provider(program: Program) -> Iterator[Finding]:
     "old-1x-names",
     before="from mcp.client.auth import OAuthContext",
     after="from mcp.client.auth.oauth2 import OAuthContext",
+    on_both="name",
 )
 def old_1x_names(program: Program) -> Iterator[Finding]:
     """Some names of early 1.x releases were gone by 1.30 already.

@@ -11,7 +11,12 @@ from ..usage.moving import findings, move
 from ..usage.references import imports_module, references
 
 
-@rule("fastmcp-module", before="from mcp.server.fastmcp import Image", after="from mcp.server.mcpserver import Image")
+@rule(
+    "fastmcp-module",
+    before="from mcp.server.fastmcp import Image",
+    after="from mcp.server.mcpserver import Image",
+    on_both="name",
+)
 def fastmcp_module(program: Program) -> Iterator[Finding]:
     """`mcp.server.fastmcp` and its submodules are now `mcp.server.mcpserver`.
 
@@ -22,7 +27,10 @@ def fastmcp_module(program: Program) -> Iterator[Finding]:
 
 
 @rule(
-    "fastmcp-class", before="from mcp.server.fastmcp import FastMCP", after="from mcp.server.mcpserver import MCPServer"
+    "fastmcp-class",
+    before="from mcp.server.fastmcp import FastMCP",
+    after="from mcp.server.mcpserver import MCPServer",
+    on_both="name",
 )
 def fastmcp_class(program: Program) -> Iterator[Finding]:
     """`FastMCP` is now `MCPServer`.
@@ -45,13 +53,14 @@ def fastmcp_class(program: Program) -> Iterator[Finding]:
     "fastmcp-error",
     before="from mcp.server.fastmcp.exceptions import FastMCPError",
     after="from mcp.server.mcpserver.exceptions import MCPServerError",
+    on_both="name",
 )
 def fastmcp_error(program: Program) -> Iterator[Finding]:
     """`FastMCPError` is now `MCPServerError`."""
     return findings(program, "fastmcp-error")
 
 
-@rule("mcp-error-name", before="from mcp import McpError", after="from mcp import MCPError")
+@rule("mcp-error-name", before="from mcp import McpError", after="from mcp import MCPError", on_both="name")
 def mcp_error_name(program: Program) -> Iterator[Finding]:
     """`McpError` is now `MCPError`, also where it is compared with the `__name__` of a class."""
     yield from findings(program, "mcp-error-name")
@@ -62,7 +71,9 @@ def mcp_error_name(program: Program) -> Iterator[Finding]:
                 yield Finding(text, "On v2 this class is called `MCPError`.", "Write `MCPError`.", edits)
 
 
-@rule("type-aliases", before="from mcp.types import Content", after="from mcp.types import ContentBlock")
+@rule(
+    "type-aliases", before="from mcp.types import Content", after="from mcp.types import ContentBlock", on_both="name"
+)
 def type_aliases(program: Program) -> Iterator[Finding]:
     """Type aliases such as `Content`, `Cursor` and `ClientRequestType` are gone.
 
@@ -71,13 +82,18 @@ def type_aliases(program: Program) -> Iterator[Finding]:
     return findings(program, "type-aliases")
 
 
-@rule("task-constants", before="from mcp.types import TASK_REQUIRED\n\nmode = TASK_REQUIRED", after='mode = "required"')
+@rule(
+    "task-constants",
+    before="from mcp.types import TASK_REQUIRED\n\nmode = TASK_REQUIRED",
+    after='mode = "required"',
+    on_both="name",
+)
 def task_constants(program: Program) -> Iterator[Finding]:
     """The `TASK_*` constants are gone; their strings remain valid."""
     return findings(program, "task-constants")
 
 
-@rule("incidental-imports", before="from mcp.types import AnyUrl", after="from pydantic import AnyUrl")
+@rule("incidental-imports", before="from mcp.types import AnyUrl", after="from pydantic import AnyUrl", on_both="name")
 def incidental_imports(program: Program) -> Iterator[Finding]:
     """A name that a v1 module merely imported has to come from the module that defines it."""
     return findings(program, "incidental-imports")
@@ -87,6 +103,7 @@ def incidental_imports(program: Program) -> Iterator[Finding]:
     "moved-names",
     before="from mcp.shared.session import ProgressFnT",
     after="from mcp.shared.dispatcher import ProgressFnT",
+    on_both="name",
 )
 def moved_names(program: Program) -> Iterator[Finding]:
     """Some names moved to another module."""
@@ -98,6 +115,7 @@ def moved_names(program: Program) -> Iterator[Finding]:
     before="from mcp.types import LATEST_PROTOCOL_VERSION",
     after="from mcp.types.version import LATEST_HANDSHAKE_VERSION",
     history=History.FROM_V1,
+    on_both="name",
 )
 def protocol_constants(program: Program) -> Iterator[Finding]:
     """`LATEST_PROTOCOL_VERSION` is now a version that `initialize` cannot negotiate.

@@ -107,6 +107,7 @@ def _handles_sdk_objects(program: Program, access: Access) -> bool:
     before="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.inputSchema",
     after="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.input_schema",
     proves_v1=True,
+    on_both="field",
 )
 def camel_attribute(program: Program) -> Iterator[Finding]:
     """Fields of the protocol types are snake_case.
@@ -155,6 +156,7 @@ def _doubles(program: Program, name: str) -> Iterator[Finding]:
     before='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "isError", False)',
     after='from mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return getattr(result, "is_error", False)',
     proves_v1=True,
+    on_both="field",
 )
 def camel_string(program: Program) -> Iterator[Finding]:
     """A camelCase field that is named in a string is silently not found.

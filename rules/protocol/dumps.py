@@ -81,6 +81,7 @@ def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
     before="from mcp.types import Tool\n\ndef as_dict(tool: Tool):\n    return tool.model_dump()",
     after="return tool.model_dump(by_alias=True)",
     history=History.FROM_V1,
+    on_both="same",
 )
 def model_dump(program: Program) -> Iterator[Finding]:
     """A plain `model_dump()` of a protocol type now has snake_case keys.
@@ -174,6 +175,7 @@ def _meta_keys(program: Program, dump: ast.Call, classes: set[str]) -> list[Edit
     "dump-key",
     before=RESULT + 'model_dump()["isError"]',
     after='return result.model_dump()["is_error"]',
+    on_both="field",
 )
 def dump_key(program: Program) -> Iterator[Finding]:
     """A camelCase key is read from a plain dump, whose keys are snake_case on v2.
@@ -213,6 +215,7 @@ def _is_only(mapping: ast.expr, dump: ast.Call) -> bool:
     before=RESULT + "model_dump(by_alias=True)",
     after='return result.model_dump(by_alias=True, exclude={"result_type"})',
     history=History.FROM_V1,
+    on_both="same",
 )
 def result_new_fields(program: Program) -> Iterator[Finding]:
     """Results have new fields, such as `resultType`, which show up in their dumps."""

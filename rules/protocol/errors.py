@@ -57,6 +57,7 @@ def _given_data(program: Program, call: ast.Call) -> ast.expr | None:
     before=IMPORTS + 'raise McpError(ErrorData(code=1, message="No"))',
     after='raise MCPError(code=1, message="No")',
     covers={sdk.MCP_ERROR: ["error"]},
+    on_both="error",
 )
 def mcp_error_ctor(program: Program) -> Iterator[Finding]:
     """`MCPError` takes `code`, `message` and `data`.
@@ -120,6 +121,7 @@ def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
     before=IMPORTS
     + "class Denied(McpError):\n    def __init__(self, code):\n        super().__init__(ErrorData(code=code, message='Denied'))\n        self.code = code",
     after="class Denied(MCPError):\n    def __init__(self, code):\n        super().__init__(code=code, message='Denied')",
+    on_both="error-attribute",
 )
 def mcp_error_subclass(program: Program) -> Iterator[Finding]:
     """`code`, `message` and `data` are now read-only properties of `MCPError`.
@@ -171,6 +173,7 @@ def _declare(program: Program, cls: ast.ClassDef, name: str) -> list[Edit]:
     before=IMPORTS + "def text(error: McpError):\n    return error.args[0]",
     after="def text(error: MCPError):\n    return error.message",
     history=History.FROM_V1,
+    on_both="error-message",
 )
 def mcp_error_args(program: Program) -> Iterator[Finding]:
     """The first of an `MCPError`'s `args` is now its code, not its message."""

@@ -87,6 +87,7 @@ def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
     after='Tool(name="a", input_schema={"type": "object"})',
     severity=Severity.NOTE,
     history=History.SUSPECT,
+    on_both="moot",
 )
 def camel_keyword(program: Program) -> Iterator[Finding]:
     """camelCase keywords still work on v2, but type checkers only know the snake_case ones.

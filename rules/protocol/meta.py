@@ -44,6 +44,7 @@ MESSAGE, ADVICE = "On v2 `meta` is a dict, with `progress_token` for the token."
     before="from mcp.types import CallToolRequestParams\n\ndef token(params: CallToolRequestParams):\n    return params.meta.progressToken",
     after='return params.meta.get("progress_token")',
     proves_v1=True,
+    on_both="meta",
 )
 def request_meta(program: Program) -> Iterator[Finding]:
     """A request's `meta` is a dict.

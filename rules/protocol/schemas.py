@@ -32,6 +32,7 @@ Entries = dict[str | None, ast.expr]
     "result-validation",
     before='from mcp.server import Server\nfrom mcp.types import Tool\n\nserver = Server("a")\ntool = Tool(name="a", inputSchema={})',
     after='tool = Tool(name="a", input_schema={"type": "object"})',
+    on_both="same",
 )
 def result_validation(program: Program) -> Iterator[Finding]:
     """One malformed tool schema now fails the whole of `tools/list`.

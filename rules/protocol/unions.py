@@ -48,6 +48,7 @@ NO_WRAPPER = "On v2 this type is a plain union: it cannot be called, and has no 
     before="from mcp.types import JSONRPCMessage\n\nrequest = JSONRPCMessage.model_validate_json(line).root",
     after="request = jsonrpc_message_adapter.validate_json(line)",
     proves_v1=True,
+    on_both="union",
 )
 def root_model(program: Program) -> Iterator[Finding]:
     """The message types that wrapped a union are now the union itself.

@@ -118,6 +118,7 @@ def _session_calls(program: Program, name: str) -> Iterator[Invocation]:
     before='from mcp.types import Resource\nfrom pydantic import AnyUrl\n\nResource(name="a", uri=AnyUrl(f"notes://{name}"))',
     after='Resource(name="a", uri=str(AnyUrl(f"notes://{name}")))',
     proves_v1=True,
+    on_both="same",
 )
 def uri_argument(program: Program) -> Iterator[Finding]:
     """Resource URIs have to be strings.
@@ -164,6 +165,7 @@ def _is_chosen_by_major(program: Program, given: ast.expr) -> bool:
     before="from mcp.types import Resource\n\ndef scheme(resource: Resource):\n    return resource.uri.scheme",
     after="return AnyUrl(resource.uri).scheme",
     proves_v1=True,
+    on_both="same",
 )
 def uri_value(program: Program) -> Iterator[Finding]:
     """A URI that comes from the SDK is now a string.
@@ -258,6 +260,7 @@ def _is_expected_of_handler(program: Program, uri: ast.Attribute) -> bool:
     before='from mcp.types import Resource\n\nResource(name="a", uri="https://Example.com")',
     after='Resource(name="a", uri="https://example.com/")',
     history=History.FROM_V1,
+    on_both="same",
 )
 def uri_normalisation(program: Program) -> Iterator[Finding]:
     """v1 normalised resource URIs; v2 lists and matches the exact string.

@@ -33,6 +33,7 @@ NOW_PROPERTIES = ("version", "title", "description", "middleware", "extensions")
     before=SERVER + 'mcp._mcp_server.version = "1.0"',
     after='mcp._lowlevel_server.version = "1.0"',
     covers={sdk.SERVER: ["_mcp_server", "_session_manager", "_event_store", "_retry_interval"]},
+    on_both="inner-server",
 )
 def private_lowlevel(program: Program) -> Iterator[Finding]:
     """The server's private attributes changed: `_mcp_server` is now `_lowlevel_server`."""
@@ -63,7 +64,12 @@ def _is_never_set(program: Program, access: Access, name: str) -> bool:
     return not any(keyword(call, name) or unpacked(call) for server in owners for call in server.constructions)
 
 
-@rule("readonly-properties", before=SERVER + 'mcp.version = "1.0"', after='mcp = MCPServer("tides", version="1.0")')
+@rule(
+    "readonly-properties",
+    before=SERVER + 'mcp.version = "1.0"',
+    after='mcp = MCPServer("tides", version="1.0")',
+    on_both="same",
+)
 def readonly_properties(program: Program) -> Iterator[Finding]:
     """`version`, `title`, `description` and `middleware` are now read-only properties of the server.
 

@@ -30,6 +30,7 @@ from .version import DUNDER, passing_version, unversioned, version_at
     before=IMPORT + 'mcp = FastMCP("tides", "Tide tables.")',
     after='mcp = MCPServer("tides", instructions="Tide tables.")',
     history=History.SUSPECT,
+    on_both="same",
 )
 def ctor_positional(program: Program) -> Iterator[Finding]:
     """The second positional argument of the server is now its title, not its instructions.
@@ -46,7 +47,13 @@ def ctor_positional(program: Program) -> Iterator[Finding]:
             )
 
 
-@rule("default-name", before=IMPORT + "mcp = FastMCP()", after='mcp = MCPServer("FastMCP")', history=History.FROM_V1)
+@rule(
+    "default-name",
+    before=IMPORT + "mcp = FastMCP()",
+    after='mcp = MCPServer("FastMCP")',
+    history=History.FROM_V1,
+    on_both="moot",
+)
 def default_name(program: Program) -> Iterator[Finding]:
     """A server without a name was called `FastMCP`, and is now called `mcp-server`."""
     message, advice = (
@@ -69,6 +76,7 @@ def default_name(program: Program) -> Iterator[Finding]:
     before=IMPORT + '__version__ = "1.4.0"\nmcp = FastMCP("tides")',
     after='mcp = MCPServer("tides", version=__version__)',
     severity=Severity.NOTE,
+    on_both="keywords",
 )
 def default_version(program: Program) -> Iterator[Finding]:
     """A server without a version reported the SDK's, and now reports an empty one, which some clients refuse.

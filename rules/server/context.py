@@ -39,6 +39,7 @@ from ..usage.samples import HANDLER
     before=HANDLER + "return ctx.fastmcp.name",
     after="return ctx.mcp_server.name",
     covers={sdk.CONTEXT: ["fastmcp", "_fastmcp"]},
+    on_both="field",
 )
 def context_fastmcp(program: Program) -> Iterator[Finding]:
     """`ctx.fastmcp` is now `ctx.mcp_server`."""
@@ -91,6 +92,7 @@ def _goes_to_sdk(program: Program, method: ast.Attribute) -> bool:
     before=HANDLER + 'await ctx.info(message="done")',
     after='await ctx.info(data="done")',
     covers={sdk.CONTEXT: ["message"]},
+    on_both="renamed-keyword",
 )
 def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
@@ -129,6 +131,7 @@ def _logs_indirectly(program: Program, call: ast.Call) -> bool:
     before=HANDLER + "return ctx.client_id",
     after='return (ctx.request_context.meta or {}).get("client_id")',
     covers={sdk.CONTEXT: ["client_id"]},
+    on_both="field",
 )
 def context_client_id(program: Program) -> Iterator[Finding]:
     """`ctx.client_id` is gone. It was the `client_id` key of the request's `_meta`, not the OAuth client."""
@@ -165,6 +168,7 @@ def _from_meta(program: Program, access: Access) -> list[Edit]:
     before=HANDLER + 'await ctx.session.elicit("Sure?", requestedSchema={})',
     after='await ctx.session.elicit("Sure?", requested_schema={})',
     covers={sdk.SERVER_SESSION: ["requestedSchema"]},
+    on_both="renamed-keyword",
 )
 def elicit_keyword(program: Program) -> Iterator[Finding]:
     """The session's `elicit` takes `requested_schema=`."""
@@ -179,6 +183,7 @@ def elicit_keyword(program: Program) -> Iterator[Finding]:
     "elicitation-isinstance",
     before="from mcp.server.elicitation import ElicitationResult\n\nanswered = isinstance(answer, ElicitationResult)",
     after="answered = isinstance(answer, (AcceptedElicitation, DeclinedElicitation, CancelledElicitation))",
+    on_both="same",
 )
 def elicitation_isinstance(program: Program) -> Iterator[Finding]:
     """`ElicitationResult` can no longer be used with `isinstance`."""

@@ -32,6 +32,7 @@ from ..usage.evidence import is_from_v1
     "context-generics",
     before="from mcp.server.fastmcp import Context\nfrom mcp.server.session import ServerSession\n\nAppContext = Context[ServerSession, dict]",
     after="AppContext = Context[dict]",
+    on_both="type-arguments",
 )
 def context_generics(program: Program) -> Iterator[Finding]:
     """`Context` lost its first type argument, the session.
@@ -58,6 +59,7 @@ def _spelt_for_v1(program: Program, use: ast.expr) -> bool:
     after="def port(ctx: Context[Any]):\n    return ctx.request_context.lifespan_context.port",
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    on_both="moot",
 )
 def context_lifespan_type(program: Program) -> Iterator[Finding]:
     """To a type checker, the `lifespan_context` of a bare `Context` is now a dict.

@@ -40,6 +40,7 @@ from .result_edits import rewrites
     + '@mcp.tool()\ndef tide():\n    return "high"\n\nasync def first():\n    return (await mcp.call_tool("tide", {}))[0].text',
     after='async def first():\n    return (await mcp.call_tool("tide", {})).content[0].text',
     history=History.FROM_V1,
+    on_both="tool-calls",
 )
 def direct_call_tool(program: Program) -> Iterator[Finding]:
     """`await server.call_tool(...)` returns a `CallToolResult`.
@@ -62,6 +63,7 @@ def direct_call_tool(program: Program) -> Iterator[Finding]:
     + '@mcp.tool()\nasync def again(ctx: Context):\n    await mcp.call_tool("again", {})',
     after='await mcp.call_tool("again", {}, context=ctx)',
     history=History.FROM_V1,
+    on_both="nested-call",
 )
 def nested_call_context(program: Program) -> Iterator[Finding]:
     """A handler that is called through the server, from another handler, no longer inherits the request.
@@ -118,6 +120,7 @@ def _passing_context(program: Program, call: ast.Call) -> list[Edit]:
     "manager-context",
     before=SERVER + 'async def test():\n    await mcp._tool_manager.call_tool("tide", {})',
     after='await mcp._tool_manager.call_tool("tide", {}, context=Context())',
+    on_both="no-context",
 )
 def manager_context(program: Program) -> Iterator[Finding]:
     """The managers, tools, prompts and templates now require `context`, and prompts their `arguments`.

@@ -73,6 +73,7 @@ def _at_the_boundary(
     after='raise ToolError("Unknown port; call list_ports")',
     history=History.SUSPECT,
     since="2.1",
+    on_both="error-text",
 )
 def tool_exception_text(program: Program) -> Iterator[Finding]:
     """A tool's exception reaches the model only as "Error executing tool NAME", unless it is a `ToolError`.
@@ -95,6 +96,7 @@ def tool_exception_text(program: Program) -> Iterator[Finding]:
     + '@mcp.tool()\ndef tide() -> str:\n    raise McpError(ErrorData(code=-32602, message="No such port"))',
     after='raise ToolError("No such port")',
     history=History.FROM_V1,
+    on_both="error-text",
 )
 def tool_mcp_error(program: Program) -> Iterator[Finding]:
     """An `McpError` that leaves a tool was a failed result, and is now a protocol error.
@@ -114,6 +116,7 @@ def tool_mcp_error(program: Program) -> Iterator[Finding]:
     before=SERVER + '@mcp.resource("tide://{port}")\ndef tide(port: str) -> str:\n    raise ValueError("Unknown port")',
     after='raise ResourceError("Unknown port")',
     history=History.SUSPECT,
+    on_both="error-text",
 )
 def resource_exception_text(program: Program) -> Iterator[Finding]:
     """The text of a resource's exception is hidden, unless it is a `ResourceError`.
@@ -130,6 +133,7 @@ def resource_exception_text(program: Program) -> Iterator[Finding]:
     after='raise MCPError(INTERNAL_ERROR, "Unknown port")',
     history=History.SUSPECT,
     since="2.1",
+    on_both="error-text",
 )
 def prompt_exception_text(program: Program) -> Iterator[Finding]:
     """The text of an exception in a prompt or a completion is hidden, unless it is an `MCPError`.
@@ -147,6 +151,7 @@ def prompt_exception_text(program: Program) -> Iterator[Finding]:
     severity=Severity.NOTE,
     announced=True,
     since="2.1",
+    on_both="all-error-text",
 )
 def library_error_text(program: Program) -> Iterator[Finding]:
     """Errors from libraries, such as "Connection refused", no longer reach the model.

@@ -65,6 +65,7 @@ def _advice(program: Program, usage: HttpUsage, plan: Plan) -> str:
     before=IMPORT + 'mcp = FastMCP("tides", host="0.0.0.0", port=9000)\nmcp.run("streamable-http")',
     after='mcp = MCPServer("tides")\nmcp.run("streamable-http", host="0.0.0.0", port=9000)',
     covers={sdk.SERVER: SETTINGS},
+    on_both="http-settings",
 )
 def ctor_transport(program: Program) -> Iterator[Finding]:
     """HTTP settings moved from the server's constructor to `run()` and the app methods.
@@ -89,6 +90,7 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
     before=IMPORT + 'mcp = FastMCP("tides", **load_options())\nmcp.run("sse")',
     after='mcp = MCPServer("tides")\nmcp.run("sse", **load_options())',
     history=History.FROM_V1,
+    on_both="http-settings",
 )
 def settings_out_of_sight(program: Program) -> Iterator[Finding]:
     """Code may count on the server holding its HTTP settings, in a way that the fix cannot follow.
@@ -109,6 +111,7 @@ def settings_out_of_sight(program: Program) -> Iterator[Finding]:
     before=IMPORT + 'mcp = FastMCP("tides")\nmcp.settings.port = 9000\nmcp.run("sse")',
     after='mcp = MCPServer("tides")\nmcp.run("sse", port=9000)',
     covers={sdk.SETTINGS: SETTINGS},
+    on_both="http-settings",
 )
 def settings_fields(program: Program) -> Iterator[Finding]:
     """`server.settings` no longer has the HTTP settings.
@@ -140,6 +143,7 @@ def settings_fields(program: Program) -> Iterator[Finding]:
     after='mcp.run("sse", host="0.0.0.0", transport_security=TransportSecuritySettings(allowed_hosts=[...]))',
     severity=Severity.WARNING,
     history=History.FROM_V1,
+    on_both="moot",
 )
 def settings_host_rebinding(program: Program) -> Iterator[Finding]:
     """From 1.23 on, a host that was set after construction left Host checking on, for loopback names only.
@@ -163,6 +167,7 @@ def settings_host_rebinding(program: Program) -> Iterator[Finding]:
     before=IMPORT + 'mcp = FastMCP("tides")\napp = mcp.sse_app("/")',
     after='mcp = MCPServer("tides")\napp = mcp.sse_app()',
     covers={sdk.SERVER: ["mount_path"], sdk.SETTINGS: ["mount_path"]},
+    on_both="same",
 )
 def mount_path(program: Program) -> Iterator[Finding]:
     """`mount_path` is gone.

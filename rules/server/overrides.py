@@ -39,6 +39,7 @@ QUESTION = imported("mcp.types", "InputRequiredResult")
     "override-signature",
     before="from mcp.server.fastmcp import FastMCP\n\nclass Audited(FastMCP):\n    async def call_tool(self, name, arguments):\n        return await super().call_tool(name, arguments)",
     after="async def call_tool(self, name, arguments, context: Context | None = None):\n    return await super().call_tool(name, arguments, context=context)",
+    on_both="override",
 )
 def override_signature(program: Program) -> Iterator[Finding]:
     """v2 passes more arguments to methods that subclasses override.

@@ -31,6 +31,7 @@ LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_pro
     before=SERVER + "mcp.call_tool = logged_call_tool",
     after="mcp.call_tool = for_direct_calls(mcp.call_tool, logged_call_tool)",
     history=History.FROM_V1,
+    on_both="replaced-method",
 )
 def replaced_method(program: Program) -> Iterator[Finding]:
     """Requests now go through a method that is replaced on the server object, and pass it their context.

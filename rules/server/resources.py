@@ -51,6 +51,7 @@ FILE = "from mcp.server.fastmcp.resources import FileResource\n\n"
     "resource-kwargs",
     before='from mcp.server.fastmcp.resources import TextResource\n\nTextResource(uri="a://b", text="c", mimeType="text/csv")',
     after='TextResource(uri="a://b", text="c")',
+    on_both="same",
 )
 def resource_kwargs(program: Program) -> Iterator[Finding]:
     """Resource classes now refuse unknown keywords, which v1 ignored."""
@@ -65,6 +66,7 @@ def resource_kwargs(program: Program) -> Iterator[Finding]:
     before=FILE + 'FileResource(uri="a://b", path=path, mime_type="application/json")',
     after='FileResource(uri="a://b", path=path, mime_type="application/json", encoding=None)',
     history=History.FROM_V1,
+    on_both="keywords",
 )
 def file_resource(program: Program) -> Iterator[Finding]:
     """`FileResource` takes `encoding=` in place of `is_binary=`, and serves JSON and XML as text.
@@ -177,6 +179,7 @@ def _decodings(program: Program, handler: Handler, variables: set[str]) -> Itera
     + "async def read(uri):\n    try:\n        return await mcp.read_resource(uri)\n    except ValueError:\n        return None",
     after="try:\n    return await mcp.read_resource(uri)\nexcept (ValueError, ResourceError):\n    return None",
     history=History.FROM_V1,
+    on_both="same",
 )
 def resource_not_found(program: Program) -> Iterator[Finding]:
     """An unknown resource raises `ResourceNotFoundError`, which is not a `ValueError`."""
@@ -195,6 +198,7 @@ def resource_not_found(program: Program) -> Iterator[Finding]:
     + 'async def render():\n    try:\n        await mcp.get_prompt("plan")\n    except ValueError:\n        pass',
     after='try:\n    await mcp.get_prompt("plan")\nexcept (ValueError, MCPError):\n    pass',
     history=History.FROM_V1,
+    on_both="moot",
 )
 def prompt_error_type(program: Program) -> Iterator[Finding]:
     """A prompt's message now leaves `get_prompt` as an `MCPError`. On v1 every failure was a `ValueError`."""

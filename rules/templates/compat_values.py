@@ -9,12 +9,12 @@ from pydantic import BaseModel, create_model
 from pydantic.alias_generators import to_snake
 
 from .compat import (
-    _types,
     CLIENT_ID,
     CONTEXT_SERVER,
     MCP_V2,
     ROOT,
     _McpError,
+    _types,
 )
 
 _REQUIRED: Any = object()
