@@ -44,6 +44,7 @@ FROM_COMPAT = {
 WITH_CODE = (Replace, AddItem, InsertBefore, InsertAfter, AddDecorator)
 SAME_WORDS = {("meta", "_meta"), ("def", "async def")}
 NEW_CODES: dict[object, str] = {408: "-32001", 32600: "-32600"}
+CODE_TEST = re.compile(r"\.code(?= [=!]= \0i)")
 KEYWORD = re.compile(r"(\w+)=")
 
 
@@ -75,8 +76,8 @@ def _portable(program: Program, edit: Edit) -> Steps | None:
         path = _dotted(marker[2]) if marker[1] == "i" else ""
         if path in FROM_COMPAT:
             return compat_name(program, FROM_COMPAT[path], edit.node)
-        on_v1 = path.replace(".mcpserver.", ".fastmcp.")
-        if on_v1 != path and twin(on_v1) == path:
+        on_v1 = path.replace(".mcpserver.", ".fastmcp.").replace(".MCPError", ".McpError")
+        if on_v1 != path and twin(on_v1):
             exports.append(Export(on_v1))
             return compat_name(program, Export(on_v1).name, edit.node)
         return marker[0]
@@ -123,6 +124,15 @@ def error_code(program: Program, finding: Finding) -> Steps | None:
     if isinstance(holder, ast.MatchOr) and new in map(ast.unparse, holder.patterns):
         return []
     return [Replace(pattern, f"{copy(pattern)} | {new}")]
+
+
+def closed_connection(program: Program, finding: Finding) -> Steps | None:
+    """The fix for v2, with the error's code read where v1 has it too."""
+    edits = [
+        replace(edit, code=CODE_TEST.sub(".error.code", edit.code)) if isinstance(edit, Replace) else edit
+        for edit in finding.edits
+    ]
+    return same(program, replace(finding, edits=edits))
 
 
 def httpx_errors(program: Program, finding: Finding) -> Steps | None:

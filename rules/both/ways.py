@@ -27,6 +27,7 @@ WAYS: dict[str, Way] = {
     **dict.fromkeys(ON_NAMES, portable.same),
     "keywords": portable.keywords,
     "error-code": portable.error_code,
+    "closed-connection": portable.closed_connection,
     "httpx-errors": portable.httpx_errors,
     "field": fields.field,
     "union": fields.union,

@@ -54,6 +54,7 @@ SHORT_BLOCK = 3
     after="try:\n    await session.list_tools()\nexcept (anyio.ClosedResourceError, MCPError) as error:\n"
     "    if isinstance(error, MCPError) and error.code != CONNECTION_CLOSED:\n        raise\n    await reconnect()",
     history=History.SUSPECT,
+    on_both="closed-connection",
 )
 def closed_connection(program: Program) -> Iterator[Finding]:
     """A request on a closed connection raises `MCPError` with `CONNECTION_CLOSED`, not anyio's `ClosedResourceError`.
