@@ -27,14 +27,15 @@ from mcp_migrate.api import (
     reaching,
     remembered,
     rule,
-    unpacked,
     uses,
 )
 
+from ..usage.arguments import through_subclasses, unpacked_keywords
 from ..usage.common_names import HTTPX2
 from .connections import NEW, http_connections, probed_connections
 from .httpx_usage import chooses_httpx_itself, conversion, httpx_names, makes_own_requests, names_left
 
+CLIENTS = ("httpx.AsyncClient", "httpx2.AsyncClient")
 IMPORTS = "import httpx\nfrom mcp.client.sse import sse_client\n\n"
 
 
@@ -177,10 +178,18 @@ def http_client_timeout(program: Program) -> Iterator[Finding]:
 
 def _without_timeout(program: Program, given: ast.expr) -> Iterator[ast.Call]:
     for value in program.origins(given):
-        if not isinstance(value, Object) or value.cls not in ("httpx.AsyncClient", "httpx2.AsyncClient"):
+        if not isinstance(value, Object):
             continue
-        made = value.site
-        if not isinstance(made, ast.Call) or module_of(made).is_test or keyword(made, "timeout") or unpacked(made):
+        base = next((cls for cls in CLIENTS if cls in program.classes_of(value)), None)
+        if not base or any(program.is_instance(store.value, base) for store in program.stores("timeout")):
             continue
-        if not any(program.is_instance(store.value, value.cls) for store in program.stores("timeout")):
-            yield made
+        calls = [value.site]
+        if isinstance(value.cls, ast.ClassDef):
+            calls = [*through_subclasses(program, base, [value.cls])]
+        made = [call for call in calls if isinstance(call, ast.Call) and not module_of(call).is_test]
+        if not any(_may_pass_timeout(program, call) for call in made):
+            yield from made[:1]
+
+
+def _may_pass_timeout(program: Program, call: ast.Call) -> bool:
+    return bool(keyword(call, "timeout") or unpacked_keywords(program, call).keys() & {"timeout", None})

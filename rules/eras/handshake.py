@@ -11,6 +11,7 @@ from mcp_migrate.api import (
     Module,
     Program,
     Severity,
+    assigned_value,
     block_of,
     body_of,
     function_of,
@@ -21,6 +22,7 @@ from mcp_migrate.api import (
     onward,
     parent,
     reach,
+    reaching,
     rule,
     statement_of,
     string_of,
@@ -62,7 +64,7 @@ def _tests_of_method(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
         if not _is_beside_server(program, module_of(name)):
             continue
         for use in onward(program, name):
-            branch = _branch_for(use)
+            branch = _branch_for(use) or _branch_by_flag(program, use)
             if branch and not _answers_it(program, use):
                 yield method, use, _matters(program, statement_of(use), branch)
 
@@ -102,11 +104,7 @@ def _branch_for(name: ast.expr) -> list[ast.stmt]:
     test, statement = parent(name), statement_of(name)
     if isinstance(test, ast.Tuple | ast.List | ast.Set) and all(_is_of_handshake(each) for each in test.elts):
         test = parent(test)
-    if (
-        isinstance(test, ast.MatchValue)
-        and isinstance(statement, ast.Match)
-        and "method" in ast.unparse(statement.subject)
-    ):
+    if isinstance(test, ast.MatchValue) and isinstance(statement, ast.Match) and _is_about_method(statement.subject):
         return next(case.body for case in statement.cases if is_within(name, case))
     if not isinstance(statement, ast.If):
         return []
@@ -115,7 +113,7 @@ def _branch_for(name: ast.expr) -> list[ast.stmt]:
     elif (
         isinstance(test, ast.Compare)
         and isinstance(test.ops[0], ast.Eq | ast.NotEq | ast.In | ast.NotIn)
-        and "method" in ast.unparse(test)
+        and _is_about_method(test)
     ):
         is_met = isinstance(test.ops[0], ast.Eq | ast.In)
     else:
@@ -126,6 +124,24 @@ def _branch_for(name: ast.expr) -> list[ast.stmt]:
         block = block_of(statement)
         return block[block.index(statement) + 1 :]
     return statement.orelse
+
+
+def _branch_by_flag(program: Program, name: ast.expr) -> list[ast.stmt]:
+    """Where the outcome of the comparison is first kept in a variable, or returned."""
+    test = parent(name)
+    if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], ast.Eq) or not _is_about_method(test):
+        return []
+    for flag in onward(program, test):
+        choice = parent(flag)
+        if isinstance(choice, ast.If):
+            return choice.body
+    return []
+
+
+def _is_about_method(test: ast.expr) -> bool:
+    names = [node for node in ast.walk(test) if isinstance(node, ast.Name)]
+    values = filter(None, (assigned_value(store) for name in names for store in reaching(name)))
+    return any("method" in ast.unparse(code) for code in (test, *values))
 
 
 def _is_of_handshake(method: ast.expr) -> bool:

@@ -21,6 +21,10 @@ BUNDLED = re.compile(
     r"(?P<package>httpx(?:[-_]sse)?|httpcore|pydantic[-_]settings)\b(?![-.])"
 )
 """PyInstaller's ways to ask for a package that only v1 brought along."""
+OPEN_IMPORT = re.compile(r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import *\((?P<names>[\w\s,]+)\)")
+LAUNCHERS = ("package.json", ".js", ".cjs", ".mjs", "tox.ini", "pyproject.toml")
+"""Of these, only the lines that run `python -c` are read."""
+ONE_LINE_PROGRAM = re.compile(r"""["'\s]-c["'\s].*""")
 NOT_MIGRATED = (".pyi", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl", ".tpl", ".template", ".py.in", ".py-tpl")
 
 
@@ -43,6 +47,10 @@ def named_in_build_file(program: Program) -> Iterator[Finding]:
             if "mcpserver" not in whole.text or project.came_from_v1:
                 yield from _old_names(whole)
             yield from _lost_packages(project, whole)
+        for whole in text_files(project, *LAUNCHERS):
+            if "mcpserver" not in whole.text or project.came_from_v1:
+                for line in ONE_LINE_PROGRAM.finditer(whole.text):
+                    yield from _old_names(_within(whole, *line.span()))
 
 
 @rule(
@@ -66,7 +74,7 @@ def named_in_template(program: Program) -> Iterator[Finding]:
 
 def _code_lines(whole: Span) -> Iterator[Span]:
     for line in re.finditer(r"(?m)^(?![ \t]*(?:#|::|(?i:rem) |echo ))[^\r\n]+", whole.text):
-        yield Span(whole.file, *line.span())
+        yield _within(whole, *line.span())
 
 
 def _within(line: Span, start: int, end: int) -> Span:
@@ -76,7 +84,11 @@ def _within(line: Span, start: int, end: int) -> Span:
 def _old_names(whole: Span) -> Iterator[Finding]:
     if "mcp." not in whole.text and "from mcp" not in whole.text:
         return
+    for statement in OPEN_IMPORT.finditer(whole.text):
+        yield from _import_findings(whole, statement)
     for line in _code_lines(whole):
+        if re.search(r"\bimport *\(", line.text):
+            continue
         imports = list(FROM_IMPORT.finditer(line.text))
         for statement in imports:
             yield from _import_findings(line, statement)
@@ -85,14 +97,16 @@ def _old_names(whole: Span) -> Iterator[Finding]:
         for name in DOTTED.finditer(line.text):
             place, to = _within(line, *name.span()), destination(name[0])
             if to and to.path:
-                edits = [ReplaceText(place, to.path)]
+                is_used_further = re.search(r"(?<!\.fastmcp)\.FastMCP\b|import \*", whole.text)
+                edits = [] if is_used_further else [ReplaceText(place, to.path)]
                 yield Finding(place, f"`{name[0]}` does not exist on v2.", f"Write `{to.path}`.", edits)
             elif to:
                 yield Finding(place, f"`{name[0]}` does not exist on v2.", "Name its successor.")
 
 
 def _import_findings(line: Span, statement: re.Match[str]) -> Iterator[Finding]:
-    paths = [f"{statement['module']}.{item.split()[0]}" for item in statement["names"].split(",")]
+    items = filter(str.strip, statement["names"].split(","))
+    paths = [f"{statement['module']}.{item.split()[0]}" for item in items]
     broken = [(path, to) for path in paths if (to := destination(path))]
     if not broken:
         return
@@ -107,7 +121,9 @@ def _new_import(line: Span, statement: re.Match[str], paths: list[str]) -> list[
     rest = line.text[statement.end() :]
     moved = [to.path if (to := destination(path)) else path for path in paths]
     modules = {path.rpartition(".")[0] for path in moved}
-    if not re.search(r"\s-\w*c\b", line.text[: statement.start()]) or len(modules) > 1 or "" in moved:
+    if not re.search(r"""["'\s]-\w*c\b""", line.text[: statement.start()]) or len(modules) > 1 or "" in moved:
+        return []
+    if statement.re is OPEN_IMPORT:
         return []
     if " as " in statement["names"] or any(re.search(rf"\b{path.rpartition('.')[2]}\b", rest) for path in paths):
         return []

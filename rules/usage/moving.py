@@ -53,7 +53,10 @@ def _broken(program: Program) -> dict[str, list[tuple[Reference, Destination]]]:
             continue
         if to.rule in ("unknown-name", "old-1x-names") and in_import_fallback(reference.node):
             continue  # It is there for a release before 1.30, and does not run on later ones.
-        if not to.path and (_is_mere_text(reference) or _continues(program, reference)):
+        # Code that finds no `request_ctx` takes it that there is no request, and so no caller to check.
+        is_lookup = isinstance(reference.node, ast.Constant) and named_on(reference.node)
+        fails_open = is_lookup and to.rule == "lowlevel-request-context"
+        if not to.path and not fails_open and (_is_mere_text(reference) or _continues(program, reference)):
             continue
         found.setdefault(to.rule, []).append((reference, to))
     return found
