@@ -24,6 +24,7 @@ from .connections import EVENT_LIMIT, NEW, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 
 LIMIT = "max_sse_event_size"
+RESULTS = ("call_tool", "read_resource", "get_prompt", "list_tools", "ImageContent", "AudioContent", "b64decode")
 MESSAGE = "v2 refuses a message over 1 MiB, such as a screenshot, that arrives as a server-sent event."
 
 
@@ -50,16 +51,18 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
         if _can_require_2_4(program.project_of(call)):
             yield _raise_limit(program, call, "sse_client")
         else:
-            yield _unfixed(call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
+            yield _unfixed(program, call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
     for use in (*program.uses_of(SSE), *program.uses_of(NEW)):
         for call in indirect_calls(program, use):
             if _has_default_limit(program, call) and call not in (*program.calls_to(SSE), *program.calls_to(NEW)):
-                yield _unfixed(call, f"pass a higher `{LIMIT}`, which `sse_client` takes from mcp 2.4")
+                yield _unfixed(program, call, f"pass a higher `{LIMIT}`, which `sse_client` takes from mcp 2.4")
 
 
-def _unfixed(call: ast.Call, remedy: str) -> Finding:
-    """The server decides how large a result is, so nothing in the client's code rules one out."""
-    return Finding(call, MESSAGE, f"If results can be that large, {remedy}.", severity=Severity.WARNING)
+def _unfixed(program: Program, call: ast.Call, remedy: str) -> Finding:
+    """The server decides how large a result is, so it is enough that the project fetches any."""
+    fetches = any(not module.is_test for word in RESULTS for module in program.mentioning(word))
+    severity = Severity.WARNING if fetches else None
+    return Finding(call, MESSAGE, f"If results can be that large, {remedy}.", severity=severity)
 
 
 def _has_default_limit(program: Program, call: ast.Call) -> bool:
@@ -70,7 +73,7 @@ def _has_default_limit(program: Program, call: ast.Call) -> bool:
 
 def _raise_limit(program: Program, call: ast.Call, name: str) -> Finding:
     if any(map(minds_arguments, patches_of(program, name))):
-        return _unfixed(call, f"raise `{LIMIT}` here and in the tests' expectations")
+        return _unfixed(program, call, f"raise `{LIMIT}` here and in the tests' expectations")
     return Finding(call, MESSAGE, f"Raise `{LIMIT}`.", [AddItem(call, f"{LIMIT}={EVENT_LIMIT}")])
 
 

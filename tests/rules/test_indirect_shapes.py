@@ -174,5 +174,8 @@ TRANSPORTS = {"sse": sse_client, "stdio": stdio_client}
 
 def connect(kind, target):
     return TRANSPORTS[kind](target)
+
+def tools(session):
+    return session.list_tools()
 """
     assert rules_left(project, client=code) == ["sse-event-cap"]

@@ -82,7 +82,7 @@ def test_an_optional_timeout_is_made_in_seconds(project):
 
 
 def test_a_limit_that_cannot_be_raised_is_named_although_no_media_is_in_sight(project):
-    code = "from mcp.client.sse import sse_client\n\nlink = sse_client('http://127.0.0.1/sse')\n"
+    code = "from mcp.client.sse import sse_client\n\nlink = sse_client('http://127.0.0.1/sse')\nsession.list_tools()\n"
     manifest = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["mcp<2"]\n'
     left = project.write({"pyproject.toml": manifest, "link.py": code}).fix()
     assert [(each.rule, each.line) for each in left] == [("sse-event-cap", 3)]
