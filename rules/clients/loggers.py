@@ -14,7 +14,6 @@ from mcp_migrate.api import (
     InsertAfter,
     Program,
     Severity,
-    Span,
     assigned_targets,
     call_taking,
     copy,
@@ -28,10 +27,10 @@ from mcp_migrate.api import (
 
 from .connections import connects_over_http, http_connections
 from .httpx_objects import IMPORTS
+from .logger_files import logger_entries
 
 NAMES = ("httpx", "httpcore")
 ABOUT_LOGGING = re.compile(r"(?i)logg|log_?level|noisy|quiet|silenc")
-IN_YAML = re.compile(r"(?m)^[ \t]+(httpx|httpcore):(?=[^\n]*(?:\n[^\n]*){0,3}\blevel\b)")
 ADVICE = "Configure that logger too."
 
 
@@ -47,7 +46,7 @@ def httpx_logger(program: Program) -> Iterator[Finding]:
     """The SDK's requests, with their URLs, are now logged under `httpx2` and `httpcore2`.
 
     A statement, a `dictConfig` entry or an item of a list that configures the old logger is repeated for the
-    new one.
+    new one. So is an entry in a JSON or YAML file.
     """
     if not http_connections(program):
         return
@@ -59,7 +58,7 @@ def httpx_logger(program: Program) -> Iterator[Finding]:
             edits = _repeat(text, f'"{name}2"')
             if edits is not None:
                 yield Finding(text, _message(name), ADVICE, edits)
-    yield from _in_yaml(program)
+    yield from _in_files(program)
 
 
 def _message(name: str) -> str:
@@ -96,14 +95,9 @@ def _is_about_logging(table: ast.expr) -> bool:
     return any(last_name(part) in names for loop in loops for part in ast.walk(loop.iter))
 
 
-def _in_yaml(program: Program) -> Iterator[Finding]:
+def _in_files(program: Program) -> Iterator[Finding]:
     if all(module_of(use).is_test for use in http_connections(program)):
         return
     for project in program.projects:
-        for manifest in project.manifests:
-            file = manifest.file
-            if "loggers:" not in file.text:
-                continue
-            for entry in IN_YAML.finditer(file.text):
-                if f"{entry[1]}2" not in file.text:
-                    yield Finding(Span(file, *entry.span(1)), _message(entry[1]), ADVICE)
+        for name, edits in logger_entries(project):
+            yield Finding(name, _message(name.text), ADVICE, edits)

@@ -10,6 +10,7 @@ from mcp_migrate.api import Edit, Finding, Origin, Program, Project, ReplaceText
 
 from ..sdk.destinations import destination
 from ..usage.declared import declarations
+from ..usage.plain_files import whole_file
 from .texts import text_files
 
 FROM_IMPORT = re.compile(
@@ -42,8 +43,7 @@ def named_in_build_file(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         if project.origin is Origin.BOTH:
             continue
-        scripts = [Span(found.file, 0, len(found.file.text)) for found in project.manifests if found.runs_commands]
-        for whole in (*scripts, *text_files(project, ".spec")):
+        for whole in (*_scripts(project), *text_files(project, ".spec")):
             if "mcpserver" not in whole.text or project.came_from_v1:
                 yield from _old_names(whole)
             yield from _lost_packages(project, whole)
@@ -70,6 +70,15 @@ def named_in_template(program: Program) -> Iterator[Finding]:
                 continue
             for finding in islice(_old_names(whole), 1):
                 yield Finding(finding.at, finding.message, "Port this file by hand.")
+
+
+def _scripts(project: Project) -> Iterator[Span]:
+    """One that names only a module of the SDK, and not its package, is not among the manifests."""
+    yield from (Span(found.file, 0, len(found.file.text)) for found in project.manifests if found.runs_commands)
+    read = {found.file.path for found in project.manifests}
+    for path in project.manifest_kinds:
+        if path not in read and path.suffix != ".py" and (whole := whole_file(project, path, "mcp.server.fastmcp")):
+            yield whole
 
 
 def _code_lines(whole: Span) -> Iterator[Span]:

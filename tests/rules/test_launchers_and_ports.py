@@ -74,3 +74,9 @@ def test_logic_on_the_handshake_is_followed_through_a_variable(project, test):
         f"def watch(body):\n    {test}\n        SEEN.append(body)\n"
     )
     assert rules_of(project.write({**V2, "server.py": code}).check()) == ["no-handshake"]
+
+
+def test_a_script_that_names_only_the_old_module_follows(project):
+    form = "#!/bin/sh\npyinstaller --hidden-import=mcp.server.%s app.py\n"
+    assert not project.write({**V1, "build.sh": form % "fastmcp"}).fix()
+    assert project.read("build.sh") == form % "mcpserver"

@@ -75,3 +75,23 @@ def test_the_new_logger_is_configured_like_the_old(project, before, after):
 def test_a_hand_port_is_warned_of_the_new_logger(project, name, text):
     link = "from mcp import Client\n\ndef link(url):\n    return Client(url)\n"
     assert rules_of(project.write({**V2, "link.py": link, name: text}).check()) == ["httpx-logger"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "entry", "separator", "end"),
+    [
+        ("logging.json", '{"loggers": {', '\n  "httpx": {"level": "WARNING"}', ",", "\n}}\n"),
+        ("logs.yaml", "loggers:\n", "  httpx:\n    level: WARNING", "\n", "\nroot:\n  level: INFO\n"),
+        ("logs.yaml", "loggers:\r\n", "  httpx: {level: WARNING}", "\r\n", ""),
+    ],
+)
+def test_a_logger_in_a_settings_file_is_repeated(project, name, start, entry, separator, end):
+    code = f"{SSE}\nsse_client('u')\n"
+    assert not project.write({"requirements.txt": "mcp<2\n", "link.py": code, name: start + entry + end}).fix()
+    assert project.read(name) == start + entry + separator + entry.replace("httpx", "httpx2") + end
+
+
+def test_a_logger_in_an_ini_file_is_named(project):
+    settings = "[loggers]\nkeys = web\n\n[logger_web]\nqualname = httpx\nlevel = WARNING\n"
+    project.write({"requirements.txt": "mcp<2\n", "link.py": f"{SSE}\nsse_client('u')\n", "logging.ini": settings})
+    assert rules_of(project.fix()) == ["httpx-logger"]
