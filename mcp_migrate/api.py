@@ -4,7 +4,7 @@ from mcp_migrate.contract.findings import Finding, Severity
 from mcp_migrate.contract.inventory import Checkpoint, Inventory, Requirement
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.contract.launch import Launch
-from mcp_migrate.contract.rule import Check, History, Rule, rule, rules_in
+from mcp_migrate.contract.rule import Check, History, Rule, Turn, rule, rules_in
 from mcp_migrate.edits import (
     AddDecorator,
     AddItem,
@@ -217,6 +217,7 @@ __all__ = [
     "Template",
     "TextSearch",
     "TomlManifest",
+    "Turn",
     "Unknown",
     "Value",
     "Values",

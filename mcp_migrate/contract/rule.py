@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from enum import Enum
+from enum import Enum, IntEnum
 from types import MappingProxyType, ModuleType
 from typing import NamedTuple
 
@@ -25,6 +25,16 @@ class History(Enum):
     """Ordinary v2 in a project that is written for v2."""
     SUSPECT = "suspect"
     """In a project that is written for v2, a warning with an unsafe fix."""
+
+
+class Turn(IntEnum):
+    """When a rule runs. Those of one turn run in the order of their ids."""
+
+    FIRST = 0
+    AFTER_SEARCHES = 1
+    """For a rule about the work that the others made the model do."""
+    AFTER_FINDINGS = 2
+    """For a rule about what all others found."""
 
 
 class Rule(NamedTuple):
@@ -50,6 +60,7 @@ class Rule(NamedTuple):
     """Regular expressions for the errors that unfixed code gives at run time."""
     on_both: str = ""
     """The way in which the target `both` settles its findings. Without one, they need a person."""
+    turn: Turn = Turn.FIRST
 
     @property
     def summary(self) -> str:
@@ -70,6 +81,7 @@ def rule(
     covers: Covered = NOTHING_COVERED,
     symptoms: Sequence[str] = (),
     on_both: str = "",
+    turn: Turn = Turn.FIRST,
 ) -> Callable[[Check], Rule]:
     """The function's docstring is the rule's documentation: a one-line summary, then the reason."""
 
@@ -89,6 +101,7 @@ def rule(
             covers=covers,
             symptoms=symptoms,
             on_both=on_both,
+            turn=turn,
         )
 
     return declare

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from mcp_migrate.contract.findings import Finding, Fix, Severity
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.contract.rule import Rule
-from mcp_migrate.engine.comments import MARK
+from mcp_migrate.engine.comments import is_commented
 from mcp_migrate.engine.selection import Selection
-from mcp_migrate.engine.suppressions import UNUSED_RULE, suppressions
+from mcp_migrate.engine.suppressions import suppressions
 from mcp_migrate.engine.todos import TODO_RULE, rule_named_by, todos_at
 from mcp_migrate.engine.verdicts import Verdict
 from mcp_migrate.engine.withholding import reason_to_halt, reason_to_withhold
@@ -51,8 +51,7 @@ def analyse(
     _judge_origins(knowledge, program, origins or {})
     analysis = Analysis(analyser, program)
     stays_on_v1 = all(project.target is Major.V1 for project in projects)
-    # Which suppressions are unused is known only once every other rule has run.
-    for rule in sorted(knowledge.rules.values(), key=lambda rule: rule.id == UNUSED_RULE):
+    for rule in sorted(knowledge.rules.values(), key=lambda rule: rule.turn):
         if stays_on_v1 and not rule.guards_v1:
             continue
         try:
@@ -159,7 +158,8 @@ def _origin_at(analysis: Analysis, project: Project, rule: Rule, finding: Findin
         return project.origin
     module = module_of(at)
     # An earlier run that did not make this fix left a comment, which is evidence that the code came from v1.
-    if _fix_of(finding) is Fix.SAFE and MARK in module.file.text and any(todos_at(rule.id, at)):
+    is_marked = is_commented(analysis.program, module.file) and any(todos_at(rule.id, at))
+    if is_marked and _fix_of(finding) is Fix.SAFE:
         return Origin.V1
     is_judged_v1 = project.origin is Origin.V1 and not project.settings.written_for and project.target is not Major.BOTH
     if is_judged_v1 and module in analysis.analyser.knowledge.ported_files(analysis.program):

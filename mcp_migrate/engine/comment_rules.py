@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.contract.findings import Finding, Severity
 from mcp_migrate.contract.knowledge import Knowledge
-from mcp_migrate.contract.rule import History, Rule, rule
+from mcp_migrate.contract.rule import History, Rule, Turn, rule
 from mcp_migrate.engine.comments import commented_files, directives, stands_alone
 from mcp_migrate.engine.rule_ids import names_rule, unknown_rule
 from mcp_migrate.engine.suppressions import UNUSED_RULE, suppressions
@@ -22,6 +22,7 @@ def with_comment_rules(knowledge: Knowledge) -> Knowledge:
         before="schema = tool.input_schema  # mcp-migrate: ignore[camel-attribute]",
         after="schema = tool.input_schema",
         severity=Severity.WARNING,
+        turn=Turn.AFTER_FINDINGS,
     )
     def unused_suppression(program: Program) -> Iterator[Finding]:
         """An `ignore` comment that is misspelt or has no finding to suppress.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from mcp_migrate.model.model import remembered
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.text.tokens import COMMENT, STRING
 from mcp_migrate.workspace.program import Program
@@ -32,4 +33,9 @@ def commented_files(program: Program) -> list[SourceFile]:
     """The modules and manifests that may hold such a comment."""
     files = [module.file for module in program.modules]
     files += [manifest.file for project in program.projects for manifest in project.manifests]
-    return [file for file in files if MARK in file.text]
+    return [file for file in files if is_commented(program, file)]
+
+
+@remembered
+def is_commented(program: Program, file: SourceFile) -> bool:
+    return MARK in file.text

@@ -21,8 +21,8 @@ def near_library(modules: list[Module], imports: ImportResolver, package: str) -
     for module, needed in needs.items():
         for each in needed:
             users[each].add(module)
-    named = re.compile(rf"(?i)(?<![a-z]){package}(?![a-z])")
-    naming = (each for each in modules if package in each.file.text.lower() and named.search(each.file.text))
+    named = re.compile(rf"{package}(?<![a-z]{package})(?![a-z])")
+    naming = (each for each in modules if named.search(each.file.text.lower()))
     leading = _closure(naming, users)
     return leading.union(*(needs[module] for module in leading))
 

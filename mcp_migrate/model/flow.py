@@ -167,6 +167,9 @@ class Flow:
             return False
         return not self.model.is_protocol(value) and not self.model.subclasses(value.cls)
 
+    def _sequence(self, node: ast.Tuple | ast.List) -> Values:
+        return one(Display(node)) if type(node.ctx) is ast.Load else self.assigned(node)
+
     def _unary(self, node: ast.UnaryOp) -> Values:
         if not isinstance(node.op, ast.USub):
             return BOOLEAN
@@ -286,5 +289,6 @@ EVALUATORS: dict[type, Callable[[Flow, Any], Values]] = {
     ast.ExceptHandler: lambda flow, node: hints.instances(flow, node.type) if node.type else UNKNOWN,
     **dict.fromkeys((ast.Await, ast.NamedExpr), lambda flow, node: flow.values(node.value)),
     **dict.fromkeys((*FUNCTIONS, ast.Lambda), lambda flow, node: one(Function(node))),
-    **dict.fromkeys((ast.List, ast.Set, ast.Tuple, ast.Dict, *COMPREHENSIONS), lambda flow, node: one(Display(node))),
+    **dict.fromkeys((ast.List, ast.Tuple), Flow._sequence),
+    **dict.fromkeys((ast.Set, ast.Dict, *COMPREHENSIONS), lambda flow, node: one(Display(node))),
 }

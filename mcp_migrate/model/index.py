@@ -45,12 +45,13 @@ class Index:
 
         `home` is always searched, and so is every module for a name that gives the library away.
         """
+        is_free = self.library.is_distinctive(word)
         found = []
         for module in self.mentioning(word):
             if module is not home:
                 if sign and not module.shows(sign, word):
                     continue
-                if not self.library.is_distinctive(word) and not self.may_search(module, word):
+                if not is_free and not self.may_search(module, word):
                     continue
             found.append(module)
         return found
@@ -121,6 +122,9 @@ class Index:
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
+        return self._kept((word, "strings"), lambda: self._find_strings(word))
+
+    def _find_strings(self, word: str) -> list[ast.Constant]:
         modules = self.searched_for(word, TextSearch.has_string)
         return [node for module in modules for node in module.strings.get(word, ())]
 

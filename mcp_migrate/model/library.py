@@ -110,7 +110,7 @@ class Library:
                     yield classes[base]["members"][name]
 
     def has_member(self, cls: str, name: str) -> bool:
-        return any(True for _ in self._members(cls, name))
+        return cls in self._classes and any(True for _ in self._members(cls, name))
 
     def member(self, cls: str, name: str) -> Type | Signature:
         return next(self._members(cls, name), None)

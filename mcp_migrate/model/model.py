@@ -94,9 +94,16 @@ class Model(Index):
         """Like `values`, but through annotations: each object's `site` is where it was really made."""
         return self.tracing_flow.values(node)
 
+    def origins_of_kind(self, node: ast.AST, may_be: AnyCallable[[Value], bool]) -> Values:
+        """`origins`, or just `values` if those show that it is of some other kind. Tracing can lead through all the code."""
+        values = self.values(node)
+        known = informative(values)
+        return self.origins(node) if not known or any(map(may_be, known)) else values
+
     def is_instance(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
         """Whether the expression can be an instance of one of the classes."""
-        return any(self.is_a(each, *classes) for each in self.values(node))
+        seen = {value.cls for value in self.values(node) if isinstance(value, Object)}
+        return any(base in classes for cls in seen for base in self.lineage(cls))
 
     def is_unknown(self, node: ast.AST) -> bool:
         return not informative(self.values(node))
@@ -136,7 +143,7 @@ class Model(Index):
         return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
 
     def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
-        return any(cls in classes for cls in self.classes_of(value))
+        return isinstance(value, Object) and not set(classes).isdisjoint(self.lineage(value.cls))
 
     def is_protocol(self, value: Value) -> bool:
         return self.is_a(value, "typing.Protocol", "typing_extensions.Protocol")

@@ -176,6 +176,10 @@ def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[
     return groups
 
 
+parent: Callable[[Any], ast.AST | None] = attrgetter("parent")
+module_of: Callable[[Any], Module] = attrgetter("owner")
+
+
 def bound_name(node: ast.AST) -> str:
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
@@ -189,17 +193,9 @@ def last_name(node: ast.AST | None) -> str:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
-def parent(node: Any) -> ast.AST | None:
-    return node.parent  # type: ignore[no-any-return]
-
-
 def ancestors(node: Any) -> Iterator[ast.AST]:
     while node := node.parent:
         yield node
-
-
-def module_of(node: Any) -> Module:
-    return node.owner  # type: ignore[no-any-return]
 
 
 def span(node: ast.AST) -> Span:

@@ -19,7 +19,7 @@ def enclosing(node: ast.AST, kind: type[NodeT]) -> NodeT | None:
 
 
 def statement_of(node: ast.AST) -> ast.stmt:
-    return next(each for each in (node, *ancestors(node)) if isinstance(each, ast.stmt))
+    return node if isinstance(node, ast.stmt) else next(each for each in ancestors(node) if isinstance(each, ast.stmt))
 
 
 def function_of(node: ast.AST) -> FunctionNode | None:

@@ -85,13 +85,11 @@ def _properties(model: Model) -> set[str]:
     return {name for module in modules for name in PROPERTY.findall(module.file.text)}
 
 
-def _hooks(model: Model, cls: ast.ClassDef) -> Iterator[Callable]:
-    for base in model.lineage(cls):
-        for member in base.body if isinstance(base, ast.ClassDef) else ():
-            if isinstance(member, FUNCTIONS) and (
-                member.name in CONSTRUCTOR_HOOKS or decorator_names(member) & VALIDATORS
-            ):
-                yield member
+@remembered
+def _hooks(model: Model, cls: ast.ClassDef) -> list[Callable]:
+    members = (member for base in model.lineage(cls) if isinstance(base, ast.ClassDef) for member in base.body)
+    methods = (member for member in members if isinstance(member, FUNCTIONS))
+    return [method for method in methods if method.name in CONSTRUCTOR_HOOKS or decorator_names(method) & VALIDATORS]
 
 
 def _run_by(model: Model, node: ast.expr, called: bool) -> Iterator[Callable]:

@@ -1,6 +1,7 @@
 """What an expression can be. The model answers with a set of these.
 
-None is ever changed. They are not `frozen`, since such classes take twice as long to define and to instantiate.
+They are tuples, which hash several times as fast as dataclasses. Tuples with equal items are equal whatever their
+class, so a class whose fields could hold the same as another's has a `tag`.
 """
 
 from __future__ import annotations
@@ -8,25 +9,24 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from mcp_migrate.model.module import module_of
 from mcp_migrate.model.nodes import Callable
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Unknown:
+class Unknown(NamedTuple):
     """Something the model cannot follow."""
 
+    tag: object = object()
 
-@dataclass(unsafe_hash=True, repr=False)
-class Const:
+
+class Const(NamedTuple):
     value: object
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Symbol:
+class Symbol(NamedTuple):
     """A module, class, function or constant from outside the project."""
 
     name: str
@@ -35,26 +35,23 @@ class Symbol:
     """The dotted name by which the project reached it."""
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Package:
+class Package(NamedTuple):
     """A module or package of the project, by its path without a suffix."""
 
     stem: str
+    tag: object = object()
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Class:
+class Class(NamedTuple):
     node: ast.ClassDef
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Function:
+class Function(NamedTuple):
     node: Callable
     bound: bool = False
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Object:
+class Object(NamedTuple):
     """An instance of a class, or the result of an outside function about which nothing more is known."""
 
     cls: str | ast.ClassDef
@@ -62,23 +59,20 @@ class Object:
     """The expression or parameter that produced it."""
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Method:
+class Method(NamedTuple):
     """An outside class's method, or a container's, bound to its receiver."""
 
     receiver: Value
     name: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Display:
+class Display(NamedTuple):
     """A list, set, tuple, dict or comprehension written in the project. Its items are looked up on demand."""
 
     node: ast.expr
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Collection:
+class Collection(NamedTuple):
     """Anything that holds or yields items: a container, a generator, a context manager, a queue."""
 
     kind: str
@@ -86,8 +80,7 @@ class Collection:
     keys: Values = frozenset()
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Row:
+class Row(NamedTuple):
     """A tuple of known length."""
 
     columns: tuple[Values, ...]
@@ -139,7 +132,8 @@ def widened(values: Values) -> Values:
 
 
 def _widened(value: Value) -> Value:
-    if isinstance(value, Object) and (isinstance(value.cls, ast.ClassDef) or value.cls.startswith("builtins.")):
-        return Object(value.cls)
+    if isinstance(value, Object):
+        forgets_site = value.site and (isinstance(value.cls, ast.ClassDef) or value.cls.startswith("builtins."))
+        return Object(value.cls) if forgets_site else value
     is_test_data = isinstance(value, Display) and module_of(value.node).is_test
     return Unknown() if is_test_data or (isinstance(value, Const) and value.value is not None) else value

@@ -96,7 +96,7 @@ def _uses_httpx2(program: Program, node: ast.AST) -> bool:
         return False
     if program.library.has_member(sdk.CLIENT_SESSION, node.attr):
         return program.is_instance(node.value, sdk.CLIENT_SESSION)
-    return bool(found.converted) and node.attr in REQUESTING and found.is_converted(program.origins(node.value))
+    return bool(found.converted) and node.attr in REQUESTING and found.gives_converted(node.value)
 
 
 def _group_of(node: ast.AST) -> ast.AST:

@@ -162,6 +162,17 @@ class Conversion:
         """Whether any of these is an httpx2 object once the fix is made."""
         return any(map(self._is_converted, values))
 
+    def gives_converted(self, node: ast.expr) -> bool:
+        return self.is_converted(self.program.origins_of_kind(node, self._hides_its_maker))
+
+    def _hides_its_maker(self, value: Value) -> bool:
+        """What a name of httpx gives does not: that name is converted itself if a converted object gets to it."""
+        if not isinstance(value, Object) or value.site in self.names:
+            return False
+        if isinstance(value.site, ast.Call) and value.site.func in self.names:
+            return False
+        return any(str(cls).startswith(("httpx.", f"{sdk.PACKAGE}.")) for cls in self.program.classes_of(value))
+
     def _is_converted(self, value: Value) -> bool:
         if not isinstance(value, Object):
             return False
@@ -174,11 +185,9 @@ class Conversion:
     def _meets_converted(self, node: ast.expr) -> bool:
         origins, test = self.program.origins, call_taking(node)
         if call := call_of(node):
-            return any(
-                self.is_converted(origins(each)) for each in (*call.args, *(given.value for given in call.keywords))
-            )
+            return any(map(self.gives_converted, (*call.args, *(given.value for given in call.keywords))))
         if test and last_name(test.func) == "isinstance":
-            return not is_exception(self.names[node]) and self.is_converted(origins(test.args[0]))
+            return not is_exception(self.names[node]) and self.gives_converted(test.args[0])
         if not in_annotation(node):
             return False
         holder = next(each for each in ancestors(node) if isinstance(each, (ast.arg, ast.AnnAssign, *FUNCTIONS)))

@@ -6,9 +6,11 @@ import ast
 from typing import NamedTuple
 
 from mcp_migrate.api import (
+    Collection,
+    Object,
     Program,
     Row,
-    Values,
+    Value,
     assigned_value,
     conditions,
     is_load,
@@ -39,16 +41,24 @@ def third_values(program: Program) -> list[Third]:
         targets: list[ast.Tuple | ast.List] = [*module.nodes(ast.Tuple), *module.nodes(ast.List)]
         for target in targets:
             if len(target.elts) == 3 and not is_load(target):
-                found.append(Third(target.elts[2], _makers(program.tracing_flow.assigned(target), connections)))
+                found.append(Third(target.elts[2], _makers(program, target, connections)))
         for index in module.nodes(ast.Subscript):
             if isinstance(index.slice, ast.Constant | ast.UnaryOp) and ast.unparse(index.slice) in ("2", "-1"):
-                found.append(Third(index, _makers(program.origins(index.value), connections)))
+                found.append(Third(index, _makers(program, index.value, connections)))
     return [third for third in found if third.connections]
 
 
-def _makers(values: Values, connections: list[ast.Call]) -> list[ast.Call]:
+def _makers(program: Program, streams: ast.expr, connections: list[ast.Call]) -> list[ast.Call]:
+    values = program.origins_of_kind(streams, _may_be_streams)
     sites = {value.site for value in values if isinstance(value, Row)}
     return [call for call in connections if call in sites]
+
+
+def _may_be_streams(value: Value) -> bool:
+    """Or what an annotation of them gives, which may be another library's alias."""
+    if isinstance(value, Object):
+        return isinstance(value.cls, str) and not value.cls.startswith("builtins.")
+    return isinstance(value, Row | Collection)
 
 
 def gives_id(program: Program, call: ast.Call) -> bool:

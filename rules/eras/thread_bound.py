@@ -19,6 +19,7 @@ from mcp_migrate.api import (
     keyword,
     last_name,
     module_of,
+    onward,
     parent,
     reach,
     remembered,
@@ -131,8 +132,18 @@ def _is_in_memory(program: Program, call: ast.Call) -> bool:
 
 
 def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
+    if all(map(_stays_put, onward(program, call))):
+        return False
     returned = (each.value for each in body_of(program, function) if isinstance(each, ast.Return) and each.value)
     return any(getattr(value, "site", None) is call for each in returned for value in program.origins(each))
+
+
+def _stays_put(use: ast.expr) -> bool:
+    """Whether the value only has a member read, or goes into a variable."""
+    targets = assigned_targets(use)
+    if targets:
+        return all(isinstance(target, ast.Name) for target in targets)
+    return isinstance(parent(use), ast.Attribute | ast.Compare)
 
 
 def _is_yielded_by_lifespan(program: Program, function: Callable) -> bool:

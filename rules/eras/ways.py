@@ -54,7 +54,24 @@ class Obstacle(NamedTuple):
 @remembered
 def entries_reaching(program: Program, question: ast.Call) -> list[Entry]:
     asker = function_of(question)
-    return [each for each in entries(program) if asker in reached_by(program, each.function)]
+    leading: list[Callable] = [asker] if asker else []
+    seen = set(leading)
+    for function in leading:
+        callers = _callers(program).get(function, set()) - seen
+        leading += callers
+        seen |= callers
+    return [entry for entry in entries(program) if entry.function in seen]
+
+
+@remembered
+def _callers(program: Program) -> dict[Callable, set[Callable]]:
+    """Each function that a request can reach, with those that run it."""
+    found: dict[Callable, set[Callable]] = {entry.function: set() for entry in entries(program)}
+    for function in reach(program, *found):
+        called = (callee for step in steps_of(program, function) for callee in callees(program, step))
+        for callee in (*wrappers(program, function), *called):
+            found.setdefault(callee, set()).add(function)
+    return found
 
 
 @remembered
@@ -62,11 +79,10 @@ def reached_by(program: Program, function: Callable) -> dict[Callable, None]:
     return dict.fromkeys(reach(program, function))
 
 
+@remembered
 def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
     """The question, and each call that is under way while it is asked."""
-    running = {
-        each: None for entry in entries_reaching(program, question) for each in reached_by(program, entry.function)
-    }
+    running = reach(program, *(entry.function for entry in entries_reaching(program, question)))
     callers: dict[Callable, list[ast.Call]] = {}
     for function in running:
         for step in steps_of(program, function):
@@ -113,7 +129,7 @@ def _unseen_ways(program: Program, question: ast.Call, points: list[ast.Call]) -
                 yield call
     names = {getattr(each.function, "name", "") for each in entries_reaching(program, question)}
     for call in program.method_calls(sdk.SERVER, "call_tool"):
-        is_in_handler = any(function_of(call) in reached_by(program, each.function) for each in entries(program))
+        is_in_handler = function_of(call) in _callers(program)
         if is_in_handler and (not call.args or string_of(call.args[0]) in (None, *names)):
             yield call
 

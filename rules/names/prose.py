@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from mcp_migrate.api import (
@@ -111,8 +112,14 @@ def _mentioning(program: Program, wording: Wording) -> list[Module]:
 
 
 def _pattern(wording: Wording) -> re.Pattern[str]:
-    longest_first = "|".join(map(re.escape, sorted(wording, key=len, reverse=True)))
-    return re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)")
+    return _any_of(*wording)
+
+
+@cache
+def _any_of(*words: str) -> re.Pattern[str]:
+    """Each alternative begins with its word, so that `re` can skip to the first letters."""
+    longest_first = map(re.escape, sorted(words, key=len, reverse=True))
+    return re.compile("|".join(rf"{word}(?<!\w{word})(?!\w)" for word in longest_first))
 
 
 def _reworded(text: str, wording: Wording) -> str:

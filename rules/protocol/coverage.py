@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, Module, Program, Severity, Span, rule
+from mcp_migrate.api import Finding, Module, Program, Severity, Span, Turn, rule
 
 from .. import sdk
 
@@ -18,6 +18,7 @@ LOADERS = ("import_module", "spec_from_file_location", "entry_points", "walk_pac
     after="item: Resource = load().next.next  # and so on\nitem.mime_type",
     severity=Severity.NOTE,
     announced=True,
+    turn=Turn.AFTER_SEARCHES,
 )
 def unfollowed_code(program: Program) -> Iterator[Finding]:
     """The analysis stopped before the end of this code.

@@ -45,8 +45,8 @@ RUN_THEIR_ARGUMENT = {"to_thread", "run_sync", "run_in_executor"}
 class Ways(NamedTuple):
     """How a function comes to run."""
 
-    sites: list[ast.AST]
-    """The calls of it, those of its callers, and so on up."""
+    handlers: list[ast.ExceptHandler]
+    """Those around the calls on the way."""
     functions: list[Callable]
     is_complete: bool
     """False if code that we cannot see may be on the way."""
@@ -62,27 +62,34 @@ def relies_on_type(program: Program, failure: Failure) -> bool:
         return False
     if not function or not _ways(program, function).is_complete:
         return True
-    sites, functions, _ = _ways(program, function)
-    for site in (failure, *sites):
-        for handler in handlers_around(site):
-            if any(last_name(cls) in names or _is_variable(program, cls) for cls in alternatives(handler.type)):
-                return True
-    looks_at_cause = any(_names_in(reader) & names for reader in _cause_readers(program))
-    return looks_at_cause or any(_names_in(caller) & names or _documents(caller, names) for caller in functions)
+    ways = _ways(program, function)
+    for handler in (*handlers_around(failure), *ways.handlers):
+        if any(last_name(cls) in names or _is_variable(program, cls) for cls in alternatives(handler.type)):
+            return True
+    if any(_names_in(program, reader) & names for reader in (*_cause_readers(program), *ways.functions)):
+        return True
+    return any(_documents(caller, names) for caller in ways.functions)
 
 
 def tells_its_class(program: Program, failure: Failure) -> bool:
     """Whether an `except` that ends the exception reads the name of its class, which a subclass would change."""
     function = function_of(failure)
-    sites = _ways(program, function).sites if function else []
-    for handler in (handler for site in (failure, *sites) for handler in handlers_around(site)):
-        ends_it = not any(isinstance(node, ast.Raise) and not node.exc for node in ast.walk(handler))
-        matches = catches_all(program, handler) or any(
-            program.symbols(cls).intersection(classes_of(program, failure)) for cls in alternatives(handler.type)
-        )
-        if ends_it and matches and any(_reads_class(node, handler.name) for node in ast.walk(handler)):
+    further_up = _ways(program, function).handlers if function else []
+    for handler in (*handlers_around(failure), *further_up):
+        if not _ends_and_reads_class(program, handler):
+            continue
+        caught = {name for cls in alternatives(handler.type) for name in program.symbols(cls)}
+        if catches_all(program, handler) or caught.intersection(classes_of(program, failure)):
             return True
     return False
+
+
+@remembered
+def _ends_and_reads_class(program: Program, handler: ast.ExceptHandler) -> bool:
+    nodes = list(ast.walk(handler))
+    if any(isinstance(node, ast.Raise) and not node.exc for node in nodes):
+        return False
+    return any(_reads_class(node, handler.name) for node in nodes)
 
 
 def is_in_validator(program: Program, failure: Failure) -> bool:
@@ -163,20 +170,30 @@ def _wrapped(program: Program) -> dict[Callable, list[Callable]]:
 
 @remembered
 def _ways(program: Program, start: Callable) -> Ways:
-    functions, sites, is_complete = [start], [], True
+    """Through its callers, theirs, and so on up."""
+    functions, seen, is_complete = [start], {start}, True
+    guards: list[ast.ExceptHandler] = []
     for function in functions:
-        own_sites, is_known = _direct_ways(program, function)
-        sites += own_sites
-        is_complete = is_complete and is_known
-        callers = dict.fromkeys([*map(function_of, own_sites), *_wrapped(program).get(function, ())])
-        functions += [caller for caller in callers if caller and caller not in functions]
+        direct = _direct_ways(program, function)
+        guards += direct.handlers
+        is_complete = is_complete and direct.is_complete
+        functions += [caller for caller in direct.functions if caller not in seen]
+        seen.update(direct.functions)
     around = [wrapper for function in functions for wrapper in wrappers(program, function)]
-    sites += [step for wrapper in around for step in steps_of(program, wrapper)]
-    return Ways(sites, [*functions, *around], is_complete)
+    return Ways(list(dict.fromkeys(guards)), list(dict.fromkeys([*functions, *around])), is_complete)
 
 
 @remembered
-def _direct_ways(program: Program, function: Callable) -> tuple[list[ast.AST], bool]:
+def _direct_ways(program: Program, function: Callable) -> Ways:
+    sites, is_complete = _call_sites(program, function)
+    callers = [*filter(None, map(function_of, sites)), *_wrapped(program).get(function, ())]
+    sites += [step for wrapper in wrappers(program, function) for step in steps_of(program, wrapper)]
+    guards = [handler for site in sites for handler in handlers_around(site)]
+    return Ways(list(dict.fromkeys(guards)), list(dict.fromkeys(callers)), is_complete)
+
+
+def _call_sites(program: Program, function: Callable) -> tuple[list[ast.AST], bool]:
+    """With whether they are known to be all."""
     registered = registrations_of(program).get(function, [])
     given = [handler.given for handler in registered]
     references = [reference for reference, _ in program.references(function) if reference not in given]
@@ -213,10 +230,11 @@ def _is_tested_unseen(program: Program, function: Callable) -> bool:
     followed = {module_of(reference) for reference, _ in program.references(function)}
     name = getattr(function, "name", "")
     tests = (module for module in program.mentioning(name) if module.is_test and module not in followed)
-    return name != "__init__" and any(_expects_builtin_error(module) for module in tests)
+    return name != "__init__" and any(_expects_builtin_error(program, module) for module in tests)
 
 
-def _expects_builtin_error(module: Module) -> bool:
+@remembered
+def _expects_builtin_error(program: Program, module: Module) -> bool:
     for call in module.nodes(ast.Call):
         if call.args and last_name(call.func).startswith(("raises", "assertRaises")):
             if any(map(_runs_a_handler, ast.walk(statement_of(call)))):
@@ -235,7 +253,8 @@ def _cause_readers(program: Program) -> list[Callable]:
     return [reader for reader in calling if any(_runs_a_handler(node) for node in body_of(program, reader))]
 
 
-def _names_in(function: Callable) -> set[str]:
+@remembered
+def _names_in(program: Program, function: Callable) -> set[str]:
     """What it and its decorators name, other than in `raise Name(...)` and `except Name`."""
     skipped: set[ast.AST] = set()
     found = set()
@@ -250,7 +269,7 @@ def _names_in(function: Callable) -> set[str]:
 
 
 def _documents(function: Callable, names: set[str]) -> bool:
-    text = "" if isinstance(function, ast.Lambda) else ast.get_docstring(function) or ""
+    text = "" if isinstance(function, ast.Lambda) else ast.get_docstring(function, clean=False) or ""
     return any(name in text for name in names)
 
 
@@ -258,6 +277,7 @@ def _is_specific(cls: str | ast.ClassDef) -> bool:
     return isinstance(cls, str) and cls not in UNIVERSAL
 
 
+@remembered
 def _is_variable(program: Program, caught: ast.expr) -> bool:
     """As in `except EXPECTED:`, which may stand for any classes."""
     return any(isinstance(binding, ast.Name | ast.arg) for binding in program.definitions(caught))

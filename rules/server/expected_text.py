@@ -30,7 +30,7 @@ def _calling_tests(program: Program, builder: Module) -> list[Module]:
 
 def is_expected_in(program: Program, failure: Failure, test: ast.AST) -> bool:
     wanted = expected_texts(program, test)
-    for piece in _texts(failure):
+    for piece in _texts(program, failure):
         if any(text in piece or (len(piece) >= TELLING and piece in text) for text in wanted):
             return True
     return False
@@ -46,11 +46,12 @@ def expected_texts(program: Program, test: ast.AST) -> set[str]:
         if text and _is_asserted(node):
             found.update(part.strip() for part in re.split(r"\\.|\.[*+]|\(\?i\)|[|()^$\[\]]", text.lower()))
         elif isinstance(node, ast.Call) and last_name(node.func).endswith(("Error", "Exception")):
-            mocked += _texts(node)
+            mocked += _texts(program, node)
     return {part for part in found if len(part) >= SHORTEST and not any(part in text for text in mocked)}
 
 
-def _texts(node: ast.AST) -> list[str]:
+@remembered
+def _texts(program: Program, node: ast.AST) -> list[str]:
     return [text.strip().lower() for text in map(string_of, ast.walk(node)) if text]
 
 

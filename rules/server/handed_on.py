@@ -12,6 +12,7 @@ from mcp_migrate.api import (
     Module,
     Package,
     Program,
+    bindings,
     call_of,
     call_taking,
     is_load,
@@ -29,7 +30,8 @@ def handed_on(program: Program, folder: Path) -> tuple[Callable, ...]:
     sources = _sources(program, folder)
     functions = [function for module in sources for function in _functions(module)]
     names = {function.name for function in functions}
-    mentions = [node for module in sources for node in _mentions(module) if last_name(node) in names]
+    namesakes = (node for module in sources for node in _mentions(module) if last_name(node) in names)
+    mentions = [node for node in namesakes if not _is_parameter(node)]
     values = [node for node in mentions if not call_of(node)]
     values += [node for module in sources for node in module.nodes(ast.Lambda)]
     found = [
@@ -42,6 +44,12 @@ def handed_on(program: Program, folder: Path) -> tuple[Callable, ...]:
         if is_unused or any(map(program.functions, decorators)):
             found.append(function)
     return tuple(dict.fromkeys(found))
+
+
+def _is_parameter(node: ast.expr) -> bool:
+    """A function that it receives is named where it is passed."""
+    found = bindings(node.id, node) if isinstance(node, ast.Name) else []
+    return len(found) == 1 and isinstance(found[0], ast.arg)
 
 
 def _goes_to_a_library(program: Program, value: ast.expr) -> bool:
@@ -75,8 +83,10 @@ def _is_public(function: FunctionNode) -> bool:
     return isinstance(parent(function), ast.Module) and not function.name.startswith("_")
 
 
+@remembered
 def _sources(program: Program, folder: Path) -> list[Module]:
-    return [module for module in program.modules if not module.is_test and module.path.is_relative_to(folder)]
+    inside = (module for module in program.modules if not module.is_test and module.path.is_relative_to(folder))
+    return [module for module in inside if program.may_search(module, "raise")]
 
 
 def _functions(module: Module) -> list[FunctionNode]:

@@ -10,7 +10,6 @@ from mcp_migrate.api import (
     Callable,
     Failure,
     Program,
-    body_of,
     call_of,
     catches_all,
     escaping,
@@ -163,19 +162,22 @@ def _has_text(program: Program, failure: Failure) -> bool:
 
 @remembered
 def _session_calls_from(program: Program, functions: tuple[Callable, ...]) -> list[ast.Attribute]:
-    found = []
-    for function in reach(program, *functions):
-        for node in body_of(program, function):
-            if isinstance(node, ast.Attribute) and _is_unguarded_request(program, node):
-                found.append(node)
-    return found
+    return [method for function in reach(program, *functions) for method in _session_calls_in(program, function)]
+
+
+@remembered
+def _session_calls_in(program: Program, function: Callable) -> list[ast.Attribute]:
+    methods = (step.func for step in steps_of(program, function) if isinstance(step, ast.Call))
+    return [
+        method for method in methods if isinstance(method, ast.Attribute) and _is_unguarded_request(program, method)
+    ]
 
 
 def _is_unguarded_request(program: Program, method: ast.Attribute) -> bool:
-    call = call_of(method)
-    if not call:
-        return False
-    is_to_server = bool(program.mentioning("ClientSession")) and program.is_instance(method.value, sdk.CLIENT_SESSION)
-    if not is_to_server and call not in requests_to_client(program):
+    may_be_to_server = program.mentioning("ClientSession") and program.library.has_member(
+        sdk.CLIENT_SESSION, method.attr
+    )
+    is_to_server = may_be_to_server and program.is_instance(method.value, sdk.CLIENT_SESSION)
+    if not is_to_server and call_of(method) not in requests_to_client(program):
         return False
     return not any(catches_all(program, handler) for handler in handlers_around(method))

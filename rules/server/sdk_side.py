@@ -11,7 +11,7 @@ from mcp_migrate.api import Module, Program, remembered
 @remembered
 def imports_sdk(program: Program, module: Module) -> bool:
     """Whether it does so itself, at the top and unconditionally."""
-    if b"mcp" not in module.words:
+    if "mcp" not in module.search.imported_packages:
         return False
     for statement in module.tree.body:
         names = []
@@ -41,29 +41,37 @@ def is_loaded_with_sdk(program: Program, module: Module) -> bool:
 
 def _is_entry_point(program: Program, module: Module) -> bool:
     is_public = module.path.name == "__init__.py" and program.imports.top_package(module) == module.path.parent
-    return is_public or b"__main__" in module.words or "main" in module.definitions
+    return is_public or b"__main__" in module.words or (b"main" in module.words and "main" in module.definitions)
 
 
 @remembered
 def _loads_sdk(program: Program, module: Module) -> bool:
-    found = [module]
+    found, seen = [module], {module}
     for member in found:
         if imports_sdk(program, member):
             return True
-        loaded = [*imported_modules(program, member, only_at_top=True), program.imports.module(str(member.path.parent))]
-        found += [each for each in dict.fromkeys(loaded) if each and each not in found]
+        found += _loaded_first(program, member) - seen
+        seen.update(_loaded_first(program, member))
     return False
 
 
+@remembered
+def _loaded_first(program: Program, module: Module) -> set[Module]:
+    package = program.imports.module(str(module.path.parent))
+    return set(filter(None, [package, *imported_modules(program, module, only_at_top=True)]))
+
+
+@remembered
 def _importers(program: Program, module: Module) -> list[Module]:
     """Outside the tests. Whoever imports a part of a package imports the package."""
     is_package = module.path.name == "__init__.py"
     place = module.path.parent if is_package else module.path
+    start = os.path.join(place, "") if is_package else str(place)
     found = []
     for other in program.mentioning(place.stem):
         if other.is_test or other is module:
             continue
-        if any(loaded.path.is_relative_to(place) for loaded in imported_modules(program, other, only_at_top=False)):
+        if any(str(loaded.path).startswith(start) for loaded in imported_modules(program, other, only_at_top=False)):
             found.append(other)
     return found
 

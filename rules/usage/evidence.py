@@ -196,19 +196,28 @@ def all_accesses(program: Program, name: str, classes: Sequence[str], exclusive:
 
 def computed_accesses(program: Program, name: str, cls: str) -> list[Access]:
     """`getattr(x, key)` on an instance of the class, where the key is no literal but is seen to be this name."""
-    return [
-        Access(call.args[1], call.args[0], Evidence.SDK)
-        for call in _computed_lookups_on(program, cls)
-        if name in spelt(program.tracing_flow, call.args[1])
-        and any(_has_sdk_member(program, each, name, [cls]) for each in program.values(call.args[0]))
-    ]
+    found = []
+    for call in computed_lookups(program, "getattr"):
+        receiver, key = call.args[:2]
+        if not _may_spell(program, key, name) or not program.is_instance(receiver, cls):
+            continue
+        is_member = any(_has_sdk_member(program, value, name, [cls]) for value in program.values(receiver))
+        if is_member and name in spelt(program.tracing_flow, key):
+            found.append(Access(key, receiver, Evidence.SDK))
+    return found
+
+
+def _may_spell(program: Program, key: ast.expr, name: str) -> bool:
+    """Unless the key is put together, the name has to be written somewhere. A plain word counts only close by."""
+    if isinstance(key, ast.JoinedStr):
+        return True
+    here = module_of(key)
+    if not program.library.is_distinctive(name):
+        return name in here.strings
+    return any(here.is_test or not module_of(text).is_test for text in program.strings(name))
 
 
 @remembered
-def _computed_lookups_on(program: Program, cls: str) -> list[ast.Call]:
-    return [call for call in computed_lookups(program, "getattr") if program.is_instance(call.args[0], cls)]
-
-
 def computed_lookups(program: Program, function: str) -> list[ast.Call]:
     """The calls of `getattr` or one of its kin whose key is no literal."""
     modules = program.searched_for(function, lambda search, _: bool(COMPUTED_LOOKUP.search(search.text)))

@@ -1,10 +1,13 @@
 """What a spent budget leaves out, and that the user is told."""
 
 import pytest
+from mcp_migrate.rules.knowledge import KNOWLEDGE
 from model_samples import probed
 
+from mcp_migrate.engine.comment_rules import with_comment_rules
 from mcp_migrate.model.budget import Budget
 from mcp_migrate.model.reach import reach
+from mcp_migrate.model.values import Const
 
 APP = "import mcp\nimport near\n\nprobe(near.first)\n"
 NEAR = "import far\n\ndef first(item):\n    item.uri\n    far.second(item)\n"
@@ -58,3 +61,14 @@ def test_a_server_that_loads_modules_by_name_is_warned(spent, project):
     app = "from importlib import import_module\n\nfrom mcp.types import Resource\n\nimport_module('plugin')\n"
     project.write({"requirements.txt": "mcp>=2.3,<3\n", "app.py": app, "plugin.py": "def use(item):\n    item.root\n"})
     assert [(each.rule, each.path.name) for each in project.check()] == [("unfollowed-code", "plugin.py")]
+
+
+def test_cuts_are_reported_after_every_search_and_before_unused_suppressions():
+    rules = sorted(with_comment_rules(KNOWLEDGE).rules.values(), key=lambda rule: rule.turn)
+    assert [rule.id for rule in rules[-2:]] == ["unfollowed-code", "unused-suppression"]
+
+
+def test_origins_are_traced_only_for_a_value_that_may_be_of_the_kind():
+    model, node = probed("def show(text: str):\n    probe(text)\n\nshow('a')")
+    assert model.origins_of_kind(node, lambda value: True) == {Const("a")}
+    assert model.origins_of_kind(node, lambda value: False) == model.values(node) != {Const("a")}
