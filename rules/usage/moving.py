@@ -123,6 +123,8 @@ def move(program: Program, reference: Reference, new_path: str) -> list[Edit] | 
             return [MoveImport(node, new_path, "*" if node.name == "*" else "")]
         if not module:
             return [MoveImport(node, name, "")]
+        if new_path == "mcp.server.mcpserver.server.Context":
+            module = "mcp.server.mcpserver"  # There it is only imported, which type checkers object to.
         return _move_import(program, node, module, name)
     if isinstance(node, ast.Attribute | ast.Constant) and module in (old_module, on_v2(old_module)):
         return [Rename(node, old, name)] if old != name else None
