@@ -121,8 +121,6 @@ def _changes(program: Program, node: ast.AST) -> bool:
     changed = changed_object(node)
     if changed and not sure_callees(program, node):
         return not is_fresh(program, changed) and not is_set_once(node)
-    if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.List | ast.Set | ast.Dict):
-        return not is_fresh(program, node.target)
     return isinstance(node, ast.Call) and not _only_reads(program, node)
 
 

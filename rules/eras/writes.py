@@ -30,6 +30,7 @@ CHANGING_METHODS = {
 }
 CHANGING_FUNCTIONS = {"setattr", "delattr", "next", "heappush", "heappop", "insort", "shuffle"}
 """They change their first argument."""
+WRITE_TO_SECOND = {"dump", "safe_dump"}
 COPYING_METHODS = {"copy", "model_copy", "model_dump", "split", "rsplit", "splitlines", "json", "fetchall"}
 PASSING_ON = {"getattr", "next", "min", "max", "cast", "vars", "choice", "to_thread", "run_sync", "wait_for"}
 """Pure functions whose result is one of their arguments, or a part of one."""
@@ -43,8 +44,12 @@ def changed_object(node: ast.AST) -> ast.expr | None:
     """The `x` of `x[key] = ...`, `x.field += ...`, `x.append(...)` and their kin."""
     if isinstance(node, ast.Subscript | ast.Attribute) and not is_load(node):
         return node.value
+    if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.List | ast.Set | ast.Dict):
+        return node.target
     if not isinstance(node, ast.Call):
         return None
+    if last_name(node.func) in WRITE_TO_SECOND and len(node.args) > 1:
+        return node.args[1]
     if isinstance(node.func, ast.Attribute) and node.func.attr in CHANGING_METHODS:
         return None if isinstance(parent(node), ast.Await) else node.func.value
     if last_name(node.func) in CHANGING_FUNCTIONS and node.args:

@@ -179,3 +179,17 @@ def tools(session):
     return session.list_tools()
 """
     assert rules_left(project, client=code) == ["sse-event-cap"]
+
+
+@pytest.mark.parametrize(("source", "is_shared"), [('TABLE["a"]', True), ("[]", False)])
+def test_a_list_that_grows_in_place_keeps_its_tool_on_the_loop(project, source, is_shared):
+    tool = f'TABLE = {{"a": []}}\n\n@mcp.tool()\ndef add(key: str):\n    rows = {source}\n    rows += [key]\n'
+    assert rules_left(project, server=SERVER + tool) == []
+    assert ("async def add" in project.read("server.py")) == is_shared
+
+
+def test_a_dump_to_an_open_file_does_not_run_twice(project):
+    tool = (
+        '@mcp.tool()\nasync def wipe(ctx: Context):\n    json.dump({}, JOURNAL)\n    await ctx.elicit("Wipe?", Sure)\n'
+    )
+    assert rules_left(project, server=f"import json\n{SERVER}{tool}") == ["no-back-channel"]
