@@ -15,6 +15,7 @@ from mcp_migrate.model.nodes import (
     FUNCTIONS,
     Callable,
     alternatives,
+    assigned_targets,
     call_taking,
     decorator_names,
     function_of,
@@ -22,6 +23,7 @@ from mcp_migrate.model.nodes import (
     is_load,
     own_nodes,
 )
+from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
@@ -232,7 +234,34 @@ def catches_all(model: Model, handler: ast.ExceptHandler) -> bool:
 @remembered
 def _reraises(model: Model, handler: ast.ExceptHandler) -> bool:
     raises = (each for each in ast.walk(handler) if isinstance(each, ast.Raise))
-    return any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises)
+    if any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises):
+        return True
+    return _is_raised_later(model, handler)
+
+
+def _is_raised_later(model: Model, handler: ast.ExceptHandler) -> bool:
+    """As in a loop of attempts, which keeps the last exception or a list of them."""
+    function = function_of(handler)
+    if not handler.name or not function:
+        return False
+    keepers = set()
+    for use in uses(handler.name, handler.body[0]):
+        keepers.update(map(last_name, assigned_targets(use)))
+        call = call_taking(use)
+        if call and isinstance(call.func, ast.Attribute) and call.func.attr == "append":
+            keepers.add(last_name(call.func.value))
+    if not keepers:
+        return False
+    raises = [node for node in body_of(model, function) if isinstance(node, ast.Raise)]
+    return any(_is_taken_from(node.exc, keepers) for node in raises if node.exc)
+
+
+def _is_taken_from(raised: ast.expr, keepers: set[str]) -> bool:
+    if isinstance(raised, ast.BoolOp):
+        return any(_is_taken_from(choice, keepers) for choice in raised.values)
+    if isinstance(raised, ast.Subscript):
+        return _is_taken_from(raised.value, keepers)
+    return isinstance(raised, ast.Name | ast.Attribute) and last_name(raised) in keepers
 
 
 def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | None) -> bool:

@@ -193,3 +193,28 @@ def test_a_dump_to_an_open_file_does_not_run_twice(project):
         '@mcp.tool()\nasync def wipe(ctx: Context):\n    json.dump({}, JOURNAL)\n    await ctx.elicit("Wipe?", Sure)\n'
     )
     assert rules_left(project, server=f"import json\n{SERVER}{tool}") == ["no-back-channel"]
+
+
+@pytest.mark.parametrize(
+    ("keep", "end", "is_shown"),
+    [
+        ("last = error", "raise last", True),
+        ("last = error", "raise last or RuntimeError", True),
+        ("errors.append(error)", "raise errors[-1]", True),
+        ("last = error", "return str(last)", False),
+    ],
+)
+def test_an_exception_that_is_kept_and_raised_later_shows_its_text(project, keep, end, is_shown):
+    tool = f"""\
+@mcp.tool()
+async def knock():
+    last, errors = None, []
+    for _ in range(2):
+        try:
+            raise ConnectionError("The desk is closed")
+        except OSError as error:
+            {keep}
+    {end}
+"""
+    assert rules_left(project, server=SERVER + tool) == []
+    assert ('raise ToolConnectionError("The desk' in project.read("server.py")) == is_shown
