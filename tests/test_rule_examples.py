@@ -20,6 +20,8 @@ def files_of(example):
     source, _, test = example.partition("# test_server.py\n")
     requirement = re.search(r"# requires (\S+)", example)
     files = {"server.py": source + "\n", "requirements.txt": (requirement[1] if requirement else "mcp<2") + "\n"}
+    if '# target = "both"' in example:
+        files["pyproject.toml"] = '[tool.mcp-migrate]\ntarget = "both"\n'
     return {**files, "test_server.py": test + "\n"} if test else files
 
 

@@ -15,7 +15,6 @@ from mcp_migrate.api import (
     function_of,
     is_load,
     last_name,
-    module_of,
     rule,
     statement_of,
     string_of,
@@ -74,13 +73,13 @@ def _fields(program: Program) -> Iterator[Finding]:
 
 def _stands_near(name: str, place: ast.AST) -> bool:
     """Whether the code around tries that name too. To name it to the compat module is no such try."""
-    for node in ast.walk(function_of(place) or statement_of(place)):
-        call = call_taking(node) if string_of(node) == name else None
-        if call and last_name(call.func) in ("getattr", "hasattr"):
-            return True
-        if name in (last_name(node), getattr(node, "arg", "")) and statement_of(node) is statement_of(place):
-            return True
-    return False
+    beside = ast.walk(statement_of(place))
+    return _is_probed(name, place) or any(name in (last_name(node), getattr(node, "arg", "")) for node in beside)
+
+
+def _is_probed(name: str, place: ast.AST) -> bool:
+    texts = (node for node in ast.walk(function_of(place) or statement_of(place)) if string_of(node) == name)
+    return any(call and last_name(call.func) in ("getattr", "hasattr") for call in map(call_taking, texts))
 
 
 def _members(program: Program) -> Iterator[Finding]:
@@ -91,23 +90,19 @@ def _members(program: Program) -> Iterator[Finding]:
                 continue
             if any(program.is_instance(store.value, cls) for store in program.stores(name)):
                 continue  # The project gives it that attribute.
-            for access in program.members(cls, name):
-                if is_load(access) and program.must_be(access.value, cls) and not _stands_near(name, access.value):
-                    yield Finding(access, f"v1 does not have `{name}`.", AS_ON_V1)
+            for node, _, evidence, _ in accesses(program, name, cls):
+                is_read = isinstance(node, ast.Attribute) and is_load(node)
+                if is_read and evidence is Evidence.SDK and not _is_probed(name, node):
+                    yield Finding(node, f"v1 does not have `{name}`.", AS_ON_V1)
 
 
 def _keywords(program: Program) -> Iterator[Finding]:
     for cls in CLASSES:
         for method in filter(program.mentioning, sdk.v1().members(cls)):
             old = sdk.v1().signature(cls, method)
-            if not old or any(name.startswith("**") for name in old["parameters"]):
+            if method == "__init__" or not old or any(name.startswith("**") for name in old["parameters"]):
                 continue
             for call in program.method_calls(cls, method):
                 for given in call.keywords:
-                    is_new = given.arg and given.arg not in old["parameters"]
-                    if (
-                        is_new
-                        and not module_of(call).is_test
-                        and program.must_be(getattr(call.func, "value", call), cls)
-                    ):
+                    if given.arg and given.arg not in old["parameters"]:
                         yield Finding(given, f"v1 does not take `{given.arg}=`.", AS_ON_V1)

@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from mcp_migrate.api import TABLE, Finding, Major, Program, Severity, Span, TomlManifest, configured_target, rule
+from mcp_migrate.api import (
+    TABLE,
+    Edit,
+    Finding,
+    Major,
+    Program,
+    ReplaceText,
+    Severity,
+    Span,
+    TomlManifest,
+    configured_target,
+    rule,
+)
 
 
 @rule(
@@ -32,8 +44,18 @@ def recorded_target(program: Program) -> Iterator[Finding]:
         if (own or above) != project.target:
             value = project.target.value if project.target is not Major.V2 or above is not Major.V2 else None
             message = f"The configuration does not say that the target is {project.target.value}."
-            edits = manifest.toml.changed(partial(_record, value))
+            edits = list(map(_with_blank_line, manifest.toml.changed(partial(_record, value))))
             yield Finding(Span(manifest.file, 0, 0), message, f"Record it in `[tool.{TABLE}]`.", edits)
+
+
+def _with_blank_line(edit: Edit) -> Edit:
+    """A table that is taken from the end of the file takes the blank line above it along."""
+    if not isinstance(edit, ReplaceText) or edit.text:
+        return edit
+    file, start, end = edit.span
+    if end < len(file.text) or not file.text[:start].endswith(file.newline * 2):
+        return edit
+    return ReplaceText(Span(file, start - len(file.newline), end), "")
 
 
 def _record(value: str | None, document: Any) -> None:

@@ -1,0 +1,94 @@
+"""How code is spelt for both majors, and what `check` then guards."""
+
+import pytest
+
+from mcp_migrate.workspace.settings import Major
+
+PYPROJECT = '[project]\nname = "tides"\nversion = "1.0"\ndependencies = ["mcp>=1.10"]\n'
+CLIENT = "from mcp import ClientSession, McpError, types\n\n\nasync def use(session: ClientSession, error: McpError):\n"
+RESULT = CLIENT + '    result = await session.call_tool("tide")\n'
+SERVER = 'from mcp.server.fastmcp import Context, FastMCP\n\nmcp = FastMCP("tides")\n\n\n'
+TOOL = SERVER + "@mcp.tool()\nasync def tide(ctx: Context):\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "old", "new"),
+    [
+        (RESULT, "return result.isError", 'return sdk_field(result, "isError")'),
+        (RESULT, "result.isError = True", 'set_field(result, "isError", True)'),
+        (RESULT, 'return getattr(result, "isError", False)', 'return sdk_field(result, "isError", False)'),
+        (
+            RESULT,
+            "match result:\n        case types.CallToolResult(isError=True): ...",
+            "case types.CallToolResult(isError=True) | types.CallToolResult(is_error=True)",
+        ),
+        (
+            CLIENT,
+            "match session:\n        case types.ServerNotification(root=types.ProgressNotification()): ...",
+            "case object(root=types.ProgressNotification()) | types.ProgressNotification()",
+        ),
+        (CLIENT, 'await session.list_tools("2")', 'session.list_tools(**from_cursor("2"))'),
+        (CLIENT, "return error.args[0]", "return error.error.message"),
+        (CLIENT, "return error.error.code == 408", "error.error.code == REQUEST_TIMEOUT"),
+        (CLIENT, "return error.error.code == 32600", "error.error.code == SESSION_LOST"),
+        (CLIENT, "match error.error.code:\n        case 408: ...", "case 408 | -32001"),
+        (TOOL, 'await ctx.info(message="high")', 'ctx.info("high")'),
+        (TOOL, "return ctx.client_id", 'sdk_field(ctx, "client_id")'),
+        (TOOL, "own: Context[object, dict, object] = ctx", "Context[object, dict]"),
+    ],
+)
+def test_spells_it_for_both_majors(project, start, old, new):
+    project.write({"pyproject.toml": PYPROJECT + "\n[tool.ruff]\nline-length = 120\n", "app.py": f"{start}    {old}\n"})
+    assert project.fix(target=Major.BOTH) == []
+    assert new in project.read("app.py")
+
+
+def test_only_v2_is_given_the_projects_version(project):
+    project.write({"pyproject.toml": PYPROJECT, "app.py": '__version__ = "1.0"\n' + SERVER}).fix(target=Major.BOTH)
+    assert 'FastMCP("tides", **on_v2(version=__version__))' in project.read("app.py")
+    assert "Features" not in project.read("_mcp_compat.py")
+
+
+def test_a_module_without_a_successor_keeps_its_import_and_is_named(project):
+    code = "from mcp.server import websocket\n\nserve = websocket.websocket_server\n"
+    left = project.write({"pyproject.toml": PYPROJECT, "app.py": code}).fix(target=Major.BOTH)
+    assert {each.rule for each in left} == {"websocket"}
+    assert project.read("app.py") == code
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("return result.isError", "camel-attribute"),
+        ("return result.is_error", "v2-only"),
+        ("return session.server_capabilities", "v2-only"),
+        ("return error.code", "v2-only"),
+        ("from mcp import Client", "v2-only"),
+    ],
+)
+def test_check_guards_either_side(project, line, rule):
+    project.write({"pyproject.toml": PYPROJECT, "app.py": RESULT}).fix(target=Major.BOTH)
+    project.write({"app.py": f"{project.read('app.py')}    {line}\n"})
+    assert [(each.rule, each.is_error) for each in project.check()] == [(rule, True)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "from _mcp_compat import MCP_V2\n    return result.is_error if MCP_V2 else result.isError",
+        'return getattr(result, "is_error", None) or getattr(result, "isError", None)',
+        'from importlib.metadata import version\n    if version("mcp").startswith("1."):\n'
+        "        return result.isError\n    return result.is_error",
+    ],
+)
+def test_check_accepts_code_that_minds_the_major(project, lines):
+    project.write({"pyproject.toml": PYPROJECT, "app.py": RESULT}).fix(target=Major.BOTH)
+    project.write({"app.py": f"{project.read('app.py')}    {lines}\n"})
+    assert project.check() == []
+
+
+def test_a_project_for_v2_is_not_opened_to_v1(project):
+    files = {"pyproject.toml": PYPROJECT.replace("1.10", "2.3,<3"), "app.py": "from mcp.server import MCPServer\n"}
+    before = project.write(files).snapshot()
+    assert "v2-only" in {each.rule for each in project.fix(target=Major.BOTH)}
+    assert project.snapshot() == before

@@ -1,0 +1,47 @@
+"""The fixtures under the target `both`: they do on each major what they did on v1, or a line is named."""
+
+import pytest
+from test_migrations import NAMES, V1, V2, copy_of, observe
+
+from mcp_migrate.workspace.settings import Major
+
+OLDEST_V2 = ("mcp==2.3.0", "pytest", "httpx")
+NEEDING_A_PERSON = {
+    "client-values-everywhere": {"camel-attribute", "camel-string", "mcp-error-name"},
+    "import-forms": {"fastmcp-class", "fastmcp-module"},
+    "lowlevel-progress-and-errors": {"progress-module", "removed-internals"},
+    "messages-by-hand": {"camel-string", "request-meta", "root-model"},
+    "programs-in-strings": {"program-in-string"},
+    "server-internals-called": {"fastmcp-class", "fastmcp-module"},
+    "server-subclass-calls": {"template-matching"},
+}
+WHOLE = [name for name in NAMES if name not in NEEDING_A_PERSON]
+
+
+def errors(diagnostics):
+    return {each.rule for each in diagnostics if each.severity == "error"} - {"todo"}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_behaves_on_each_major_as_it_did_on_v1(name, project, sdk_python):
+    before = observe(sdk_python(*V1), copy_of(name, project))
+    assert errors(project.fix(target=Major.BOTH)) == set()
+    for requirements in (V1, OLDEST_V2, V2):
+        assert observe(sdk_python(*requirements), project) == before, requirements
+    fixed = project.snapshot()
+    project.fix(target=Major.BOTH)
+    assert project.snapshot() == fixed
+
+
+@pytest.mark.parametrize("name", NEEDING_A_PERSON)
+def test_names_what_no_spelling_serves(name, project):
+    assert errors(copy_of(name, project).fix(target=Major.BOTH)) == NEEDING_A_PERSON[name]
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_moves_on_to_v2_alone(name, project, sdk_python):
+    before = observe(sdk_python(*V1), copy_of(name, project))
+    project.fix(target=Major.BOTH)
+    assert errors(project.fix(target=Major.V2)) == set()
+    assert not [path for path, data in project.snapshot().items() if b"_mcp_compat" in path.encode() + data]
+    assert observe(sdk_python(*V2), project) == before
