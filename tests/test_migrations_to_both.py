@@ -9,8 +9,7 @@ OLDEST_V2 = ("mcp==2.3.0", "pytest", "httpx")
 NEEDING_A_PERSON = {
     "client-values-everywhere": {"camel-attribute", "camel-string", "mcp-error-name"},
     "import-forms": {"fastmcp-class", "fastmcp-module"},
-    "lowlevel-progress-and-errors": {"progress-module", "removed-internals"},
-    "messages-by-hand": {"camel-string", "request-meta", "root-model"},
+    "messages-by-hand": {"request-meta", "root-model"},
     "programs-in-strings": {"program-in-string"},
     "server-internals-called": {"fastmcp-class", "fastmcp-module"},
     "server-subclass-calls": {"template-matching"},

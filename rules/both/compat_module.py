@@ -95,7 +95,12 @@ def compat_path(program: Program, user: Module) -> Path:
     main = _main_path(program, project)
     if _can_import(program, project, user, main.parent):
         return main
-    return (package_of(program, user) or user.path.parent) / FILE_NAME
+    return (package_of(program, user) or _folder(program, user)) / FILE_NAME
+
+
+def _folder(program: Program, module: Module) -> Path:
+    """For a file that a notebook writes, that of the notebook."""
+    return program.tree.saved_path(module.path).parent
 
 
 @remembered
@@ -123,7 +128,7 @@ def _main_path(program: Program, project: Project) -> Path:
     own = [module for module in users if module.root == project.root and module.path not in project.compat_paths]
     sources = [module for module in own if not module.is_test] or own
     packages = Counter(filter(None, (package_of(program, module) for module in sources)))
-    folders = packages or Counter(module.path.parent for module in sources)
+    folders = packages or Counter(_folder(program, module) for module in sources)
     ranked = sorted(
         folders, key=lambda folder: (folder / FILE_NAME not in project.compat_paths, -folders[folder], folder)
     )
@@ -131,7 +136,7 @@ def _main_path(program: Program, project: Project) -> Path:
 
 
 def _can_import(program: Program, project: Project, user: Module, folder: Path) -> bool:
-    if folder in (user.path.parent, package_of(program, user)):
+    if folder in (_folder(program, user), package_of(program, user)):
         return True
     is_package = program.imports.is_package(str(folder))
     if is_package and project.is_built and user.is_test:

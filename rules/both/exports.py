@@ -13,6 +13,8 @@ STAND_INS = {
     f"{HTTP}.streamable_http_client": "_streamable_http_client",
     "mcp.shared.memory.create_connected_server_and_client_session": "_create_connected_server_and_client_session",
     "mcp.server.lowlevel.server.request_ctx": "_request_ctx",
+    "mcp.shared.progress.progress": "_progress",
+    "mcp.shared.progress.ProgressContext": "_ProgressContext",
     "mcp.shared.session.RequestResponder": "_NeverSent",
 }
 """By canonical name: the definition in the template that does its work on v2."""

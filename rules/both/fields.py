@@ -36,11 +36,20 @@ def field(program: Program, finding: Finding) -> Steps | None:
     node = finding.at
     if isinstance(node, ast.MatchClass):
         return _either_spelling(node)
+    if isinstance(node, ast.keyword) and node.arg and finding.edits:
+        return _keyword(program, node, node.arg)
     if not isinstance(node, ast.expr):
         return None
     steps = _attribute(program, node) if isinstance(node, ast.Attribute) else _named(program, node, finding)
     name = node.attr if isinstance(node, ast.Attribute) else string_of(node)
     return [*steps, Feature(FEATURES[name])] if steps is not None and name in FEATURES else steps
+
+
+def _keyword(program: Program, given: ast.keyword, name: str) -> Steps:
+    if name not in FEATURES and not is_call_of(call_taking(given.value), "dict"):
+        return []  # It is a double's, on which `sdk_field` finds the old name.
+    spelt = Replace(given, f'**{{{compat_name(program, "field_name", given)}("{name}"): {copy(given.value)}}}')
+    return [spelt, Feature(FEATURES[name])] if name in FEATURES else [spelt]
 
 
 def _named(program: Program, name: ast.expr, finding: Finding) -> Steps | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mcp_migrate.api import Finding, Manifest, Program, Project, ReplaceText, Span, module_of, project_imports
+from mcp_migrate.api import Finding, Manifest, Module, Program, Project, ReplaceText, Span, module_of, project_imports
 
 from .compat_module import FILE_NAME, STEM, compat_imports, package_of
 
@@ -41,9 +41,20 @@ def out_of_reach(program: Program, project: Project) -> Iterator[Finding]:
     for user, alias in {module_of(alias): alias for alias in reversed(aliases)}.items():
         if "__main__" not in user.strings or user.path.name == "__main__.py" or not package_of(program, user):
             continue
-        if all(imported.stem.endswith(STEM) for imported in project_imports(program, user)):
+        is_alone = all(imported.stem.endswith(STEM) for imported in project_imports(program, user))
+        if is_alone and _may_be_run_by_path(program, project, user):
             advice = "Start it with `python -m`, then silence this with `# mcp-migrate: ignore[compat-module]`."
             yield Finding(alias, "This import fails if the file is run by its path.", advice)
+
+
+def _may_be_run_by_path(program: Program, project: Project, script: Module) -> bool:
+    """Unless the project imports it, and nowhere gives its path."""
+    path = f"{script.path.parent.name}/{script.path.name}".encode()
+    if any(path in program.tree.read(file) for file in project.paths):
+        return True
+    others = (module for module in program.mentioning(script.path.stem) if module is not script)
+    stem = str(script.path.with_suffix(""))
+    return not any(imported.stem == stem for module in others for imported in project_imports(program, module))
 
 
 def _listed_beside(manifest: Manifest, module: Path) -> ReplaceText | None:

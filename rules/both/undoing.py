@@ -114,7 +114,12 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
         return None
     first = copy(call.args[0])
     item = parent(holder) if isinstance(holder, ast.Dict) and holder.keys == [call] else None
-    if name == "sdk_path" and isinstance(holder, ast.Dict) and isinstance(item, ast.keyword) and not item.arg:
+    if (
+        name in ("sdk_path", "field_name")
+        and isinstance(holder, ast.Dict)
+        and isinstance(item, ast.keyword)
+        and not item.arg
+    ):
         return Replace(item, f"{string_of(call.args[0])}={copy(holder.values[0])}")
     if name in WRAPPERS:
         return Replace(call, first)

@@ -129,6 +129,7 @@ def _variable_edits(program: Program, reference: Reference) -> list[Edit]:
     "progress-module",
     before="from mcp.shared.progress import progress\n\nwith progress(ctx, total=3) as bar:\n    pass",
     after="with progress(ctx, total=3) as bar:\n    pass",
+    on_both="name",
 )
 def progress_module(program: Program) -> Iterator[Finding]:
     """`mcp.shared.progress` is gone.

@@ -81,7 +81,12 @@ def old_1x_names(program: Program) -> Iterator[Finding]:
     return findings(program, "old-1x-names")
 
 
-@rule("removed-internals", before="from mcp.shared.session import BaseSession", after="from mcp import ClientSession")
+@rule(
+    "removed-internals",
+    before="from mcp.shared.session import BaseSession",
+    after="from mcp import ClientSession",
+    on_both="name",
+)
 def removed_internals(program: Program) -> Iterator[Finding]:
     """A name of v1 that v2 has in no form."""
     return findings(program, "removed-internals")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from hashlib import sha256
@@ -134,6 +135,27 @@ class _Session:
             """Tell clients of either protocol."""
             await self._ctx.session.send_resource_updated(uri)
             await self._publish("ResourceUpdated", str(uri))
+
+
+class _ProgressContext:
+    """Reports progress in steps, where v2 takes totals."""
+
+    def __init__(self, ctx: Any, total: float | None) -> None:
+        if (ctx.meta or {}).get("progress_token") is None:
+            message = "No progress token provided"
+            raise ValueError(message)
+        self.session = ctx.session
+        self.total = total
+        self.current = 0.0
+
+    async def progress(self, amount: float, message: str | None = None) -> None:
+        """Report one more step."""
+        self.current += amount
+        await self.session.report_progress(self.current, self.total, message)
+
+
+def _progress(ctx: Any, total: float | None = None) -> Any:
+    return nullcontext(_ProgressContext(ctx, total))
 
 
 _OWN_ERRORS: tuple[str, ...] = OWN_ERRORS
