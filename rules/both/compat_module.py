@@ -139,7 +139,8 @@ def _can_import(program: Program, project: Project, user: Module, folder: Path) 
     if folder in (_folder(program, user), package_of(program, user)):
         return True
     is_package = program.imports.is_package(str(folder))
-    if is_package and project.is_built and user.is_test:
+    runs_on_the_package = user.is_test or "examples" in user.path.relative_to(project.root).parts
+    if is_package and project.is_built and runs_on_the_package:
         return True
     if "sys.path." in user.file.text:  # Its imports of the project may only work further down.
         return False

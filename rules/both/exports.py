@@ -43,8 +43,8 @@ def twin(path: str) -> str:
     moved = destination(path)
     if not moved or not moved.path or not sdk.exists(sdk.v1(), path):
         return ""
-    is_bare_union = path == f"{moved.path}Type"  # On v1 the shorter name is its wrapper.
-    return moved.path if is_bare_union or not works_on_both(moved.path) else ""
+    is_renamed = path.rpartition(".")[2] != moved.path.rpartition(".")[2]  # v1 may mean something else by the new name.
+    return moved.path if is_renamed or not works_on_both(moved.path) else ""
 
 
 def works_on_both(path: str) -> bool:

@@ -1,23 +1,42 @@
-"""Where an import of the compat module could fail: in a wheel that lacks it, and in a script inside a package."""
+"""Where an import of the compat module could fail: in a wheel or image that lacks it, and in a script in a package."""
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mcp_migrate.api import Finding, Manifest, Module, Program, Project, ReplaceText, Span, module_of, project_imports
+from mcp_migrate.api import (
+    Finding,
+    Manifest,
+    Module,
+    Program,
+    Project,
+    ReplaceText,
+    Span,
+    module_of,
+    parent,
+    project_imports,
+)
 
 from .compat_module import FILE_NAME, STEM, compat_imports, package_of
 
 BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 LIST = r"""(?:py[-_]modules|include|packages)["']?\s*=\s*\[[^\]]*?"""
+COPIES_ALL = re.compile(r"(?m)^(?:COPY|ADD)\s+(?:--\S+\s+)*\./?\s")
 MESSAGE = f"The wheel would hold `{{}}` without `{FILE_NAME}`, which it imports."
 
 
-def left_out(program: Program, project: Project) -> Iterator[Finding]:
+def failing_imports(program: Program, project: Project) -> list[Finding]:
+    if not project.compat_paths:
+        return []
+    return [*_not_in_wheel(program, project), *_not_copied(program, project), *_out_of_reach(program, project)]
+
+
+def _not_in_wheel(program: Program, project: Project) -> Iterator[Finding]:
     builds = [each for each in project.manifests if each.file.path in (project.root / name for name in BUILD_FILES)]
     if any(STEM in manifest.file.text for manifest in builds):
         return
@@ -35,23 +54,42 @@ def left_out(program: Program, project: Project) -> Iterator[Finding]:
             return
 
 
-def out_of_reach(program: Program, project: Project) -> Iterator[Finding]:
-    """A script that imports nothing else of its package may have been run by its path."""
-    aliases = [] if project.is_built else compat_imports(program, project)
-    for user, alias in {module_of(alias): alias for alias in reversed(aliases)}.items():
-        if "__main__" not in user.strings or user.path.name == "__main__.py" or not package_of(program, user):
+def _not_copied(program: Program, project: Project) -> Iterator[Finding]:
+    """An image that is given a user of the compat module by its name."""
+    recipes = {path: program.tree.text(path) for path in project.manifest_kinds}
+    for user, alias in _first_imports(program, project).items():
+        copied = re.compile(rf"""(?m)^(?:COPY|ADD)\b.*[\s/"]{re.escape(user.path.name)}[\s"]""")
+        for path, text in recipes.items():
+            if copied.search(text) and STEM not in text and not COPIES_ALL.search(text):
+                yield Finding(alias, f"{path.name} copies this file without `{FILE_NAME}`.", "Copy that too.")
+
+
+def _first_imports(program: Program, project: Project) -> dict[Module, ast.alias]:
+    return {module_of(alias): alias for alias in reversed(compat_imports(program, project))}
+
+
+def _out_of_reach(program: Program, project: Project) -> Iterator[Finding]:
+    """A module that imports nothing else of its package may have been run by its path."""
+    for user, alias in _first_imports(program, project).items():
+        is_relative = bool(getattr(parent(alias), "level", 0))
+        if user.is_test or not package_of(program, user) or (project.is_built and not is_relative):
             continue
-        is_alone = all(imported.stem.endswith(STEM) for imported in project_imports(program, user))
-        if is_alone and _may_be_run_by_path(program, project, user):
-            advice = "Start it with `python -m`, then silence this with `# mcp-migrate: ignore[compat-module]`."
+        is_alone = all(STEM in imported.stem for imported in project_imports(program, user))
+        if is_alone and (_is_run_by_path(project, user) or _is_lone_script(program, user)):
+            advice = "Start it with `python -m`, or install the package and import from it by its full name."
             yield Finding(alias, "This import fails if the file is run by its path.", advice)
 
 
-def _may_be_run_by_path(program: Program, project: Project, script: Module) -> bool:
-    """Unless the project imports it, and nowhere gives its path."""
-    path = f"{script.path.parent.name}/{script.path.name}".encode()
-    if any(path in program.tree.read(file) for file in project.paths):
-        return True
+def _is_run_by_path(project: Project, module: Module) -> bool:
+    path = re.escape(f"{module.path.parent.name}/{module.path.name}")
+    command = re.compile(rf"""\b(?:run|dev|install|python3?|args)["',:=\[\s]+\S*{path}""".encode())
+    return any(command.search(project.tree.read(file)) for file in project.paths)
+
+
+def _is_lone_script(program: Program, script: Module) -> bool:
+    """It has a main block, and nothing imports it."""
+    if "__main__" not in script.strings or script.path.name == "__main__.py":
+        return False
     others = (module for module in program.mentioning(script.path.stem) if module is not script)
     stem = str(script.path.with_suffix(""))
     return not any(imported.stem == stem for module in others for imported in project_imports(program, module))

@@ -32,7 +32,7 @@ from ..usage.registrations import METHODS, registrations
 from ..usage.shims import is_shim
 from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, is_compat
 from .exports import canonical, works_on_both
-from .importing import left_out, out_of_reach
+from .importing import failing_imports
 from .moves import move_of
 from .needs import Export, Feature, Need, Needs, offered_functions
 from .steps import Steps
@@ -64,7 +64,7 @@ class Plan:
             if rule.on_both in ON_NAMES and finding.at not in self._moved:
                 self._settle(rule, finding)
         self._add_writes()
-        self.findings[RULE] += [*left_out(program, project), *out_of_reach(program, project)]
+        self.findings[RULE] += failing_imports(program, project)
 
     def _note_present_needs(self) -> None:
         """What a compat module has, it keeps: the findings that asked for it are gone."""

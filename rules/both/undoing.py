@@ -102,8 +102,8 @@ def _patches(program: Program, project: Project, exports: dict[str, str]) -> Ite
 def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     if not isinstance(use, ast.Name):
         return None
-    if name == "sdk_httpx" and (twin := _twin_in_group(use)):
-        return RemoveItem(twin)
+    if name == "sdk_httpx" and (without := _without_twin(use)):
+        return without
     if name in AS_ON_V1:
         return Replace(use, AS_ON_V1[name])
     call = call_of(use)
@@ -134,11 +134,17 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     return None
 
 
-def _twin_in_group(use: ast.Name) -> ast.AST | None:
-    """`sdk_httpx.ReadError`, where `httpx.ReadError` stands beside it."""
+def _without_twin(use: ast.Name) -> Edit | None:
+    """Drop `sdk_httpx.ReadError` where `httpx.ReadError` stands before it."""
     cls = parent(use)
-    items = getattr(parent(cls), "elts", ()) if isinstance(cls, ast.Attribute) else ()
-    return cls if f"httpx.{last_name(cls)}" in map(ast.unparse, items) else None
+    group = parent(cls) if isinstance(cls, ast.Attribute) else None
+    if not cls or not isinstance(group, ast.Tuple | ast.List | ast.Set | ast.BinOp):
+        return None
+    if sum(last_name(node) == last_name(cls) for node in ast.walk(group)) < 2:
+        return None
+    if isinstance(group, ast.BinOp):
+        return Replace(group, copy(group.left)) if group.right is cls else None
+    return RemoveItem(cls)
 
 
 def _as_keyword(function: str, call: ast.Call, item: ast.keyword) -> Edit | None:

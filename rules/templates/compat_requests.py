@@ -74,7 +74,8 @@ class _Session:
                 raise _McpError(_types.METHOD_NOT_FOUND, message)
             params = self._ctx.params or {}
             known = json.loads(params.get("requestState") or "{}") | (params.get("inputResponses") or {})
-            key = f"{len(self._answers)}-{sha256(request.model_dump_json().encode()).hexdigest()}"
+            digest = sha256(request.model_dump_json().encode()).hexdigest()
+            key = f"{len(self._answers)}-{digest}"
             if key not in known:
                 state = json.dumps(self._answers) if self._answers else None
                 raise _InputNeeded(_types.InputRequiredResult(input_requests={key: request}, request_state=state))

@@ -73,6 +73,20 @@ def test_a_script_that_could_not_import_it_is_named(project):
     assert [(each.rule, each.line) for each in project.fix(target=Major.BOTH)] == [("compat-module", 1)]
 
 
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({"server.py": SERVER, "Dockerfile": "RUN pip install .\nCOPY server.py /app/\n"}, ["server.py"]),
+        ({"server.py": SERVER, "Dockerfile": "RUN pip install .\nCOPY . /app/\n"}, []),
+        ({"app/__init__.py": "", "app/server.py": SERVER, "README.md": "mcp dev app/server.py\n"}, ["server.py"]),
+        ({"app/__init__.py": "", "app/server.py": SERVER, "README.md": "See app/server.py\n"}, []),
+    ],
+)
+def test_a_way_of_running_that_would_miss_it_is_named(project, files, named):
+    left = project.write({"pyproject.toml": PYPROJECT, **files}).fix(target=Major.BOTH)
+    assert [each.path.name for each in left] == named
+
+
 def test_an_optional_import_does_not_break_the_others(project):
     optional = "try:\n    from mcp.client.streamable_http import streamablehttp_client\nexcept ImportError:\n    pass\n"
     migrated(project, {"server.py": SERVER, "client.py": optional})
