@@ -15,6 +15,7 @@ from .steps import Steps
 
 SHOWING = {"tool": "tool-errors", "resource": "resource-reads", "prompt": "prompts", "completion": "completions"}
 """By the kind of handler, the feature that shows the text of its errors."""
+PRIVATE = {"_mcp_server": "lowlevel-inside", "_event_store": "http-settings", "_retry_interval": "http-settings"}
 IN_THE_REQUEST = {"call_tool": "tool-calls", "read_resource": "resource-reads", "get_prompt": "nested-prompts"}
 
 
@@ -62,8 +63,8 @@ def replaced_method(program: Program, finding: Finding) -> Steps | None:
 
 def inner_server(program: Program, finding: Finding) -> Steps | None:
     at = finding.at
-    is_served = isinstance(at, ast.AST) and "_mcp_server" in (last_name(at), string_of(at))
-    return [Feature("lowlevel-inside")] if is_served else None
+    name = last_name(at) or string_of(at) if isinstance(at, ast.AST) else None
+    return [Feature(PRIVATE[name])] if name in PRIVATE else None
 
 
 def questions(program: Program, finding: Finding) -> Steps | None:

@@ -72,6 +72,8 @@ class _FastMCP(_HighLevel):
             options["subscriptions"] = _changes
         super().__init__(name or "FastMCP", instructions=instructions, **options)
         if HTTP_SETTINGS:
+            self._event_store = http.pop("event_store")
+            self._retry_interval = http.pop("retry_interval")
             self.settings: Any = SimpleNamespace(**vars(self.settings), **http)
         if CURRENT_REQUEST:
             self.middleware.append(_track_request)
@@ -95,8 +97,12 @@ class _FastMCP(_HighLevel):
 
         def streamable_http_app(self) -> Any:
             """Build the app for Streamable HTTP from the settings."""
-            session = ("stateless_http", "event_store", "retry_interval", "session_idle_timeout", "max_sessions")
-            return super().streamable_http_app(**self._http_options("streamable_http_path", "json_response", *session))
+            session = ("stateless_http", "session_idle_timeout", "max_sessions")
+            return super().streamable_http_app(
+                event_store=self._event_store,
+                retry_interval=self._retry_interval,
+                **self._http_options("streamable_http_path", "json_response", *session),
+            )
 
         async def _serve(self, app: Any) -> None:
             settings = self.settings
