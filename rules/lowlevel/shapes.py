@@ -44,6 +44,7 @@ FILLING_CALLS = {"append", "extend", "insert", "update", "setdefault", "sort"}
 HARMLESS_CALLS = {*dir(builtins), *dir(str), "items", "keys", "values", "copy", "deepcopy", "getenv", "dedent"}
 HARMLESS_CALLS |= {"model_json_schema", "schema", "debug", "info", "warning", "error"}
 HARMLESS_CALLS -= {"open", "input", "exec", "eval", "next", "setattr", "delattr"}
+PURE_MODULES = ("inspect.", "typing.", "re.", "textwrap.", "dataclasses.", "itertools.", "json.loads", "json.dumps")
 
 
 @remembered
@@ -148,6 +149,8 @@ def _is_costly(program: Program, node: ast.AST, reached: list[Callable]) -> bool
     if isinstance(node, ast.Await):
         return not callees(program, node.value)
     if isinstance(node, ast.AugAssign):
+        if isinstance(node.target, ast.Subscript):
+            return not _is_made_in(program, node.target.value, reached)
         return not isinstance(node.target, ast.Name)
     if isinstance(node, ast.Call):
         return not callees(program, node) and not _only_builds(program, node, reached)
@@ -157,8 +160,15 @@ def _is_costly(program: Program, node: ast.AST, reached: list[Callable]) -> bool
 def _only_builds(program: Program, call: ast.Call, reached: list[Callable]) -> bool:
     name = last_name(call.func)
     if name in FILLING_CALLS and isinstance(call.func, ast.Attribute):
-        filled = [value.node for value in program.origins(call.func.value) if isinstance(value, Display)]
-        return bool(filled) and all(function_of(display) in reached for display in filled)
+        return _is_made_in(program, call.func.value, reached)
+    symbols = program.symbols(call.func)
+    if symbols and all(symbol.startswith(PURE_MODULES) for symbol in symbols):
+        return True
     if name == "get":  # Not `httpx.get`.
         return all(symbol.startswith("os.") for symbol in program.symbols(call.func))
     return name[:1].isupper() or name in HARMLESS_CALLS
+
+
+def _is_made_in(program: Program, container: ast.expr, functions: list[Callable]) -> bool:
+    displays = [value.node for value in program.origins(container) if isinstance(value, Display)]
+    return bool(displays) and all(function_of(display) in functions for display in displays)

@@ -182,3 +182,20 @@ def test_only_the_sdk_s_session_can_bring_output_schemas(project, library, is_ch
     body = TOOLS + "@server.call_tool()\nasync def call(name, arguments):\n    return []\n"
     code = fixed(project, body, remote=f"from {library} import ClientSession\n\nSESSION = ClientSession\n")
     assert ("checked_output" in functions(code)) is is_checked
+
+
+def test_a_list_that_is_made_by_introspection_needs_no_cache(project):
+    body = """
+    import inspect
+
+    @server.list_tools()
+    async def list_tools():
+        texts = {"tide": "Tides. "}
+        texts["tide"] += inspect.getdoc(call)
+        return [types.Tool(name="tide", description=texts["tide"], inputSchema={"type": "object"})]
+
+    @server.call_tool()
+    async def call(name, arguments):
+        return []
+    """
+    assert "known_tools" not in functions(fixed(project, body))
