@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from mcp_migrate.api import (
     Edit,
     Program,
     Remove,
+    ReplaceText,
+    Span,
     argument,
     assigned_value,
     bindings,
@@ -20,6 +23,7 @@ from mcp_migrate.api import (
     parent,
     reaching,
     scope_of,
+    span,
     starts_at,
     statement_of,
     uses,
@@ -28,6 +32,9 @@ from mcp_migrate.api import (
 from ..usage.http_transports import can_run, outcome
 from ..usage.http_usage import SETTINGS, HttpUsage
 from .http_carrying import is_pure
+
+COMMENTS_AT_END = re.compile(r"(?m)(^[ \t]*\r?\n)?(^[ \t]*#.*\n)+\Z")
+"""With the blank line before them."""
 
 
 class Undecided(Exception):
@@ -160,4 +167,23 @@ def removing(program: Program, statements: list[ast.stmt]) -> list[Edit]:
         is_elif = block_of(holder) == getattr(parent(holder), "orelse", None)
         if not is_elif and all(part in statements for part in (*holder.body, *holder.orelse)):
             gone[holder] = None
-    return [Remove(statement) for statement in gone if parent(statement) not in gone]
+    outermost = [statement for statement in gone if parent(statement) not in gone]
+    comments = [_orphaned_comment(statement, outermost) for statement in outermost]
+    return [*map(Remove, outermost), *(ReplaceText(comment, "") for comment in comments if comment)]
+
+
+def _orphaned_comment(first: ast.stmt, gone: list[ast.stmt]) -> Span | None:
+    """The comment about settings that heads a paragraph of which nothing stays."""
+    block = block_of(first)
+    last = first
+    for statement in block[block.index(first) + 1 :]:
+        if statement.lineno > (last.end_lineno or 0) + 1:
+            break
+        if statement not in gone:
+            return None
+        last = statement
+    file = span(first).file
+    above = COMMENTS_AT_END.search(file.text, 0, file.line_start(span(first).start))
+    if not above or "setting" not in above[0].lower() or first is module_of(first).tree.body[0]:
+        return None
+    return Span(file, *above.span())
