@@ -244,7 +244,7 @@ def _is_raised_later(model: Model, handler: ast.ExceptHandler) -> bool:
     function = function_of(handler)
     if not handler.name or not function:
         return False
-    keepers = set()
+    keepers: set[str] = set()
     for use in uses(handler.name, handler.body[0]):
         keepers.update(map(last_name, assigned_targets(use)))
         call = call_taking(use)
