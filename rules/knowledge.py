@@ -11,6 +11,7 @@ from .catalogue import RULES
 from .inventory import take_inventory
 from .launch import find_launch
 from .origin import judge, ported_files
+from .sdk.differences import explain_difference
 from .usage.duck_types import duck_type
 from .usage.shims import is_shim
 
@@ -32,4 +33,5 @@ KNOWLEDGE = Knowledge(
     ported_files=ported_files,
     take_inventory=take_inventory,
     find_launch=find_launch,
+    explain_difference=explain_difference,
 ).with_rules(*RULES, *rules_in(leftovers), *both.RULES)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mcp_migrate.contract.findings import Finding
 from mcp_migrate.contract.inventory import Inventory
-from mcp_migrate.contract.launch import Launch
+from mcp_migrate.contract.launch import Answers, Difference, Launch
 from mcp_migrate.contract.rule import Rule
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module
@@ -30,6 +30,8 @@ class Knowledge(NamedTuple):
     ported_files: Callable[[Program], set[Module]]
     take_inventory: Callable[[Program, Project], Inventory]
     find_launch: Callable[[Program, Project], Launch]
+    explain_difference: Callable[[Difference, Answers, Answers, tuple[str, str]], tuple[str, str]]
+    """Given all that two servers said and their releases: the rule that explains it, and the reason if it is harmless."""
 
     def with_rules(self, *rules: Rule) -> Knowledge:
         by_id = self.rules | {rule.id: rule for rule in rules}

@@ -1,9 +1,15 @@
-"""What reading a project's code says about how its server is started."""
+"""What reading a project's code says about how its server is started, and the data that running it gives."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+Answers = Mapping[Any, Any]
+"""What a server said, by subject: a kind, such as `tool` or `call`, and a name."""
+Difference = tuple[tuple[str, str], tuple[str | int, ...], Any, Any]
+"""A subject, a path in it, and the old and the new value. `...` stands where a side has none."""
 
 
 class Launch(NamedTuple):

@@ -7,7 +7,6 @@ from collections import Counter
 
 from mcp_migrate.output.stream import counted, listed
 from mcp_migrate.verify.calls import Call, subjects_of
-from mcp_migrate.verify.causes import explain_difference
 from mcp_migrate.verify.compare import are_equal, differences, has_failed, with_text
 from mcp_migrate.verify.endpoints import endpoints_of
 from mcp_migrate.verify.interview import CHANGES, PROTOCOL, Script
@@ -150,7 +149,7 @@ class Hearings:
     def _keep_differences(self, side: Side, client: str, before: Answers, after: Answers) -> None:
         releases = self.report.sides[self.trial.old.name].sdk, self.report.sides[side.name].sdk
         for found in differences(before, after):
-            rule, reason = explain_difference(found[:4], before, after, releases)
+            rule, reason = self.trial.knowledge.explain_difference(found[:4], before, after, releases)
             known = self.report.sdk_differences if reason else self.report.differences
             _add(known, found._replace(rule=rule, reason=reason, side=side.name, clients=(client,)))
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.verify import wants
-from mcp_migrate.verify.causes import LOG_SIGNS
 from mcp_migrate.verify.processes import Workplace
 from mcp_migrate.verify.records import Description, Failure, Problem, Report
 from mcp_migrate.verify.sides import Original, Side
@@ -17,9 +16,9 @@ Say = Callable[[str], None]
 
 
 def rule_with_symptom(knowledge: Knowledge, line: str) -> str:
-    for rule, sign in LOG_SIGNS.items():
-        if sign.search(line):
-            return rule
+    for rule in knowledge.rules.values():
+        if any(re.search(symptom, line) for symptom in rule.symptoms):
+            return rule.id
     return ""
 
 

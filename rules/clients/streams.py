@@ -133,6 +133,7 @@ def _inline_all(program: Program, reference: Reference) -> Iterator[Edit]:
     "    streamable_http_client(url, http_client=http_client, max_sse_event_size=64 * 1024 * 1024) as streams,\n"
     "): ...",
     on_both="name",
+    symptoms=[r"(import name|attribute) 'streamablehttp_client'"],
 )
 def streamablehttp_client(program: Program) -> Iterator[Finding]:
     """`streamablehttp_client` is gone, and `streamable_http_client` takes an httpx2 client in place of its options.

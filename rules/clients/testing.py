@@ -52,6 +52,7 @@ SAME_ON_CLIENT = ("call_tool", "read_resource", "get_prompt", "complete")
     "    async with create_connected_server_and_client_session(server) as client:\n        await client.list_tools()",
     after='async with Client(server, mode="legacy") as client:\n    await client.list_tools()',
     on_both="name",
+    symptoms=[r"cannot import name 'create_connected_server_and_client_session'"],
 )
 def connected_session(program: Program) -> Iterator[Finding]:
     """`create_connected_server_and_client_session` is gone; `Client` connects to a server in memory.

@@ -40,7 +40,13 @@ FLOOR_PUBLISHED = "2026-10-03"
 """The day after `mcp` 2.3.0 was published."""
 
 
-@rule("dependency-floors", before="mcp\npydantic>=2.11,<2.12", after="mcp>=2.3,<3\npydantic>=2.12,<3", on_both="own")
+@rule(
+    "dependency-floors",
+    before="mcp\npydantic>=2.11,<2.12",
+    after="mcp>=2.3,<3\npydantic>=2.12,<3",
+    on_both="own",
+    symptoms=[r"No solution found"],
+)
 def dependency_floors(program: Program) -> Iterator[Finding]:
     """v2 cannot be installed beside a cap below what it needs."""
     for project in program.projects:

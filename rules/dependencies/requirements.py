@@ -31,7 +31,14 @@ BESIDE_V1 = "!=2.0.*,!=2.1.*,!=2.2.*,<3"
 BEFORE_THE_FLOOR = ("2.0.0", "2.0.1", "2.1.0", "2.1.1", "2.2.0")
 
 
-@rule("mcp-requirement", before="mcp>=1.2", after=f"mcp{FOR_V2}", guards_v1=True, on_both="own")
+@rule(
+    "mcp-requirement",
+    before="mcp>=1.2",
+    after=f"mcp{FOR_V2}",
+    guards_v1=True,
+    on_both="own",
+    symptoms=["is not on v2: what it declares"],
+)
 def mcp_requirement(program: Program) -> Iterator[Finding]:
     """A requirement on `mcp` must admit only the major that the code is written for.
 
@@ -185,7 +192,7 @@ def _has_unread_manifest(project: Project) -> bool:
     return any(path in project.tree.failures for path in project.manifest_kinds)
 
 
-@rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}", on_both="own")
+@rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}", on_both="own", symptoms=[r"No module named 'websockets'"])
 def ws_extra(program: Program) -> Iterator[Finding]:
     """v2 has no `ws` extra."""
     for project in program.projects:

@@ -43,6 +43,7 @@ JSONSCHEMA = Package("jsonschema", ">=4.20")
     before="mcp  # The code imports httpx.",
     after="mcp>=2.3,<3  # The code imports httpx.\nhttpx>=0.27,<1",
     on_both="own",
+    symptoms=[r"No module named '(httpx|httpx_sse|httpcore|certifi|pydantic_settings|dotenv)'"],
 )
 def lost_transitive(program: Program) -> Iterator[Finding]:
     """v2 no longer brings httpx, httpx-sse, httpcore, certifi, pydantic-settings or python-dotenv.

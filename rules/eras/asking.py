@@ -69,6 +69,7 @@ def ask_book(room: str) -> Elicit[Stay]:
 async def book(room: str, answer: Annotated[ElicitationResult[Stay], Resolve(ask_book)]) -> str:
     return answer.action""",
     on_both="questions",
+    symptoms=[r"NoBackChannelError"],
 )
 def no_back_channel(program: Program) -> Iterator[Finding]:
     """On a 2026-07-28 connection a server cannot ask the client anything in mid-request.

@@ -55,6 +55,7 @@ from .tool_calls import validate_input_of
     proves_v1=True,
     covers={sdk.LOWLEVEL: METHODS},
     on_both="lowlevel",
+    symptoms=[r"'Server' object has no attribute '(list_\w+|call_tool|read_resource|get_prompt)'"],
 )
 def lowlevel_decorators(program: Program) -> Iterator[Finding]:
     """`@server.list_tools()` and the other decorators of the low-level server are gone.

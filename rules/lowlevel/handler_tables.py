@@ -39,6 +39,7 @@ from .stores import store_edits
     proves_v1=True,
     covers={sdk.LOWLEVEL: ["request_handlers", "notification_handlers"]},
     on_both="lowlevel",
+    symptoms=[r"no attribute '(request|notification)_handlers'"],
 )
 def handler_dicts(program: Program) -> Iterator[Finding]:
     """`request_handlers` and `notification_handlers` are gone.

@@ -151,6 +151,7 @@ def progress_module(program: Program) -> Iterator[Finding]:
     before="from mcp import ClientSession\nfrom mcp.shared.context import RequestContext\n\nasync def roots(context: RequestContext[ClientSession, None]): ...",
     after="from mcp.client import ClientRequestContext\n\nasync def roots(context: ClientRequestContext): ...",
     on_both="name",
+    symptoms=[r"cannot import name 'RequestContext'"],
 )
 def request_context_type(program: Program) -> Iterator[Finding]:
     """`RequestContext` became `ClientRequestContext` and `ServerRequestContext`, which have no session argument."""

@@ -18,6 +18,7 @@ HAD_TASKS = (sdk.LOWLEVEL, sdk.CLIENT_SESSION, sdk.SERVER_SESSION, sdk.REQUEST_C
     "websocket",
     before="from mcp.client.websocket import websocket_client",
     after="from mcp.client.streamable_http import streamable_http_client",
+    symptoms=[r"No module named 'mcp\.(client|server)\.websocket'"],
 )
 def websocket(program: Program) -> Iterator[Finding]:
     """The WebSocket transport is gone.

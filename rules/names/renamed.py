@@ -16,6 +16,7 @@ from ..usage.references import imports_module, references
     before="from mcp.server.fastmcp import Image",
     after="from mcp.server.mcpserver import Image",
     on_both="name",
+    symptoms=[r"No module named 'mcp\.server\.fastmcp"],
 )
 def fastmcp_module(program: Program) -> Iterator[Finding]:
     """`mcp.server.fastmcp` and its submodules are now `mcp.server.mcpserver`.
@@ -31,6 +32,7 @@ def fastmcp_module(program: Program) -> Iterator[Finding]:
     before="from mcp.server.fastmcp import FastMCP",
     after="from mcp.server.mcpserver import MCPServer",
     on_both="name",
+    symptoms=[r"cannot import name 'FastMCP'"],
 )
 def fastmcp_class(program: Program) -> Iterator[Finding]:
     """`FastMCP` is now `MCPServer`.
@@ -60,7 +62,13 @@ def fastmcp_error(program: Program) -> Iterator[Finding]:
     return findings(program, "fastmcp-error")
 
 
-@rule("mcp-error-name", before="from mcp import McpError", after="from mcp import MCPError", on_both="name")
+@rule(
+    "mcp-error-name",
+    before="from mcp import McpError",
+    after="from mcp import MCPError",
+    on_both="name",
+    symptoms=[r"cannot import name 'McpError'"],
+)
 def mcp_error_name(program: Program) -> Iterator[Finding]:
     """`McpError` is now `MCPError`, also where it is compared with the `__name__` of a class."""
     yield from findings(program, "mcp-error-name")

@@ -108,6 +108,9 @@ def _handles_sdk_objects(program: Program, access: Access) -> bool:
     after="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.input_schema",
     proves_v1=True,
     on_both="field",
+    symptoms=[
+        r"AttributeError: .* no attribute '(isError|[a-z]+Schema|structuredContent|mimeType|nextCursor|uriTemplate|[a-z]+Info|protocolVersion|[a-z]\w+Hint)'"
+    ],
 )
 def camel_attribute(program: Program) -> Iterator[Finding]:
     """Fields of the protocol types are snake_case.

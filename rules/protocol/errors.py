@@ -58,6 +58,7 @@ def _given_data(program: Program, call: ast.Call) -> ast.expr | None:
     after='raise MCPError(code=1, message="No")',
     covers={sdk.MCP_ERROR: ["error"]},
     on_both="error",
+    symptoms=[r"MCPError.__init__\(\) (missing|got an unexpected)"],
 )
 def mcp_error_ctor(program: Program) -> Iterator[Finding]:
     """`MCPError` takes `code`, `message` and `data`.

@@ -49,6 +49,7 @@ NO_WRAPPER = "On v2 this type is a plain union: it cannot be called, and has no 
     after="request = jsonrpc_message_adapter.validate_json(line)",
     proves_v1=True,
     on_both="union",
+    symptoms=[r"(Request|Notification|Result)' object has no attribute 'root'"],
 )
 def root_model(program: Program) -> Iterator[Finding]:
     """The message types that wrapped a union are now the union itself.

@@ -119,6 +119,7 @@ def _session_calls(program: Program, name: str) -> Iterator[Invocation]:
     after='Resource(name="a", uri=str(AnyUrl(f"notes://{name}")))',
     proves_v1=True,
     on_both="same",
+    symptoms=[r"type=string_type, .*input_type=AnyUrl"],
 )
 def uri_argument(program: Program) -> Iterator[Finding]:
     """Resource URIs have to be strings.

@@ -34,6 +34,7 @@ NOW_PROPERTIES = ("version", "title", "description", "middleware", "extensions")
     after='mcp._lowlevel_server.version = "1.0"',
     covers={sdk.SERVER: ["_mcp_server", "_session_manager", "_event_store", "_retry_interval"]},
     on_both="inner-server",
+    symptoms=[r"no attribute '_mcp_server'"],
 )
 def private_lowlevel(program: Program) -> Iterator[Finding]:
     """The server's private attributes changed: `_mcp_server` is now `_lowlevel_server`."""

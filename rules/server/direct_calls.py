@@ -41,6 +41,7 @@ from .result_edits import rewrites
     after='async def first():\n    return (await mcp.call_tool("tide", {})).content[0].text',
     history=History.FROM_V1,
     on_both="tool-calls",
+    symptoms=[r"'CallToolResult' (object is not subscriptable|has no len)"],
 )
 def direct_call_tool(program: Program) -> Iterator[Finding]:
     """`await server.call_tool(...)` returns a `CallToolResult`.

@@ -74,6 +74,7 @@ def _at_the_boundary(
     history=History.SUSPECT,
     since="2.1",
     on_both="error-text",
+    symptoms=[r"Error executing tool [\w.-]+('|$)"],
 )
 def tool_exception_text(program: Program) -> Iterator[Finding]:
     """A tool's exception reaches the model only as "Error executing tool NAME", unless it is a `ToolError`.

@@ -45,6 +45,7 @@ from .get_context_uses import must_stay_a_method, uses_of_get_context
     after='mcp = MCPServer("tides")\n\n@mcp.tool()\nasync def who(ctx: Context) -> str:\n    return ctx.request_id',
     covers={sdk.SERVER: ["get_context"]},
     on_both="current-request",
+    symptoms=[r"'MCPServer' object has no attribute 'get_context'"],
 )
 def get_context(program: Program) -> Iterator[Finding]:
     """`server.get_context()` is gone.

@@ -66,6 +66,7 @@ def _advice(program: Program, usage: HttpUsage, plan: Plan) -> str:
     after='mcp = MCPServer("tides")\nmcp.run("streamable-http", host="0.0.0.0", port=9000)',
     covers={sdk.SERVER: SETTINGS},
     on_both="http-settings",
+    symptoms=[r"__init__\(\) got an unexpected keyword argument '(host|port|stateless_http|json_response)'"],
 )
 def ctor_transport(program: Program) -> Iterator[Finding]:
     """HTTP settings moved from the server's constructor to `run()` and the app methods.
@@ -112,6 +113,7 @@ def settings_out_of_sight(program: Program) -> Iterator[Finding]:
     after='mcp = MCPServer("tides")\nmcp.run("sse", port=9000)',
     covers={sdk.SETTINGS: SETTINGS},
     on_both="http-settings",
+    symptoms=[r"Settings. object has no (field|attribute)"],
 )
 def settings_fields(program: Program) -> Iterator[Finding]:
     """`server.settings` no longer has the HTTP settings.

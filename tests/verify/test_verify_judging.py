@@ -6,9 +6,9 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.output.stream import Stream
 from mcp_migrate.verify import formats, markdown
-from mcp_migrate.verify.causes import explain_difference
 from mcp_migrate.verify.compare import differences
 from mcp_migrate.verify.records import (
     Description,
@@ -39,7 +39,9 @@ def form(**schema):
 def real_differences(kind, before, after):
     old, new = {Subject(kind, "x"): before}, {Subject(kind, "x"): after}
     return [
-        each for each in differences(old, new) if not explain_difference(each[:4], old, new, ("1.30.0", "2.4.1"))[1]
+        each
+        for each in differences(old, new)
+        if not knowledge().explain_difference(each[:4], old, new, ("1.30.0", "2.4.1"))[1]
     ]
 
 

@@ -26,38 +26,6 @@ PYDANTIC_VERSION = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
 MEDIA_TYPES = (("image/jpg", "image/jpeg"), ("audio/mp3", "audio/mpeg"))
 SDK_ERROR_CODES = (-32602, -32603)
 RESOURCE_NOT_FOUND = -32002
-LOG_SIGNS = {
-    "lost-transitive": re.compile(r"No module named '(httpx|httpx_sse|httpcore|certifi|pydantic_settings|dotenv)'"),
-    "ws-extra": re.compile(r"No module named 'websockets'"),
-    "fastmcp-module": re.compile(r"No module named 'mcp\.server\.fastmcp"),
-    "fastmcp-class": re.compile(r"cannot import name 'FastMCP'"),
-    "mcp-error-name": re.compile(r"cannot import name 'McpError'"),
-    "ctor-transport": re.compile(
-        r"__init__\(\) got an unexpected keyword argument '(host|port|stateless_http|json_response)'"
-    ),
-    "settings-fields": re.compile(r"Settings. object has no (field|attribute)"),
-    "lowlevel-decorators": re.compile(
-        r"'Server' object has no attribute '(list_\w+|call_tool|read_resource|get_prompt)'"
-    ),
-    "camel-attribute": re.compile(
-        r"AttributeError: .* no attribute '(isError|[a-z]+Schema|structuredContent|mimeType|nextCursor|uriTemplate|[a-z]+Info|protocolVersion|[a-z]\w+Hint)'"
-    ),
-    "mcp-error-ctor": re.compile(r"MCPError.__init__\(\) (missing|got an unexpected)"),
-    "streamablehttp-client": re.compile(r"(import name|attribute) 'streamablehttp_client'"),
-    "connected-session": re.compile(r"cannot import name 'create_connected_server_and_client_session'"),
-    "request-context-type": re.compile(r"cannot import name 'RequestContext'"),
-    "websocket": re.compile(r"No module named 'mcp\.(client|server)\.websocket'"),
-    "get-context": re.compile(r"'MCPServer' object has no attribute 'get_context'"),
-    "private-lowlevel": re.compile(r"no attribute '_mcp_server'"),
-    "handler-dicts": re.compile(r"no attribute '(request|notification)_handlers'"),
-    "root-model": re.compile(r"(Request|Notification|Result)' object has no attribute 'root'"),
-    "direct-call-tool": re.compile(r"'CallToolResult' (object is not subscriptable|has no len)"),
-    "uri-argument": re.compile(r"type=string_type, .*input_type=AnyUrl"),
-    "no-back-channel": re.compile(r"NoBackChannelError"),
-    "tool-exception-text": re.compile(r"Error executing tool [\w.-]+('|$)"),
-    "mcp-requirement": re.compile("is not on v2: what it declares"),
-    "dependency-floors": re.compile(r"No solution found"),
-}
 
 
 def explain_difference(
