@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import dropwhile
 
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, parent
@@ -38,7 +39,13 @@ def leading_imports(module: Module) -> list[ast.stmt]:
     body = module.tree.body
     if ast.get_docstring(module.tree) is not None:
         body = body[1:]
+    body = list(dropwhile(_is_dunder, body))
     return import_run(body[0]) if body and isinstance(body[0], Statement) else []
+
+
+def _is_dunder(statement: ast.stmt) -> bool:
+    """PEP 8 puts `__all__` and its like before the imports."""
+    return isinstance(statement, ast.Assign) and getattr(statement.targets[0], "id", "").startswith("__")
 
 
 def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
