@@ -90,13 +90,27 @@ def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> 
 
 def _uses_httpx2(program: Program, node: ast.AST) -> bool:
     found = conversion(program)
-    if node in http_connections(program) or node in found.converted:
+    if _uses_sdk(program, node) or node in found.converted:
         return True
     if not isinstance(node, ast.Attribute) or not call_of(node):
         return False
-    if program.library.has_member(sdk.CLIENT_SESSION, node.attr):
-        return program.is_instance(node.value, sdk.CLIENT_SESSION)
     return bool(found.converted) and node.attr in REQUESTING and found.gives_converted(node.value)
+
+
+def _uses_sdk(program: Program, node: ast.AST) -> bool:
+    if node in http_connections(program):
+        return True
+    if not isinstance(node, ast.Attribute) or not call_of(node):
+        return False
+    is_method = program.library.has_member(sdk.CLIENT_SESSION, node.attr)
+    return is_method and program.is_instance(node.value, sdk.CLIENT_SESSION)
+
+
+def _can_reach_sdk(program: Program, code: ast.AST) -> bool:
+    """The project's own requests still raise for a status, also through httpx2."""
+    if isinstance(code, ast.Module):
+        return True
+    return any(_uses_sdk(program, node) for nodes in code_run_by(program, code) for node in nodes)
 
 
 def _group_of(node: ast.AST) -> ast.AST:
@@ -198,6 +212,8 @@ def http_status_errors(program: Program) -> Iterator[Finding]:
         return
     for cls in _caught_from_sdk(program):
         if httpx_names(program)[cls] != "HTTPStatusError":
+            continue
+        if not any(_can_reach_sdk(program, code) for code in guarded_code(program, cls)):
             continue
         is_sure = any(_can_raise_httpx2(program, code, surely=True) for code in guarded_code(program, cls))
         yield Finding(

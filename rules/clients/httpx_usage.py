@@ -94,6 +94,18 @@ def _foreign_auth(program: Program, given: ast.expr) -> Iterator[ast.Call]:
             yield value.site
 
 
+def _given_per_request(program: Program, client: ast.Call) -> Iterator[ast.expr]:
+    """As in `client.post(url, auth=auth)`."""
+    if last_name(client.func) not in ("Client", "AsyncClient"):
+        return
+    for given in (*program.keywords("auth"), *program.keywords("timeout")):
+        request = call_taking(given.value)
+        if not request or not isinstance(request.func, ast.Attribute):
+            continue
+        if any(isinstance(value, Object) and value.site is client for value in program.origins(request.func.value)):
+            yield given.value
+
+
 class Conversion:
     """Grows from the SDK's parameters: to what fills them, what that is built from, and what else it is given to."""
 
@@ -185,7 +197,8 @@ class Conversion:
     def _meets_converted(self, node: ast.expr) -> bool:
         origins, test = self.program.origins, call_taking(node)
         if call := call_of(node):
-            return any(map(self.gives_converted, (*call.args, *(given.value for given in call.keywords))))
+            given = [*call.args, *(keyword.value for keyword in call.keywords), *_given_per_request(self.program, call)]
+            return any(map(self.gives_converted, given))
         if test and last_name(test.func) == "isinstance":
             return not is_exception(self.names[node]) and self.gives_converted(test.args[0])
         if not in_annotation(node):
