@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -10,9 +11,12 @@ from mcp_migrate.api import (
     Const,
     Edit,
     Finding,
+    History,
     Method,
     Program,
     Replace,
+    RewordComment,
+    Severity,
     TextSearch,
     alternatives,
     call_of,
@@ -23,10 +27,12 @@ from mcp_migrate.api import (
     is_plain,
     is_super,
     last_name,
+    module_of,
     operand,
     parameters,
     parent,
     rule,
+    span,
 )
 
 from .. import sdk
@@ -196,3 +202,23 @@ def elicitation_isinstance(program: Program) -> Iterator[Finding]:
             yield Finding(
                 use, "On v2 this raises TypeError.", "Test for its three classes.", [Replace(use, f"({classes})")]
             )
+
+
+@rule(
+    "context-type-ignore",
+    before="from mcp.server.fastmcp import Context\n\nasync def tide(\n    ctx: Context,  # type: ignore[type-arg]\n): ...",
+    after="async def tide(ctx: Context): ...",
+    severity=Severity.NOTE,
+    history=History.FROM_V1,
+)
+def context_type_ignore(program: Program) -> Iterator[Finding]:
+    """`Context` needs no type arguments on v2, so mypy reports a comment that excuses their absence as unused."""
+    for use in program.uses_of(sdk.CONTEXT):
+        parameter = parent(use)
+        if not isinstance(parameter, ast.arg):
+            continue
+        file, start, end = span(parameter)
+        excuse = re.fullmatch(r",?(\s+# type: ignore\[type-arg\])", file.text[end : file.line_end(end)])
+        if excuse and not file.text[file.line_start(start) : start].strip():
+            edit = RewordComment(module_of(use).tree, end + excuse.start(1), "")
+            yield Finding(use, "On v2 this `type: ignore` is unused.", "Delete it.", [edit])

@@ -65,8 +65,11 @@ def _branches(call: ast.Call, keywords: dict[str, Keywords]) -> Edit:
         if first in keywords and second in keywords and first and second:
             lines = [f"if {copy(chosen.test)}:", run(first, literal(first)), "else:", run(second, literal(second))]
             return Replace(statement, "\n".join(lines))
-    variable = copy(chosen) if is_plain(chosen) else fresh_name("transport", call)
-    lines = [] if is_plain(chosen) else [f"{variable} = {copy(chosen)}"]
+    variable, lines = copy(chosen), []
+    is_of_enum = isinstance(chosen, ast.Attribute) and chosen.attr == "value"  # Type checkers do not narrow that.
+    if is_of_enum or not is_plain(chosen):
+        variable = fresh_name("transport_name" if is_of_enum else "transport", call)
+        lines.append(f"{variable} = {copy(chosen)}")
     given = list(keywords.values())
     last = max(reversed(keywords), key=lambda transport: given.count(keywords[transport]))
     opening = "if"
