@@ -16,6 +16,7 @@ from mcp_migrate.model.nodes import (
     Callable,
     alternatives,
     assigned_targets,
+    assigned_value,
     call_taking,
     decorator_names,
     function_of,
@@ -23,7 +24,7 @@ from mcp_migrate.model.nodes import (
     is_load,
     own_nodes,
 )
-from mcp_migrate.model.scopes import uses
+from mcp_migrate.model.scopes import reaching, uses
 from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
@@ -132,6 +133,18 @@ def _wrapped(model: Model, call: ast.Call) -> list[Callable]:
     return model.functions(call.func) if handed_on else []
 
 
+def _registered(model: Model, call: ast.Call) -> list[Callable]:
+    """What the project's decorator has put into the table that this calls an entry of."""
+    callee: ast.expr | None = call.func
+    if type(callee) is ast.Name:
+        stores = reaching(callee)
+        callee = assigned_value(stores[0]) if len(stores) == 1 else None
+    is_entry = type(callee) is ast.Subscript or (isinstance(callee, ast.Call) and last_name(callee.func) == "get")
+    if not is_entry:
+        return []
+    return model.in_order(value.node for value in model.origins(call.func) if isinstance(value, Function))
+
+
 def callees(model: Model, node: ast.AST) -> list[Callable]:
     """The project's functions that this call or property read may run. An unknown receiver matches by name."""
     if type(node) is ast.Call:
@@ -144,7 +157,7 @@ def callees(model: Model, node: ast.AST) -> list[Callable]:
 @remembered
 def _called_by(model: Model, call: ast.Call) -> list[Callable]:
     found = [*_run_by(model, call.func, called=True)] if _may_be_ours(model, call.func) else []
-    found = found or _wrapped(model, call)
+    found = found or _wrapped(model, call) or _registered(model, call)
     for given in (*call.args, *(each.value for each in call.keywords)):
         if isinstance(given, ast.Lambda) or last_name(given) in _definers(model):
             found += _run_by(model, given, called=False)

@@ -218,3 +218,26 @@ async def knock():
 """
     assert rules_left(project, server=SERVER + tool) == []
     assert ('raise ToolConnectionError("The desk' in project.read("server.py")) == is_shown
+
+
+@pytest.mark.parametrize(
+    "dispatch", ["return await ACTIONS[name](ctx)", "run = ACTIONS.get(name)\n    return await run(ctx)"]
+)
+def test_a_question_behind_a_decorators_table_is_rewritten(project, dispatch):
+    code = f"""\
+ACTIONS = {{}}
+
+def action(function):
+    ACTIONS[function.__name__] = function
+    return function
+
+@action
+async def roots(ctx: Context):
+    return await ctx.session.list_roots()
+
+@mcp.tool()
+async def act(name: str, ctx: Context):
+    {dispatch}
+"""
+    assert "no-back-channel" not in rules_left(project, server=SERVER + code)
+    assert "await ask_roots(ctx.session)" in project.read("server.py")
