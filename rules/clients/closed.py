@@ -18,6 +18,7 @@ from mcp_migrate.api import (
     call_taking,
     catches_all,
     copy,
+    enclosing,
     fresh_name,
     imported,
     indented,
@@ -30,6 +31,7 @@ from mcp_migrate.api import (
     remembered,
     rule,
     span,
+    statement_of,
     uses,
 )
 
@@ -64,7 +66,9 @@ def closed_connection(program: Program) -> Iterator[Finding]:
     """
     classes = [use for name in CLOSED for use in program.uses_of(name) if not module_of(use).is_test]
     tests = dict.fromkeys(test for cls in classes for test in _tests_with(program, cls))
-    for test in tests:
+    names = [text for name in CLOSED for text in program.strings(name.removeprefix("anyio."))]
+    by_name = {statement_of(text): text for text in names if isinstance(parent(text), ast.Compare)}
+    for test in (*tests, *by_name.values()):
         module = module_of(test)
         if module.is_test or not module.words.isdisjoint(KNOWS_THE_CODE) or not _guards_request(program, test):
             continue
@@ -101,12 +105,20 @@ def _requests(program: Program) -> set[ast.AST]:
 def _guards_request(program: Program, test: ast.expr) -> bool:
     if not program.uses_of(sdk.CLIENT_SESSION):
         return False
-    for code in guarded_code(program, test):
+    for code in _guarded_by(program, test):
         if isinstance(code, ast.Module):
             continue
         if any(not _requests(program).isdisjoint(nodes) for nodes in code_run_by(program, code, surely=True)):
             return True
     return False
+
+
+def _guarded_by(program: Program, test: ast.expr) -> list[ast.AST]:
+    """A class's name in a string counts only inside an `except`, since log filters look for it too."""
+    if not isinstance(test, ast.Constant):
+        return guarded_code(program, test)
+    handler = enclosing(test, ast.ExceptHandler)
+    return getattr(parent(handler), "body", []) if handler else []
 
 
 def _catches_sdk_error(program: Program, handler: ast.ExceptHandler) -> bool:

@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     call_of,
     call_taking,
     is_none,
+    iterated,
     keyword,
     last_name,
     module_of,
@@ -115,11 +116,30 @@ def dumped(program: Program, dump: Dump) -> Values:
     return values
 
 
-def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """`model.__dict__`, `vars(model)`, `dict(model)`, and a loop over `model.model_fields`."""
+def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, Values]]:
+    """The places that take a model's fields under their Python names, each with the models that may be meant."""
+    yield from ((node, program.values(model)) for node, model in _opened_models(program))
+    if not program.mentioning("ClientSession"):
+        return
+    for module in program.mentioning("vars"):
+        for function in module.names.get("vars", ()):
+            call = call_taking(function)
+            if call and call.args and getattr(parent(function), "arg", "") == "default":
+                yield function, nested(program.flow, program.values(call.args[0]))
+    for method in program.attributes("model_dump"):
+        call = call_taking(method)
+        if call and last_name(call.func) == "map" and len(call.args) == 2:
+            yield method, iterated(program.flow, program.values(call.args[1]))
+
+
+def _opened_models(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """`model.__dict__`, `vars(model)`, `dict(model)`, and a loop over its `model_fields`."""
     for table in program.attributes("model_fields"):
         if isinstance(parent(table), ast.For | ast.comprehension):
-            yield table, table.value
+            owner = table.value
+            if isinstance(owner, ast.Call) and last_name(owner.func) == "type" and owner.args:
+                owner = owner.args[0]
+            yield table, owner
     yield from ((access, access.value) for access in program.attributes("__dict__"))
     if not program.mentioning("ClientSession"):
         return

@@ -111,8 +111,8 @@ def model_dump(program: Program) -> Iterator[Finding]:
             message = f"If this is one of the SDK's types: {SNAKE_KEYS.lower()}"
             edits = [_by_alias(program, dump.call)]
             yield Finding(dump.call, message, "Pass `by_alias=True`.", edits, False, Severity.WARNING)
-    for node, model in raw_dumps(program):
-        fields = (field for cls in _sdk_classes(program, program.values(model)) for field in sdk.v1().fields(cls))
+    for node, models in raw_dumps(program):
+        fields = (field for cls in _sdk_classes(program, models) for field in sdk.v1().fields(cls))
         if not sdk.renamed_fields().keys().isdisjoint(fields):
             yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
 

@@ -241,3 +241,35 @@ async def act(name: str, ctx: Context):
 """
     assert "no-back-channel" not in rules_left(project, server=SERVER + code)
     assert "await ask_roots(ctx.session)" in project.read("server.py")
+
+
+@pytest.mark.parametrize(
+    ("dump", "left"),
+    [
+        ("json.dumps(tools, default=vars)", ["todo"]),
+        ("list(map(Tool.model_dump, tools))", ["todo"]),
+        ("{name: 1 for name in type(tools[0]).model_fields}", ["todo"]),
+        ("json.dumps([tool.name for tool in tools], default=vars)", []),
+    ],
+)
+def test_a_serialiser_that_takes_python_names(project, dump, left):
+    code = (
+        "import json\nfrom mcp import ClientSession, Tool\n\nasync def export(session: ClientSession):\n"
+        f"    tools = (await session.list_tools()).tools\n    return {dump}\n"
+    )
+    assert rules_left(project, client=code) == left
+
+
+def test_a_closed_connection_that_is_known_by_name(project):
+    code = """\
+from mcp import ClientSession
+
+async def call(session: ClientSession):
+    try:
+        return await session.call_tool("a")
+    except Exception as error:
+        if type(error).__name__ == "ClosedResourceError":
+            await reconnect()
+"""
+    assert rules_left(project, client=code) == ["todo"]
+    assert "todo[closed-connection]" in project.read("client.py")
