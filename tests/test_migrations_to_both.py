@@ -8,10 +8,12 @@ from mcp_migrate.workspace.settings import Major
 OLDEST_V2 = ("mcp==2.3.0", "pytest", "httpx")
 NEEDING_A_PERSON = {
     "client-values-everywhere": {"camel-attribute", "camel-string", "mcp-error-name"},
-    "import-forms": {"fastmcp-class", "fastmcp-module"},
+    "http-optional-import": {"compat-module"},
+    "import-forms": {"fastmcp-class", "fastmcp-module", "named-in-pieces"},
     "messages-by-hand": {"request-meta", "root-model"},
+    "tools-from-registry": {"compat-module"},
     "programs-in-strings": {"program-in-string"},
-    "server-internals-called": {"fastmcp-class", "fastmcp-module"},
+    "server-internals-called": {"fastmcp-class", "fastmcp-module", "named-in-pieces"},
     "server-subclass-calls": {"template-matching"},
 }
 WHOLE = [name for name in NAMES if name not in NEEDING_A_PERSON]

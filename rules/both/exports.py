@@ -15,12 +15,12 @@ STAND_INS = {
     "mcp.server.lowlevel.server.request_ctx": "_request_ctx",
     "mcp.shared.progress.progress": "_progress",
     "mcp.shared.progress.ProgressContext": "_ProgressContext",
+    "mcp.shared.version.SUPPORTED_PROTOCOL_VERSIONS": "_HANDSHAKE_VERSIONS",
     "mcp.shared.session.RequestResponder": "_NeverSent",
 }
 """By canonical name: the definition in the template that does its work on v2."""
 TWINS = {
     "mcp.types.LATEST_PROTOCOL_VERSION": "mcp.types.version.LATEST_HANDSHAKE_VERSION",
-    "mcp.shared.version.SUPPORTED_PROTOCOL_VERSIONS": "mcp.types.version.HANDSHAKE_PROTOCOL_VERSIONS",
     sdk.REQUEST_CONTEXT: "mcp.server.ServerRequestContext",
 }
 

@@ -16,7 +16,7 @@ from .steps import Steps
 SHOWING = {"tool": "tool-errors", "resource": "resource-reads", "prompt": "prompts", "completion": "completions"}
 """By the kind of handler, the feature that shows the text of its errors."""
 PRIVATE = {"_mcp_server": "lowlevel-inside", "_event_store": "http-settings", "_retry_interval": "http-settings"}
-IN_THE_REQUEST = {"call_tool": "tool-calls", "read_resource": "resource-reads", "get_prompt": "nested-prompts"}
+IN_THE_REQUEST = {"call_tool": "tool-calls", "read_resource": "resource-reads", "get_prompt": "prompts"}
 
 
 def error_text(program: Program, finding: Finding) -> Steps | None:

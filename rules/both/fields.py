@@ -6,6 +6,7 @@ import ast
 from copy import copy as shallow_copy
 
 from mcp_migrate.api import (
+    AddItem,
     Finding,
     Program,
     Rename,
@@ -22,6 +23,9 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..protocol.dump_calls import dumped, plain_dumps
+from ..protocol.dump_readers import fields_read
+from ..protocol.renaming import is_inherited_field
 from ..usage.evidence import is_double
 from .compat_module import compat_name
 from .needs import Feature
@@ -43,6 +47,25 @@ def field(program: Program, finding: Finding) -> Steps | None:
     steps = _attribute(program, node) if isinstance(node, ast.Attribute) else _named(program, node, finding)
     name = node.attr if isinstance(node, ast.Attribute) else string_of(node)
     return [*steps, Feature(FEATURES[name])] if steps is not None and name in FEATURES else steps
+
+
+def attribute(program: Program, finding: Finding) -> Steps | None:
+    """A field that is read, assigned or matched. A look-alike keeps its old name, under which `sdk_field` finds it."""
+    node = finding.at
+    if isinstance(node, ast.Attribute | ast.MatchClass):
+        return field(program, finding)
+    return None if isinstance(node, ast.Name) and is_inherited_field(program, node, node.id) else []
+
+
+def dump_key(program: Program, finding: Finding) -> Steps | None:
+    """A key that is read from a plain dump, which gets v1's keys on either major."""
+    for dump in plain_dumps(program):
+        classes = {cls for value in dumped(program, dump) for cls in program.classes_of(value) if isinstance(cls, str)}
+        reads = [read for _, read in fields_read(program, dump.call, set(filter(sdk.is_protocol_type, classes)))]
+        if any(read.key is finding.at for read in reads):
+            is_plain = not dump.call.keywords and all(read.name != "meta" for read in reads)
+            return [AddItem(dump.call, "by_alias=True")] if is_plain else None
+    return None
 
 
 def _keyword(program: Program, given: ast.keyword, name: str) -> Steps:
@@ -71,7 +94,8 @@ def _attribute(program: Program, access: ast.Attribute) -> Steps | None:
     if is_super(access.value) or isinstance(parent(access), ast.pattern):
         return None
     values = program.values(access.value)
-    if values and module_of(access).is_test and all(is_mock(value) or is_double(value) for value in values):
+    is_on_double = bool(values) and all(is_mock(value) or is_double(value) for value in values)
+    if is_on_double and module_of(access).is_test and not is_load(access):
         return []  # `sdk_field` finds a double's attribute under its old name.
     arguments = f'{copy(access.value)}, "{access.attr}"'
     if is_load(access):

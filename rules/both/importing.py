@@ -33,7 +33,19 @@ MESSAGE = f"The wheel would hold `{{}}` without `{FILE_NAME}`, which it imports.
 def failing_imports(program: Program, project: Project) -> list[Finding]:
     if not project.compat_paths:
         return []
-    return [*_not_in_wheel(program, project), *_not_copied(program, project), *_out_of_reach(program, project)]
+    checks = (_not_in_wheel, _not_copied, _out_of_reach, _taken_for_a_plugin)
+    return [finding for check in checks for finding in check(program, project)]
+
+
+def _taken_for_a_plugin(program: Program, project: Project) -> Iterator[Finding]:
+    """Code that goes through all modules of the package in which the compat module lies."""
+    folders = {path.parent for path in project.compat_paths}
+    for call in (*program.calls_to("pkgutil.iter_modules"), *program.calls_to("pkgutil.walk_packages")):
+        module, searched = module_of(call), ast.unparse(call)
+        is_own_folder = module.path.parent in folders and re.search(r"(?<!\.)__(path|file)__", searched)
+        is_named = any(f"{folder.name}.__path__" in searched for folder in folders)
+        if (is_own_folder or is_named) and module.strings.keys().isdisjoint(("_", STEM)):
+            yield Finding(call, f"This now also finds `{STEM}`.", "Skip the names that start with `_`.")
 
 
 def _not_in_wheel(program: Program, project: Project) -> Iterator[Finding]:

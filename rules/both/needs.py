@@ -28,7 +28,7 @@ IMPLIED = {
     "session-proxy": {"questions", "progress", "changes"},
     "tool-errors": {"tool-calls"},
     "handler-tables": {"lowlevel-inside"},
-    "current-request": {"session-proxy", "tool-calls", "nested-prompts", "handler-tables"},
+    "current-request": {"session-proxy", "tool-calls", "handler-tables"},
 }
 """Each is needed with any of the others."""
 

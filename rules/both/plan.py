@@ -31,6 +31,7 @@ from ..usage.references import Reference, references
 from ..usage.registrations import METHODS, registrations
 from ..usage.shims import is_shim
 from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, is_compat
+from .early_code import outgrown
 from .exports import canonical, works_on_both
 from .importing import failing_imports
 from .moves import move_of
@@ -64,6 +65,7 @@ class Plan:
             if rule.on_both in ON_NAMES and finding.at not in self._moved:
                 self._settle(rule, finding)
         self._add_writes()
+        self.findings[RULE] += [each for each in outgrown(program) if self._is_ours(each.at)]
         self.findings[RULE] += failing_imports(program, project)
 
     def _note_present_needs(self) -> None:
@@ -87,9 +89,12 @@ class Plan:
                 if module.root == self.project.root:
                     self._ask(Feature(feature), next(iter(module.attributes.get(word, ())), module.tree))
 
+    def _is_ours(self, at: ast.AST | Span) -> bool:
+        return isinstance(at, ast.AST) and module_of(at).root == self.project.root
+
     def _has_to_move(self, reference: Reference) -> bool:
         node, path = reference
-        if module_of(node).root != self.project.root or is_compat(self.program, node) or is_shim(self.program, node):
+        if not self._is_ours(node) or is_compat(self.program, node) or is_shim(self.program, node):
             return False
         if canonical(path) == sdk.LOWLEVEL:
             return not self._needs.features.isdisjoint(ON_LOWLEVEL)

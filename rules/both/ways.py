@@ -29,6 +29,8 @@ WAYS: dict[str, Way] = {
     "error-code": portable.error_code,
     "closed-connection": portable.closed_connection,
     "httpx-errors": portable.httpx_errors,
+    "attribute": fields.attribute,
+    "dump-key": fields.dump_key,
     "field": fields.field,
     "union": fields.union,
     "meta": fields.meta,

@@ -107,7 +107,7 @@ def _handles_sdk_objects(program: Program, access: Access) -> bool:
     before="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.inputSchema",
     after="from mcp.types import Tool\n\ndef schema(tool: Tool):\n    return tool.input_schema",
     proves_v1=True,
-    on_both="field",
+    on_both="attribute",
     symptoms=[
         r"AttributeError: .* no attribute '(isError|[a-z]+Schema|structuredContent|mimeType|nextCursor|uriTemplate|[a-z]+Info|protocolVersion|[a-z]\w+Hint)'"
     ],

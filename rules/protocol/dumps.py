@@ -175,7 +175,7 @@ def _meta_keys(program: Program, dump: ast.Call, classes: set[str]) -> list[Edit
     "dump-key",
     before=RESULT + 'model_dump()["isError"]',
     after='return result.model_dump()["is_error"]',
-    on_both="field",
+    on_both="dump-key",
 )
 def dump_key(program: Program) -> Iterator[Finding]:
     """A camelCase key is read from a plain dump, whose keys are snake_case on v2.

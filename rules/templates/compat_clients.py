@@ -84,11 +84,17 @@ async def _streamablehttp_client(
 
 @asynccontextmanager
 async def _create_connected_server_and_client_session(
-    server: Any, read_timeout_seconds: timedelta | None = None, **options: Any
+    server: Any, read_timeout_seconds: timedelta | None = None, *more: Any, **options: Any
 ) -> AsyncGenerator[Any, None]:
+    callbacks = ("sampling_callback", "list_roots_callback", "logging_callback")
+    others = ("message_handler", "client_info", "raise_exceptions", "elicitation_callback")
+    options.update(zip((*callbacks, *others), more, strict=False))
     seconds = _seconds(read_timeout_seconds)
     async with resolve_name("mcp.Client")(server, mode="legacy", read_timeout_seconds=seconds, **options) as client:
         yield client.session
+
+
+_HANDSHAKE_VERSIONS = list(resolve_name("mcp.types.version.HANDSHAKE_PROTOCOL_VERSIONS")) if MCP_V2 else []
 
 
 class _NeverSent:

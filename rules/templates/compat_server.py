@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import uvicorn
+from pydantic import TypeAdapter
 
 from .compat import (
     CHANGES,
@@ -16,7 +17,6 @@ from .compat import (
     CURRENT_REQUEST,
     HTTP_SETTINGS,
     LOWLEVEL_INSIDE,
-    NESTED_PROMPTS,
     PROMPTS,
     RESOURCE_READS,
     TOOL_CALLS,
@@ -66,6 +66,9 @@ class _FastMCP(_HighLevel):
     def __init__(self, name: str | None = None, instructions: str | None = None, **options: Any) -> None:
         if HTTP_SETTINGS:
             http = {key: options.pop(key, default) for key, default in _HTTP_DEFAULTS.items()}
+            for key, default in _HTTP_DEFAULTS.items():
+                if isinstance(default, int) and isinstance(http[key], str):
+                    http[key] = TypeAdapter(type(default)).validate_python(http[key])
             if http["transport_security"] is None and http["host"] in ("127.0.0.1", "localhost", "::1"):
                 http["transport_security"] = _loopback_only()
         if CHANGES:
@@ -177,19 +180,23 @@ class _FastMCP(_HighLevel):
             try:
                 return await super()._handle_get_prompt(ctx, params)
             except ValueError as error:
-                cause: BaseException | None = error
-                while cause and type(cause) is ValueError and str(cause).startswith("Error rendering prompt"):
-                    cause = cause.__cause__
-                if not _is_own(cause):
+                if not _is_own(error.__cause__):
                     raise
-                message = f"Error rendering prompt {params.name}: {cause}"
-                raise _McpError(0, message) from cause
-
-    if NESTED_PROMPTS:
+                raise _McpError(0, str(error)) from error
 
         async def get_prompt(self, name: str, arguments: dict[str, Any] | None = None, context: Any = None) -> Any:
-            """Render a prompt in the current request."""
-            return await super().get_prompt(name, arguments, context or self.get_context())
+            """Render a prompt, and let the project's own errors be seen."""
+            if CURRENT_REQUEST:
+                context = context or self.get_context()
+            try:
+                return await super().get_prompt(name, arguments, context)
+            except ValueError as error:
+                # The SDK wraps a prompt's exception twice.
+                cause = error.__cause__ and error.__cause__.__cause__
+                if not _is_own(cause):
+                    raise
+                message = f"{error}: {cause}"
+                raise ValueError(message) from cause
 
     if COMPLETIONS:
 

@@ -49,6 +49,19 @@ def test_only_v2_is_given_the_projects_version(project):
     assert "Features" not in project.read("_mcp_compat.py")
 
 
+def test_a_handler_for_an_early_release_takes_the_later_argument(project):
+    code = 'from mcp.server import Server\n\nserver = Server("tides")\n\n\n@server.completion()\nasync def complete(ref, argument): ...\n'
+    project.write({"pyproject.toml": PYPROJECT, "app.py": code}).fix(target=Major.BOTH)
+    assert "complete(ref, argument, _context=None)" in project.read("app.py")
+
+
+@pytest.mark.parametrize(("requirement", "lines"), [("==1.12.0", [6]), ("==1.30.0", [])])
+def test_a_host_check_that_is_new_to_the_project_is_named(project, requirement, lines):
+    code = SERVER + 'mcp.settings.host = "0.0.0.0"\nmcp.run("sse")\n'
+    project.write({"pyproject.toml": PYPROJECT.replace(">=1.10", requirement), "app.py": code})
+    assert [each.line for each in project.fix(target=Major.BOTH) if each.is_error] == lines
+
+
 def test_a_module_without_a_successor_keeps_its_import_and_is_named(project):
     code = "from mcp.server import websocket\n\nserve = websocket.websocket_server\n"
     left = project.write({"pyproject.toml": PYPROJECT, "app.py": code}).fix(target=Major.BOTH)
