@@ -53,7 +53,7 @@ class Export(NamedTuple):
 
     @property
     def code(self) -> str:
-        on_v2 = stand_in(self.path) or f'"{twin(self.path)}"'
+        on_v2 = stand_in(self.path) or f'"{twin(self.path) or self.path}"'
         line = f'{self.name}: Any = _pick("{self.path}", {on_v2})'
         return f"with suppress(AttributeError, ImportError):\n    {line}" if self.is_optional else line
 

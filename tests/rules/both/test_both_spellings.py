@@ -62,6 +62,13 @@ def test_a_host_check_that_is_new_to_the_project_is_named(project, requirement, 
     assert [each.line for each in project.fix(target=Major.BOTH) if each.is_error] == lines
 
 
+@pytest.mark.parametrize(("annotation", "source"), [("", "_mcp_compat"), (": ToolAnnotations", "mcp.types")])
+def test_a_class_that_is_only_built_with_old_keywords_is_hidden_from_type_checkers(project, annotation, source):
+    code = f"from mcp.types import ToolAnnotations\n\nhints{annotation} = ToolAnnotations(readOnlyHint=True)\n"
+    assert project.write({"pyproject.toml": PYPROJECT, "app.py": code}).fix(target=Major.BOTH) == []
+    assert project.read("app.py") == code.replace("mcp.types", source)
+
+
 def test_a_module_without_a_successor_keeps_its_import_and_is_named(project):
     code = "from mcp.server import websocket\n\nserve = websocket.websocket_server\n"
     left = project.write({"pyproject.toml": PYPROJECT, "app.py": code}).fix(target=Major.BOTH)
