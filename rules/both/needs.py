@@ -20,8 +20,17 @@ DOCSTRING = f'''"""Lets this project run on v1 and on v2 of the MCP SDK.
 `mcp-migrate fix` adds what the project comes to need, and
 `mcp-migrate fix --target v2` takes it out.
 {{features}}"""'''
+FOR_CHECKERS = '''if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Let the names below stand in annotations, as no variable may."""
+
+else:
+'''
 FEATURE_LIST = re.compile(r"(?m)^Features: ([\w\s,-]+)\.")
-EXPORT = re.compile(r"""(?m)^([ \t]*)([A-Za-z]\w*): Any = _pick\(\s*["']((?:mcp|httpx\.)[\w.]*)["']""")
+EXPORT = re.compile(
+    r"""(?m)(ImportError\):\s*)?^[ \t]+([A-Za-z]\w*): Any = _pick\(\s*["']((?:mcp|httpx\.)[\w.]*)["']"""
+)
 DEFINITION = re.compile(r"(?m)^(?:def )?([A-Za-z]\w*)(?:\(| =|: Any =)")
 OWN_ERRORS = re.compile(r"(?m)^_OWN_ERRORS[^=]*= \(([^)]*)\)")
 IMPLIED = {
@@ -97,8 +106,8 @@ class Needs:
 
     def add_those_of(self, text: str) -> None:
         """Those that a compat module serves, however it was formatted since it was written."""
-        for indent, _, path in EXPORT.findall(text):
-            self.add(Export(path, is_optional=bool(indent)))
+        for guard, _, path in EXPORT.findall(text):
+            self.add(Export(path, is_optional=bool(guard)))
         self.functions |= set(DEFINITION.findall(text)) - self.exports.keys()
         self.features.update(re.findall(r"[\w-]+", "".join(FEATURE_LIST.findall(text))))
         self.own_errors.update(re.findall(r"\w+", "".join(OWN_ERRORS.findall(text))))
@@ -118,9 +127,14 @@ class Needs:
         if exports:
             roots.add("_pick")
         code = template("compat").module(roots, *map(template, PARTS), **self._fillings())
+        if not exports:
+            return f"{docstring}\n\n{code}\n"
+        imports = "from typing import TYPE_CHECKING\n"
         if any(export.is_optional for export in exports):
-            code = code.replace("\n\n", "\n\nfrom contextlib import suppress\n", 1)
-        return "\n\n".join([docstring, code + "\n", "\n".join(export.code for export in exports)]).rstrip() + "\n"
+            imports += "from contextlib import suppress\n"
+        code = code.replace("\n\n", f"\n\n{imports}", 1)
+        lines = textwrap.indent("\n".join(export.code for export in exports), "    ")
+        return f"{docstring}\n\n{code}\n\n\n{FOR_CHECKERS}{lines}\n"
 
     def _fillings(self) -> dict[str, str | bool]:
         features = set(self.features)

@@ -90,7 +90,9 @@ def test_a_way_of_running_that_would_miss_it_is_named(project, files, named):
 def test_an_optional_import_does_not_break_the_others(project):
     optional = "try:\n    from mcp.client.streamable_http import streamablehttp_client\nexcept ImportError:\n    pass\n"
     migrated(project, {"server.py": SERVER, "client.py": optional})
-    assert "with suppress(AttributeError, ImportError):\n    streamablehttp_client" in project.read("_mcp_compat.py")
+    assert "with suppress(AttributeError, ImportError):\n        streamablehttp_client" in project.read(
+        "_mcp_compat.py"
+    )
     assert project.check() == []
 
 
