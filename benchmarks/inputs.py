@@ -41,16 +41,18 @@ def built(folder: Path, build: Callable[[Path], None]) -> Path:
     return folder
 
 
-def projects(home: Path) -> list[Path]:
+def projects(home: Path, listing: str = "projects") -> list[Path]:
+    """The source releases that this list beside us names. They are only ever read."""
+
     def download(folder: Path) -> None:
-        for pin in (line for line in (HERE / "projects.txt").read_text().splitlines() if "==" in line):
+        for pin in (line for line in (HERE / f"{listing}.txt").read_text().splitlines() if "==" in line):
             subprocess.run([*FETCH_SOURCE.split(), folder, pin], check=True, stdout=subprocess.DEVNULL)
         for archive in folder.glob("*.tar.gz"):
             with tarfile.open(archive) as opened:
                 opened.extractall(folder, filter="data")
             archive.unlink()
 
-    return sorted(built(home / "projects", download).iterdir())
+    return sorted(built(home / listing, download).iterdir())
 
 
 def monorepo(home: Path, copies: int) -> Path:

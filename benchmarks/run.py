@@ -19,6 +19,15 @@ import inputs
 ROOT = Path(__file__).parent.parent
 PEER = "mcp-codemod==0.1.3"
 READ_ALL = "import os, sys\nfor folder, _, names in os.walk('.'):\n    for name in names: open(os.path.join(folder, name), 'rb').read()"
+PARSE_ALL = """
+import ast, contextlib, pathlib
+for path in pathlib.Path().rglob("*.py"):
+    with contextlib.suppress(SyntaxError):
+        ast.parse(path.read_bytes())
+"""
+HOOKS = ("check", "fix")
+"""The commands that the pre-commit hooks run."""
+SUITES = ("example", "projects", "monorepo", "large", "large_commands", "growth", "unrelated", "commands")
 Command = Sequence[str | Path]
 
 
@@ -34,6 +43,7 @@ class Cost(NamedTuple):
 class Bench:
     def __init__(self, home: Path) -> None:
         self.home = home
+        self.copy = home / "copy"
         self.ours = self._install("ours", "--reinstall-package", "mcp-sdk-migrate", ROOT) / "mcp-migrate"
         self.peer = self._install("peer", PEER) / "mcp-codemod"
         self.python = self.ours.with_name("python")
@@ -50,11 +60,11 @@ class Bench:
         return Cost(sum(each.seconds for each in costs), max(each.megabytes for each in costs))
 
     def _once(self, command: Command, tree: Path) -> Cost:
-        shutil.rmtree(copy := self.home / "copy", ignore_errors=True)
-        shutil.copytree(tree, copy)
+        shutil.rmtree(self.copy, ignore_errors=True)
+        shutil.copytree(tree, self.copy, symlinks=True)
         with (self.home / "output.txt").open("w") as output:
             started = time.perf_counter()
-            process = subprocess.Popen(command, cwd=copy, stdout=output, stderr=output)
+            process = subprocess.Popen(command, cwd=self.copy, stdout=output, stderr=output)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
         if command[0] == self.ours and os.waitstatus_to_exitcode(status) > 1:
@@ -80,6 +90,28 @@ class Bench:
 
     def monorepo(self) -> None:
         self.beside_peer(inputs.monorepo(self.home, 10), runs=1)
+
+    def large(self) -> None:
+        self.beside_peer(*inputs.projects(self.home, "large-projects"), runs=1)
+
+    def large_commands(self) -> None:
+        for tree in inputs.projects(self.home, "large-projects"):
+            parsing = self.cost([self.python, "-c", PARSE_ALL], tree)
+            print(f"  {tree.name}: parsing {parsing.seconds:.2f} s", flush=True)
+            for command in (*HOOKS, "diff", "report", "check --target both", "fix --target both"):
+                self._beside_parsing(command, self.cost([self.ours, *command.split()], tree, runs=1), parsing)
+            migrated = self._migrated(tree)
+            for command in HOOKS:
+                self._beside_parsing(f"{command}, migrated", self.cost([self.ours, command], migrated, runs=1), parsing)
+
+    def _migrated(self, tree: Path) -> Path:
+        self._once([self.ours, "fix"], tree)
+        migrated = self.home / "migrated"
+        shutil.rmtree(migrated, ignore_errors=True)
+        return self.copy.rename(migrated)
+
+    def _beside_parsing(self, label: str, cost: Cost, parsing: Cost) -> None:
+        print(f"    {label}: {cost}; {cost.seconds / parsing.seconds:.1f} times the parsing", flush=True)
 
     def growth(self) -> None:
         for make, sizes in (
@@ -110,6 +142,6 @@ class Bench:
 
 if __name__ == "__main__":
     bench = Bench(Path(sys.argv[1]).resolve())
-    for suite in sys.argv[2:] or ("example", "projects", "monorepo", "growth", "unrelated", "commands"):
+    for suite in sys.argv[2:] or SUITES:
         print(suite, flush=True)
         getattr(bench, suite)()
