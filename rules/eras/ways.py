@@ -89,12 +89,14 @@ def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
             if isinstance(step, ast.Call) and not is_forwarding(step):
                 for callee in callees(program, step):
                     callers.setdefault(callee, []).append(step)
-    points = [question]
+    points, seen = [question], {question}
     for point in points:
         if owner := _owner(point):
             around = (node for each in wrappers(program, owner) for node in body_of(program, each))
             forwarding = [each for each in around if isinstance(each, ast.Call) and is_forwarding(each)]
-            points += [each for each in (*callers.get(owner, ()), *forwarding) if each not in points]
+            fresh = [call for call in (*callers.get(owner, ()), *forwarding) if call not in seen]
+            points += fresh
+            seen.update(fresh)
     return points
 
 
