@@ -60,7 +60,7 @@ class Template:
         for linker in reversed(linkers):  # Each takes names only from those before it.
             definitions[:0] = linker.linked(wanted, fillings)
         imports = sorted({line for linker in linkers for line in linker.imports})
-        return "\n".join(["from __future__ import annotations\n", *imports, "".join(definitions)])
+        return "\n".join([*imports, "".join(definitions)])
 
     @cached_property
     def _module(self) -> Module:

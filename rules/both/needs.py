@@ -132,9 +132,8 @@ class Needs:
         imports = "from typing import TYPE_CHECKING\n"
         if any(export.is_optional for export in exports):
             imports += "from contextlib import suppress\n"
-        code = code.replace("\n\n", f"\n\n{imports}", 1)
         lines = textwrap.indent("\n".join(export.code for export in exports), "    ")
-        return f"{docstring}\n\n{code}\n\n\n{FOR_CHECKERS}{lines}\n"
+        return f"{docstring}\n\n{imports}{code}\n\n\n{FOR_CHECKERS}{lines}\n"
 
     def _fillings(self) -> dict[str, str | bool]:
         features = set(self.features)

@@ -1,7 +1,5 @@
 """The start of a project's compat module. It and the `compat_*` templates are linked into one file."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from importlib.metadata import version
 from pkgutil import resolve_name

@@ -1,7 +1,5 @@
 """The low-level server, as v1 has it."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Awaitable, Callable
 from importlib import import_module

@@ -1,7 +1,5 @@
 """The current request, its session, and what a call of a tool gives."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
@@ -183,7 +181,11 @@ def _tool_result(output: Any) -> Any:
         return output
     if isinstance(output, dict):
         output = [_types.TextContent(type="text", text=json.dumps(output, indent=2))], output
-    content, structured = output if isinstance(output, tuple) and len(output) == 2 else (output, None)
+    match output:
+        case tuple([content, structured]):
+            pass
+        case _:
+            content, structured = output, None
     if not hasattr(content, "__iter__"):
         message = f"Unexpected return type from tool: {type(output).__name__}"
         raise TypeError(message)

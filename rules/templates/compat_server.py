@@ -1,7 +1,5 @@
 """The high-level server, as v1 has it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from logging import getLogger
 from pkgutil import resolve_name

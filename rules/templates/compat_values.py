@@ -1,7 +1,5 @@
 """Fields, errors and timeouts, whichever major is installed."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 from typing import Any
 
