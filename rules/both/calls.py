@@ -133,7 +133,10 @@ def renamed_keyword(program: Program, finding: Finding) -> Steps | None:
 
 def _by_position(given: ast.keyword) -> Steps:
     call = call_taking(given.value)
-    order = LEADING.get(last_name(call.func), ()) if call else ()
+    method = call.func if call else None
+    if isinstance(method, ast.Attribute) and method.attr.startswith("assert_"):  # It has to match the real call.
+        method = method.value
+    order = LEADING.get(last_name(method), ())
     if not call or given.arg not in order:
         return []
     leading = call.keywords[: call.keywords.index(given) + 1]
