@@ -61,6 +61,8 @@ def removal(program: Program, project: Project) -> Iterator[Finding]:
             edits.append(MoveImport(alias, source, name))
             continue
         for place in occurrences(program, bound_name(alias), alias):
+            if isinstance(place, ast.Constant) and alias.name == "sdk_httpx":
+                continue  # It is among the patches.
             edit = RemoveItem(place) if isinstance(place, ast.alias) else _as_on_v1(alias.name, place)
             if edit:
                 edits.append(edit)

@@ -104,6 +104,15 @@ def test_a_patch_of_the_sdks_class_follows_it_there_and_back(project):
     assert 'patch("mcp.server.mcpserver.MCPServer")' in project.read("tests/test_it.py")
 
 
+def test_a_patch_of_httpx_follows_it_there_and_back(project):
+    client = "import httpx\nfrom mcp.client.sse import sse_client\n\nsse_client('u', auth=httpx.BasicAuth('a', 'b'))\n"
+    test = 'from unittest.mock import patch\n\npatch("client.httpx.BasicAuth")\n'
+    project.write({"pyproject.toml": PYPROJECT, "client.py": client, "test_it.py": test}).fix(target=Major.BOTH)
+    assert 'patch("client.sdk_httpx.BasicAuth")' in project.read("test_it.py")
+    project.fix(target=Major.V2)
+    assert 'patch("client.httpx2.BasicAuth")' in project.read("test_it.py")
+
+
 def test_going_on_to_v2_gives_what_a_direct_fix_gives(project):
     files = {"pyproject.toml": PYPROJECT, "server.py": SERVER + FAILING_TOOL.format(name="high", error="ValueError")}
     project.write(files).fix()
