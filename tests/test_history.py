@@ -108,7 +108,7 @@ def test_accidental_errors_stay_hidden_unless_asked_for(project, sdk_python):
 def test_a_name_without_a_successor_does_not_make_ported_code_v1_again(project):
     source = (
         "from mcp.client.websocket import websocket_client\nfrom mcp.server.fastmcp import FastMCP\n\n"
-        "def make(port):\n    return FastMCP('a', port=port)\n"
+        "def serve(port):\n    FastMCP('a', port=port).run('sse')\n"
     )
     assert [each.rule for each in project.write({"server.py": source}).fix()] == ["websocket"]
     assert [each.rule for each in project.check()] == ["websocket"]

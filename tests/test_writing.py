@@ -20,7 +20,8 @@ from mcp_migrate.workspace.settings import Settings
 SERVER = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a', 'Use it.')\n"
 FILES = {"a.py": SERVER, "pkg/b.py": SERVER + "#" * 5000 + "\n", "requirements.txt": "mcp\n"}
 DIE_AT_STEP = """
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 left = int(sys.argv.pop(1)); number = int(sys.argv.pop(1))
 def count(event, arguments):
     global left

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import importlib.metadata
 import re
 import shlex
 import sys
@@ -181,6 +180,8 @@ def verify(
 
 
 def _has_extra() -> bool:
+    import importlib.metadata
+
     from packaging.version import Version
 
     try:

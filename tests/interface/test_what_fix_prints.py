@@ -41,7 +41,8 @@ def test_a_blocked_project_gets_its_blocker_and_nothing_else(project):
     opening, cause, step = done.stderr.splitlines()
     assert opening == "Nothing was changed."
     assert "holds `mcp` below 2" in cause
-    assert step.startswith("Next: `mcp-migrate pin`")
+    assert step.startswith("Next: `mcp-migrate fix --target both`")
+    assert "`mcp-migrate pin`" in step
 
 
 def test_the_locks_of_all_migrated_projects_are_named_beside_a_blocked_one(project):
