@@ -112,6 +112,7 @@ class Flow:
             key, (so_far, _) = self._provisional.popitem()
             if not self.budget.reworks():
                 self._known[key] = so_far | UNKNOWN
+                self._note_cut([key])
 
     def _note_cut(self, questions: Iterable[Hashable]) -> None:
         asked = next((key for key in questions if isinstance(key, ast.expr)), None)
@@ -125,8 +126,10 @@ class Flow:
             result = compute()
             is_final = self._cycle_depth >= len(self._open)
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
-            if not is_final and self.budget.reworks(self.budget.rework_per_search):
-                return result
+            if not is_final:
+                if self.budget.reworks(self.budget.rework_per_search):
+                    return result
+                self._note_cut(reversed(self._open))
             self._derived[key] = result
         return self._derived[key]  # type: ignore[no-any-return]
 

@@ -72,3 +72,14 @@ def test_origins_are_traced_only_for_a_value_that_may_be_of_the_kind():
     model, node = probed("def show(text: str):\n    probe(text)\n\nshow('a')")
     assert model.origins_of_kind(node, lambda value: True) == {Const("a")}
     assert model.origins_of_kind(node, lambda value: False) == model.values(node) != {Const("a")}
+
+
+CYCLE = "def even(n):\n    return odd(n) if n else 1\n\ndef odd(n):\n    return even(n) if n else 2\n\nprobe(even(3))"
+
+
+@pytest.mark.parametrize(("rework", "is_cut"), [(0, True), (Budget.rework, False)])
+def test_a_cycle_that_is_not_worked_out_again_is_a_cut(rework, is_cut, monkeypatch):
+    monkeypatch.setattr(Budget, "rework", rework)
+    model, node = probed(CYCLE)
+    model.values(node)
+    assert bool(model.budget.cuts) == is_cut
