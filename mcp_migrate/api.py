@@ -36,7 +36,6 @@ from mcp_migrate.edits.code import (
     libraries_in,
     literal,
     markers,
-    operand,
     project_name,
 )
 from mcp_migrate.edits.templates import Template
@@ -292,7 +291,6 @@ __all__ = [
     "one",
     "only_forwards",
     "onward",
-    "operand",
     "own_nodes",
     "parameters",
     "parent",

@@ -34,9 +34,6 @@ def copy(node: ast.AST) -> str:
     return f"\0s{type(node).__name__}:{id(node)}\0"
 
 
-operand = copy
-
-
 def copied_nodes(module: Module, code: str) -> dict[str, ast.AST]:
     """The nodes that the code copies, by their marker."""
     wanted = set(COPY.findall(code))

@@ -15,11 +15,11 @@ from mcp_migrate.api import (
     Severity,
     ancestors,
     argument,
+    copy,
     is_none,
     item_of,
     last_name,
     module_of,
-    operand,
     parent,
     rule,
 )
@@ -46,7 +46,7 @@ def lowlevel_ctor(program: Program) -> Iterator[Finding]:
             yield Finding(second, "On v2 only the name is positional.", "Pass the rest by keyword.", edits)
         version = bind(call, sdk.LOWLEVEL).get("version")
         if version and may_be_none(program, version):
-            edit = Replace(version, '""' if is_none(version) else f'{operand(version)} or ""')
+            edit = Replace(version, '""' if is_none(version) else f'{copy(version)} or ""')
             yield Finding(version, "On v2 a version of None fails when a client connects.", 'Pass "" instead.', [edit])
 
 
@@ -140,7 +140,7 @@ def capability_experimental(program: Program) -> Iterator[Finding]:
         holder = parent(access)
         is_compared = isinstance(holder, ast.Compare) and not isinstance(holder.ops[0], ast.Is | ast.IsNot)
         if is_compared or isinstance(holder, ast.Attribute | ast.Subscript):
-            yield Finding(access, message, "Write `(... or {})`.", [Replace(access, f"({operand(access)} or {{}})")])
+            yield Finding(access, message, "Write `(... or {})`.", [Replace(access, f"({copy(access)} or {{}})")])
     if not any(module_of(text).is_test for text in program.strings("experimental")):
         return
     for call in program.method_calls(sdk.LOWLEVEL, "create_initialization_options"):

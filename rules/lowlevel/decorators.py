@@ -25,7 +25,6 @@ from mcp_migrate.api import (
     is_super,
     last_name,
     module_of,
-    operand,
     remembered,
     rule,
     scope_of,
@@ -77,7 +76,7 @@ def lowlevel_decorators(program: Program) -> Iterator[Finding]:
 
 def _server(registration: Registration) -> str:
     receiver = registration.access.receiver
-    return "self" if is_super(receiver) else operand(receiver)
+    return "self" if is_super(receiver) else copy(receiver)
 
 
 def _at_site(program: Program, site: Site) -> list[Edit]:

@@ -13,8 +13,8 @@ from mcp_migrate.api import (
     Rename,
     Replace,
     block_of,
+    copy,
     last_name,
-    operand,
     rule,
     statement_of,
 )
@@ -72,7 +72,7 @@ def _table_edits(program: Program, table: Table) -> list[Edit] | None:
 
 
 def _use_edits(program: Program, table: Table, use: Use) -> list[Edit] | None:
-    server = operand(table.access.receiver)
+    server = copy(table.access.receiver)
     if use.action == "store":
         return store_edits(program, use, server)
     if use.action == "filled":
@@ -99,5 +99,5 @@ def _method(use: Use) -> str:
     if use.endpoint:
         return f'"{use.endpoint.name}"'
     if isinstance(use.key, ast.Call) and last_name(use.key.func) == "type" and len(use.key.args) == 1:
-        return f"{operand(use.key.args[0])}.method"
-    return f'{operand(use.key)}.model_fields["method"].default'
+        return f"{copy(use.key.args[0])}.method"
+    return f'{copy(use.key)}.model_fields["method"].default'

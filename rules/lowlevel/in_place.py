@@ -13,7 +13,6 @@ from mcp_migrate.api import (
     copy,
     is_none,
     last_name,
-    operand,
     statement_of,
 )
 
@@ -115,7 +114,7 @@ def _completions(program: Program, function: FunctionNode) -> list[Edit]:
         elif isinstance(value, ast.Call) and program.symbols(value.func) == {"mcp.types.Completion"}:
             completion = copy(value)
         else:
-            completion = f"{copy(value) if isinstance(value, ast.Await) else operand(value)} or {NO_COMPLETION}"
+            completion = f"{copy(value)} or {NO_COMPLETION}"
         edits.append(Replace(statement, f"return {results.completion_result(completion)}"))
     return edits + _at_the_end(function, results.completion_result(NO_COMPLETION))
 

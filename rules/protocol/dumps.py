@@ -20,12 +20,12 @@ from mcp_migrate.api import (
     Values,
     assigned_targets,
     call_taking,
+    copy,
     function_of,
     keyword,
     last_name,
     module_of,
     onward,
-    operand,
     reaching,
     rule,
     statement_of,
@@ -162,7 +162,7 @@ def _with_default(program: Program, call: ast.Call, name: str, value: str) -> Ed
     if None not in unpacked_keywords(program, call):
         return AddItem(call, f"{name}={value}", before=next((each for each in call.keywords if not each.arg), None))
     mapping = unpacked(call)[-1]
-    return Replace(mapping, f'{{"{name}": {value}, **{operand(mapping)}}}')
+    return Replace(mapping, f'{{"{name}": {value}, **{copy(mapping)}}}')
 
 
 def _meta_keys(program: Program, dump: ast.Call, classes: set[str]) -> list[Edit]:

@@ -30,7 +30,6 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     named_base,
-    operand,
     parent,
     positionals,
     rule,
@@ -114,7 +113,7 @@ def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
         return [Replace(call, copy(data)), Replace(data.func, copy(call.func)), *receiver]
     if not is_super(getattr(call.func, "value", call)):
         return [Replace(call, f"{copy(call.func)}.from_error_data({copy(data)})")]
-    return [RemoveItem(item_of(data)), *(AddItem(call, f"{operand(data)}.{part}") for part in PARTS)] * is_plain(data)
+    return [RemoveItem(item_of(data)), *(AddItem(call, f"{copy(data)}.{part}") for part in PARTS)] * is_plain(data)
 
 
 @rule(
@@ -186,7 +185,7 @@ def mcp_error_args(program: Program) -> Iterator[Finding]:
             continue
         if program.must_be(access.value, sdk.MCP_ERROR):
             own = _sets_its_own_message(program)
-            edit = Replace(index, f"{operand(access.value)}.{'error.message' if own else 'message'}")
+            edit = Replace(index, f"{copy(access.value)}.{'error.message' if own else 'message'}")
             yield Finding(index, "On v2 this is the error's code.", "Use `.message`.", [edit])
         elif program.is_instance(access.value, sdk.MCP_ERROR):
             yield Finding(index, "For an `MCPError`, this is the code on v2.", "Use `str(error)`, or its `.message`.")

@@ -23,7 +23,6 @@ from mcp_migrate.api import (
     is_none,
     last_name,
     onward,
-    operand,
     parent,
     rule,
     string_of,
@@ -115,7 +114,7 @@ def _use(program: Program, meta: ast.expr) -> tuple[ast.AST, list[Edit]] | None:
 
 def _probe(call: ast.Call) -> str:
     if string_of(call.args[1]) in ("model_extra", "model_dump", "progressToken"):
-        return f"{operand(call.args[0])} is not None"
+        return f"{copy(call.args[0])} is not None"
     return f"{_key(call.args[1])} in ({copy(call.args[0])} or {{}})"
 
 
@@ -139,7 +138,7 @@ def _on_the_wire(meta: ast.expr) -> str:
 
 
 def _attribute(program: Program, access: ast.Attribute) -> list[Edit]:
-    meta, name, call = operand(access.value), access.attr, call_of(access)
+    meta, name, call = copy(access.value), access.attr, call_of(access)
     if name == "model_extra":
         return [Replace(access, f'{{key: value for key, value in {meta}.items() if key != "progress_token"}}')]
     if name == "__dict__" or (call and name == "model_dump"):

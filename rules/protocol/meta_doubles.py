@@ -16,7 +16,6 @@ from mcp_migrate.api import (
     is_mock,
     last_name,
     module_of,
-    operand,
     parent,
 )
 
@@ -34,7 +33,7 @@ def as_dict(call: ast.Call) -> str:
     """The call's keywords as a dict."""
     entries = []
     for given in call.keywords:
-        entries.append(f"{key_for(given.arg)}: {copy(given.value)}" if given.arg else f"**{operand(given.value)}")
+        entries.append(f"{key_for(given.arg)}: {copy(given.value)}" if given.arg else f"**{copy(given.value)}")
     return f"{{{', '.join(entries)}}}"
 
 

@@ -23,7 +23,6 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     onward,
-    operand,
     parent,
     rule,
 )
@@ -111,7 +110,7 @@ def _pattern(pattern: ast.MatchClass) -> list[Edit]:
     test = f"isinstance({copy(match.subject)}, {copy(pattern.cls)})"
     captured = copy(inner) if inner else "_"
     if case.guard:
-        return [Replace(pattern, captured), Replace(case.guard, f"{test} and {operand(case.guard)}")]
+        return [Replace(pattern, captured), Replace(case.guard, f"{test} and {copy(case.guard)}")]
     return [Replace(pattern, f"{captured} if {test}")]
 
 

@@ -11,10 +11,10 @@ from mcp_migrate.api import (
     InsertBefore,
     Program,
     Replace,
+    copy,
     is_load,
     is_plain,
     keyword,
-    operand,
     rule,
     unpacked,
 )
@@ -44,7 +44,7 @@ def private_lowlevel(program: Program) -> Iterator[Finding]:
     for access in accesses(program, "_session_manager", sdk.SERVER):
         edits: list[Edit] = []
         if isinstance(access.node, ast.Attribute):
-            edits = [Replace(access.node, f"{operand(access.receiver)}._lowlevel_server._session_manager")]
+            edits = [Replace(access.node, f"{copy(access.receiver)}._lowlevel_server._session_manager")]
         yield access.finding("`_session_manager` moved to the low-level server.", "Use `session_manager`.", edits)
     for name in ("event_store", "retry_interval"):
         configured = {each.node for usage in http_usages(program) for each in usage.accesses.get(name, ())}

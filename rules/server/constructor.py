@@ -12,8 +12,8 @@ from mcp_migrate.api import (
     Replace,
     Severity,
     argument,
+    copy,
     is_none,
-    operand,
     positionals,
     rule,
 )
@@ -63,7 +63,7 @@ def default_name(program: Program) -> Iterator[Finding]:
     for call in constructions(program):
         name = argument(call, "name", 0)
         if name and may_be_none(program, name):
-            named = '"FastMCP"' if is_none(name) else f'{operand(name)} or "FastMCP"'
+            named = '"FastMCP"' if is_none(name) else f'{copy(name)} or "FastMCP"'
             yield Finding(name, message, advice, [Replace(name, named)])
         if name or positionals(call) or unpacked_keywords(program, call).keys() & {"name", None}:
             continue

@@ -28,7 +28,6 @@ from mcp_migrate.api import (
     is_super,
     last_name,
     module_of,
-    operand,
     parameters,
     parent,
     rule,
@@ -151,7 +150,7 @@ def context_client_id(program: Program) -> Iterator[Finding]:
 
 
 def _from_meta(program: Program, access: Access) -> list[Edit]:
-    receiver = "self" if is_super(access.receiver) else operand(access.receiver)
+    receiver = "self" if is_super(access.receiver) else copy(access.receiver)
     read = f'({receiver}.request_context.meta or {{}}).get("client_id")'
     probe = call_taking(access.node) if isinstance(access.node, ast.Constant) else None
     if not probe:

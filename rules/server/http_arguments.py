@@ -109,7 +109,7 @@ class _Move:
             keywords[transport] = {name: code for name, code in found.items() if code}
         values = {name: given[0] for name, given in self.usage.given.items() if given[0] in self.moved}
         comments = {name: trailing_comment(item_of(value)) for name, value in values.items()}
-        edits = passing(serving, keywords, comments)
+        edits = passing(self.program, serving, keywords, comments)
         kept = [edit.comment for edit in edits if isinstance(edit, AddItem)]
         commented.update(value for name, value in values.items() if comments[name] in kept)
         self.result.edits += edits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import Program, imported, is_none, literal, operand
+from mcp_migrate.api import Program, copy, imported, is_none, literal
 
 from ..usage.http_usage import LOOPBACK
 from .http_carrying import is_pure
@@ -44,8 +44,8 @@ def as_constructed(program: Program, given: Source, host: Source) -> Source:
     if on_loopback is None:
         if not host.node or not is_pure(program, host.node):
             raise NotMovable("whether the Host header is checked hangs on a host that is computed at run time")
-        default += f" if {operand(host.node)} in ({', '.join(map(literal, LOOPBACK))}) else None"
+        default += f" if {copy(host.node)} in ({', '.join(map(literal, LOOPBACK))}) else None"
     if given.code == "None" or is_none(given.node):
         return Source(default, is_local=on_loopback is None)
     alternative = default if on_loopback else f"({default})"
-    return Source(f"{operand(given.node) if given.node else given.code} or {alternative}", is_local=True)
+    return Source(f"{copy(given.node) if given.node else given.code} or {alternative}", is_local=True)

@@ -23,7 +23,6 @@ from mcp_migrate.api import (
     last_name,
     literal,
     module_of,
-    operand,
     own_nodes,
     reaching,
     scope_of,
@@ -211,4 +210,4 @@ def _without(program: Program, call: ast.Call, mapping: ast.expr, names: list[st
         return RemoveItem(item_of(mapping))
     listed = ", ".join(map(literal, names))
     test = f"key not in ({listed})" if len(names) > 1 else f"key != {listed}"
-    return Replace(mapping, f"{{key: value for key, value in {operand(mapping)}.items() if {test}}}")
+    return Replace(mapping, f"{{key: value for key, value in {copy(mapping)}.items() if {test}}}")

@@ -17,7 +17,6 @@ from mcp_migrate.api import (
     imported,
     keyword,
     module_of,
-    operand,
     remembered,
 )
 
@@ -113,10 +112,10 @@ def _raising(failure: Failure, exception: str) -> Edit:
 
 def _negated(test: ast.expr) -> str:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return operand(test.operand)
+        return copy(test.operand)
     if isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in OPPOSITES:
-        return f"{operand(test.left)} {OPPOSITES[type(test.ops[0])]} {operand(test.comparators[0])}"
-    return f"not {operand(test)}"
+        return f"{copy(test.left)} {OPPOSITES[type(test.ops[0])]} {copy(test.comparators[0])}"
+    return f"not {copy(test)}"
 
 
 def _with_both_bases(old: str, shown: str) -> str:

@@ -24,7 +24,6 @@ from mcp_migrate.api import (
     imported,
     is_plain,
     keyword,
-    operand,
     reaching,
     rule,
 )
@@ -81,7 +80,7 @@ def file_resource(program: Program) -> Iterator[Finding]:
         edits: list[Edit] = [RemoveItem(flag)] if flag else []
         if encoding:
             edits.append(AddItem(call, f"encoding={encoding}"))
-        if kind and not is_plain(kind) and operand(kind) in encoding:
+        if kind and not is_plain(kind) and copy(kind) in encoding:
             edits = []  # It would be evaluated twice.
         message = "On v2 `encoding=` decides between text and blob."
         yield Finding(flag or call, message, "Pass `encoding=None` for a blob.", edits)
@@ -96,9 +95,9 @@ def _encoding(program: Program, flag: ast.keyword | None, kind: ast.expr | None)
         return "None"
     tests = []
     if flag and (not flags or len(flags) > 1):
-        tests.append(operand(flag.value))
+        tests.append(copy(flag.value))
     if kind and len(is_text) > 1:
-        tests.append(f'not {operand(kind)}.startswith("text/")')
+        tests.append(f'not {copy(kind)}.startswith("text/")')
     return f'None if {" or ".join(tests)} else "utf-8"' if tests else ""
 
 

@@ -24,7 +24,6 @@ from mcp_migrate.api import (
     keyword,
     last_name,
     module_of,
-    operand,
     parent,
     remembered,
     resolved,
@@ -94,7 +93,7 @@ def _at_use(use: ast.expr, shape: Shape | None) -> list[Edit] | None:
     """None if this use cannot be rewritten where it stands."""
     choice = next((outer for outer in ancestors(use) if _picks_the_content(outer, use)), None)
     if isinstance(choice, ast.IfExp):
-        return [Replace(choice, f"{operand(use)}.content")] if use is choice.orelse else []
+        return [Replace(choice, f"{copy(use)}.content")] if use is choice.orelse else []
     tests = [outer for outer in ancestors(use) if isinstance(outer, ast.expr) and tests_for_pair(outer, use)]
     if tests:
         return [Replace(tests[-1], f"{ast.unparse(use)}.structured_content is not None")]
@@ -103,7 +102,7 @@ def _at_use(use: ast.expr, shape: Shape | None) -> list[Edit] | None:
             shape = Shape.PAIR if holds else Shape.LIST
     if shape is Shape.LIST:
         is_changed = isinstance(parent(use), ast.AugAssign)
-        return None if is_changed else [Replace(use, f"{operand(use)}.content")]
+        return None if is_changed else [Replace(use, f"{copy(use)}.content")]
     return _from_pair(use) if shape is Shape.PAIR else None
 
 
@@ -116,7 +115,7 @@ def _picks_the_content(node: ast.AST, use: ast.expr) -> bool:
 def _from_pair(use: ast.expr) -> list[Edit] | None:
     holder = parent(use)
     if isinstance(holder, ast.Subscript) and holder.value is use and ast.unparse(holder.slice) in FIELDS:
-        return [Replace(holder, f"{operand(use)}.{FIELDS[ast.unparse(holder.slice)]}")]
+        return [Replace(holder, f"{copy(use)}.{FIELDS[ast.unparse(holder.slice)]}")]
     if not isinstance(holder, ast.Assign) or len(holder.targets) != 1:
         return None
     names = getattr(holder.targets[0], "elts", [])
@@ -138,7 +137,7 @@ def _from_pair(use: ast.expr) -> list[Edit] | None:
 def _at_call(result: ast.expr, shape: Shape | None) -> list[Edit]:
     """For code that needs the old shape itself. Empty if the call cannot be given a line of its own."""
     if shape is Shape.LIST:
-        return [Replace(result, f"{operand(result)}.content")]
+        return [Replace(result, f"{copy(result)}.content")]
     if unwrapping := _unwrapping_after(result):
         name = ast.unparse(assigned_targets(result)[0])
         return [Replace(unwrapping, f"{name} = {name}.content")]

@@ -1,5 +1,7 @@
 """What mypy would object to after a migration."""
 
+import pytest
+
 CONTEXT = "from mcp.server.fastmcp import Context\n\nasync def tide(\n    {}  # type: ignore[type-arg]\n): ...\n"
 
 
@@ -13,7 +15,20 @@ def test_it_stays_where_it_also_covers_another_type(project):
     assert "# type: ignore[type-arg]" in project.read("app.py")
 
 
-def test_the_value_of_an_enum_is_tested_as_a_variable(project):
-    code = "from mcp.server.fastmcp import FastMCP\n\ndef serve(way):\n    FastMCP('a', port=1).run(way.value)\n"
-    assert project.write({"app.py": code, "requirements.txt": "mcp<2\n"}).fix() == []
-    assert "transport_name = way.value\n    if transport_name == 'stdio':" in project.read("app.py")
+SERVE = """import enum
+
+from mcp.server.fastmcp import FastMCP
+
+class Way({}):
+    PIPE = 'stdio'
+    WEB = 'streamable-http'
+
+def serve(way: Way):
+    FastMCP('a', port=1).run(way.value)
+"""
+
+
+@pytest.mark.parametrize(("base", "test"), [("enum.Enum", "way == Way.PIPE"), ("object", "way.value == 'stdio'")])
+def test_the_member_of_an_enum_is_tested_so_that_its_value_is_narrowed(base, test, project):
+    assert project.write({"app.py": SERVE.format(base), "requirements.txt": "mcp<2\n"}).fix() == []
+    assert f"    if {test}:\n" in project.read("app.py")
