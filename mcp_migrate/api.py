@@ -21,7 +21,6 @@ from mcp_migrate.edits import (
     RewordComment,
     WriteModule,
     code_of,
-    path_of,
     trailing_comment,
 )
 from mcp_migrate.edits.code import (
@@ -33,7 +32,6 @@ from mcp_migrate.edits.code import (
     helper,
     imported,
     indented,
-    libraries_in,
     literal,
     markers,
     project_name,
@@ -133,7 +131,6 @@ from mcp_migrate.model.values import (
     is_vague,
     one,
     union,
-    widened,
 )
 from mcp_migrate.model.written_imports import project_imports
 from mcp_migrate.text.search import TextSearch
@@ -279,7 +276,6 @@ __all__ = [
     "iterated",
     "keyword",
     "last_name",
-    "libraries_in",
     "literal",
     "markers",
     "module_of",
@@ -294,7 +290,6 @@ __all__ = [
     "own_nodes",
     "parameters",
     "parent",
-    "path_of",
     "positionals",
     "project_imports",
     "project_name",
@@ -321,6 +316,5 @@ __all__ = [
     "unpacked",
     "uses",
     "variables",
-    "widened",
     "wrappers",
 ]
