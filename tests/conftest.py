@@ -1,3 +1,4 @@
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,13 @@ from uv import find_uv_bin
 from mcp_migrate.cli.knowledge import knowledge
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_sessionstart():
+    """Where writing bytecode is switched off, every command that a test starts would compile the tool anew."""
+    if not os.environ.get("PYTEST_XDIST_WORKER"):
+        for package in ("mcp_migrate", "rules"):
+            compileall.compile_dir(ROOT / package, quiet=1)
 
 
 @pytest.fixture(scope="session")

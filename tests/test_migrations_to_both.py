@@ -24,7 +24,7 @@ def errors(diagnostics):
 
 
 @pytest.mark.parametrize("name", WHOLE)
-def test_behaves_on_each_major_as_it_did_on_v1(name, project, sdk_python):
+def test_behaves_on_each_major_as_it_did_on_v1_and_moves_on_to_v2(name, project, sdk_python):
     before = observe(sdk_python(*V1), copy_of(name, project))
     assert errors(project.fix(target=Major.BOTH)) == set()
     for requirements in (V1, OLDEST_V2, V2):
@@ -33,16 +33,11 @@ def test_behaves_on_each_major_as_it_did_on_v1(name, project, sdk_python):
     project.fix(target=Major.BOTH)
     assert project.snapshot() == fixed
 
+    assert errors(project.fix(target=Major.V2)) == set()
+    assert not [path for path, data in project.snapshot().items() if b"_mcp_compat" in path.encode() + data]
+    assert observe(sdk_python(*V2), project) == before
+
 
 @pytest.mark.parametrize("name", NEEDING_A_PERSON)
 def test_names_what_no_spelling_serves(name, project):
     assert errors(copy_of(name, project).fix(target=Major.BOTH)) == NEEDING_A_PERSON[name]
-
-
-@pytest.mark.parametrize("name", WHOLE)
-def test_moves_on_to_v2_alone(name, project, sdk_python):
-    before = observe(sdk_python(*V1), copy_of(name, project))
-    project.fix(target=Major.BOTH)
-    assert errors(project.fix(target=Major.V2)) == set()
-    assert not [path for path, data in project.snapshot().items() if b"_mcp_compat" in path.encode() + data]
-    assert observe(sdk_python(*V2), project) == before
