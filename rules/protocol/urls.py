@@ -12,6 +12,7 @@ from mcp_migrate.api import (
     Finding,
     History,
     Invocation,
+    Major,
     Module,
     Object,
     Program,
@@ -178,12 +179,11 @@ def uri_value(program: Program) -> Iterator[Finding]:
     for key, keyed in _lookups(program):
         keys = iterated(program.tracing_flow, program.origins(keyed))
         if _is_real_url(program.origins(key)) and any(map(_is_now_text, keys)) and not _is_real_url(keys):
-            yield Finding(
-                key,
-                "On v2 the URIs that this is looked up among are strings.",
-                "Wrap it in `str()`.",
-                [Replace(key, f"str({copy(key)})")],
-            )
+            message = "On v2 the URIs that this is looked up among are strings."
+            if program.project_of(key).target is Major.BOTH:  # On v1 they stay URLs.
+                yield Finding(key, message, "Wrap it in `str()`, and those where they are collected.")
+            else:
+                yield Finding(key, message, "Wrap it in `str()`.", [Replace(key, f"str({copy(key)})")])
     for use in _uses_as_url(program):
         if any(map(_is_now_text, program.origins(use))):
             yield Finding(
