@@ -10,7 +10,7 @@ from mcp_migrate.workspace.settings import Major
 OLDEST_V2 = ("mcp==2.3.0", "pytest", "httpx")
 NEEDING_A_PERSON = {
     "client-in-memory": {"uri-value"},
-    "client-values-everywhere": {"camel-attribute", "camel-string", "mcp-error-name"},
+    "client-values-everywhere": {"camel-attribute", "camel-string", "mcp-error-name", "uri-value"},
     "http-optional-import": {"compat-module"},
     "import-forms": {"fastmcp-class", "fastmcp-module", "named-in-pieces"},
     "messages-by-hand": {"request-meta", "root-model"},
