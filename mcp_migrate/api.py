@@ -3,7 +3,7 @@
 from mcp_migrate.contract.findings import Finding, Severity
 from mcp_migrate.contract.inventory import Checkpoint, Inventory, Requirement
 from mcp_migrate.contract.knowledge import Knowledge
-from mcp_migrate.contract.launch import Launch
+from mcp_migrate.contract.launch import Answers, Difference, Launch
 from mcp_migrate.contract.rule import Check, History, Rule, Turn, rule, rules_in
 from mcp_migrate.edits import (
     AddDecorator,
@@ -139,6 +139,7 @@ from mcp_migrate.workspace.config import TABLE, configured_target
 from mcp_migrate.workspace.literals import Literal
 from mcp_migrate.workspace.manifests import Declaration, Manifest, Role
 from mcp_migrate.workspace.manifests.installed import needs_in_environment
+from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.pyproject import TomlManifest
 from mcp_migrate.workspace.manifests.versions import Versions
 from mcp_migrate.workspace.program import Program
@@ -159,6 +160,7 @@ __all__ = [
     "VALIDATORS",
     "AddDecorator",
     "AddItem",
+    "Answers",
     "Callable",
     "Check",
     "Checkpoint",
@@ -166,6 +168,7 @@ __all__ = [
     "Collection",
     "Const",
     "Declaration",
+    "Difference",
     "Display",
     "Edit",
     "ErrorText",
@@ -232,6 +235,7 @@ __all__ = [
     "call_of",
     "call_taking",
     "callees",
+    "canonical",
     "catches_all",
     "caught_classes",
     "changes",

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from mcp_migrate.api import Knowledge, Library, rules_in
+from mcp_migrate.api import Answers, Difference, Inventory, Knowledge, Launch, Library, Program, Project, rules_in
 
 from . import both, leftovers, sdk
 from .both.compat_module import as_on_v1
 from .both.targeting import findings_of
 from .catalogue import RULES
-from .inventory import take_inventory
-from .launch import find_launch
 from .origin import judge, ported_files
-from .sdk.differences import explain_difference
 from .usage.duck_types import duck_type
 from .usage.shims import is_shim
 
@@ -20,6 +17,29 @@ def _library() -> Library:
     library = sdk.library()
     library.duck_type = duck_type
     return library
+
+
+# Only `report` and `verify` need these three, so `check` does not wait for them to load.
+
+
+def _take_inventory(program: Program, project: Project) -> Inventory:
+    from .inventory import take_inventory
+
+    return take_inventory(program, project)
+
+
+def _find_launch(program: Program, project: Project) -> Launch:
+    from .launch import find_launch
+
+    return find_launch(program, project)
+
+
+def _explain_difference(
+    difference: Difference, old: Answers, new: Answers, releases: tuple[str, str]
+) -> tuple[str, str]:
+    from .sdk.differences import explain_difference
+
+    return explain_difference(difference, old, new, releases)
 
 
 KNOWLEDGE = Knowledge(
@@ -31,7 +51,7 @@ KNOWLEDGE = Knowledge(
     judge_origin=judge,
     is_shim=is_shim,
     ported_files=ported_files,
-    take_inventory=take_inventory,
-    find_launch=find_launch,
-    explain_difference=explain_difference,
+    take_inventory=_take_inventory,
+    find_launch=_find_launch,
+    explain_difference=_explain_difference,
 ).with_rules(*RULES, *rules_in(leftovers), *both.RULES)

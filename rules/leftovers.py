@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -43,9 +44,13 @@ ADVICE = {
 
 
 @cache
-def _covered(owner: str) -> set[str]:
-    """The members and parameters that other rules deal with."""
-    return {name for other in RULES for name in other.covers.get(owner, ())}
+def _covered() -> dict[str, set[str]]:
+    """The members and parameters that other rules deal with, by their class or function."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for other in RULES:
+        for owner, names in other.covers.items():
+            found[owner].update(names)
+    return found
 
 
 def _all_members(release: Library, cls: str) -> set[str]:
@@ -58,7 +63,7 @@ def _removed_members(cls: str) -> list[str]:
     if not sdk.v2().is_class(cls) or "root" in sdk.v1().fields(cls):
         return []
     gone = _all_members(sdk.v1(), cls) - _all_members(sdk.v2(), cls)
-    return sorted(gone.difference(sdk.renamed_fields(), ("Meta", "__init__"), _covered(cls)))
+    return sorted(gone.difference(sdk.renamed_fields(), ("Meta", "__init__"), _covered()[cls]))
 
 
 @cache
@@ -70,7 +75,7 @@ def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
         old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)
         if not old or not new:
             continue
-        gone = old["parameters"].keys() - new["parameters"] - _covered(owner)
+        gone = old["parameters"].keys() - new["parameters"] - _covered()[owner]
         if lost := {name for name in gone if not name.startswith("*")}:
             found[None if method == "__init__" else method] = lost
     return found

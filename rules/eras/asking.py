@@ -6,7 +6,6 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
-    Callable,
     Class,
     Collection,
     Finding,
@@ -14,16 +13,10 @@ from mcp_migrate.api import (
     Object,
     Program,
     Severity,
-    alternatives,
     argument,
-    body_of,
     caught_classes,
-    function_of,
     handlers_around,
     instances,
-    last_name,
-    parameters,
-    parent,
     rule,
 )
 
@@ -31,10 +24,6 @@ from .. import sdk
 from ..usage.http_usage import http_servings
 from ..usage.questions import questions
 from ..usage.samples import HANDLER
-from .effects import builds_request
-from .resolvers import ask_by_resolver
-from .rounds import ask_in_rounds, helper_for
-from .ways import entries_reaching, may_run, obstacle_to_rounds, points_to
 
 BOOKING = """\
 from mcp.server.fastmcp import Context, FastMCP
@@ -50,12 +39,6 @@ async def book(room: str, ctx: Context) -> str:
     answer = await ctx.elicit(f"How long in {room}?", Stay)
     return answer.action
 """
-BY_HAND = "Ask through a `Resolve(...)` parameter, or return an `InputRequiredResult`."
-INSTEAD = {
-    "send_ping": "Drop the ping for those clients.",
-    "elicit_url": "Return an `InputRequiredResult` with the URL when `ctx.protocol_version` is 2026-07-28 or later.",
-}
-ERA_TESTS = {"can_send_request", "protocol_version"}
 
 
 @rule(
@@ -80,49 +63,11 @@ def no_back_channel(program: Program) -> Iterator[Finding]:
     helper. The code before it then runs again, so there is no fix unless that is shown to only read.
     """
     for question in questions(program):
-        if _minds_the_era(program, question):
-            continue
-        message = f"`{last_name(question.func)}` fails for clients that speak the 2026-07-28 protocol."
-        if entries_reaching(program, question):
-            yield _in_handler(program, question, message)
-        elif may_run(program, function_of(question)):
-            yield Finding(question, message, BY_HAND)
+        from .unanswered import finding_for
 
-
-def _in_handler(program: Program, question: ast.Call, message: str) -> Finding:
-    if not helper_for(program, question):
-        return Finding(question, message, INSTEAD.get(last_name(question.func), BY_HAND))
-    if any(_asks_otherwise(program, each.function) for each in entries_reaching(program, question)):
-        return Finding(question, message, "Ask it in the way that the handler asks its other questions.")
-    if obstacle := obstacle_to_rounds(program, question):
-        return Finding(question, f"{message} {obstacle.reason}", obstacle.advice)
-    edits = ask_by_resolver(program, question) or ask_in_rounds(program, question)
-    return Finding(question, message, BY_HAND, edits, late=True)
-
-
-def _minds_the_era(program: Program, question: ast.Call) -> bool:
-    """Whether the code around it was written knowing that some clients cannot be asked this way."""
-    asker = function_of(question)
-    if asker and builds_request(program, asker):
-        return True
-    for point in points_to(program, question):
-        caught = (each for handler in handlers_around(point) for each in alternatives(handler.type))
-        if any(last_name(each) == "NoBackChannelError" for each in caught):
-            return True
-    return asker is not None and any(_tests_the_era(program, each) for each in body_of(program, asker))
-
-
-def _tests_the_era(program: Program, node: ast.AST) -> bool:
-    if not isinstance(node, ast.Attribute) or node.attr not in ERA_TESTS:
-        return False
-    is_tested = isinstance(parent(node), ast.Compare | ast.If | ast.UnaryOp | ast.BoolOp | ast.Call)
-    return is_tested and program.is_instance(node.value, sdk.CONTEXT, sdk.REQUEST_CONTEXT, sdk.SERVER_SESSION)
-
-
-def _asks_otherwise(program: Program, handler: Callable) -> bool:
-    """A call has one `request_state`, so two ways of asking would overwrite each other's."""
-    hints = (node for each in parameters(handler) if each.annotation for node in ast.walk(each.annotation))
-    return any(last_name(each) == "Resolve" for each in hints) or builds_request(program, handler)
+        finding = finding_for(program, question)
+        if finding:
+            yield finding
 
 
 @rule(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from mcp_migrate.api import (
     Finding,
@@ -29,9 +30,9 @@ from ..usage.evidence import accesses
 from ..usage.http_usage import HOST_CHECK_SINCE, LOOPBACK, SETTINGS, HttpUsage, http_usages
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions, servers
-from .http_arguments import Plan, plan_for
-from .http_parameters import read_by_callers
-from .http_tests import TestUpdate
+
+if TYPE_CHECKING:
+    from .http_arguments import Plan
 
 ADVICE = "Pass it to `run()`, `sse_app()` or `streamable_http_app()`, whichever accepts it."
 TEST_ADVICE = "They are arguments of `run()` and of the app methods now: pass them, or assert on them, there."
@@ -40,6 +41,9 @@ TEST_ADVICE = "They are arguments of `run()` and of the app methods now: pass th
 @remembered
 def planned(program: Program, usage: HttpUsage) -> tuple[Plan, list[ast.expr]]:
     """With the places in tests that the plan leaves behind."""
+    from .http_arguments import plan_for
+    from .http_tests import TestUpdate
+
     plan = plan_for(program, usage)
     if plan.obstacle:
         return plan, []
@@ -122,6 +126,8 @@ def settings_fields(program: Program) -> Iterator[Finding]:
     the call that serves, or a plain variable where it is conditional or the setting is read elsewhere.
     """
     for usage in http_usages(program):
+        from .http_parameters import read_by_callers
+
         plan, _ = planned(program, usage)
         for name, found in usage.accesses.items():
             message = f"`settings.{name}` does not exist on v2."

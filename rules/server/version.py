@@ -6,8 +6,6 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from mcp_migrate.api import (
     AddItem,
     Edit,
@@ -16,6 +14,7 @@ from mcp_migrate.api import (
     Project,
     TomlManifest,
     bindings,
+    canonical,
     function_of,
     imported,
     is_type_only,
@@ -168,7 +167,7 @@ def _declared(program: Program, project: Project) -> str | None:
             continue
         for call in program.calls_to("importlib.metadata.version"):
             name = string_of(call.args[0]) if call.args else None
-            if name and canonicalize_name(name) == manifest.project_name and _runs_unguarded(call):
+            if name and canonical(name) == manifest.project_name and _runs_unguarded(call):
                 return f"{imported('importlib.metadata', 'version')}({literal(name)})"
         version = manifest.toml.get("project", "version") or manifest.toml.get("tool", "poetry", "version")
         if isinstance(version, str):
