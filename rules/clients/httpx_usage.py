@@ -30,6 +30,7 @@ from mcp_migrate.api import (
     is_within,
     last_name,
     module_of,
+    onward,
     parent,
     remembered,
     returned,
@@ -37,12 +38,14 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import all_arguments
+from ..usage.arguments import all_arguments, value_for
 from ..usage.references import imports_of
 from .connections import NEW, probed_connections
 
 TAKE_HTTPX = (*sdk.HTTP_TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_client")
-SHARED_PARAMETERS = ("auth", "http_client", "httpx_client_factory", "timeout")
+OPTIONS = ("auth", "timeout")
+FACTORY = "httpx_client_factory"
+SHARED_PARAMETERS = (*OPTIONS, "http_client", FACTORY)
 AUTH_CLASS = re.compile(r"(?i)auth|sigv4|signer|credential|bearer|token")
 EXCEPTION = re.compile(r"(Error|Exception|[a-z]Timeout|Redirects|Protocol|InvalidURL)$")
 
@@ -75,10 +78,13 @@ def _given_to_sdk(program: Program) -> Iterator[tuple[str, ast.expr]]:
     """The arguments in which the SDK takes httpx objects."""
     calls = [(call, owner) for owner in TAKE_HTTPX for call in program.calls_to(owner)]
     calls += [(call, NEW) for call in probed_connections(program)]
-    for call, owner in calls:
-        for name, value in all_arguments(program, call, owner):
-            if name in SHARED_PARAMETERS:
-                yield name, value
+    given = [argument for call, owner in calls for argument in all_arguments(program, call, owner)]
+    yield from ((name, value) for name, value in given if name in SHARED_PARAMETERS)
+    if any(name == FACTORY for name, _ in given):
+        # The name is the SDK's alone, so a factory under it is on its way there, however long that is.
+        for key in (*program.keywords(FACTORY), *program.strings(FACTORY)):
+            if factory := value_for(key):
+                yield FACTORY, factory
 
 
 def _foreign_auth(program: Program, given: ast.expr) -> Iterator[ast.Call]:
@@ -148,6 +154,9 @@ class Conversion:
 
     def _trace_object(self, value: Object) -> None:
         lineage = self.program.classes_of(value)
+        if isinstance(value.cls, ast.ClassDef):  # A factory, or the protocol that describes one.
+            for method in self.program.bindings_in(lineage, "__call__"):
+                self._convert_within(method)
         maker = value.site.func if isinstance(value.site, ast.Call) else value.site
         if any(isinstance(cls, str) and cls.startswith("httpx.") for cls in lineage):
             for cls in lineage:
@@ -198,19 +207,28 @@ class Conversion:
         origins, test = self.program.origins, call_taking(node)
         if call := call_of(node):
             given = [*call.args, *(keyword.value for keyword in call.keywords), *_given_per_request(self.program, call)]
-            return any(map(self.gives_converted, given))
+            return any(map(self.gives_converted, given)) or self._is_given_to_factory(call)
         if test and last_name(test.func) == "isinstance":
             return not is_exception(self.names[node]) and self.gives_converted(test.args[0])
         if not in_annotation(node):
             return False
         holder = next(each for each in ancestors(node) if isinstance(each, (ast.arg, ast.AnnAssign, *FUNCTIONS)))
-        flow = self.program.tracing_flow
-        held = (
-            returned(flow, holder)
-            if isinstance(holder, FUNCTIONS)
-            else origins(holder.target if isinstance(holder, ast.AnnAssign) else holder)
-        )
-        return self.is_converted(held)
+        if isinstance(holder, FUNCTIONS):
+            return self.is_converted(returned(self.program.tracing_flow, holder))
+        if isinstance(holder, ast.AnnAssign):
+            return self.is_converted(origins(holder.target))
+        return self.is_converted(origins(holder))
+
+    def _is_given_to_factory(self, made: ast.Call) -> bool:
+        """As in `factory(timeout=httpx.Timeout(30))`, where the factory now builds an httpx2 client."""
+        name = last_name(made.func)
+        if name != "Timeout" and not name.endswith("Auth"):
+            return False
+        for use in onward(self.program, made):
+            taker = call_taking(use)
+            if taker and getattr(parent(use), "arg", None) in OPTIONS and self.gives_converted(taker):
+                return True
+        return False
 
 
 @remembered

@@ -154,8 +154,18 @@ def _assertions(program: Program, name: str) -> Iterator[Edit]:
         check = parent(method)
         call = call_of(check) if check and last_name(check).startswith("assert_") else None
         cursor = argument(call, "cursor", 0) if call else None
-        if cursor and (not _own_interfaces(program, name) or _is_mock_session(program, method.value)):
+        if not cursor or (_own_interfaces(program, name) and not _is_mock_session(program, method.value)):
+            continue
+        if _passes_a_variable(program, name):
+            yield Replace(item_of(cursor), _as_params(cursor))
+        else:
             yield _pass_params(cursor)
+
+
+def _passes_a_variable(program: Program, name: str) -> bool:
+    """Such a call has `params` on the first page too, where its cursor is None."""
+    cursors = [argument(call, "cursor", 0) for _, call in session_calls(program, name)]
+    return not any(map(is_none, cursors))
 
 
 def _is_mock_session(program: Program, mock: ast.expr) -> bool:

@@ -12,10 +12,12 @@ from mcp_migrate.api import (
     Row,
     Value,
     assigned_value,
+    call_taking,
     conditions,
     is_load,
     last_name,
     module_of,
+    onward,
     parent,
     reaching,
     remembered,
@@ -51,7 +53,27 @@ def third_values(program: Program) -> list[Third]:
 def _makers(program: Program, streams: ast.expr, connections: list[ast.Call]) -> list[ast.Call]:
     values = program.origins_of_kind(streams, _may_be_streams)
     sites = {value.site for value in values if isinstance(value, Row)}
-    return [call for call in connections if call in sites]
+    source = streams if is_load(streams) else _source(streams)
+    return [call for call in connections if call in sites or source in _streams_of(program, call)]
+
+
+def _source(target: ast.expr) -> ast.AST | None:
+    return target if isinstance(parent(target), ast.withitem) else assigned_value(target)
+
+
+@remembered
+def _streams_of(program: Program, connection: ast.Call) -> list[ast.expr]:
+    """Where its values go. Followed forward, they are also found behind the abstract method of a base class."""
+    found: list[ast.expr] = []
+    for manager in onward(program, connection):
+        holder, taker = parent(manager), call_taking(manager)
+        if taker and last_name(taker.func) == "enter_async_context":
+            found += onward(program, taker)
+        elif isinstance(holder, ast.withitem) and holder.optional_vars:
+            target = holder.optional_vars
+            reads = [use for use in uses(last_name(target), target) if target in reaching(use)]
+            found += [target, *onward(program, *reads)]
+    return found
 
 
 def _may_be_streams(value: Value) -> bool:

@@ -41,6 +41,8 @@ READING = _names(
     """
 )
 """These look at the world, and leave it as it is."""
+FETCHING = _names("httpx.get httpx.head httpx2.get httpx2.head requests.get requests.head")
+"""Each call of these reads over a connection of its own."""
 VARYING = _names(
     """
     datetime.datetime.now datetime.datetime.utcnow random secrets time.monotonic time.perf_counter time.time

@@ -29,7 +29,7 @@ from mcp_migrate.api import (
 )
 
 from ..usage.handlers import context_parameter, registrations_of
-from .libraries import is_among, is_pure, outside_names
+from .libraries import FETCHING, is_among, is_pure, outside_names
 from .writes import CACHES, change_to, changed_object, is_fresh, is_local, root_of
 
 IMMUTABLE = frozenset(
@@ -175,7 +175,7 @@ def _meant_by(program: Program, name: ast.expr) -> list[ast.AST] | None:
 def _is_safe_on_threads(program: Program, name: str) -> bool:
     if name.startswith("decimal."):  # Each thread has a precision of its own.
         return not program.mentioning("getcontext") and not program.mentioning("setcontext")
-    return is_pure(name)
+    return is_pure(name) or name in FETCHING
 
 
 @remembered

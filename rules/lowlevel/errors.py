@@ -35,6 +35,8 @@ from ..usage.common_names import MCP_ERROR
 from .signatures import type_
 
 BAD_REQUEST = {"builtins.ValueError", "builtins.LookupError", "builtins.FileNotFoundError"}
+NO_ERRORS = {"builtins.KeyboardInterrupt", "builtins.SystemExit", "asyncio.CancelledError"}
+"""v1 let these pass too."""
 
 
 class Failing(NamedTuple):
@@ -49,6 +51,8 @@ def failing(program: Program, functions: list[Callable], at: ast.AST, may_rewrit
     if any(_calls_unseen_code(program, function) for function in functions):
         return Failing([], ["Exception"])
     failures = [failure for failure in escaping(program, *functions) if _has_own_text(program, failure)]
+    if not module_of(at).is_test:
+        failures = [failure for failure in failures if not module_of(failure).is_test]
     rewritten = [_as_protocol_error(program, failure, functions) for failure in failures]
     if may_rewrite and all(rewritten):
         return Failing([edit for edit in rewritten if edit], [])
@@ -72,7 +76,7 @@ def _has_own_text(program: Program, failure: Failure) -> bool:
     classes = raised_classes(program, failure)
     if isinstance(failure, ast.Assert):
         return failure.msg is not None
-    if sdk.MCP_ERROR in classes:
+    if sdk.MCP_ERROR in classes or not NO_ERRORS.isdisjoint(classes):
         return False
     is_bare = not isinstance(failure.exc, ast.Call) or not (failure.exc.args or failure.exc.keywords)
     return not is_bare or "builtins.NotImplementedError" not in classes

@@ -57,7 +57,12 @@ URL_PARTS = (
     "encoded_string",
 )
 SESSION_METHODS = ("read_resource", "subscribe_resource", "unsubscribe_resource")
-ALREADY_NORMAL = re.compile(r"(?!(https?|wss?|ftp|file):)[a-z][a-z0-9+.-]*://[a-z0-9_-]+(/[\w-][\w.-]*)*", re.ASCII)
+SEGMENT = r"(/[\w-][\w.-]*)"
+ALREADY_NORMAL = re.compile(
+    rf"(?!(https?|wss?|ftp|file):)[a-z][a-z0-9+.-]*://[a-z0-9_-]+{SEGMENT}*"
+    rf"|(file://|https?://([a-z0-9]+\.)*[a-z]+){SEGMENT}+",
+    re.ASCII,
+)
 
 
 def _is_url(value: Value) -> bool:

@@ -54,7 +54,9 @@ def context_fastmcp(program: Program) -> Iterator[Finding]:
     yield from renamed_member(program, sdk.CONTEXT, "_fastmcp", "_mcp_server")
     makers = _context_makers(program)
     yield from renamed_keyword(program, makers, "fastmcp", "mcp_server")
-    yield from renamed_keyword(program, makers, "_fastmcp", "_mcp_server")
+    # The constructor ignores a private name on both majors.
+    unchecked = [call for call in makers if last_name(call.func) == "model_construct"]
+    yield from renamed_keyword(program, unchecked, "_fastmcp", "_mcp_server")
 
 
 def _has_context(program: Program) -> bool:

@@ -12,12 +12,15 @@ from mcp_migrate.api import (
     Edit,
     Finding,
     MoveImport,
+    Origin,
     Package,
     Program,
     RemoveItem,
     Rename,
     Replace,
+    Severity,
     Symbol,
+    assigned_targets,
     bound_name,
     call_taking,
     declarations,
@@ -27,6 +30,7 @@ from mcp_migrate.api import (
     module_of,
     named_on,
     occurrences,
+    onward,
     parent,
     remembered,
     spelt,
@@ -96,14 +100,29 @@ def findings(program: Program, rule: str) -> Iterator[Finding]:
         if to.path or to.code:
             shown = to.path or MARKER.sub(lambda marker: marker[2].rpartition(":")[2], to.code)
             edits = move(program, reference, to.path) if to.path else replace_uses(program, reference, to.code)
-            if edits is not None:
-                yield Finding(node, f"`{path}` does not exist on v2.", f"Write `{shown}`.", edits)
+            if edits is None:
+                continue
+            finding = Finding(node, f"`{path}` does not exist on v2.", f"Write `{shown}`.", edits)
+            if _may_mean_v1(program, reference):
+                finding.severity, finding.safe = Severity.WARNING, False
+            yield finding
         elif isinstance(node, ast.alias) and program.library.is_module(path) and _all_uses_move(program, reference):
             whole_package = not node.asname and isinstance(parent(node), ast.Import)
             edit = MoveImport(node, sdk.PACKAGE, "") if whole_package else RemoveItem(node)
             yield Finding(node, f"`{path}` does not exist on v2.", "Import its names from their new modules.", [edit])
         else:
             yield Finding(node, f"`{path}` does not exist on v2.", to.advice)
+
+
+def _may_mean_v1(program: Program, reference: Reference) -> bool:
+    """In a project for v2, a constant that holds an old path and that nothing loads may be there to recognise it."""
+    node = reference.node
+    if not isinstance(node, ast.Constant) or program.project_of(node).origin is not Origin.V2:
+        return False
+    if not assigned_targets(node) or not _is_mere_text(reference):
+        return False
+    takers = filter(None, map(call_taking, onward(program, node)))
+    return not any(last_name(call.func) in TAKE_A_PATH for call in takers)
 
 
 def _all_uses_move(program: Program, module: Reference) -> bool:

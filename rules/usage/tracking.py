@@ -4,16 +4,64 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import AddItem, Callable, Edit, Program, Replace, copy, keyword, last_name, parameters
+from mcp_migrate.api import (
+    AddItem,
+    Callable,
+    Edit,
+    Object,
+    Program,
+    Replace,
+    argument,
+    call_taking,
+    copy,
+    keyword,
+    last_name,
+    module_of,
+    onward,
+    parameters,
+    remembered,
+)
 
+from .. import sdk
 from .current_request import TRACK_REQUEST
+from .http_usage import servings
 from .servers import Server
+
+IN_MEMORY = (
+    "mcp.shared.memory.create_connected_server_and_client_session",
+    "mcp.client.client.Client",
+    "fastmcp.Client",
+)
 
 
 def tracking(program: Program, owners: list[Server]) -> list[Edit]:
     """Install the middleware that remembers the current request."""
-    constructions = (construction for server in owners for construction in server.constructions)
+    constructions = [call for server in owners for call in server.constructions if _may_get_requests(program, call)]
     return [_track(call) for call in constructions if _reaches_sdk(program, call) and not _is_tracked(program, call)]
+
+
+@remembered
+def _may_get_requests(program: Program, construction: ast.Call) -> bool:
+    """Many tests build a server only to take the tools out of it. No middleware runs there."""
+    if not module_of(construction).is_test or not program.is_instance(construction, sdk.SERVER):
+        return True
+    for server in _served(program):
+        sites = [value.site for value in program.origins(server) if isinstance(value, Object)]
+        is_traced = bool(sites) and all(isinstance(site, ast.Call) for site in sites)
+        if construction in sites or (module_of(server).is_test and not is_traced):
+            return True
+    takers = filter(None, map(call_taking, onward(program, construction)))
+    return any(not program.functions(call.func) and last_name(call.func) != "isinstance" for call in takers)
+
+
+@remembered
+def _served(program: Program) -> list[ast.expr]:
+    """The expressions whose server is started, or connected to in memory."""
+    found = [serving.access.value for _, serving in servings(program)]
+    found += [access.value for name in ("_mcp_server", "_lowlevel_server") for access in program.attributes(name)]
+    for call in (call for name in IN_MEMORY for call in program.calls_to(name)):
+        found += filter(None, [argument(call, "server", 0)])
+    return list(dict.fromkeys(found))
 
 
 def _is_tracked(program: Program, construction: ast.Call) -> bool:

@@ -86,3 +86,31 @@ def test_a_limit_that_cannot_be_raised_is_named_although_no_media_is_in_sight(pr
     manifest = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["mcp<2"]\n'
     left = project.write({"pyproject.toml": manifest, "link.py": code}).fix()
     assert [(each.rule, each.line) for each in left] == [("sse-event-cap", 3)]
+
+
+BEHIND_A_BASE = """
+import abc
+from contextlib import AbstractAsyncContextManager
+
+class Link(abc.ABC):
+    @abc.abstractmethod
+    def streams(self) -> AbstractAsyncContextManager[tuple]: ...
+
+    async def open(self, stack):
+        both = await stack.enter_async_context(self.streams())
+        read, write, *more = both
+        return ClientSession(read, write), more
+
+class Remote(Link):
+    def streams(self):
+        return streamablehttp_client("u", headers={})
+
+    async def once(self):
+        async with self.streams() as (read, write, _):
+            pass
+"""
+
+
+def test_a_session_id_that_a_base_class_takes_is_kept(project):
+    project.write({**V1, "link.py": "from mcp import ClientSession\n" + IMPORT + BEHIND_A_BASE}).fix()
+    assert "mcp-session-id" in everything(project)

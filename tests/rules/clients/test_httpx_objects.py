@@ -95,3 +95,34 @@ def test_a_logger_in_an_ini_file_is_named(project):
     settings = "[loggers]\nkeys = web\n\n[logger_web]\nqualname = httpx\nlevel = WARNING\n"
     project.write({"requirements.txt": "mcp<2\n", "link.py": f"{SSE}\nsse_client('u')\n", "logging.ini": settings})
     assert rules_of(project.fix()) == ["httpx-logger"]
+
+
+FACTORIES = """
+import httpx
+from typing import Protocol
+
+class Maker(Protocol):
+    def __call__(self, timeout: httpx.Timeout | None = None) -> httpx.AsyncClient: ...
+
+def plain(headers=None, timeout=None, auth=None):
+    return httpx.AsyncClient(timeout=timeout)
+
+def link(options: dict[str, Maker]):
+    return sse_client("u", httpx_client_factory=options.get("httpx_client_factory") or plain)
+
+def probe(make=plain):
+    return make(timeout=httpx.Timeout(7))
+
+def status():
+    return httpx.get("u", timeout=httpx.Timeout(9))
+"""
+
+
+def test_a_factory_moves_with_its_protocol_and_with_what_it_is_given(project):
+    elsewhere = "import httpx\n\nregister({'httpx_client_factory': lambda **options: httpx.AsyncClient()})\n"
+    project.write({**V1, "link.py": SSE + FACTORIES, "plugin.py": elsewhere}).fix()
+    after = project.read("link.py")
+    assert "timeout: httpx2.Timeout | None = None) -> httpx2.AsyncClient" in after
+    assert "make(timeout=httpx2.Timeout(7))" in after
+    assert 'httpx.get("u", timeout=httpx.Timeout(9))' in after
+    assert "httpx2.AsyncClient()" in project.read("plugin.py")

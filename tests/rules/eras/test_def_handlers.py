@@ -20,6 +20,7 @@ PURE = {
         "import logging\ndef make():\n    return logging.getLogger('a')\nlog = make()", "log.info(key)"
     ),
     "the clock": server("from datetime import datetime, timezone", "return datetime.now(timezone.utc).isoformat()"),
+    "a fetch": server("import requests", "return requests.get(key).text"),
     "a pure function": server("def twice(text):\n    return text * 2", "return twice(key)"),
     "an import inside": server("", "import json\n    return json.dumps(key)"),
     "a model": server(

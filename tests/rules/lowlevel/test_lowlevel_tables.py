@@ -56,3 +56,34 @@ def test_a_claim_that_there_are_handlers_asks_for_one(project, claim, handler, m
     assert project.fix() == []
     assert f'assert server.get_request_handler("{method}") is not None' in project.read("server.py")
     runpy.run_path(str(project.root / "server.py"))
+
+
+def test_what_only_a_test_raises_is_not_shown_to_clients(project):
+    code = """
+def meter(server: Server, inner):
+    async def counted(request):
+        return await inner(request)
+
+    server.request_handlers[types.PingRequest] = counted
+"""
+    test = (
+        "from server import meter, server\n\nasync def stop(request):\n    raise OSError('x')\n\nmeter(server, stop)\n"
+    )
+    project.write({"server.py": HEAD + code, "test_server.py": test}).fix()
+    assert "add_request_handler" in project.read("server.py")
+    assert "show_errors" not in project.read("server.py")
+
+
+def test_an_output_schema_of_the_projects_own_adds_no_check(project):
+    code = """
+@server.list_tools()
+async def tools():
+    return [types.Tool(name="a", inputSchema={"type": "object", "required": ["b"]})]
+
+@server.call_tool()
+async def call(name, arguments):
+    return []
+"""
+    project.write({"server.py": HEAD + code, "reports.py": "output_schema = {}\n"}).fix()
+    assert "check_arguments" in project.read("server.py")
+    assert "checked_output" not in project.read("server.py")

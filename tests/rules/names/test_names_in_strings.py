@@ -77,3 +77,10 @@ def test_build_files_follow(project, name, before, after):
 )
 def test_a_build_file_that_needs_more_than_a_name_is_reported(project, name, text):
     assert errors(project.write({**V1, name: text}).fix()) == [("named-in-build-file", name)]
+
+
+@pytest.mark.parametrize(("use", "severity"), [("text.count(OLD)", "warning"), ("__import__(OLD)", "error")])
+def test_on_v2_an_old_path_is_an_error_only_where_it_is_loaded(project, use, severity):
+    code = f'from mcp.server.mcpserver import MCPServer\n\nOLD = "mcp.server.fastmcp"\n{use}\n'
+    found = project.write({"requirements.txt": "mcp>=2.3,<3\n", "lint.py": code}).check()
+    assert [(each.rule, each.severity) for each in found] == [("fastmcp-module", severity)]

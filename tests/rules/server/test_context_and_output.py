@@ -25,6 +25,7 @@ def test_a_lifespan_context_is_a_dict_only_where_it_is_used_as_one(project, read
     [
         ("Mine.model_construct(_fastmcp=mcp)", "Mine.model_construct(_mcp_server=mcp)"),
         ("Mine(fastmcp=mcp)", "Mine(mcp_server=mcp)"),
+        ("Mine(_fastmcp=None)", "Mine(_fastmcp=None)"),
         ("Other.model_construct(_fastmcp=mcp)", "Other.model_construct(_fastmcp=mcp)"),
     ],
 )
@@ -62,3 +63,19 @@ def test_a_value_that_was_changed_is_still_decoded(project):
     body = "    name = name + suffix\n    return unquote(name)\n"
     code = f'from urllib.parse import unquote\n\n@mcp.resource("a://{{name}}")\nasync def read(name: str):\n{body}'
     assert body in fixed(project, code)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_tracked"),
+    [("server._tool_manager.list_tools()", False), ("connect(server)", True), ("harness.serve(server)", True)],
+)
+def test_only_a_test_server_that_gets_requests_remembers_them(project, use, is_tracked):
+    tools = "def add_to(mcp):\n    @mcp.resource('a://b')\n    async def who():\n        return mcp.get_context().request_id\n"
+    test = (
+        "import harness\nfrom mcp.server.fastmcp import FastMCP\nfrom server import add_to\n"
+        "from mcp.shared.memory import create_connected_server_and_client_session as connect\n\n"
+        f"def test_it():\n    server = FastMCP('t')\n    add_to(server)\n    {use}\n"
+    )
+    project.write({"server.py": f"{HEAD}{tools}add_to(mcp)\n", "test_server.py": test}).fix()
+    assert "middleware=[track_request]" in project.read("server.py")
+    assert ("track_request" in project.read("test_server.py")) is is_tracked
