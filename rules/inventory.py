@@ -108,13 +108,16 @@ def take_inventory(program: Program, project: Project) -> Inventory:
 
 class _Stocktaking:
     def __init__(self, program: Program, project: Project) -> None:
-        self.program, self.project = program, project
-        self.servers = [each for each in servers(program) if self.owns(each.site)]
-        self.servings = list({each.access: each for _, each in servings(program) if self.owns(each.access)}.values())
-        self.lowlevel = self.own([*program.calls_to(sdk.LOWLEVEL), *program.subclasses(sdk.LOWLEVEL)])
-        self.constructions = [call for each in self.servers for call in each.constructions]
-        self.constructions += (each for each in self.lowlevel if isinstance(each, ast.Call))
+        self.program = program
+        self.project = project
+        self.servers = [server for server in servers(program) if self.owns(server.site)]
+        by_access = {serving.access: serving for _, serving in servings(program) if self.owns(serving.access)}
+        self.servings = list(by_access.values())
+        self.apps = [serving.access for serving in self.servings if serving.access.attr.endswith("_app")]
+        self.lowlevel = self.made_of(sdk.LOWLEVEL)
         self.lowlevel_apps = self.own(program.method_calls(sdk.LOWLEVEL, "streamable_http_app"))
+        self.constructions = [call for server in self.servers for call in server.constructions]
+        self.constructions += [made for made in self.lowlevel if isinstance(made, ast.Call)]
 
     def owns(self, node: ast.AST) -> bool:
         module = module_of(node)
@@ -126,64 +129,83 @@ class _Stocktaking:
     def used(self, labels: dict[str, str]) -> set[str]:
         return {label for symbol, label in labels.items() if self.own(self.program.uses_of(symbol))}
 
+    def made_of(self, cls: str) -> list[ast.Call | ast.ClassDef]:
+        return self.own([*self.program.calls_to(cls), *self.program.subclasses(cls)])
+
     def inventory(self) -> Inventory:
-        program = self.program
-        registered = [each for each in handlers(program) if self.owns(each.registration)]
-        tools = [function for each in registered if each.kind == "tool" for function in each.functions]
-        lowlevel_handlers = list(self.lowlevel_handlers())
-        tools += (function for name, functions in lowlevel_handlers if name == "call_tool" for function in functions)
-        apps = [each for each in self.servings if each.access.attr.endswith("_app")]
-        counts = {
-            "servers": len(self.servers) + len(self.lowlevel),
-            **{
-                f"{kind}s": sum(max(len(each.functions), 1) for each in registered if each.kind == kind)
-                for kind in ("tool", "resource", "prompt")
-            },
-            "lowlevel_handlers": len(lowlevel_handlers),
-            "clients": sum(len(self.own([*program.calls_to(each), *program.subclasses(each)])) for each in CLIENTS),
-            "mounted_apps": len(apps)
-            + len(self.lowlevel_apps)
-            + sum(len(self.own(program.calls_to(each))) for each in APP_PARTS),
-            **{label: self.count_reaching(tools, methods) for label, methods in BACK_CHANNEL.items()},
+        counts = self.counts()
+        serves = self.server_transports()
+        features = {
+            "server_transports": sorted(serves),
+            "client_transports": sorted(self.used(CLIENT_TRANSPORTS)),
+            "oauth": sorted(self.used(OAUTH)),
         }
-        serves = self.used(SERVER_TRANSPORTS).union(
-            *map(self.transports_of, self.servings), [HTTP] * bool(self.lowlevel_apps)
-        )
-        connects = self.used(CLIENT_TRANSPORTS)
-        concerns = {
-            STICKY: serves & {SSE, AT_RUN_TIME} or (HTTP in serves and not self.is_stateless()),
-            HOST: serves & {SSE, HTTP, AT_RUN_TIME} and (self.servings or self.lowlevel_apps),
-            BODY: serves & {SSE, HTTP, AT_RUN_TIME},
-            LIFESPAN: serves & {HTTP, AT_RUN_TIME} and any(keyword(each, "lifespan") for each in self.constructions),
-            MOUNTED: self.lowlevel_apps or any(each.access.attr == "streamable_http_app" for each in apps),
-            MODERN_CLIENTS: any(counts[label] for label in BACK_CHANNEL),
-        }
-        return Inventory(
-            counts,
-            {
-                "server_transports": sorted(serves),
-                "client_transports": sorted(connects),
-                "oauth": sorted(self.used(OAUTH)),
-            },
-            [point for point, applies in concerns.items() if applies],
-            _requirements(self.project),
-            exposing(program, self.project, is_application=bool(serves)),
-        )
+        checkpoints = list(self.http_checkpoints(serves))
+        if any(counts[label] for label in BACK_CHANNEL):
+            checkpoints.append(MODERN_CLIENTS)
+        exposed = exposing(self.program, self.project, is_application=bool(serves))
+        return Inventory(counts, features, checkpoints, _requirements(self.project), exposed)
+
+    def counts(self) -> dict[str, int]:
+        counts = {"servers": len(self.servers) + len(self.lowlevel), "tools": 0, "resources": 0, "prompts": 0}
+        tools: list[Callable] = []
+        for handler in handlers(self.program):
+            if handler.kind == "completion" or not self.owns(handler.registration):
+                continue
+            counts[f"{handler.kind}s"] += max(len(handler.functions), 1)
+            if handler.kind == "tool":
+                tools += handler.functions
+        counts["lowlevel_handlers"] = 0
+        for kind, functions in self.lowlevel_handlers():
+            counts["lowlevel_handlers"] += 1
+            if kind == "call_tool":
+                tools += functions
+        counts["clients"] = sum(len(self.made_of(cls)) for cls in CLIENTS)
+        assembled = self.own(call for part in APP_PARTS for call in self.program.calls_to(part))
+        counts["mounted_apps"] = len(self.apps) + len(self.lowlevel_apps) + len(assembled)
+        for label, methods in BACK_CHANNEL.items():
+            counts[label] = self.count_reaching(tools, methods)
+        return counts
+
+    def server_transports(self) -> set[str]:
+        found = self.used(SERVER_TRANSPORTS)
+        for serving in self.servings:
+            found |= self.transports_of(serving)
+        if self.lowlevel_apps:
+            found.add(HTTP)
+        return found
+
+    def http_checkpoints(self, serves: set[str]) -> Iterator[Checkpoint]:
+        if serves & {SSE, AT_RUN_TIME} or (HTTP in serves and not self.is_stateless()):
+            yield STICKY
+        if serves & {SSE, HTTP, AT_RUN_TIME}:
+            if self.servings or self.lowlevel_apps:
+                yield HOST
+            yield BODY
+        if serves & {HTTP, AT_RUN_TIME} and any(keyword(call, "lifespan") for call in self.constructions):
+            yield LIFESPAN
+        if self.lowlevel_apps or any(app.attr == "streamable_http_app" for app in self.apps):
+            yield MOUNTED
 
     def lowlevel_handlers(self) -> Iterator[tuple[str, list[Callable]]]:
         program = self.program
-        yield from ((each.kind, each.functions) for each in registrations(program) if self.owns(each.access.node))
+        for registration in registrations(program):
+            if self.owns(registration.access.node):
+                yield registration.kind, registration.functions
         for name in ("add_request_handler", "add_notification_handler"):
             for call in self.own(program.method_calls(sdk.LOWLEVEL, name)):
-                kind = "call_tool" if string_of(argument(call, "method", 0)) == METHODS["call_tool"].name else name
-                yield kind, program.functions(handler) if (handler := argument(call, "handler", 2)) else []
+                is_tool = string_of(argument(call, "method", 0)) == METHODS["call_tool"].name
+                handler = argument(call, "handler", 2)
+                functions = program.functions(handler) if handler else []
+                yield "call_tool" if is_tool else name, functions
         for table in ("request_handlers", "notification_handlers"):
-            entries = map(parent, self.own(program.members(sdk.LOWLEVEL, table)))
-            for value in (assigned_value(each) for each in entries if isinstance(each, ast.Subscript)):
-                yield from [(table, program.functions(value))] if value else ()
-        for given in (each for call in self.constructions for each in call.keywords):
-            if given.arg and given.arg.startswith("on_"):
-                yield given.arg.removeprefix("on_"), program.functions(given.value)
+            for entry in map(parent, self.own(program.members(sdk.LOWLEVEL, table))):
+                if isinstance(entry, ast.Subscript) and (value := assigned_value(entry)):
+                    yield table, program.functions(value)
+        for call in self.constructions:
+            for given in call.keywords:
+                if given.arg and given.arg.startswith("on_"):
+                    yield given.arg.removeprefix("on_"), program.functions(given.value)
 
     def transports_of(self, serving: Serving) -> set[str]:
         call = serving.call
@@ -193,33 +215,38 @@ class _Stocktaking:
             return {STDIO}
         given = call and argument(call, "transport", 0)
         names = self.program.constants(given) if given else None
-        return {TRANSPORT_NAMES.get(str(each), AT_RUN_TIME) for each in names or [None]}
+        if not names:
+            return {AT_RUN_TIME}
+        return {TRANSPORT_NAMES.get(str(name), AT_RUN_TIME) for name in names}
 
     def is_stateless(self) -> bool:
-        calls = [*self.constructions, *(each.call for each in self.servings), *self.lowlevel_apps]
+        calls = [*self.constructions, *(serving.call for serving in self.servings), *self.lowlevel_apps]
         calls += self.own(self.program.calls_to(sdk.SESSION_MANAGER))
         flags = [argument(call, name) for call in filter(None, calls) for name in ("stateless_http", "stateless")]
-        stated = [self.program.constants(each) == {True} for each in flags if each]
+        stated = [self.program.constants(flag) == {True} for flag in flags if flag]
         return len(stated) >= max(len(self.servers) + len(self.lowlevel), 1) and all(stated)
 
     def count_reaching(self, tools: list[Callable], methods: tuple[str, ...]) -> int:
-        program = self.program
-        requests = {
-            access
-            for name in methods
-            for access in program.attributes(name)
-            if program.is_instance(access.value, *ASKERS)
-            or (program.is_unknown(access.value) and last_name(access.value) in ("ctx", "context", "session"))
-        }
-        return sum(
-            any(not requests.isdisjoint(body_of(program, each)) for each in reach(program, tool))
-            for tool in (dict.fromkeys(tools) if requests else ())
-        )
+        requests = {access for name in methods for access in self.program.attributes(name) if self.asks(access.value)}
+        if not requests:
+            return 0
+        count = 0
+        for tool in dict.fromkeys(tools):
+            bodies = (body_of(self.program, function) for function in reach(self.program, tool))
+            if not all(map(requests.isdisjoint, bodies)):
+                count += 1
+        return count
+
+    def asks(self, receiver: ast.expr) -> bool:
+        if self.program.is_instance(receiver, *ASKERS):
+            return True
+        return self.program.is_unknown(receiver) and last_name(receiver) in ("ctx", "context", "session")
 
 
 def _requirements(project: Project) -> list[Requirement]:
-    return [
-        Requirement(each.manifest.file.path, each.text, Origin.V2 if versions.admits_major(2) else Origin.V1)
-        for each in declarations(project, sdk.PACKAGE, *INSTALLING)
-        if (versions := effective(project, each))
-    ]
+    found = []
+    for declared in declarations(project, sdk.PACKAGE, *INSTALLING):
+        if versions := effective(project, declared):
+            newest = Origin.V2 if versions.admits_major(2) else Origin.V1
+            found.append(Requirement(declared.manifest.file.path, declared.text, newest))
+    return found

@@ -24,6 +24,7 @@ from mcp_migrate.api import (
 from . import sdk
 from .origin import judge
 from .usage.declared import declared_origin
+from .usage.servers import instantiations
 
 PATH_TAKERS = ("Mount", "mount", "Route")
 
@@ -31,16 +32,16 @@ PATH_TAKERS = ("Mount", "mount", "Route")
 def find_launch(program: Program, project: Project) -> Launch:
     # A port that is half done still has v1 names, but can no longer be installed with v1.
     is_v1 = judge(program, project) is Origin.V1 and declared_origin(program, project) is not Origin.V2
-    high_level = _constructions(program, sdk.SERVER)
-    holders = {module_of(each) for each in (*high_level, *_constructions(program, sdk.LOWLEVEL))}
-    own = [each for each in project.modules if not each.is_test]
-    serving = [each for each in own if not holders.isdisjoint(_loaded_by(program, each))]
-    loaded = list(dict.fromkeys(module for each in serving for module in _loaded_by(program, each)))
+    high_level = instantiations(program, sdk.SERVER)
+    holders = {module_of(call) for call in (*high_level, *instantiations(program, sdk.LOWLEVEL))}
+    own = [module for module in project.modules if not module.is_test]
+    serving = [module for module in own if not holders.isdisjoint(_loaded_by(program, module))]
+    loaded = list(dict.fromkeys(module for start in serving for module in _loaded_by(program, start)))
     return Launch(
         is_v1=is_v1,
-        serving=[each.path for each in serving],
-        runnable=[each.path for each in serving if _runs_as_script(each)],
-        objects=_global_objects([each for each in high_level if module_of(each) in own]),
+        serving=[module.path for module in serving],
+        runnable=[module.path for module in serving if _runs_as_script(module)],
+        objects=_global_objects([call for call in high_level if module_of(call) in own]),
         http_paths=_endpoint_paths(program, serving, "streamable_http_path", "mcp"),
         sse_paths=_endpoint_paths(program, serving, "sse_path", "sse"),
         variables=_required_variables(loaded),
@@ -48,36 +49,37 @@ def find_launch(program: Program, project: Project) -> Launch:
     )
 
 
-def _constructions(program: Program, cls: str) -> list[ast.Call]:
-    return [*program.calls_to(cls), *(call for each in program.subclasses(cls) for call in program.constructions(each))]
-
-
 def _loaded_by(program: Program, start: Module) -> list[Module]:
     """The module, and every module of the project that it can import."""
-    found, imports = [start], program.imports
+    found = [start]
     for module in found:
-        stems = [imports.resolve(module, alias.name) for each in module.nodes(ast.Import) for alias in each.names]
-        for each in module.nodes(ast.ImportFrom):
-            if source := imports.source_of(module, each):
-                stems += [source, *(str(Path(source, alias.name)) for alias in each.names)]
-        for stem in filter(None, stems):
-            if (other := imports.module(stem)) and other not in found:
+        for stem in filter(None, _imported_stems(program, module)):
+            other = program.imports.module(stem)
+            if other and other not in found:
                 found.append(other)
     return found
 
 
+def _imported_stems(program: Program, module: Module) -> Iterator[str | None]:
+    for plain in module.nodes(ast.Import):
+        for alias in plain.names:
+            yield program.imports.resolve(module, alias.name)
+    for statement in module.nodes(ast.ImportFrom):
+        if source := program.imports.source_of(module, statement):
+            yield source
+            yield from (str(Path(source, alias.name)) for alias in statement.names)
+
+
 def _runs_as_script(module: Module) -> bool:
-    runs = (call_of(each) for each in module.attributes.get("run", ()))
-    return (
-        module.path.name == "__main__.py"
-        or "__main__" in module.strings
-        or any(call and not function_of(call) for call in runs)
-    )
+    if module.path.name == "__main__.py" or "__main__" in module.strings:
+        return True
+    runs = map(call_of, module.attributes.get("run", ()))
+    return any(call and not function_of(call) for call in runs)
 
 
 def _global_objects(calls: list[ast.Call]) -> list[tuple[Path, str]]:
-    targets = (each for call in calls if not function_of(call) for each in assigned_targets(call))
-    return [(module_of(each).path, each.id) for each in targets if isinstance(each, ast.Name)]
+    targets = (target for call in calls if not function_of(call) for target in assigned_targets(call))
+    return [(module_of(target).path, target.id) for target in targets if isinstance(target, ast.Name)]
 
 
 def _endpoint_paths(program: Program, modules: list[Module], setting: str, default: str) -> list[str]:

@@ -108,14 +108,20 @@ def _reads_v2_fields(program: Program, project: Project) -> bool:
 def _decisive(program: Program) -> set[ast.AST]:
     """The v1 names that outweigh v2's. One without a successor outlasts `fix`, and an optional one may never load."""
     old = set(only_in(program, "v1"))
-    named = (each for each in references(program) if each.node in old and not _needs_a_person(each.path))
-    return {each.node for each in named if not is_optional(each.node) and not is_shim(program, each.node)}
+    named = (
+        reference for reference in references(program) if reference.node in old and not _needs_a_person(reference.path)
+    )
+    return {
+        reference.node
+        for reference in named
+        if not is_optional(reference.node) and not is_shim(program, reference.node)
+    }
 
 
 @remembered
 def ported_files(program: Program) -> set[Module]:
     """Those that can only run on v2, whatever the rest of their project is written for."""
-    new = (each for each in v2_signs(program) if not is_optional(each) and not is_shim(program, each))
+    new = (sign for sign in v2_signs(program) if not is_optional(sign) and not is_shim(program, sign))
     return set(map(module_of, new)) - set(map(module_of, _decisive(program)))
 
 

@@ -61,7 +61,7 @@ def first_change(program: Program, pieces: Iterable[ast.AST]) -> ast.AST | None:
     """The first place among these pieces of code that is not shown to only read, by itself or through its callees."""
     for piece in pieces:
         for node in _evaluated(piece):
-            if _changes(program, node) or any(_has_change(program, each) for each in _run_by(program, node)):
+            if _changes(program, node) or any(_has_change(program, function) for function in _run_by(program, node)):
                 return node
     return None
 
@@ -76,19 +76,18 @@ def _evaluated(piece: ast.AST) -> Iterator[ast.AST]:
 
 def _run_by(program: Program, node: ast.AST) -> list[Callable]:
     if isinstance(node, ast.withitem):
-        classes = [cls for each in program.values(node.context_expr) for cls in program.classes_of(each)]
-        methods = (each for name in ENTER_AND_EXIT for each in program.bindings_in(classes, name))
-        return [each for each in methods if isinstance(each, FUNCTIONS)]
+        classes = [cls for value in program.values(node.context_expr) for cls in program.classes_of(value)]
+        methods = (method for name in ENTER_AND_EXIT for method in program.bindings_in(classes, name))
+        return [method for method in methods if isinstance(method, FUNCTIONS)]
     if not isinstance(node, ast.Call | ast.Attribute) or node in questions(program):
         return []
-    return [
-        each for each in callees(program, node) if not builds_request(program, each) and not _lists_tools(program, each)
-    ]
+    run = callees(program, node)
+    return [callee for callee in run if not builds_request(program, callee) and not _lists_tools(program, callee)]
 
 
 def _lists_tools(program: Program, function: Callable) -> bool:
     """A client may list the tools as often as it likes, so a check of the arguments may too."""
-    if any(each.method == "tools/list" and each.function is function for each in entries(program)):
+    if any(entry.method == "tools/list" and entry.function is function for entry in entries(program)):
         return True
     returns = getattr(function, "returns", None)
     return returns is not None and "mcp.types.ListToolsResult" in program.symbols(returns)
@@ -98,16 +97,16 @@ def _lists_tools(program: Program, function: Callable) -> bool:
 def builds_request(program: Program, function: Callable) -> bool:
     """Whether the function puts a question into the form in which a 2026-07-28 client gets it."""
     wanted = ("ElicitRequest", "CreateMessageRequest", "ListRootsRequest", "InputRequiredResult")
-    calls = (each for each in body_of(program, function) if isinstance(each, ast.Call))
+    calls = (node for node in body_of(program, function) if isinstance(node, ast.Call))
     return any(name.rpartition(".")[2] in wanted for call in calls for name in program.symbols(call.func))
 
 
 @remembered
 def _has_change(program: Program, function: Callable) -> bool:
     pending = [function]
-    for each in pending:
-        further = list(wrappers(program, each))
-        for node in body_of(program, each):
+    for reached in pending:
+        further = list(wrappers(program, reached))
+        for node in body_of(program, reached):
             if _changes(program, node):
                 return True
             further += _run_by(program, node)
@@ -133,9 +132,10 @@ def _only_reads(program: Program, call: ast.Call) -> bool:
     if names := program.symbols(call.func):
         return all(map(_is_harmless, names)) and not _writes_to_file(call) and not _calls_unknown(program, call)
     values = program.values(call.func)
-    if values and all(isinstance(each, Class) for each in values):
-        bases = (base for each in values if isinstance(each, Class) for base in program.lineage(each.node))
-        return all(_is_harmless(each) for each in bases if isinstance(each, str))
+    classes = [value.node for value in values if isinstance(value, Class)]
+    if classes and len(classes) == len(values):
+        bases = (base for cls in classes for base in program.lineage(cls))
+        return all(_is_harmless(base) for base in bases if isinstance(base, str))
     if sure_callees(program, call) and program.functions(call.func):
         return True
     if not isinstance(call.func, ast.Attribute):
@@ -147,18 +147,13 @@ def _only_reads(program: Program, call: ast.Call) -> bool:
 
 
 def _is_own_method(program: Program, call: ast.Call, name: str) -> bool:
-    return any(getattr(each, "name", "") == name and takes_self(each) for each in callees(program, call))
+    return any(getattr(callee, "name", "") == name and takes_self(callee) for callee in callees(program, call))
 
 
 def _is_harmless(name: str) -> bool:
-    is_error = name.endswith(("Error", "Exception"))
-    return (
-        is_pure(name)
-        or is_among(name, READING)
-        or is_error
-        or name.startswith((sdk.CONTEXT, "mcp.server.subscriptions."))
-        or sdk.is_protocol_type(name)
-    )
+    if is_pure(name) or is_among(name, READING) or sdk.is_protocol_type(name):
+        return True
+    return name.endswith(("Error", "Exception")) or name.startswith((sdk.CONTEXT, "mcp.server.subscriptions."))
 
 
 def _calls_unknown(program: Program, call: ast.Call) -> bool:
@@ -183,8 +178,10 @@ def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) 
         return not _may_be_queue(program, method.value) or bool(call.args)
     if method.attr == "replace":
         return len(call.args) > 1 or bool(call.keywords)
-    if method.attr in ("resolve", "search"):
-        return len(call.args) <= (method.attr == "search")
+    if method.attr == "resolve":  # Of a path.
+        return not call.args
+    if method.attr == "search":  # Of a pattern.
+        return len(call.args) <= 1
     if method.attr in ("execute", "fetch", "fetchrow", "fetchval") and call.args:
         return _is_query(program, call.args[0])
     return method.attr in ON_OWN_FILE and isinstance(method.value, ast.Name) and _is_opened_here(program, method.value)
@@ -193,28 +190,26 @@ def _method_only_reads(program: Program, call: ast.Call, method: ast.Attribute) 
 def _may_be_queue(program: Program, receiver: ast.expr) -> bool:
     if program.is_unknown(receiver):
         return bool(program.mentioning("Queue"))
-    values = program.values(receiver)
-    kinds = [each.kind for each in values if isinstance(each, Collection)]
-    kinds += [ast.unparse(each.node) for each in values if isinstance(each, Display)]
-    return any(
-        "queue" in str(kind).lower() for kind in (*kinds, *(cls for each in values for cls in program.classes_of(each)))
-    )
+    kinds: list[str] = []
+    for value in program.values(receiver):
+        kinds += map(str, program.classes_of(value))
+        if isinstance(value, Collection):
+            kinds.append(value.kind)
+        elif isinstance(value, Display):
+            kinds.append(ast.unparse(value.node))
+    return any("queue" in kind.lower() for kind in kinds)
 
 
 def _is_opened_here(program: Program, name: ast.Name) -> bool:
-    return is_local(name) and not any(isinstance(each, ast.arg) for each in program.definitions(name))
+    return is_local(name) and not any(isinstance(binding, ast.arg) for binding in program.definitions(name))
 
 
 def _is_query(program: Program, sql: ast.expr) -> bool:
     if isinstance(sql, ast.JoinedStr):
-        texts: set[object] | None = (
-            {" ".join(string_of(each) or "" for each in sql.values)}
-            if sql.values and string_of(sql.values[0])
-            else None
-        )
-    else:
-        texts = program.constants(sql)
-    return bool(texts) and all(isinstance(each, str) and QUERY.match(each) for each in texts or ())
+        parts = [string_of(part) or "" for part in sql.values]
+        return bool(parts and parts[0] and QUERY.match(" ".join(parts)))
+    texts = program.constants(sql) or set()
+    return bool(texts) and all(isinstance(text, str) and QUERY.match(text) for text in texts)
 
 
 def _opens_to_read(call: ast.Call) -> bool:
@@ -229,5 +224,5 @@ def is_forwarding(call: ast.Call) -> bool:
     """`function(*args, **kwargs)` in a decorator, which stands for the function that it wraps."""
     if not isinstance(call.func, ast.Name) or is_local(call.func):
         return False
-    owners = [each for each in ancestors(call) if isinstance(each, FUNCTIONS)][1:]
-    return any(each.args.args and each.args.args[0].arg == call.func.id for each in owners)
+    owners = [outer for outer in ancestors(call) if isinstance(outer, FUNCTIONS)][1:]
+    return any(outer.args.args and outer.args.args[0].arg == call.func.id for outer in owners)

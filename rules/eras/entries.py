@@ -12,7 +12,7 @@ from .. import sdk
 from ..usage.arguments import constructor_calls
 from ..usage.handlers import handlers
 from ..usage.registrations import METHODS, registrations
-from ..usage.servers import Server, servers
+from ..usage.servers import Server, instantiations, servers
 
 HIGH_LEVEL = {
     "tool": "tools/call",
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 @remembered
 def entries(program: Program) -> list[Entry]:
     found = [*_high_level(program), *_low_level(program)]
-    return [each for each in found if not module_of(each.registration).is_test]
+    return [entry for entry in found if not module_of(entry.registration).is_test]
 
 
 def _high_level(program: Program) -> Iterator[Entry]:
@@ -49,7 +49,7 @@ def _makers(program: Program, server: Server) -> list[ast.Call]:
         calls = [server.site]
     else:
         calls = [call for cls in server.classes for call in program.constructions(cls)]
-    return [each for each in calls if not module_of(each).is_test]
+    return [call for call in calls if not module_of(call).is_test]
 
 
 def _low_level(program: Program) -> Iterator[Entry]:
@@ -60,7 +60,10 @@ def _low_level(program: Program) -> Iterator[Entry]:
     for name in ("add_request_handler", "add_notification_handler"):
         for access in program.attributes(name):
             call = call_of(access)
-            if not call or not (method := argument(call, "method", 0)) or not (given := argument(call, "handler", 2)):
+            if not call:
+                continue
+            method, given = argument(call, "method", 0), argument(call, "handler", 2)
+            if not method or not given:
                 continue
             for function in program.functions(given):
                 for text in program.seen_constants(method):
@@ -68,22 +71,22 @@ def _low_level(program: Program) -> Iterator[Entry]:
     for call in constructor_calls(program, sdk.LOWLEVEL):
         for keyword in call.keywords:
             if endpoint := METHODS.get((keyword.arg or "").removeprefix("on_")):
-                yield from (Entry(endpoint.name, each, keyword, (call,)) for each in program.functions(keyword.value))
+                for function in program.functions(keyword.value):
+                    yield Entry(endpoint.name, function, keyword, (call,))
 
 
 def _made_by(program: Program, server: ast.expr) -> tuple[ast.Call, ...]:
     """If it cannot be traced, any server of the project may be meant."""
     known = all_servers(program)
-    sites = {each.site for each in program.origins(server) if isinstance(each, Object)}
-    return tuple(each for each in known if each in sites) or known
+    sites = {value.site for value in program.origins(server) if isinstance(value, Object)}
+    return tuple(call for call in known if call in sites) or known
 
 
 @remembered
 def all_servers(program: Program) -> tuple[ast.Call, ...]:
-    low = [*program.calls_to(sdk.LOWLEVEL)]
-    low += [call for cls in program.subclasses(sdk.LOWLEVEL) for call in program.constructions(cls)]
+    low = instantiations(program, sdk.LOWLEVEL)
     high = [call for server in servers(program) for call in _makers(program, server)]
-    return tuple(each for each in (*low, *high) if not module_of(each).is_test)
+    return tuple(call for call in (*low, *high) if not module_of(call).is_test)
 
 
 def variable_of(server: ast.Call) -> tuple[ast.stmt, ast.expr] | None:

@@ -74,35 +74,36 @@ def _is_beside_server(program: Program, module: Module) -> bool:
     if module.is_test or not all_servers(program) or "server/discover" in module.strings:
         return False
     is_client = any(module in program.mentioning(word) for word in ("ClientSession", "streamable_http_client"))
-    return not is_client or any(module_of(each) is module for each in all_servers(program))
+    return not is_client or any(module_of(server) is module for server in all_servers(program))
 
 
 def _matters(program: Program, choice: ast.stmt, branch: list[ast.stmt]) -> bool:
     """A client whose first request is turned away falls back to the handshake, and loses nothing."""
     if isinstance(choice, ast.If) and branch is choice.body and choice.orelse and _refuses(choice.orelse[-1]):
         return False
-    leaves = any(isinstance(node, ast.Return | ast.Raise) for each in branch for node in ast.walk(each))
+    leaves = any(isinstance(node, ast.Return | ast.Raise) for statement in branch for node in ast.walk(statement))
     return leaves or bool(first_change(program, branch))
 
 
 def _refuses(statement: ast.stmt) -> bool:
-    numbers = (each.value for each in ast.walk(statement) if isinstance(each, ast.Constant))
-    return isinstance(statement, ast.Return | ast.Raise) and any(each in range(400, 500) for each in numbers)
+    if not isinstance(statement, ast.Return | ast.Raise):
+        return False
+    return any(isinstance(node, ast.Constant) and node.value in range(400, 500) for node in ast.walk(statement))
 
 
 def _mentions(program: Program) -> Iterator[tuple[str, ast.expr]]:
     for method in ("initialize", INITIALIZED):
         for module in program.mentioning(method.rpartition("/")[2]):
             if any(f"{quote}{method}{quote}" in module.file.text for quote in "'\""):
-                yield from ((method, each) for each in module.strings.get(method, ()))
+                yield from ((method, place) for place in module.strings.get(method, ()))
     for method, cls in (("initialize", "InitializeRequest"), (INITIALIZED, "InitializedNotification")):
-        yield from ((method, each) for each in program.uses_of(f"mcp.types.{cls}"))
+        yield from ((method, place) for place in program.uses_of(f"mcp.types.{cls}"))
 
 
 def _branch_for(name: ast.expr) -> list[ast.stmt]:
     """The statements that run only if a message has this method."""
     test, statement = parent(name), statement_of(name)
-    if isinstance(test, ast.Tuple | ast.List | ast.Set) and all(_is_of_handshake(each) for each in test.elts):
+    if isinstance(test, ast.Tuple | ast.List | ast.Set) and all(map(_is_of_handshake, test.elts)):
         test = parent(test)
     if isinstance(test, ast.MatchValue) and isinstance(statement, ast.Match) and _is_about_method(statement.subject):
         return next(case.body for case in statement.cases if is_within(name, case))
@@ -152,11 +153,13 @@ def _is_of_handshake(method: ast.expr) -> bool:
 def _answers_it(program: Program, use: ast.expr) -> bool:
     """A project's own implementation of the protocol is not the SDK's concern."""
     function = function_of(use)
-    reached = reach(program, function, surely=True) if function else []
-    keys = (
-        key for each in reached for node in body_of(program, each) if isinstance(node, ast.Dict) for key in node.keys
-    )
-    return any(string_of(each) == "serverInfo" for each in keys)
+    if not function:
+        return False
+    for reached in reach(program, function, surely=True):
+        for node in body_of(program, reached):
+            if isinstance(node, ast.Dict) and "serverInfo" in map(string_of, node.keys):
+                return True
+    return False
 
 
 def _handlers(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
@@ -168,17 +171,18 @@ def _handlers(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
         if entry.method == INITIALIZED:
             yield INITIALIZED, entry.registration, bool(first_change(program, body_of(program, entry.function)))
         elif entry.method in INSTEAD and (kept := list(_kept_by(program, entry.function))):
-            yield entry.method, entry.function, any(_steers(program, each) for each in kept)
+            yield entry.method, entry.function, any(_steers(program, place) for place in kept)
 
 
 def _kept_by(program: Program, handler: Callable) -> Iterator[ast.expr]:
     """The variables and attributes in which the handler leaves something."""
-    for node in (each for function in reach(program, handler, surely=True) for each in body_of(program, function)):
-        changed = changed_object(node)
-        if isinstance(node, ast.Name) and not is_load(node) and not is_local(node):
-            yield node
-        elif changed and not is_fresh(program, changed):
-            yield node if isinstance(node, ast.Attribute | ast.Subscript) else changed
+    for function in reach(program, handler, surely=True):
+        for node in body_of(program, function):
+            changed = changed_object(node)
+            if isinstance(node, ast.Name) and not is_load(node) and not is_local(node):
+                yield node
+            elif changed and not is_fresh(program, changed):
+                yield node if isinstance(node, ast.Attribute | ast.Subscript) else changed
 
 
 def _steers(program: Program, kept: ast.expr) -> bool:
@@ -186,7 +190,7 @@ def _steers(program: Program, kept: ast.expr) -> bool:
     key = None
     while not isinstance(kept, ast.Name | ast.Attribute) and (holder := holder_of(kept)):
         key, kept = string_of(getattr(kept, "slice", None)), holder
-    starts = [each.function for each in entries(program) if each.method in (*INSTEAD, "resources/unsubscribe")]
+    starts = [entry.function for entry in entries(program) if entry.method in (*INSTEAD, "resources/unsubscribe")]
     own = reach(program, *starts, surely=True)
     for read in program.mentions(last_name(kept)):
         if module_of(read).is_test or function_of(read) in own:

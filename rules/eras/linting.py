@@ -26,7 +26,8 @@ def is_enabled(program: Program, node: ast.AST, code: str) -> bool:
 
 
 def _best_match(code: str, selectors: list[str]) -> int:
-    lengths = [len(each) for each in selectors if code.startswith(each) and len(each) >= len(code.rstrip("0123456789"))]
+    family = code.rstrip("0123456789")
+    lengths = [len(selector) for selector in selectors if code.startswith(selector) and len(selector) >= len(family)]
     return max(lengths, default=0 if "ALL" in selectors else -1)
 
 

@@ -17,7 +17,6 @@ from mcp_migrate.api import (
     Severity,
     alternatives,
     argument,
-    assigned_value,
     copy,
     function_of,
     handlers_around,
@@ -33,10 +32,12 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..templates import template
+from ..usage.arguments import add_keyword
 from ..usage.http_usage import http_servings
 from ..usage.questions import calls_of, deprecated_calls, first_log_call
 from ..usage.samples import HANDLER, SERVER
 from .entries import all_servers, variable_of
+from .writes import sole_value
 
 SUBSCRIPTIONS = "mcp.server.subscriptions"
 CHANGES = {
@@ -61,7 +62,7 @@ def change_notifications(program: Program) -> Iterator[Finding]:
     So the fix sends both. Where there is no `Context`, it publishes on a bus that the server listens to.
     """
     for call in calls_of(program, {sdk.SERVER_SESSION: tuple(CHANGES)}):
-        if not _is_published(program, call):
+        if not _is_published(call):
             yield Finding(
                 call,
                 "Clients that speak the 2026-07-28 protocol do not get this notification.",
@@ -71,10 +72,10 @@ def change_notifications(program: Program) -> Iterator[Finding]:
             )
 
 
-def _is_published(program: Program, call: ast.Call) -> bool:
+def _is_published(call: ast.Call) -> bool:
     function = function_of(call)
     names = CHANGES[last_name(call.func)]
-    return any(last_name(each) in names for each in ast.walk(function or call))
+    return any(last_name(node) in names for node in ast.walk(function or call))
 
 
 def _publish(program: Program, call: ast.Call) -> list[Edit]:
@@ -86,9 +87,9 @@ def _publish(program: Program, call: ast.Call) -> list[Edit]:
         return []
     method, event = CHANGES[call.func.attr]
     context = _context_of(program, call.func.value)
-    is_mocked = any(each.is_test for each in program.mentioning(call.func.attr))
+    is_mocked = any(module.is_test for module in program.mentioning(call.func.attr))
     # A Context that the project makes itself has no bus.
-    is_home_made = any(not module_of(each).is_test for each in program.calls_to(sdk.CONTEXT))
+    is_home_made = any(not module_of(made).is_test for made in program.calls_to(sdk.CONTEXT))
     if context and program.must_be(context, sdk.CONTEXT) and not is_mocked and not is_home_made:
         return [InsertAfter(statement, f"await {copy(context)}.{method}({copy(uri) if uri else ''})")]
     listening = [_listen(program, server) for server in all_servers(program)]
@@ -107,13 +108,13 @@ def _as_text(program: Program, uri: ast.expr) -> str:
 
 
 def _can_repeat(program: Program, value: ast.expr) -> bool:
-    calls = (each for each in ast.walk(value) if isinstance(each, ast.Call | ast.Await | ast.NamedExpr))
-    return all(isinstance(each, ast.Call) and program.symbols(each.func) & {sdk.URL, "builtins.str"} for each in calls)
+    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Await | ast.NamedExpr))
+    return all(isinstance(node, ast.Call) and program.symbols(node.func) & {sdk.URL, "builtins.str"} for node in calls)
 
 
 def _is_one_of_many(program: Program, session: ast.expr) -> bool:
     """A loop over the sessions that the project remembers has none of a 2026-era client to go over."""
-    return any(isinstance(statement_of(each), ast.For) for each in program.definitions(session))
+    return any(isinstance(statement_of(binding), ast.For) for binding in program.definitions(session))
 
 
 def _listen(program: Program, server: ast.Call) -> Edit | None:
@@ -122,7 +123,7 @@ def _listen(program: Program, server: ast.Call) -> Edit | None:
         return None
     bus = template("changes").helper("change_bus")
     if sdk.SERVER in program.symbols(server.func):
-        return AddItem(server, f"subscriptions={bus}", before=next((k for k in server.keywords if not k.arg), None))
+        return add_keyword(server, f"subscriptions={bus}")
     kept = variable_of(server)
     if not kept or not program.is_instance(server, sdk.LOWLEVEL):
         return None
@@ -135,8 +136,7 @@ def _listen(program: Program, server: ast.Call) -> Edit | None:
 def _context_of(program: Program, session: ast.expr) -> ast.expr | None:
     """The `ctx` of `ctx.session` and `ctx.request_context.session`, also through a variable of the same function."""
     if isinstance(session, ast.Name):
-        definitions = program.definitions(session)
-        value = assigned_value(definitions[0]) if len(definitions) == 1 else None
+        value = sole_value(program, session)
         return _context_of(program, value) if value and function_of(value) is function_of(session) else None
     if not isinstance(session, ast.Attribute) or session.attr != "session" or not is_plain(session.value):
         return None
@@ -158,11 +158,11 @@ def unrelated_progress(program: Program) -> Iterator[Finding]:
     Without `related_request_id` it went to a stream of its own, which those clients do not open.
     """
     calls = calls_of(program, {sdk.SERVER_SESSION: ("send_progress_notification",)})
-    unrelated = [each for each in calls if not argument(each, "related_request_id", 4) and not unpacked(each)]
-    if not unrelated or not (http_servings(program, "streamable_http")):
+    unrelated = [call for call in calls if not argument(call, "related_request_id", 4) and not unpacked(call)]
+    if not unrelated or not http_servings(program, "streamable_http"):
         return
     message = "Over HTTP, clients that speak the 2026-07-28 protocol do not get this progress."
-    has_no_stream = any(False not in program.seen_constants(each.value) for each in program.keywords("json_response"))
+    has_no_stream = any(False not in program.seen_constants(given.value) for given in program.keywords("json_response"))
     for call in unrelated:
         if has_no_stream:
             advice = "Turn `json_response` off, and pass `related_request_id`."
@@ -175,8 +175,9 @@ def _relate(program: Program, call: ast.Call) -> list[Edit]:
     assert isinstance(call.func, ast.Attribute)
     if context := _context_of(program, call.func.value):
         request = f"{copy(context)}.request_id"
-        is_text = program.is_instance(context, sdk.CONTEXT)
-        return [AddItem(call, f"related_request_id={request if is_text else f'str({request})'}")]
+        if not program.is_instance(context, sdk.CONTEXT):
+            request = f"str({request})"
+        return [AddItem(call, f"related_request_id={request}")]
     token = argument(call, "progress_token", 0)
     if not token or not is_plain(token) or _is_one_of_many(program, call.func.value):
         return []
@@ -195,13 +196,12 @@ def _relate(program: Program, call: ast.Call) -> list[Edit]:
 )
 def notify_after_close(program: Program) -> Iterator[Finding]:
     """A notification to a peer that has gone no longer raises, so code that prunes dead peers never runs."""
-    for handler in (
-        each for call in calls_of(program, {sdk.SERVER_SESSION: NOTIFICATIONS}) for each in handlers_around(call)
-    ):
-        if {last_name(each) for each in alternatives(handler.type)} & {"ClosedResourceError", "BrokenResourceError"}:
-            yield Finding(
-                handler, "On v2 sending to a closed connection raises nothing.", "Expire peers by age instead."
-            )
+    for call in calls_of(program, {sdk.SERVER_SESSION: NOTIFICATIONS}):
+        for handler in handlers_around(call):
+            caught = set(map(last_name, alternatives(handler.type)))
+            if caught & {"ClosedResourceError", "BrokenResourceError"}:
+                message = "On v2 sending to a closed connection raises nothing."
+                yield Finding(handler, message, "Expire peers by age instead.")
 
 
 @rule(

@@ -53,11 +53,9 @@ def keep_on_loop(program: Program, handler: Handler, function: Callable) -> list
     is_innermost = function.decorator_list[-1:] == [handler.registration]
     if _tests_take_handlers(program) and is_innermost:
         return [AddDecorator(function, _helper("back_on_loop"))]
-    if (
-        _tests_take_handlers(program)
-        or not only_the_server_calls(program, function)
-        or _is_looked_up(program, function)
-    ):
+    if _tests_take_handlers(program):
+        return wrap(program, handler)
+    if not only_the_server_calls(program, function) or _is_looked_up(program, function):
         return wrap(program, handler)
     if _may_be_async(program, function):
         return [MakeAsync(function)]
@@ -66,9 +64,8 @@ def keep_on_loop(program: Program, handler: Handler, function: Callable) -> list
 
 def wrap(program: Program, handler: Handler) -> list[Edit]:
     """Change the registration, and leave the function alone."""
-    are_plain = bool(handler.functions) and not any(
-        isinstance(each, ast.AsyncFunctionDef) for each in handler.functions
-    )
+    has_async = any(isinstance(function, ast.AsyncFunctionDef) for function in handler.functions)
+    are_plain = bool(handler.functions) and not has_async
     wrapper = _helper("back_on_loop" if are_plain and _tests_take_handlers(program) else "on_event_loop")
     if handler.given and handler.given is not handler.registration:
         return [Replace(handler.given, f"{wrapper}({copy(handler.given)})")]
@@ -83,7 +80,7 @@ def _helper(name: str) -> str:
 @remembered
 def _tests_take_handlers(program: Program) -> bool:
     """Whether tests call what was registered, out of the server's tables or a fake server. It has to stay a `def`."""
-    if any(module_of(each).is_test for each in program.attributes("fn")):
+    if any(module_of(access).is_test for access in program.attributes("fn")):
         return True
     for name in ("tool", "add_tool", "resource", "prompt"):
         for module in program.mentioning(name):
@@ -93,12 +90,12 @@ def _tests_take_handlers(program: Program) -> bool:
 
 
 def _fakes(module: Module, method: str) -> bool:
-    if any(isinstance(each, ast.FunctionDef) and takes_self(each) for each in module.definitions.get(method, ())):
+    if any(isinstance(node, ast.FunctionDef) and takes_self(node) for node in module.definitions.get(method, ())):
         return True
     for access in module.attributes.get(method, ()):
         if not is_load(access) or last_name(parent(access)) in ("side_effect", "return_value"):
             return True
-    return any(each.arg == method and isinstance(each.value, ast.Lambda) for each in module.nodes(ast.keyword))
+    return any(node.arg == method and isinstance(node.value, ast.Lambda) for node in module.nodes(ast.keyword))
 
 
 def _is_looked_up(program: Program, function: ast.FunctionDef) -> bool:
@@ -108,28 +105,28 @@ def _is_looked_up(program: Program, function: ast.FunctionDef) -> bool:
             continue
         if string_of(call.args[1]) == function.name:
             return True
-        owners = (each.stem for each in program.values(call.args[0]) if isinstance(each, Package))
+        owners = (value.stem for value in program.values(call.args[0]) if isinstance(value, Package))
         if not string_of(call.args[1]) and module_of(function) in map(program.imports.module, owners):
             return True
     return False
 
 
 def _may_be_async(program: Program, function: ast.FunctionDef) -> bool:
-    if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in body_of(program, function)):
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in body_of(program, function)):
         return False
     return not any(is_enabled(program, function, code) for code in _lint_if_async(program, function))
 
 
 def _lint_if_async(program: Program, function: ast.FunctionDef) -> Iterator[str]:
     yield "RUF029"
-    if any(each.arg == "timeout" for each in parameters(function)):
+    if any(parameter.arg == "timeout" for parameter in parameters(function)):
         yield "ASYNC109"
     for call in body_of(program, function):
         if not isinstance(call, ast.Call):
             continue
         names = set(program.symbols(call.func))
         if isinstance(call.func, ast.Attribute):
-            receivers = (each.cls for each in program.values(call.func.value) if isinstance(each, Object))
+            receivers = (value.cls for value in program.values(call.func.value) if isinstance(value, Object))
             names |= {f"{cls}.{call.func.attr}" for cls in receivers if isinstance(cls, str)}
         if last_name(call.func) == "open":
             names.add("pathlib.Path.open")

@@ -36,14 +36,14 @@ def _leading_to(inner: ast.AST, outer: ast.AST) -> Iterator[ast.AST]:
     elif isinstance(outer, ast.match_case):
         yield from filter(None, [outer.guard])
     elif isinstance(outer, ast.With | ast.AsyncWith):
-        yield from (each for each in outer.items if each is not inner)
+        yield from (item for item in outer.items if item is not inner)
     elif isinstance(outer, ast.Try):
         yield from outer.finalbody
         if inner not in outer.body:
             yield from outer.body
     elif isinstance(outer, ast.stmt | ast.expr) and not isinstance(outer, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        operands = (each for each in ast.iter_child_nodes(outer) if isinstance(each, ast.expr | ast.keyword))
-        yield from (each for each in operands if starts_at(each) < starts_at(inner))
+        operands = (child for child in ast.iter_child_nodes(outer) if isinstance(child, ast.expr | ast.keyword))
+        yield from (child for child in operands if starts_at(child) < starts_at(inner))
 
 
 def _earlier_turns(loop: ast.AST) -> Iterator[ast.AST]:
@@ -79,7 +79,9 @@ def _passed_through(block: list[ast.stmt]) -> Iterator[ast.AST]:
 
 def _leaves(block: list[ast.stmt]) -> bool:
     """Whether every way through the block ends the function."""
-    if not block or any(isinstance(node, ast.Break | ast.Continue) for each in block for node in ast.walk(each)):
+    if not block or any(
+        isinstance(node, ast.Break | ast.Continue) for statement in block for node in ast.walk(statement)
+    ):
         return False
     last = block[-1]
     if isinstance(last, ast.If):
@@ -89,7 +91,7 @@ def _leaves(block: list[ast.stmt]) -> bool:
 
 def _may_be_resumed(block: list[ast.stmt]) -> bool:
     """Whether an `except` around it lets the function go on after the block has failed half way."""
-    return any(not isinstance(each.body[-1], ast.Return | ast.Raise) for each in handlers_around(block[0]))
+    return any(not isinstance(handler.body[-1], ast.Return | ast.Raise) for handler in handlers_around(block[0]))
 
 
 def is_awaited(call: ast.Call) -> bool:

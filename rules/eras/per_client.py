@@ -46,9 +46,9 @@ def session_identity(program: Program) -> Iterator[Finding]:
 
     State that is keyed by it is silently lost between two calls, and a set of sessions grows without end.
     """
-    if not any(program.uses_of(each) for each in (sdk.CONTEXT, sdk.LOWLEVEL, sdk.SERVER)):
+    if not any(map(program.uses_of, (sdk.CONTEXT, sdk.LOWLEVEL, sdk.SERVER))):
         return
-    sessions = [each for each in program.attributes("session") if program.is_instance(each, sdk.SERVER_SESSION)]
+    sessions = [read for read in program.attributes("session") if program.is_instance(read, sdk.SERVER_SESSION)]
     reported = set()
     for use in program.in_order(onward(program, *sessions)):
         if (_is_key(use) or _holds_state(use)) and not module_of(use).is_test and function_of(use) not in reported:
@@ -78,7 +78,7 @@ def _is_key(use: ast.expr) -> bool:
 
 
 def _is_logged(use: ast.expr) -> bool:
-    return any(isinstance(each, ast.Call) and last_name(each.func) in LOGGING for each in ancestors(use))
+    return any(isinstance(outer, ast.Call) and last_name(outer.func) in LOGGING for outer in ancestors(use))
 
 
 @rule(
@@ -101,20 +101,19 @@ def session_id_header(program: Program) -> Iterator[Finding]:
         read = _read_by(name)
         derived = _derived_from(program, [read] if read else _matched_values(name))
         read = read or name
-        if any(_is_key(each) or _is_required(each) for each in derived):
+        if any(_is_key(use) or _is_required(use) for use in derived):
             yield Finding(read, f"{message}, so this cannot tell them apart.", ADVICE)
-        elif module_of(read) not in warned and any(_is_handed_on(each) and not _is_logged(each) for each in derived):
+        elif module_of(read) not in warned and any(_is_handed_on(use) and not _is_logged(use) for use in derived):
             warned.add(module_of(read))
             yield Finding(read, f"{message}.", "Check that nothing relies on it.", severity=Severity.WARNING)
 
 
 def _header_names(program: Program) -> Iterator[ast.expr]:
-    yield from (
-        each
-        for each in program.uses_of("mcp.server.streamable_http.MCP_SESSION_ID_HEADER")
-        if not module_of(each).is_test
-    )
-    for module in {each: None for word in ("session", "Session", "SESSION") for each in program.mentioning(word)}:
+    for use in program.uses_of("mcp.server.streamable_http.MCP_SESSION_ID_HEADER"):
+        if not module_of(use).is_test:
+            yield use
+    modules = (module for word in ("session", "Session", "SESSION") for module in program.mentioning(word))
+    for module in dict.fromkeys(modules):
         if module.is_test or HEADER not in module.file.text.lower():
             continue
         for constant in module.nodes(ast.Constant):
@@ -156,7 +155,7 @@ def _derived_from(program: Program, values: list[ast.expr]) -> list[ast.expr]:
     """Where they go, also as a part of a longer key, or by way of a context variable or the request's state."""
     found = onward(program, *values)
     for use in found:
-        found += [each for each in onward(program, *_made_from(program, use)) if each not in found]
+        found += [place for place in onward(program, *_made_from(program, use)) if place not in found]
     return found
 
 
@@ -171,8 +170,9 @@ def _made_from(program: Program, use: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(holder, ast.Call) and last_name(holder.func) in ("str", "next"):
         yield holder
     elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute) and holder.func.attr == "set":
-        readers = (parent(each) for each in program.mentions(last_name(holder.func.value)))
-        yield from (call for each in readers if each and last_name(each) == "get" and (call := call_of(each)))
+        methods = map(parent, program.mentions(last_name(holder.func.value)))
+        getters = [method for method in methods if method and last_name(method) == "get"]
+        yield from filter(None, map(call_of, getters))
 
 
 def _namesakes(program: Program, target: ast.AST) -> list[ast.expr]:

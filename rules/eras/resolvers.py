@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from itertools import chain
 
 from mcp_migrate.api import (
     AddItem,
@@ -55,32 +56,43 @@ def ask_by_resolver(program: Program, question: ast.Call) -> list[Edit]:
     if statement not in tool.body[:-1] or len(targets) != 1 or not isinstance(targets[0], ast.Name):
         return []
     answer = targets[0].id
-    opening = tool.body[bool(ast.get_docstring(tool)) : tool.body.index(statement)]
-    arguments = [*question.args, *(each for each in question.keywords if each.arg != "related_request_id")]
+    first = 1 if ast.get_docstring(tool) else 0
+    opening = tool.body[first : tool.body.index(statement)]
+    arguments = [*question.args, *(given for given in question.keywords if given.arg != "related_request_id")]
     moved: list[ast.AST] = [*opening, *arguments]
-    if len(bindings(answer, statement)) > 1 or not all(_is_only_for(each, moved) for each in opening):
+    if len(bindings(answer, statement)) > 1 or not all(_is_only_for(line, moved) for line in opening):
         return []
-    needed = [each for each in parameters(tool) if any(is_within(use, moved) for use in uses(each.arg, each))]
+    needed = [parameter for parameter in parameters(tool) if _is_used_in(parameter, moved)]
     request = _request(program, question, tool)
-    if not request or not all(_is_plain_argument(tool, each) for each in needed) or _has_comment(opening, statement):
+    if not request or _has_comment(opening, statement):
         return []
+    if not all(_is_plain_argument(tool, parameter) for parameter in needed):
+        return []
+
     marker, marker_type, answer_type = request
     name = fresh_name(f"ask_{tool.name.lstrip('_')}", tool)
-    signature = ", ".join(f"{each.arg}: {copy(each.annotation)}" if each.annotation else each.arg for each in needed)
-    lines = [*map(copy, opening), f"return {marker}({', '.join(map(copy, arguments))})"]
     keyword = "async def" if _reads_variables(program, moved) else "def"
-    resolver = f"{keyword} {name}({signature}) -> {marker_type}:\n" + indented("\n".join(lines))
+    head = f"{keyword} {name}({', '.join(map(_declared, needed))}) -> {marker_type}:\n"
+    body = [*map(copy, opening), f"return {marker}({', '.join(map(copy, arguments))})"]
     annotation = f"{imported('typing', 'Annotated')}[{answer_type}, {imported(MCPSERVER, 'Resolve')}({name})]"
-    optional = next((each for each in tool.args.args if default_of(tool, each)), None)
+    optional = next((parameter for parameter in tool.args.args if default_of(tool, parameter)), None)
     edits: list[Edit] = [
-        InsertBefore(tool, resolver + "\n\n"),
+        InsertBefore(tool, head + indented("\n".join(body)) + "\n\n"),
         AddItem(tool, f"{answer}: {annotation}", before=optional),
+        *map(Remove, [*opening, statement]),
     ]
-    edits += [Remove(each) for each in (*opening, statement)]
     context = context_parameter(program, tool)
-    if context and all(is_within(each, statement) for each in uses(context.arg, context)):
+    if context and all(is_within(use, statement) for use in uses(context.arg, context)):
         edits.append(RemoveItem(context))
     return edits
+
+
+def _is_used_in(parameter: ast.arg, code: list[ast.AST]) -> bool:
+    return any(is_within(use, code) for use in uses(parameter.arg, parameter))
+
+
+def _declared(parameter: ast.arg) -> str:
+    return f"{parameter.arg}: {copy(parameter.annotation)}" if parameter.annotation else parameter.arg
 
 
 def _may_gain_parameter(program: Program, tool: ast.AsyncFunctionDef, question: ast.Call) -> bool:
@@ -89,15 +101,15 @@ def _may_gain_parameter(program: Program, tool: ast.AsyncFunctionDef, question: 
         return False
     if tool.args.vararg or tool.args.kwarg or tool.args.posonlyargs:
         return False
-    if any(each.kind != "tool" for each in registrations_of(program)[tool]):
+    if any(handler.kind != "tool" for handler in registrations_of(program)[tool]):
         return False
-    if any(each.function is not tool for each in entries_reaching(program, question)):
+    if any(entry.function is not tool for entry in entries_reaching(program, question)):
         return False
-    if any(each is not question and function_of(each) in reached_by(program, tool) for each in questions(program)):
+    if any(other is not question and function_of(other) in reached_by(program, tool) for other in questions(program)):
         return False
-    if any(each.is_test for each in program.mentioning(last_name(question.func))):
+    if any(module.is_test for module in program.mentioning(last_name(question.func))):
         return False
-    awaits = [each for each in body_of(program, tool) if isinstance(each, ast.Await)]
+    awaits = [node for node in body_of(program, tool) if isinstance(node, ast.Await)]
     return len(awaits) > 1 or not is_enabled(program, tool, "RUF029")
 
 
@@ -108,7 +120,7 @@ def _is_only_for(statement: ast.stmt, moved: list[ast.AST]) -> bool:
     target = statement.targets[0]
     if not isinstance(target, ast.Name) or len(bindings(target.id, target)) > 1:
         return False
-    return all(is_within(each, moved) for each in uses(target.id, target))
+    return all(is_within(use, moved) for use in uses(target.id, target))
 
 
 def _has_comment(opening: list[ast.stmt], statement: ast.stmt) -> bool:
@@ -120,28 +132,21 @@ def _has_comment(opening: list[ast.stmt], statement: ast.stmt) -> bool:
 
 def _is_plain_argument(tool: ast.AsyncFunctionDef, parameter: ast.arg) -> bool:
     """A resolver gets an argument by its name on the wire."""
-    declared = filter(None, (parameter.annotation, default_of(tool, parameter)))
-    has_alias = any(
-        isinstance(node, ast.keyword) and "alias" in (node.arg or "") for each in declared for node in ast.walk(each)
-    )
-    return not has_alias and not parameter.arg.startswith("model_") and parameter.arg not in RENAMED_BY_SDK
+    for declared in filter(None, (parameter.annotation, default_of(tool, parameter))):
+        if any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in ast.walk(declared)):
+            return False
+    return not parameter.arg.startswith("model_") and parameter.arg not in RENAMED_BY_SDK
 
 
 def _request(program: Program, question: ast.Call, tool: ast.AsyncFunctionDef) -> tuple[str, str, str] | None:
     """The class that a resolver returns for this question, its annotation, and that of the answer."""
     kind = helper_for(program, question)
     if kind == "ask_model":
-        return (
-            imported(MCPSERVER, "Sample"),
-            imported(MCPSERVER, "Sample"),
-            imported("mcp.types", "CreateMessageResult"),
-        )
+        sample = imported(MCPSERVER, "Sample")
+        return sample, sample, imported("mcp.types", "CreateMessageResult")
     if kind == "ask_roots":
-        return (
-            imported(MCPSERVER, "ListRoots"),
-            imported(MCPSERVER, "ListRoots"),
-            imported("mcp.types", "ListRootsResult"),
-        )
+        list_roots = imported(MCPSERVER, "ListRoots")
+        return list_roots, list_roots, imported("mcp.types", "ListRootsResult")
     schema = argument(question, "schema", 1) if kind == "ask_user" else None
     if not schema or not _is_class_above(program, schema, tool):
         return None
@@ -154,16 +159,16 @@ def _is_class_above(program: Program, schema: ast.expr, tool: ast.AsyncFunctionD
     definitions = program.definitions(schema)
     if not isinstance(root, ast.Name) or len(definitions) != 1 or not isinstance(definitions[0], ast.ClassDef):
         return False
-    return all(starts_at(each) < starts_at(tool) for each in bindings(root.id, root))
+    return all(starts_at(binding) < starts_at(tool) for binding in bindings(root.id, root))
 
 
 def _reads_variables(program: Program, moved: list[ast.AST]) -> bool:
     """Whether it has to stay on the event loop. The SDK sends a `def` resolver to a thread."""
-    for node in (each for piece in moved for each in ast.walk(piece)):
+    for node in chain.from_iterable(map(ast.walk, moved)):
         if isinstance(node, ast.Await):
             return True
         if not isinstance(node, ast.Name) or is_local(node):
             continue
-        if any(not isinstance(each, ast.ClassDef | ast.alias) for each in program.definitions(node)):
+        if any(not isinstance(binding, ast.ClassDef | ast.alias) for binding in program.definitions(node)):
             return True
     return False

@@ -6,6 +6,7 @@ import ast
 
 from mcp_migrate.api import (
     AddItem,
+    Callable,
     Class,
     Display,
     Edit,
@@ -56,9 +57,9 @@ def helper_for(program: Program, question: ast.Call) -> str:
 def _by_schema(program: Program, schema: ast.expr | None) -> str:
     """A `Context` takes a class, and a session a dict."""
     values = program.values(schema) if schema else ()
-    if values and all(isinstance(each, Class) for each in values):
+    if values and all(isinstance(value, Class) for value in values):
         return "ask_user"
-    return "ask_form" if values and all(isinstance(each, Display) for each in values) else ""
+    return "ask_form" if values and all(isinstance(value, Display) for value in values) else ""
 
 
 def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
@@ -66,12 +67,12 @@ def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
     assert isinstance(question.func, ast.Attribute)
     name = helper_for(program, question)
     entries = entries_reaching(program, question)
-    if not name or not all(each.servers for each in entries):
+    if not name or not all(entry.servers for entry in entries):
         return []
     helper = template("asking").helper(name, **_direct_call(program, name))
     first = next(iter((*question.args, *question.keywords)), None)
     edits: list[Edit] = [Replace(question.func, helper), AddItem(question, copy(question.func.value), before=first)]
-    for server in dict.fromkeys(server for each in entries for server in each.servers):
+    for server in dict.fromkeys(server for entry in entries for server in entry.servers):
         installing = _install(program, server)
         if installing is None:
             return []
@@ -82,18 +83,20 @@ def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
 @remembered
 def _direct_call(program: Program, name: str) -> dict[str, str]:
     """The helper's call for a 2025 client, spelt as the project's own are."""
-    calls = [each for each in questions(program) if helper_for(program, each) == name]
+    calls = [call for call in questions(program) if helper_for(program, call) == name]
     positional = len(calls[0].args)
     wanted = PARAMETERS[name]
-    if name == "ask_form" and not any(len(each.args) > 2 or keyword(each, wanted[2]) for each in calls):
+    if name == "ask_form" and not any(len(call.args) > 2 or keyword(call, wanted[2]) for call in calls):
         wanted = wanted[:2]
-    arguments = ", ".join([*wanted[:positional], *(f"{each}={each}" for each in wanted[positional:])])
-    return {
-        "ask_user": {"ELICIT": f"ctx.elicit({arguments})"},
-        "ask_form": {"ELICIT_FORM": f"session.{last_name(calls[0].func)}({arguments})"},
-        "ask_model": {"CREATE_MESSAGE": f"session.create_message({arguments}, **options)"},
-        "ask_roots": {},
-    }[name]
+    by_keyword = [f"{parameter}={parameter}" for parameter in wanted[positional:]]
+    arguments = ", ".join([*wanted[:positional], *by_keyword])
+    if name == "ask_user":
+        return {"ELICIT": f"ctx.elicit({arguments})"}
+    if name == "ask_form":
+        return {"ELICIT_FORM": f"session.{last_name(calls[0].func)}({arguments})"}
+    if name == "ask_model":
+        return {"CREATE_MESSAGE": f"session.create_message({arguments}, **options)"}
+    return {}
 
 
 def _install(program: Program, server: ast.Call) -> list[Edit] | None:
@@ -104,12 +107,9 @@ def _install(program: Program, server: ast.Call) -> list[Edit] | None:
         return []
     if kept:
         statement, variable = kept
-        if any(
-            isinstance(each, ast.Expr)
-            and _ends_rounds(program, each)
-            and ast.unparse(each).startswith(f"{ast.unparse(variable)}.")
-            for each in block_of(statement)
-        ):
+        calls = (line for line in block_of(statement) if isinstance(line, ast.Expr))
+        on_server = f"{ast.unparse(variable)}."
+        if any(_ends_rounds(program, call) and ast.unparse(call).startswith(on_server) for call in calls):
             return []
         return [InsertAfter(statement, f"{copy(variable)}.middleware.append({middleware})")]
     if sdk.SERVER not in program.symbols(server.func):
@@ -121,19 +121,28 @@ def _install(program: Program, server: ast.Call) -> list[Edit] | None:
 
 def _ends_rounds(program: Program, code: ast.AST) -> bool:
     """Whether it names middleware that catches an exception which is no `Exception`."""
-    functions = (each for node in ast.walk(code) if isinstance(node, ast.Name) for each in program.functions(node))
-    handlers = (node for each in functions for node in body_of(program, each) if isinstance(node, ast.ExceptHandler))
-    caught = (cls for each in handlers for cls in caught_classes(program, each) if isinstance(cls, ast.ClassDef))
-    return any(last_name(base) == "BaseException" for cls in caught for base in cls.bases)
+    names = (node for node in ast.walk(code) if isinstance(node, ast.Name))
+    return any(_catches_own_signal(program, function) for name in names for function in program.functions(name))
+
+
+def _catches_own_signal(program: Program, function: Callable) -> bool:
+    for handler in body_of(program, function):
+        if not isinstance(handler, ast.ExceptHandler):
+            continue
+        for cls in caught_classes(program, handler):
+            if isinstance(cls, ast.ClassDef) and "BaseException" in map(last_name, cls.bases):
+                return True
+    return False
 
 
 def _narrowed_fallbacks(program: Program, question: ast.Call) -> list[Edit]:
     """A bare `except` would take the end of a round for a client that cannot be asked."""
     edits: list[Edit] = []
-    for handler in (each for point in points_to(program, question) for each in handlers_around(point)):
-        if handler.type is None:
-            file, start, _ = span(handler)
-            edits.append(ReplaceText(Span(file, start, start + len("except")), "except Exception"))
-        elif last_name(handler.type) == "BaseException":
-            edits.append(Replace(handler.type, "Exception"))
+    for point in points_to(program, question):
+        for handler in handlers_around(point):
+            if handler.type is None:
+                file, start, _ = span(handler)
+                edits.append(ReplaceText(Span(file, start, start + len("except")), "except Exception"))
+            elif last_name(handler.type) == "BaseException":
+                edits.append(Replace(handler.type, "Exception"))
     return edits

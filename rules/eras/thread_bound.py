@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from mcp_migrate.api import (
     Callable,
     Program,
     ancestors,
     assigned_targets,
-    assigned_value,
     body_of,
     call_of,
     decorator_names,
@@ -29,21 +29,11 @@ from mcp_migrate.api import (
     unpacked,
 )
 
-from .writes import CACHES
+from .writes import CACHES, sole_value
 
 NEED_THE_LOOP = {
-    *(
-        f"asyncio.{name}"
-        for name in (
-            "get_event_loop",
-            "get_running_loop",
-            "create_task",
-            "ensure_future",
-            "current_task",
-            "all_tasks",
-            "Future",
-        )
-    ),
+    *("asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.create_task", "asyncio.ensure_future"),
+    *("asyncio.current_task", "asyncio.all_tasks", "asyncio.Future"),
     *("signal.signal", "signal.alarm", "signal.setitimer", "anyio.current_time", "anyio.get_current_task"),
 }
 RAISE_WITHOUT_LOOP = {"asyncio.get_running_loop", "asyncio.create_task"}
@@ -78,8 +68,8 @@ def bound_to_thread(program: Program, function: Callable) -> str:
 def fails_on_thread(program: Program, function: Callable) -> bool:
     """Whether it plainly asks for the running loop, or uses a connection that refuses other threads."""
     pending = [function]
-    for each in pending:
-        for call in (node for node in body_of(program, each) if isinstance(node, ast.Call)):
+    for reached in pending:
+        for call in (node for node in body_of(program, reached) if isinstance(node, ast.Call)):
             if program.symbols(call.func) & RAISE_WITHOUT_LOOP and not any(handlers_around(call)):
                 return True
             if isinstance(call.func, ast.Attribute) and _is_strict_connection(program, call.func.value):
@@ -91,8 +81,7 @@ def fails_on_thread(program: Program, function: Callable) -> bool:
 
 def _is_strict_connection(program: Program, value: ast.expr) -> bool:
     """One that sqlite3 made at import, with its check of the thread left on."""
-    definitions = program.definitions(value)
-    made = assigned_value(definitions[0]) if len(definitions) == 1 else None
+    made = sole_value(program, value)
     if not isinstance(made, ast.Call) or function_of(made) or keyword(made, "check_same_thread") or unpacked(made):
         return False
     return "sqlite3.connect" in program.symbols(made.func)
@@ -103,39 +92,40 @@ def _shared_objects(program: Program) -> dict[str, str]:
     """The names of the variables and attributes that hold something bound to a thread, and what that is."""
     found = {}
     for maker, what in BOUND_TO_THREAD.items():
-        for call in program.calls_to(maker) if program.mentioning(maker.partition(".")[0]) else ():
-            if maker in PER_THREAD_IN_MEMORY and not _is_in_memory(program, call):
-                continue
-            function = function_of(call)
-            if function and decorator_names(function) & CACHES and _is_returned(program, call, function):
-                found[function.name] = what
-            made = [
-                call,
-                *(
-                    call_of(each) or each
-                    for each, _ in (
-                        program.references(function) if function and _is_returned(program, call, function) else ()
-                    )
-                ),
-            ]
-            for target in (target for each in made for target in assigned_targets(each)):
-                if isinstance(target, ast.Attribute) or not _is_local(program, target):
-                    found[last_name(target)] = what
-            if isinstance(parent(call), ast.keyword) or (function and _is_yielded_by_lifespan(program, function)):
-                found["lifespan_context"] = what
+        if not program.mentioning(maker.partition(".")[0]):
+            continue
+        for call in program.calls_to(maker):
+            if maker not in PER_THREAD_IN_MEMORY or _is_in_memory(program, call):
+                found.update(dict.fromkeys(_kept_under(program, call), what))
     return found
 
 
+def _kept_under(program: Program, call: ast.Call) -> Iterator[str]:
+    """The names under which the call's result outlives the function that makes it."""
+    function = function_of(call)
+    results: list[ast.expr] = [call]
+    if function and _is_returned(program, call, function):
+        if decorator_names(function) & CACHES:
+            yield function.name
+        results += [call_of(reference) or reference for reference, _ in program.references(function)]
+    for result in results:
+        for target in assigned_targets(result):
+            if isinstance(target, ast.Attribute) or not _lasts_one_call(target):
+                yield last_name(target)
+    if isinstance(parent(call), ast.keyword) or (function and _is_yielded_by_lifespan(program, function)):
+        yield "lifespan_context"
+
+
 def _is_in_memory(program: Program, call: ast.Call) -> bool:
-    addresses = (text for each in call.args[:1] for text in spelt(program.tracing_flow, each))
-    return any(":memory:" in each or each.endswith("://") for each in addresses)
+    addresses = spelt(program.tracing_flow, call.args[0]) if call.args else ()
+    return any(":memory:" in address or address.endswith("://") for address in addresses)
 
 
 def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
     if all(map(_stays_put, onward(program, call))):
         return False
-    returned = (each.value for each in body_of(program, function) if isinstance(each, ast.Return) and each.value)
-    return any(getattr(value, "site", None) is call for each in returned for value in program.origins(each))
+    returned = (node.value for node in body_of(program, function) if isinstance(node, ast.Return) and node.value)
+    return any(getattr(value, "site", None) is call for result in returned for value in program.origins(result))
 
 
 def _stays_put(use: ast.expr) -> bool:
@@ -147,17 +137,18 @@ def _stays_put(use: ast.expr) -> bool:
 
 
 def _is_yielded_by_lifespan(program: Program, function: Callable) -> bool:
-    return any(function in program.functions(each.value) for each in program.keywords("lifespan"))
+    return any(function in program.functions(given.value) for given in program.keywords("lifespan"))
 
 
-def _is_local(program: Program, target: ast.expr) -> bool:
-    """Whether the variable lives for one call only: no global, and no closure of a handler."""
-    scope, name = scope_of(target), last_name(target)
-    declared = any(isinstance(each, ast.Global | ast.Nonlocal) and name in each.names for each in ast.walk(scope))
-    captured = any(
-        scope in ancestors(each) and scope_of(each) is not scope for each in module_of(target).names.get(name, ())
-    )
-    return not isinstance(scope, ast.Module | ast.ClassDef) and not declared and not captured
+def _lasts_one_call(variable: ast.expr) -> bool:
+    """No global, and no closure of a handler."""
+    scope, name = scope_of(variable), last_name(variable)
+    if isinstance(scope, ast.Module | ast.ClassDef):
+        return False
+    if any(isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in ast.walk(scope)):
+        return False
+    namesakes = module_of(variable).names.get(name, ())
+    return not any(scope in ancestors(use) and scope_of(use) is not scope for use in namesakes)
 
 
 @remembered
@@ -165,17 +156,18 @@ def _bound_in(program: Program, function: Callable) -> str:
     """What in this function's own body needs the loop's thread, or nothing."""
     shared = _shared_objects(program)
     for node in body_of(program, function):
-        if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
-            if last_name(node) in shared and (
-                isinstance(node, ast.Attribute)
-                or not _is_local(program, node)
-                or scope_of(node) is not _binder(program, node)
-            ):
-                return shared[last_name(node)]
-            if last_name(node) in LOOP_NAMES and program.symbols(node) & NEED_THE_LOOP:
-                return "the running event loop" if "signal" not in last_name(node) else "the main thread"
+        if not isinstance(node, ast.Name | ast.Attribute) or not is_load(node):
+            continue
+        name = last_name(node)
+        if name in shared and not _is_own_variable(program, node):
+            return shared[name]
+        if name in LOOP_NAMES and program.symbols(node) & NEED_THE_LOOP:
+            return "the main thread" if "signal" in name else "the running event loop"
     return ""
 
 
-def _binder(program: Program, name: ast.expr) -> ast.AST | None:
-    return next(map(scope_of, program.definitions(name)), None)
+def _is_own_variable(program: Program, read: ast.expr) -> bool:
+    if not isinstance(read, ast.Name) or not _lasts_one_call(read):
+        return False
+    definitions = program.definitions(read)
+    return bool(definitions) and scope_of(definitions[0]) is scope_of(read)

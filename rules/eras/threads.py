@@ -51,9 +51,9 @@ def _plain_functions(program: Program) -> list[tuple[Handler, Callable]]:
         if handler.kind == "completion" or _is_wrapped_for_loop(program, handler):
             continue
         for function in handler.functions:
-            if not isinstance(function, ast.AsyncFunctionDef) and not _keep_to_loop(
-                program, wrappers(program, function)
-            ):
+            if isinstance(function, ast.AsyncFunctionDef):
+                continue
+            if not _keep_to_loop(program, wrappers(program, function)):
                 found.append((handler, function))
     return found
 
@@ -68,18 +68,19 @@ def _is_wrapped_for_loop(program: Program, handler: Handler) -> bool:
     makers = program.functions(wrapping.func)
     if wrapping is not handler.given:
         calls = (node for maker in makers for node in ast.walk(maker) if isinstance(node, ast.Call))
-        makers = [*makers, *(each for call in calls for each in program.functions(call.func) if not function_of(each))]
+        called = [function for call in calls for function in program.functions(call.func)]
+        makers = [*makers, *(function for function in called if not function_of(function))]
     inner = (node for maker in makers for node in ast.walk(maker) if node is not maker)
-    return _keep_to_loop(program, [each for each in inner if isinstance(each, FUNCTIONS)])
+    return _keep_to_loop(program, [node for node in inner if isinstance(node, FUNCTIONS)])
 
 
 def _keep_to_loop(program: Program, inner: list[Callable]) -> bool:
     """Whether one of these wrappers runs on the loop. A decorator with one of each kind picks the `def` for a `def`."""
-    plain = {function_of(each) for each in inner if isinstance(each, ast.FunctionDef) and each.args.kwarg}
-    if any(isinstance(each, ast.AsyncFunctionDef) and function_of(each) not in plain for each in inner):
+    plain = {function_of(wrapper) for wrapper in inner if isinstance(wrapper, ast.FunctionDef) and wrapper.args.kwarg}
+    if any(isinstance(wrapper, ast.AsyncFunctionDef) and function_of(wrapper) not in plain for wrapper in inner):
         return True
-    calls = (node for each in inner for node in body_of(program, each) if isinstance(node, ast.Call))
-    return any("anyio.from_thread.run_sync" in program.symbols(each.func) for each in calls)
+    calls = (node for wrapper in inner for node in body_of(program, wrapper) if isinstance(node, ast.Call))
+    return any("anyio.from_thread.run_sync" in program.symbols(call.func) for call in calls)
 
 
 @rule(
@@ -179,24 +180,25 @@ def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -
 def _changes_shared(program: Program, node: ast.AST) -> bool:
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
         return not is_local(node.target)
-    if isinstance(node, ast.Call) and last_name(node.func) in ("write_text", "write_bytes"):
-        changed = node.func.value if isinstance(node.func, ast.Attribute) else None
-    elif (
-        isinstance(node, ast.Call)
-        and last_name(node.func) == "open"
-        and "w" in (string_of(argument(node, "mode", 1)) or "")
-    ):
-        changed = argument(node, "file", 0)
-    else:
-        changed = changed_object(node)
+    changed = _written_file(node) or changed_object(node)
     root = root_of(changed) if changed else None
     if not isinstance(root, ast.Name) or is_local(root):
         return False
-    return any(isinstance(each, ast.Name) for each in program.definitions(root))
+    return any(isinstance(binding, ast.Name) for binding in program.definitions(root))
+
+
+def _written_file(node: ast.AST) -> ast.expr | None:
+    if not isinstance(node, ast.Call):
+        return None
+    if isinstance(node.func, ast.Attribute) and node.func.attr in ("write_text", "write_bytes"):
+        return node.func.value
+    if last_name(node.func) == "open" and "w" in (string_of(argument(node, "mode", 1)) or ""):
+        return argument(node, "file", 0)
+    return None
 
 
 def _is_locked(node: ast.AST) -> bool:
-    blocks = (each for each in ancestors(node) if isinstance(each, ast.With))
+    blocks = (outer for outer in ancestors(node) if isinstance(outer, ast.With))
     return any("lock" in span(item.context_expr).text.lower() for block in blocks for item in block.items)
 
 
@@ -229,9 +231,9 @@ def _may_be_handler(program: Program, function: ast.FunctionDef) -> bool:
         return False
     if decorator_names(function) & NO_HANDLERS:
         return False
-    if not any(isinstance(each, ast.Return) and each.value for each in body_of(program, function)):
+    if not any(isinstance(node, ast.Return) and node.value for node in body_of(program, function)):
         return False
-    mentions = [each for each in program.mentions(function.name) if not module_of(each).is_test]
+    mentions = [node for node in program.mentions(function.name) if not module_of(node).is_test]
     return not mentions or not all(map(call_of, mentions))
 
 
@@ -248,20 +250,14 @@ def sync_wrapper_coroutine(program: Program) -> Iterator[Finding]:
 
     The client gets `<coroutine object ...>` as its text. The fix registers it through a wrapper that awaits.
     """
-    for handler in (each for each in handlers(program) if each.kind in ("resource", "prompt")):
-        if _is_wrapped_for_loop(program, handler):
+    message = "On v2 nothing awaits this function, because its decorator returns a plain `def`."
+    advice = "Make the decorator's wrapper `async def`."
+    for handler in handlers(program):
+        if handler.kind not in ("resource", "prompt") or _is_wrapped_for_loop(program, handler):
             continue
         for function in handler.functions:
+            if not isinstance(function, ast.AsyncFunctionDef):
+                continue
             around = wrappers(program, function)
-            if (
-                isinstance(function, ast.AsyncFunctionDef)
-                and around
-                and not any(isinstance(each, ast.AsyncFunctionDef) for each in around)
-            ):
-                message = "On v2 nothing awaits this function, because its decorator returns a plain `def`."
-                yield Finding(
-                    function,
-                    message,
-                    "Make the decorator's wrapper `async def`.",
-                    keep_on_loop(program, handler, function),
-                )
+            if around and not any(isinstance(wrapper, ast.AsyncFunctionDef) for wrapper in around):
+                yield Finding(function, message, advice, keep_on_loop(program, handler, function))

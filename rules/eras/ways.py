@@ -6,7 +6,7 @@ A 2026-07-28 client answers by repeating its request, so all that leads to a que
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mcp_migrate.api import (
@@ -92,8 +92,8 @@ def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
     points, seen = [question], {question}
     for point in points:
         if owner := _owner(point):
-            around = (node for each in wrappers(program, owner) for node in body_of(program, each))
-            forwarding = [each for each in around if isinstance(each, ast.Call) and is_forwarding(each)]
+            around = (node for wrapper in wrappers(program, owner) for node in body_of(program, wrapper))
+            forwarding = [node for node in around if isinstance(node, ast.Call) and is_forwarding(node)]
             fresh = [call for call in (*callers.get(owner, ()), *forwarding) if call not in seen]
             points += fresh
             seen.update(fresh)
@@ -101,7 +101,7 @@ def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
 
 
 def _owner(point: ast.Call) -> Callable | None:
-    return next((each for each in ancestors(point) if isinstance(each, Callable)), None)
+    return next((outer for outer in ancestors(point) if isinstance(outer, Callable)), None)
 
 
 def obstacle_to_rounds(program: Program, question: ast.Call) -> Obstacle | None:
@@ -125,11 +125,13 @@ def _unseen_ways(program: Program, question: ast.Call, points: list[ast.Call]) -
         if program.symbols(point.func):
             yield point
         owner = _owner(point)
-        for reference, _ in program.references(owner) if owner else ():
+        if not owner:
+            continue
+        for reference, _ in program.references(owner):
             call = call_of(reference)
             if call and call not in points and not module_of(call).is_test and may_run(program, function_of(call)):
                 yield call
-    names = {getattr(each.function, "name", "") for each in entries_reaching(program, question)}
+    names = {getattr(entry.function, "name", "") for entry in entries_reaching(program, question)}
     for call in program.method_calls(sdk.SERVER, "call_tool"):
         is_in_handler = function_of(call) in _callers(program)
         if is_in_handler and (not call.args or string_of(call.args[0]) in (None, *names)):
@@ -139,9 +141,9 @@ def _unseen_ways(program: Program, question: ast.Call, points: list[ast.Call]) -
 @remembered
 def _overriding_calls(program: Program) -> list[ast.Call]:
     """`super().call_tool(...)` in a subclass of the server, around which every round passes."""
-    overrides = (each for server in servers(program) for each in server.overrides("call_tool"))
-    calls = (node for each in overrides for node in body_of(program, each) if isinstance(node, ast.Call))
-    return [each for each in calls if last_name(each.func) == "call_tool" and not module_of(each).is_test]
+    overrides = (method for server in servers(program) for method in server.overrides("call_tool"))
+    calls = (node for method in overrides for node in body_of(program, method) if isinstance(node, ast.Call))
+    return [call for call in calls if last_name(call.func) == "call_tool" and not module_of(call).is_test]
 
 
 def may_run(program: Program, function: Callable | None, seen: frozenset[Callable] = frozenset()) -> bool:
@@ -186,29 +188,35 @@ def _catcher(program: Program, point: ast.Call) -> ast.AST | None:
         if "builtins.BaseException" in caught_classes(program, handler) and not _is_narrowable(handler):
             return handler
     for outer in ancestors(point):
-        cleanup = [node for each in getattr(outer, "finalbody", ()) for node in ast.walk(each)]
-        managers = [node for each in getattr(outer, "items", ()) for node in ast.walk(each)]
-        leaving: list[ast.AST] = [each for each in cleanup if isinstance(each, ast.Return | ast.Break | ast.Continue)]
-        if found := leaving or [each for each in managers if last_name(each) == "BaseException"]:
-            return found[0]
+        for node in _walk(getattr(outer, "finalbody", ())):
+            if isinstance(node, ast.Return | ast.Break | ast.Continue):
+                return node
+        for node in _walk(getattr(outer, "items", ())):
+            if last_name(node) == "BaseException":
+                return node
     return None
+
+
+def _walk(pieces: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for piece in pieces:
+        yield from ast.walk(piece)
 
 
 def _is_narrowable(handler: ast.ExceptHandler) -> bool:
     """A fallback that was meant for failures, and not for cleaning up after a cancellation."""
     is_alone = handler.type is None or last_name(handler.type) == "BaseException"
-    return is_alone and not any(isinstance(each, ast.Raise) and not each.exc for each in ast.walk(handler))
+    return is_alone and not any(isinstance(node, ast.Raise) and not node.exc for node in ast.walk(handler))
 
 
 def _is_plain_call(program: Program, call: ast.Call) -> bool:
     """A call of a `def`, or one that only a name links to the question."""
-    return not any(isinstance(each, ast.AsyncFunctionDef) for each in callees(program, call)) and not is_forwarding(
-        call
-    )
+    if is_forwarding(call):
+        return False
+    return not any(isinstance(callee, ast.AsyncFunctionDef) for callee in callees(program, call))
 
 
 def _unknown_decorator(program: Program, function: Callable) -> ast.expr | None:
-    registrations = [each.registration for each in entries(program)]
+    registrations = [entry.registration for entry in entries(program)]
     decorators: list[ast.expr] = getattr(function, "decorator_list", [])
     for decorator in decorators:
         named = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -219,25 +227,22 @@ def _unknown_decorator(program: Program, function: Callable) -> ast.expr | None:
 
 def _varying(program: Program, before: list[ast.AST], point: ast.Call) -> Iterator[ast.Call]:
     """The calls for the time or for chance whose results may get into the question."""
-    for call in (each for piece in before for each in ast.walk(piece) if isinstance(each, ast.Call)):
-        if not _varies(program, call):
+    for call in _walk(before):
+        if not isinstance(call, ast.Call) or not _varies(program, call):
             continue
         reads: list[ast.expr] = [call]
         statement = statement_of(call)
-        if (
-            isinstance(statement, ast.Assign)
-            and isinstance(statement.targets[0], ast.Name)
-            and not is_within(point, statement)
-        ):
-            reads = [*uses(statement.targets[0].id, statement)]
-        if any(is_within(each, before) and not _is_side_use(each, point) for each in reads):
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else None
+        if isinstance(target, ast.Name) and not is_within(point, statement):
+            reads = [*uses(target.id, statement)]
+        if any(is_within(read, before) and not _is_side_use(read, point) for read in reads):
             yield call
 
 
 def _is_side_use(value: ast.expr, point: ast.Call) -> bool:
     """Whether it only goes into a log line or a comparison."""
     statement = statement_of(value)
-    if any(isinstance(each, ast.Compare) for each in ancestors(value)):
+    if any(isinstance(outer, ast.Compare) for outer in ancestors(value)):
         return True
     return isinstance(statement, ast.Expr) and not is_within(point, statement) and not changed_object(statement.value)
 
@@ -245,12 +250,10 @@ def _is_side_use(value: ast.expr, point: ast.Call) -> bool:
 def _varies(program: Program, call: ast.Call) -> bool:
     calls = [call]
     if not is_forwarding(call):
-        functions = reach(program, *sure_callees(program, call), surely=True)
-        returns = (
-            each for function in functions for each in body_of(program, function) if isinstance(each, ast.Return)
-        )
-        calls += [each for statement in returns for each in ast.walk(statement) if isinstance(each, ast.Call)]
-    return any(is_among(name, VARYING) for each in calls for name in program.symbols(each.func))
+        for function in reach(program, *sure_callees(program, call), surely=True):
+            returns = [node for node in body_of(program, function) if isinstance(node, ast.Return)]
+            calls += [node for node in _walk(returns) if isinstance(node, ast.Call)]
+    return any(is_among(name, VARYING) for made in calls for name in program.symbols(made.func))
 
 
 def _quoted(node: ast.AST) -> str:

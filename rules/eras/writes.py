@@ -6,6 +6,7 @@ import ast
 
 from mcp_migrate.api import (
     FUNCTIONS,
+    Callable,
     Class,
     Program,
     assigned_value,
@@ -93,14 +94,17 @@ def is_local(name: ast.Name) -> bool:
     """Whether the variable belongs to the function in which this use of it stands."""
     found = bindings(name.id, name)
     function = function_of(name)
-    if (
-        not found
-        or not function
-        or any(function_of(each) is not function and scope_of(each) is not function for each in found)
-    ):
+    if not found or not function:
         return False
-    declarations = (each for each in function.body if isinstance(each, ast.Global | ast.Nonlocal))
-    return not any(name.id in each.names for each in declarations)
+    if any(function_of(binding) is not function and scope_of(binding) is not function for binding in found):
+        return False
+    return not any(isinstance(line, ast.Global | ast.Nonlocal) and name.id in line.names for line in function.body)
+
+
+def sole_value(program: Program, variable: ast.expr) -> ast.expr | None:
+    """What is assigned to it, if that is its only definition."""
+    definitions = program.definitions(variable)
+    return assigned_value(definitions[0]) if len(definitions) == 1 else None
 
 
 def is_fresh(program: Program, value: ast.expr, seen: frozenset[ast.AST] = frozenset(), deep: bool = False) -> bool:
@@ -114,32 +118,37 @@ def is_fresh(program: Program, value: ast.expr, seen: frozenset[ast.AST] = froze
         return is_fresh(program, value.value, seen, deep)
     if isinstance(value, ast.IfExp | ast.BoolOp):
         choices = value.values if isinstance(value, ast.BoolOp) else [value.body, value.orelse]
-        return all(is_fresh(program, each, seen, deep) for each in choices)
+        return all(is_fresh(program, choice, seen, deep) for choice in choices)
     if isinstance(value, ast.Name):
-        return is_local(value) and all(_binds_fresh(program, each, seen, deep) for each in bindings(value.id, value))
+        if not is_local(value):
+            return False
+        return all(_binds_fresh(program, binding, seen, deep) for binding in bindings(value.id, value))
     if isinstance(value, ast.Call) and (functions := sure_callees(program, value)) and not _constructs(program, value):
-        returns = (
-            node for function in functions for node in body_of(program, function) if isinstance(node, ast.Return)
-        )
-        is_cached = any(decorator_names(function) & CACHES for function in functions)
-        return not is_cached and all(is_fresh(program, each.value, seen, deep) for each in returns if each.value)
+        return all(_returns_fresh(program, function, seen, deep) for function in functions)
     if not isinstance(value, (*CONTAINERS, ast.GeneratorExp)) and not _constructs(program, value):
         return False
-    held = (each for each in ast.walk(value) if isinstance(each, ast.Name) and is_load(each))
-    return not deep or all(_is_no_variable(program, each) or is_fresh(program, each, seen, deep) for each in held)
+    held = (node for node in ast.walk(value) if isinstance(node, ast.Name) and is_load(node))
+    return not deep or all(_is_no_variable(program, name) or is_fresh(program, name, seen, deep) for name in held)
+
+
+def _returns_fresh(program: Program, function: Callable, seen: frozenset[ast.AST], deep: bool) -> bool:
+    if decorator_names(function) & CACHES:
+        return False
+    results = (node.value for node in body_of(program, function) if isinstance(node, ast.Return))
+    return all(is_fresh(program, result, seen, deep) for result in results if result)
 
 
 def _is_no_variable(program: Program, name: ast.Name) -> bool:
-    return not any(isinstance(each, ast.Name | ast.arg) for each in program.definitions(name))
+    return not any(isinstance(binding, ast.Name | ast.arg) for binding in program.definitions(name))
 
 
 def _constructs(program: Program, call: ast.expr) -> bool:
     if not isinstance(call, ast.Call) or last_name(call.func) in PASSING_ON:
         return False
-    if last_name(call.func) in COPYING_METHODS or any(isinstance(each, Class) for each in program.values(call.func)):
+    if last_name(call.func) in COPYING_METHODS or any(isinstance(value, Class) for value in program.values(call.func)):
         return True
     names = program.symbols(call.func)
-    return bool(names) and all(is_pure(each) or is_among(each, READING) for each in names)
+    return bool(names) and all(is_pure(name) or is_among(name, READING) for name in names)
 
 
 def _binds_fresh(program: Program, binding: ast.AST, seen: frozenset[ast.AST], deep: bool) -> bool:

@@ -84,7 +84,9 @@ def looked_up_by_data(program: Program) -> Iterator[Finding]:
             continue
         if not isinstance(key, ast.Call) and not FROM_THE_MODEL.search(span(function_of(call) or call).text):
             message = "If this name comes from data and is in camelCase, v2's fields no longer have it."
-            yield Finding(key, message, "Convert it with `to_snake`.", [_to_snake(key)], False, Severity.WARNING)
+            yield Finding(
+                key, message, "Convert it with `to_snake`.", [_to_snake(key)], safe=False, severity=Severity.WARNING
+            )
 
 
 def _to_snake(key: ast.expr) -> Replace:

@@ -33,7 +33,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import unpacked_keywords
+from ..usage.arguments import add_keyword, unpacked_keywords
 from ..usage.evidence import is_foreign, is_from_v1
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types
@@ -58,21 +58,21 @@ def _has_renamed_field(cls: str) -> bool:
 
 def _sdk_classes(program: Program, values: Values) -> set[str]:
     """The protocol types that these values are, less the request's meta, which has a rule of its own."""
-    found = {next(filter(sdk.is_protocol_type, program.classes_of(each)), "") for each in values}
-    return {each for each in found if isinstance(each, str) and each and not each.endswith(".Meta")}
+    found = {next(filter(sdk.is_protocol_type, program.classes_of(value)), None) for value in values}
+    return {cls for cls in found if isinstance(cls, str) and not cls.endswith(".Meta")}
 
 
 def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
     """The protocol types in the fields of one of the project's own models."""
-    fields = (each for each in cls.body if isinstance(each, ast.AnnAssign) and last_name(each.target)[:1] != "_")
-    annotations = (each.annotation for each in fields if "ClassVar" not in ast.dump(each.annotation))
-    named = {
-        name
-        for annotation in annotations
-        for part in ast.walk(annotation)
-        if isinstance(part, ast.Name | ast.Attribute)
-        for name in program.symbols(part)
-    }
+    named = set()
+    for field in cls.body:
+        if not isinstance(field, ast.AnnAssign):
+            continue
+        if last_name(field.target).startswith("_") or "ClassVar" in ast.dump(field.annotation):
+            continue
+        for part in ast.walk(field.annotation):
+            if isinstance(part, ast.Name | ast.Attribute):
+                named |= program.symbols(part)
     return set(filter(sdk.is_protocol_type, named))
 
 
@@ -102,15 +102,14 @@ def model_dump(program: Program) -> Iterator[Finding]:
             if not takes_pydantics_keywords(program, dump):
                 yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True` where this dumps one of the SDK's types.")
             elif any(map(_has_aliases, own)):
-                yield Finding(
-                    dump.call, SNAKE_KEYS, "Pass `by_alias=True`. Mind the project's own aliases.", edits, False
-                )
+                advice = "Pass `by_alias=True`. Mind the project's own aliases."
+                yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
             else:
                 yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True`.", edits)
         elif _looks_like_the_sdks(program, dump):
             message = f"If this is one of the SDK's types: {SNAKE_KEYS.lower()}"
             edits = [_by_alias(program, dump.call)]
-            yield Finding(dump.call, message, "Pass `by_alias=True`.", edits, False, Severity.WARNING)
+            yield Finding(dump.call, message, "Pass `by_alias=True`.", edits, safe=False, severity=Severity.WARNING)
     for node, models in raw_dumps(program):
         fields = (field for cls in _sdk_classes(program, models) for field in sdk.v1().fields(cls))
         if not sdk.renamed_fields().keys().isdisjoint(fields):
@@ -160,7 +159,7 @@ def _by_alias(program: Program, call: ast.Call) -> Edit:
 def _with_default(program: Program, call: ast.Call, name: str, value: str) -> Edit:
     """A keyword that gives way to one in the call's `**mapping`, if that cannot be seen through."""
     if None not in unpacked_keywords(program, call):
-        return AddItem(call, f"{name}={value}", before=next((each for each in call.keywords if not each.arg), None))
+        return add_keyword(call, f"{name}={value}")
     mapping = unpacked(call)[-1]
     return Replace(mapping, f'{{"{name}": {value}, **{copy(mapping)}}}')
 
@@ -194,7 +193,8 @@ def dump_key(program: Program) -> Iterator[Finding]:
                 continue
             message = f"This reads `{read.name}` from a dump that has `{new}` on v2."
             advice = f"Write `{new}`, or dump with `by_alias=True`."
-            yield Finding(read.key, message, advice, [Rename(read.key, read.name, new)], _is_only(mapping, dump.call))
+            edits = [Rename(read.key, read.name, new)]
+            yield Finding(read.key, message, advice, edits, safe=_is_only(mapping, dump.call))
 
 
 def _is_tried_too(key: ast.expr, spelling: str) -> bool:

@@ -75,14 +75,14 @@ def mcp_error_ctor(program: Program) -> Iterator[Finding]:
         elif len(positionals(call)) == 1 and not call.keywords and _is_text(program, text := call.args[-1]):
             edits = [AddItem(call, imported("mcp.types", "INTERNAL_ERROR"), before=text)]
             message = "On v2 this raises TypeError. A bare text has failed since 1.2."
-            yield Finding(
-                call, message, "Pass a code before the text.", edits, runs_before(program, call, NEEDS_DATA_SINCE)
-            )
+            used_to_work = runs_before(program, call, NEEDS_DATA_SINCE)
+            yield Finding(call, message, "Pass a code before the text.", edits, safe=used_to_work)
 
 
 def _is_text(program: Program, node: ast.expr) -> bool:
-    constants = (each.value for each in program.values(node) if isinstance(each, Const))
-    return program.is_instance(node, "builtins.str") or any(isinstance(each, str) for each in constants)
+    return program.is_instance(node, "builtins.str") or any(
+        isinstance(value, Const) and isinstance(value.value, str) for value in program.values(node)
+    )
 
 
 @rule(
@@ -96,24 +96,33 @@ def mcp_error_wakes(program: Program) -> Iterator[Finding]:
 
     That is probably what was meant, but clients will see something else than before. Each file is reported once.
     """
-    made = (each for each in program.calls_to(sdk.MCP_ERROR) if len(each.args) + len(each.keywords) > 1)
-    woken = [each for each in made if not module_of(each).is_test and not runs_before(program, each, NEEDS_DATA_SINCE)]
-    for call in {module_of(each): each for each in reversed(woken)}.values():
+    reported = set()
+    for call in program.calls_to(sdk.MCP_ERROR):
+        module = module_of(call)
+        if len(call.args) + len(call.keywords) < 2 or module.is_test or module in reported:
+            continue
+        if runs_before(program, call, NEEDS_DATA_SINCE):
+            continue
+        reported.add(module)
         message = "On v1 this failed with TypeError; on v2 it makes the error that it describes."
         yield Finding(call, message, "Keep it, and the others in this file, if that is what you want.")
 
 
 def _unwrap(program: Program, call: ast.Call, data: ast.expr) -> list[Edit]:
-    if (
-        isinstance(data, ast.Call)
-        and sdk.ERROR_DATA in program.symbols(data.func)
-        and all(each.arg in PARTS for each in data.keywords)
-    ):
-        receiver = [AddItem(data, "self", before=next(iter(data.keywords), None))] * bool(named_base(call))
-        return [Replace(call, copy(data)), Replace(data.func, copy(call.func)), *receiver]
+    if isinstance(data, ast.Call) and _builds_data(program, data):
+        edits: list[Edit] = [Replace(call, copy(data)), Replace(data.func, copy(call.func))]
+        if named_base(call):
+            edits.append(AddItem(data, "self", before=next(iter(data.keywords), None)))
+        return edits
     if not is_super(getattr(call.func, "value", call)):
         return [Replace(call, f"{copy(call.func)}.from_error_data({copy(data)})")]
-    return [RemoveItem(item_of(data)), *(AddItem(call, f"{copy(data)}.{part}") for part in PARTS)] * is_plain(data)
+    if not is_plain(data):
+        return []
+    return [RemoveItem(item_of(data)), *(AddItem(call, f"{copy(data)}.{part}") for part in PARTS)]
+
+
+def _builds_data(program: Program, call: ast.Call) -> bool:
+    return sdk.ERROR_DATA in program.symbols(call.func) and all(given.arg in PARTS for given in call.keywords)
 
 
 @rule(
@@ -130,38 +139,31 @@ def mcp_error_subclass(program: Program) -> Iterator[Finding]:
     attribute, which makes it writable again.
     """
     for cls in program.subclasses(sdk.MCP_ERROR):
-        stores = (
-            each
-            for each in ast.walk(cls)
-            if isinstance(each, ast.Attribute) and each.attr in PARTS and not is_load(each)
-        )
-        for store in (each for each in stores if program.is_member(each, sdk.MCP_ERROR)):
+        for store in ast.walk(cls):
+            if not isinstance(store, ast.Attribute) or store.attr not in PARTS or is_load(store):
+                continue
+            if not program.is_member(store, sdk.MCP_ERROR):
+                continue
             statement = parent(store)
-            edits = (
-                [Remove(statement)]
-                if isinstance(statement, ast.Assign) and _repeats(program, store)
-                else _declare(program, cls, store.attr)
-            )
-            yield Finding(
-                store,
-                f"On v2 `{store.attr}` is a read-only property.",
-                "Drop the assignment, or use another name.",
-                edits,
-            )
+            if isinstance(statement, ast.Assign) and _repeats(program, store):
+                edits: list[Edit] = [Remove(statement)]
+            else:
+                edits = _declare(program, cls, store.attr)
+            message = f"On v2 `{store.attr}` is a read-only property."
+            yield Finding(store, message, "Drop the assignment, or use another name.", edits)
 
 
 def _repeats(program: Program, store: ast.Attribute) -> bool:
     """Whether the same value goes into the error's own constructor, and nothing reads the attribute first."""
     value, method = assigned_value(store), function_of(store)
-    built = [each for each in program.calls_to(sdk.ERROR_DATA) if method and is_within(each, method)]
-    given = [argument(each, store.attr) for each in built]
-    return bool(value and given) and all(
-        each and value and is_plain(each) and ast.dump(each) == ast.dump(value) for each in given
-    )
+    if not value or not method or not is_plain(value):
+        return False
+    passed = [argument(call, store.attr) for call in program.calls_to(sdk.ERROR_DATA) if is_within(call, method)]
+    return bool(passed) and all(given and ast.dump(given) == ast.dump(value) for given in passed)
 
 
 def _declare(program: Program, cls: ast.ClassDef, name: str) -> list[Edit]:
-    first = next(each for each in cls.body if not isinstance(each, ast.Expr))
+    first = next(statement for statement in cls.body if not isinstance(statement, ast.Expr))
     edits: list[Edit] = [InsertBefore(first, f"{name} = None\n")]
     if name == "message" and not program.defines(program.lineage(cls), "__str__"):
         edits.append(InsertAfter(cls.body[-1], "\ndef __str__(self) -> str:\n    return self.error.message"))

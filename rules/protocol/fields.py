@@ -31,8 +31,9 @@ def _unknown_keywords(program: Program) -> Iterator[tuple[ast.keyword, bool]]:
     """Each keyword that was no field on v1, with whether it is one now."""
     for cls in named_models(program):
         old = {*sdk.v1().fields(cls), "_meta", None} - {"meta"}
-        for given in (each for call in program.calls_to(cls) for each in call.keywords if each.arg not in old):
-            if (is_field := sdk.snake_case(given.arg or "") in sdk.v2().fields(cls)) or cls not in KEEP_EXTRAS:
+        for given in (given for call in program.calls_to(cls) for given in call.keywords if given.arg not in old):
+            is_field = sdk.snake_case(given.arg or "") in sdk.v2().fields(cls)
+            if is_field or cls not in KEEP_EXTRAS:
                 yield given, is_field
 
 
@@ -53,12 +54,13 @@ def extra_fields(program: Program) -> Iterator[Finding]:
         if not is_field:
             yield Finding(given, f"v2 drops `{given.arg}`, which is not a field of this type.", advice)
     for access in program.attributes("model_extra"):
-        if any(
-            sdk.is_protocol_type(cls) and cls not in KEEP_EXTRAS and not str(cls).endswith(".Meta")
-            for each in program.values(access.value)
-            for cls in program.classes_of(each)[:1]
-        ):
+        classes = (cls for value in program.values(access.value) for cls in program.classes_of(value)[:1])
+        if any(map(_drops_extras, classes)):
             yield Finding(access, "On v2 this type keeps no extra fields.", advice)
+
+
+def _drops_extras(cls: str | ast.ClassDef) -> bool:
+    return sdk.is_protocol_type(cls) and cls not in KEEP_EXTRAS and not str(cls).endswith(".Meta")
 
 
 @rule(

@@ -38,42 +38,51 @@ def as_dict(call: ast.Call) -> str:
 
 
 def is_faked(program: Program, node: ast.expr) -> bool:
-    return module_of(node).is_test and any(is_mock(each) or is_double(each) for each in program.values(node))
+    return module_of(node).is_test and any(is_mock(value) or is_double(value) for value in program.values(node))
 
 
 def doubles(program: Program, reads_meta: bool) -> Iterator[Finding]:
     """`reads_meta` says whether the project takes keys from the real one."""
-    entries: list[tuple[ast.Attribute, str]] = []
-    for meta in (each for each in program.attributes("meta") if reads_meta and module_of(each).is_test):
-        store = parent(meta)
-        if isinstance(store, ast.Attribute) and not is_load(store) and is_faked(program, meta):
-            entries.append((store, copy(meta)))
-    if any(
-        each.evidence is Evidence.SDK and not module_of(each.node).is_test
-        for each in accesses(program, "client_id", sdk.CONTEXT)
-    ):
-        stores = (
-            each for each in program.attributes("client_id") if not is_load(each) and _is_context(program, each.value)
-        )
-        entries += [(each, f"{copy(each.value)}.request_context.meta") for each in stores]
+    stores = dict(_stores_on_meta(program)) if reads_meta else {}
+    stores.update(_stores_of_client_id(program))
     started = set()
-    for store in program.in_order(each for each, _ in entries):
-        meta_code, statement, value = dict(entries)[store], parent(store), assigned_value(store)
-        owner = function_of(store), next(each.id for each in ast.walk(store) if isinstance(each, ast.Name))
-        if statement and value:
-            entry = (
-                f"[{key_for(store.attr)}] = {copy(value)}"
-                if owner in started
-                else f" = {{{key_for(store.attr)}: {copy(value)}}}"
-            )
-            started.add(owner)
-            yield Finding(store, MESSAGE, ADVICE, [Replace(statement, meta_code + entry)])
-    given = [assigned_value(each) for each in program.attributes("meta")] + [
-        each.value for each in program.keywords("meta")
-    ]
-    for made in given if reads_meta else ():
+    for store in program.in_order(stores):
+        statement, value = parent(store), assigned_value(store)
+        if not statement or not value:
+            continue
+        variable = next(node.id for node in ast.walk(store) if isinstance(node, ast.Name))
+        owner = function_of(store), variable
+        if owner in started:
+            code = f"{stores[store]}[{key_for(store.attr)}] = {copy(value)}"
+        else:
+            code = f"{stores[store]} = {{{key_for(store.attr)}: {copy(value)}}}"
+        started.add(owner)
+        yield Finding(store, MESSAGE, ADVICE, [Replace(statement, code)])
+    if not reads_meta:
+        return
+    assigned = map(assigned_value, program.attributes("meta"))
+    passed = [given.value for given in program.keywords("meta")]
+    for made in (*assigned, *passed):
         if isinstance(made, ast.Call) and is_faked(program, made) and not made.args:
             yield Finding(made, MESSAGE, ADVICE, [Replace(made, as_dict(made))])
+
+
+def _stores_on_meta(program: Program) -> Iterator[tuple[ast.Attribute, str]]:
+    """`double.meta.key = ...`, with the code for that `meta`."""
+    for meta in program.attributes("meta"):
+        store = parent(meta)
+        if isinstance(store, ast.Attribute) and not is_load(store) and is_faked(program, meta):
+            yield store, copy(meta)
+
+
+def _stores_of_client_id(program: Program) -> Iterator[tuple[ast.Attribute, str]]:
+    """`double.client_id = ...`, if the project reads the real one, which `fix` takes from the `meta`."""
+    reads = accesses(program, "client_id", sdk.CONTEXT)
+    if not any(read.evidence is Evidence.SDK and not module_of(read.node).is_test for read in reads):
+        return
+    for store in program.attributes("client_id"):
+        if not is_load(store) and _is_context(program, store.value):
+            yield store, f"{copy(store.value)}.request_context.meta"
 
 
 def _is_context(program: Program, node: ast.expr) -> bool:

@@ -138,21 +138,33 @@ def destination(path: str) -> Destination | None:
         return Destination(OWN_RULE[home])
     if sdk.exists(sdk.v2(), on_v2(path)):
         return Destination(RENAMED[name][1] if name in RENAMED else "fastmcp-module", on_v2(path))
-    if found := BY_DEFINITION.get(home) or next(
-        (to for text, to in BY_PATTERN.items() if re.search(text, path) or re.search(text, home)), None
-    ):
-        return found
-    if old := next((each for each in GONE_BEFORE_1_30 if f"{path}.".startswith(f"{each}.")), None):
-        moved = path.replace(old, GONE_BEFORE_1_30[old])
-        return (
-            Destination("old-1x-names", moved) if sdk.exists(sdk.v2(), moved) else REMOVED._replace(rule="old-1x-names")
-        )
+    if home in BY_DEFINITION:
+        return BY_DEFINITION[home]
+    for pattern, found in BY_PATTERN.items():
+        if re.search(pattern, path) or re.search(pattern, home):
+            return found
+    for old, new in GONE_BEFORE_1_30.items():
+        if f"{path}.".startswith(f"{old}."):
+            return _of_early_name(path.replace(old, new))
     if not sdk.exists(sdk.v1(), path):
         return UNKNOWN
     if home == path:
         return REMOVED
-    defined_at = V2_SPELLINGS.get(home) or on_v2(home) if sdk.v1().owns(home) else home
-    works = sdk.exists(sdk.v2(), defined_at) or (
-        not sdk.v1().owns(home) and not re.match(r"httpx|pydantic_settings", home)
-    )
+    return _of_incidental_import(home)
+
+
+def _of_early_name(moved: str) -> Destination:
+    if sdk.exists(sdk.v2(), moved):
+        return Destination("old-1x-names", moved)
+    return REMOVED._replace(rule="old-1x-names")
+
+
+def _of_incidental_import(home: str) -> Destination:
+    """For a name that a module of v1 had only because it imported it from `home`."""
+    if sdk.v1().owns(home):
+        defined_at = V2_SPELLINGS.get(home) or on_v2(home)
+        works = sdk.exists(sdk.v2(), defined_at)
+    else:
+        defined_at = home
+        works = not home.startswith(("httpx", "pydantic_settings"))  # v2 no longer installs those.
     return Destination("incidental-imports", defined_at) if works else REMOVED

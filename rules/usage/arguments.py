@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from mcp_migrate.api import (
     FUNCTIONS,
+    AddItem,
     Class,
     Const,
     Display,
@@ -65,14 +66,14 @@ def constructor_calls(program: Program, cls: str) -> list[ast.Call]:
 @remembered
 def indirect_constructions(program: Program, cls: str) -> list[tuple[ast.expr, ast.Call]]:
     """The calls of a parameter or table entry that holds the class, each with the expression that put it there."""
-    given = (each for each in program.uses_of(cls) if _is_handed_on(each))
-    found = ((each, call) for each in given for call in indirect_calls(program, each))
-    return [
-        (each, call)
-        for each, call in found
-        if call not in program.calls_to(cls)
-        and all(_builds(program, v, cls) for v in informative(program.values(call.func)))
-    ]
+    found = []
+    for use in filter(_is_handed_on, program.uses_of(cls)):
+        for call in indirect_calls(program, use):
+            if call in program.calls_to(cls):
+                continue
+            if all(_builds(program, callee, cls) for callee in informative(program.values(call.func))):
+                found.append((use, call))
+    return found
 
 
 def _is_handed_on(node: ast.expr) -> bool:
@@ -87,60 +88,79 @@ def _builds(program: Program, value: Value, cls: str) -> bool:
 
 
 def through_subclasses(program: Program, base: str, subclasses: list[ast.ClassDef] | None = None) -> list[ast.Call]:
+    if subclasses is None:
+        subclasses = program.subclasses(base)
     found = []
-    for cls in program.subclasses(base) if subclasses is None else subclasses:
+    for cls in subclasses:
         lineage = program.lineage(cls)
         if _passes_through(program, lineage, base):
             found += program.constructions(cls)
         for position, owner in enumerate(lineage[: lineage.index(base)], 1):
-            for call in _calls_upward(owner) if isinstance(owner, ast.ClassDef) else ():
+            for call in _calls_upward(owner):
                 named = isinstance(call.func, ast.Attribute) and named_base(call) and program.above(call.func)
-                found += [call] * _passes_through(program, named or lineage[position:], base)
+                if _passes_through(program, named or lineage[position:], base):
+                    found.append(call)
     return list(dict.fromkeys(found))
 
 
-def _calls_upward(cls: ast.ClassDef) -> list[ast.Call]:
-    accesses = (each for each in module_of(cls).attributes.get("__init__", ()) if is_super(each.value))
-    return [call for each in accesses if (call := call_of(each)) and enclosing(call, ast.ClassDef) is cls]
+def _calls_upward(cls: ast.AST | str | None) -> list[ast.Call]:
+    """The calls of `super().__init__` in one of the project's classes."""
+    if not isinstance(cls, ast.ClassDef):
+        return []
+    calls = (call_of(access) for access in module_of(cls).attributes.get("__init__", ()) if is_super(access.value))
+    return [call for call in calls if call and enclosing(call, ast.ClassDef) is cls]
 
 
 def _passes_through(program: Program, lineage: list[str | ast.ClassDef], base: str) -> bool:
     """Whether the arguments for the first of these classes reach the SDK's constructor as they are."""
-    between = program.bindings_in(lineage[: lineage.index(base)], "__init__") if base in lineage else [None]
-    return all(isinstance(each, FUNCTIONS) and _hands_up(each, base) for each in between)
+    if base not in lineage:
+        return False
+    between = program.bindings_in(lineage[: lineage.index(base)], "__init__")
+    return all(isinstance(method, FUNCTIONS) and _hands_up(method, base) for method in between)
 
 
 def _hands_up(method: FunctionNode, base: str) -> bool:
     """Keywords of its own and a leading `name` do not matter."""
+    if only_forwards(method):
+        return True
+    named = [parameter.arg for parameter in (*method.args.posonlyargs, *method.args.args)][1:]
+    if not method.args.vararg or named not in ([], ["name"]):
+        return False
     signature = sdk.v1().signature(base)
-    takes_ours = any(each.arg in signature["parameters"] for each in method.args.kwonlyargs) if signature else False
-    named = [each.arg for each in (*method.args.posonlyargs, *method.args.args)][1:]
-    if not (rest := method.args.vararg):
-        return only_forwards(method)
-    owner, own = parent(method), [*named, f"*{rest.arg}"]
-    upward = _calls_upward(owner) if isinstance(owner, ast.ClassDef) else []
-    in_order = all([*map(ast.unparse, positionals(each))] == own for each in upward)
-    return only_forwards(method) or (bool(upward) and in_order and not takes_ours and named in ([], ["name"]))
+    if signature and any(parameter.arg in signature["parameters"] for parameter in method.args.kwonlyargs):
+        return False
+    received = [*named, f"*{method.args.vararg.arg}"]
+    upward = _calls_upward(parent(method))
+    return bool(upward) and all(list(map(ast.unparse, positionals(call))) == received for call in upward)
 
 
 def beyond_the_name(call: ast.Call) -> ast.expr | None:
     """The second positional argument. A constructor's own `*args` is settled where it is called."""
-    second, method = next(iter(positionals(call)[1:]), None), function_of(call)
-    is_passed_up = isinstance(second, ast.Starred) and method and method.name == "__init__" and method.args.vararg
-    return None if is_passed_up and last_name(positionals(call)[0]) == "name" else second
+    given = positionals(call)
+    if len(given) < 2:
+        return None
+    if isinstance(given[1], ast.Starred) and last_name(given[0]) == "name":
+        method = function_of(call)
+        if method and method.name == "__init__" and method.args.vararg:
+            return None
+    return given[1]
 
 
 def bind(call: ast.Call, name: str, method: str | None = None) -> dict[str, ast.expr]:
     """The arguments that are written out, by the name of v1's parameter."""
-    written = takewhile(lambda each: not isinstance(each, ast.Starred), positionals(call))
-    return dict(zip(v1_positions(name, method), written, strict=False)) | {
-        k.arg: k.value for k in call.keywords if k.arg
-    }
+    written = takewhile(lambda given: not isinstance(given, ast.Starred), positionals(call))
+    by_position = dict(zip(v1_positions(name, method), written, strict=False))
+    return by_position | {given.arg: given.value for given in call.keywords if given.arg}
+
+
+def add_keyword(call: ast.Call, code: str) -> AddItem:
+    """Before any `**mapping`."""
+    return AddItem(call, code, before=next((given for given in call.keywords if not given.arg), None))
 
 
 def positionals_to_keywords(call: ast.Call, name: str, keep: int) -> list[Edit]:
     """Nothing if a `*args` hides which parameter an argument fills."""
-    if any(isinstance(each, ast.Starred) for each in call.args):
+    if any(isinstance(given, ast.Starred) for given in call.args):
         return []
     named = list(zip(v1_positions(name), positionals(call), strict=False))[keep:]
     return [Replace(value, f"{parameter}={copy(value)}") for parameter, value in named]
@@ -149,20 +169,22 @@ def positionals_to_keywords(call: ast.Call, name: str, keep: int) -> list[Edit]:
 def may_be_none(program: Program, node: ast.expr) -> bool:
     if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or):
         return may_be_none(program, node.values[-1])
-    for value in program.origins(node):
-        read = value.site if isinstance(value, Object) and value.cls in ENVIRONMENT_READS else None
-        if value == Const(None) or (
-            isinstance(read, ast.Call) and not read.keywords and (len(read.args) < 2 or is_none(read.args[1]))
-        ):
-            return True
-    return False
+    return any(value == Const(None) or _is_read_without_default(value) for value in program.origins(node))
+
+
+def _is_read_without_default(value: Value) -> bool:
+    if not isinstance(value, Object) or value.cls not in ENVIRONMENT_READS or not isinstance(value.site, ast.Call):
+        return False
+    read = value.site
+    return not read.keywords and (len(read.args) < 2 or is_none(read.args[1]))
 
 
 def unpacked_keywords(program: Program, call: ast.Call, seen: tuple[ast.AST, ...] = ()) -> Keywords:
     """The keywords that a call's `**mappings` can hold."""
     found: Keywords = {}
-    for mapping in (each.value for each in call.keywords if not each.arg):
-        _collect(program, mapping, found, seen)
+    for given in call.keywords:
+        if not given.arg:
+            _collect(program, given.value, found, seen)
     return found
 
 
@@ -175,64 +197,67 @@ def keys_of(program: Program, mapping: ast.expr) -> Keywords:
 
 def _collect(program: Program, mapping: ast.expr, found: Keywords, seen: tuple[ast.AST, ...]) -> None:
     if mapping in seen:
-        return None
+        return
     seen = (*seen, mapping)
-    forwarded = (
-        [each for each in reaching(mapping) if isinstance(each, ast.arg)] if isinstance(mapping, ast.Name) else []
-    )
-    function = parent(parent(forwarded[0]) or mapping) if forwarded else None
-    if isinstance(function, FUNCTIONS) and function.args.kwarg in forwarded and isinstance(mapping, ast.Name):
-        return _collect_forwarded(program, function, mapping, found, seen)
+    if isinstance(mapping, ast.Name) and (function := _owner_of_kwargs(mapping)):
+        _collect_forwarded(program, function, mapping, found, seen)
+        return
     for value in program.origins(mapping) - {Const(None)}:
         if not isinstance(value, Display) or isinstance(value.node, ast.DictComp):
             found.setdefault(None, []).append(mapping)
             continue
         for part in [value.node, *changes(program.tracing_flow, value)]:
             _collect_part(program, part, found, seen)
+
+
+def _owner_of_kwargs(name: ast.Name) -> FunctionNode | None:
+    """The function whose `**kwargs` this reads."""
+    for binding in reaching(name):
+        signature = parent(binding)
+        if isinstance(signature, ast.arguments) and signature.kwarg is binding:
+            function = parent(signature)
+            return function if isinstance(function, FUNCTIONS) else None
     return None
 
 
 def _collect_part(program: Program, part: ast.AST, found: Keywords, seen: tuple[ast.AST, ...]) -> None:
-    keys: list[ast.expr | None] = [part.slice] if isinstance(part, ast.Subscript) else []
+    keys: list[ast.expr] = []
     merged: list[ast.expr] = []
-    if isinstance(part, ast.Dict):
-        keys, merged = (
-            [key for key in part.keys if key],
-            [v for k, v in zip(part.keys, part.values, strict=True) if not k],
-        )
+    if isinstance(part, ast.Subscript):
+        keys = [part.slice]
+    elif isinstance(part, ast.Dict):
+        keys = [key for key in part.keys if key]
+        merged = [value for key, value in zip(part.keys, part.values, strict=True) if not key]
     elif isinstance(part, ast.Call) and last_name(part.func) == "setdefault":
-        keys = [*part.args[:1]]
+        keys = part.args[:1]
     elif isinstance(part, ast.Call):
-        merged = [*part.args, *(each.value for each in part.keywords if not each.arg)]
-        for given in (each for each in part.keywords if each.arg):
-            found.setdefault(given.arg, []).append(given)
-    for key in filter(None, keys):
+        merged = list(part.args)
+        for given in part.keywords:
+            if given.arg:
+                found.setdefault(given.arg, []).append(given)
+            else:
+                merged.append(given.value)
+    for key in keys:
         found.setdefault(string_of(key), []).append(key)
-    for each in merged:
-        _collect(program, each, found, seen)
+    for mapping in merged:
+        _collect(program, mapping, found, seen)
 
 
 def _collect_forwarded(
-    program: Program,
-    function: ast.FunctionDef | ast.AsyncFunctionDef,
-    mapping: ast.Name,
-    found: Keywords,
-    seen: tuple[ast.AST, ...],
+    program: Program, function: FunctionNode, mapping: ast.Name, found: Keywords, seen: tuple[ast.AST, ...]
 ) -> None:
     """What callers pass for a function's own `**kwargs`, and what the function adds to them."""
-    named, callers = {each.arg for each in parameters(function)}, program.invocations(function)
     for use in uses(mapping.id, mapping):
         holder = parent(use)
-        change = (
-            parent(holder) if isinstance(holder, ast.Attribute) and holder.attr in ("setdefault", "update") else holder
-        )
-        if (isinstance(change, ast.Subscript) and isinstance(change.ctx, ast.Store)) or (
-            change is not holder and not call_taking(use)
-        ):
-            _collect_part(program, change or use, found, seen)
+        if isinstance(holder, ast.Subscript) and isinstance(holder.ctx, ast.Store):
+            _collect_part(program, holder, found, seen)
+        elif isinstance(holder, ast.Attribute) and holder.attr in ("setdefault", "update"):
+            _collect_part(program, parent(holder) or holder, found, seen)
+    named = {parameter.arg for parameter in parameters(function)}
+    callers = program.invocations(function)
     for call, _ in callers:
-        passed = {each.arg: [each] for each in call.keywords if each.arg} | unpacked_keywords(program, call, seen)
-        for name, places in passed.items():
+        written: Keywords = {given.arg: [given] for given in call.keywords if given.arg}
+        for name, places in (written | unpacked_keywords(program, call, seen)).items():
             if name not in named:
                 found.setdefault(name, []).extend(places)
     if not callers:
@@ -243,25 +268,21 @@ def value_for(key: ast.AST) -> ast.expr | None:
     holder = parent(key)
     if isinstance(holder, ast.Dict) and key in holder.keys:
         return holder.values[holder.keys.index(key)]
-    return key.value if isinstance(key, ast.keyword) else assigned_value(holder) if holder else None
+    if isinstance(key, ast.keyword):
+        return key.value
+    return assigned_value(holder) if holder else None
 
 
 def all_arguments(program: Program, call: ast.Call, name: str, method: str | None = None) -> list[tuple[str, ast.expr]]:
     """Like `bind`, with the values that its `*sequence` and `**mappings` are seen to hold."""
-    names = v1_positions(name, method)
-    unpacked = (
-        (parameter, value_for(key)) for parameter, keys in unpacked_keywords(program, call).items() for key in keys
-    )
-    return [
-        *bind(call, name, method).items(),
-        *(
-            each
-            for given in _spread(program, positionals(call))
-            for each in zip(names, given, strict=False)
-            if each[1] not in call.args
-        ),
-        *((parameter, value) for parameter, value in unpacked if parameter and value),
-    ]
+    found = list(bind(call, name, method).items())
+    for spread in _spread(program, positionals(call)):
+        pairs = zip(v1_positions(name, method), spread, strict=False)
+        found += [(parameter, value) for parameter, value in pairs if value not in call.args]
+    for parameter, keys in unpacked_keywords(program, call).items():
+        if parameter:
+            found += [(parameter, value) for value in map(value_for, keys) if value]
+    return found
 
 
 def _spread(program: Program, given: list[ast.expr]) -> Iterator[list[ast.expr]]:
@@ -273,4 +294,4 @@ def _spread(program: Program, given: list[ast.expr]) -> Iterator[list[ast.expr]]
             yield [*given[:-1], *value.node.elts]
     function = function_of(last)
     if function and function.args.vararg in program.definitions(last.value):
-        yield from ([*given[:-1], *each.extra(function)] for each in program.invocations(function))
+        yield from ([*given[:-1], *caller.extra(function)] for caller in program.invocations(function))

@@ -18,8 +18,10 @@ DECORATORS = {
 def duck_type(program: Model, parameter: ast.arg) -> str | None:
     """A plugin's `register(server)` gives its server away by decorating with it."""
     for access in map(parent, uses(parameter.arg, parameter)):
-        call = call_of(access) if isinstance(access, ast.Attribute) and access.attr in DECORATORS else None
-        if isinstance(access, ast.Attribute) and call and (isinstance(parent(call), FUNCTIONS) or call_of(call)):
+        if not isinstance(access, ast.Attribute) or access.attr not in DECORATORS:
+            continue
+        call = call_of(access)
+        if call and (isinstance(parent(call), FUNCTIONS) or call_of(call)):
             cls = DECORATORS[access.attr]
             named = any(map(program.mentioning, program.library.spellings(cls)))
             return cls if named and not imports_module(program, "fastmcp") else None

@@ -15,6 +15,7 @@ from mcp_migrate.api import (
     Display,
     Edit,
     Finding,
+    Module,
     Object,
     Origin,
     Program,
@@ -28,6 +29,7 @@ from mcp_migrate.api import (
     is_load,
     is_super,
     is_vague,
+    keyword,
     last_name,
     module_of,
     named_on,
@@ -65,15 +67,14 @@ class Access(NamedTuple):
         if self.evidence is Evidence.MIXED:
             return Finding(self.node, message, "This value is only sometimes the SDK's: tell the cases apart.")
         if self.evidence is Evidence.GUESS:
-            return Finding(
-                self.node, message, f"If this value is the SDK's: {advice[0].lower()}{advice[1:]}", edits, False, doubt
-            )
+            advice = f"If this value is the SDK's: {advice[0].lower()}{advice[1:]}"
+            return Finding(self.node, message, advice, edits, safe=False, severity=doubt)
         return Finding(self.node, message, advice, edits)
 
 
 def is_from_v1(program: Program, node: ast.AST) -> bool:
     """Whether the node's project is known to be written for v1."""
-    return any(each.root == module_of(node).root and each.origin is Origin.V1 for each in program.projects)
+    return any(project.root == module_of(node).root and project.origin is Origin.V1 for project in program.projects)
 
 
 def is_double(value: Value) -> bool:
@@ -155,43 +156,47 @@ def _could_have(program: Program, value: Value, name: str, exclusive: bool) -> b
 @remembered
 def supplied_by_project(program: Program, name: str) -> bool:
     """Whether the project, outside its tests, gives some object of its own an attribute of this name."""
-    for module in (each for each in program.mentioning(name) if not each.is_test):
-        stores = (each for each in module.names.get(name, ()) if not is_load(each))
-        members = [each for each in (*stores, *module.definitions.get(name, ())) if _in_class_body(each)]
-        on_self = [
-            each for each in module.attributes.get(name, ()) if not is_load(each) and last_name(each.value) == "self"
-        ]
-        named = [each for each in module.nodes(ast.keyword) if each.arg == name and _makes_record(program, each)]
-        if members or on_self or named or f"--{name}" in module.strings:
-            return True
-    return False
+    return any(_supplies(program, module, name) for module in program.mentioning(name) if not module.is_test)
+
+
+def _supplies(program: Program, module: Module, name: str) -> bool:
+    stores = [node for node in module.names.get(name, ()) if not is_load(node)]
+    if any(map(_in_class_body, [*stores, *module.definitions.get(name, ())])):
+        return True
+    if any(not is_load(node) and last_name(node.value) == "self" for node in module.attributes.get(name, ())):
+        return True
+    if any(given.arg == name and _makes_record(program, given) for given in module.nodes(ast.keyword)):
+        return True
+    return f"--{name}" in module.strings
 
 
 def _in_class_body(node: ast.AST) -> bool:
     holder = parent(node)
-    return isinstance(holder, ast.ClassDef) or (
-        isinstance(holder, ast.stmt) and isinstance(parent(holder), ast.ClassDef)
-    )
+    if isinstance(holder, ast.ClassDef):
+        return True
+    return isinstance(holder, ast.stmt) and isinstance(parent(holder), ast.ClassDef)
 
 
 def _makes_record(program: Program, given: ast.keyword) -> bool:
     call = call_taking(given.value)
-    callees = program.values(call.func) if call else ()
-    outside = (each.name for each in callees if isinstance(each, Symbol) and not program.library.owns(each.name))
-    own = (each.node for each in callees if isinstance(each, Class))
-    return any(name.rpartition(".")[2][0].isupper() for name in outside) or any(
-        not any(map(sdk.is_protocol_type, program.lineage(cls))) for cls in own
-    )
+    if not call:
+        return False
+    for callee in program.values(call.func):
+        if isinstance(callee, Symbol) and not program.library.owns(callee.name):
+            if callee.name.rpartition(".")[2][0].isupper():
+                return True
+        elif isinstance(callee, Class) and not any(map(sdk.is_protocol_type, program.lineage(callee.node))):
+            return True
+    return False
 
 
 def all_accesses(program: Program, name: str, classes: Sequence[str], exclusive: bool) -> Iterator[Access]:
-    places: list[tuple[ast.Attribute | ast.Constant, ast.expr | None]] = [
-        (each, each.value) for each in program.attributes(name)
-    ]
-    places += [(each, named_on(each)) for each in program.strings(name)]
-    for node, receiver in places:
-        if receiver:
-            yield _judged(program, node, receiver, name, classes, exclusive)
+    attributes, texts = program.attributes(name), program.strings(name)
+    for attribute in attributes:
+        yield _judged(program, attribute, attribute.value, name, classes, exclusive)
+    for text in texts:
+        if receiver := named_on(text):
+            yield _judged(program, text, receiver, name, classes, exclusive)
 
 
 def computed_accesses(program: Program, name: str, cls: str) -> list[Access]:
@@ -228,7 +233,7 @@ def computed_lookups(program: Program, function: str) -> list[ast.Call]:
 def accesses(program: Program, name: str, *classes: str, exclusive: bool = False) -> list[Access]:
     """The accesses of an SDK member. Unknown receivers count only if `exclusive`: no other library has the name."""
     wanted = (Evidence.SDK, Evidence.MIXED, Evidence.GUESS) if exclusive else (Evidence.SDK, Evidence.MIXED)
-    return [each for each in all_accesses(program, name, classes, exclusive) if each.evidence in wanted]
+    return [access for access in all_accesses(program, name, classes, exclusive) if access.evidence in wanted]
 
 
 def renamed_member(program: Program, cls: str, old: str, new: str, exclusive: bool = False) -> Iterator[Finding]:
@@ -239,8 +244,9 @@ def renamed_member(program: Program, cls: str, old: str, new: str, exclusive: bo
 def renamed_keyword(program: Program, calls: Sequence[ast.Call], old: str, new: str) -> Iterator[Finding]:
     """Also as a key of a `**mapping`, which is only safe to rename if nothing else in its file spells that key."""
     message, advice = f"`{old}=` is `{new}=` on v2.", f"Write `{new}=`."
-    for given in (each for call in calls for each in call.keywords if each.arg == old):
-        yield Finding(given, message, advice, [Rename(given, old, new)])
+    for call in calls:
+        if given := keyword(call, old):
+            yield Finding(given, message, advice, [Rename(given, old, new)])
     keys = dict.fromkeys(key for call in calls for key in unpacked_keywords(program, call).get(old, ()))
     for key in keys:
         is_only_use = all(text in keys for text in module_of(key).strings.get(old, ()))

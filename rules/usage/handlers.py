@@ -42,25 +42,40 @@ class Handler(NamedTuple):
     servers: list[Server]
 
     def uri(self, program: Program) -> set[str]:
-        given = argument(self.registration, "uri", 0) if self.kind == "resource" else None
-        return {each for each in (program.constants(given) if given else None) or () if isinstance(each, str)}
+        given = argument(self.registration, "uri", 0)
+        if self.kind != "resource" or not given:
+            return set()
+        return {text for text in program.constants(given) or () if isinstance(text, str)}
 
 
 @remembered
 def handlers(program: Program) -> list[Handler]:
     if not program.uses_of(sdk.SERVER):
         return []
-    found = [each for kind in KINDS for each in _decorated(program, kind)]
+    found = [handler for kind in KINDS for handler in _decorated(program, kind)]
+    return [*found, *_added(program), *_wrapped(program)]
+
+
+def _added(program: Program) -> Iterator[Handler]:
     for access in program.attributes("add_tool"):
-        known = _is_server(program, access.value) or program.is_instance(access.value, sdk.TOOL_MANAGER)
-        if known and (call := call_of(access)) and (given := argument(call, "fn", 0)):
-            found.append(Handler("tool", call, given, program.functions(given), servers_of(program, access.value)))
+        if not _is_server(program, access.value) and not program.is_instance(access.value, sdk.TOOL_MANAGER):
+            continue
+        call = call_of(access)
+        if call and (given := argument(call, "fn", 0)):
+            yield Handler("tool", call, given, program.functions(given), servers_of(program, access.value))
+
+
+def _wrapped(program: Program) -> Iterator[Handler]:
+    """`Tool.from_function(function)` and its kin."""
     for cls, kind in WRAPPED_BY.items():
-        makers = [call_of(each) for each in program.attributes("from_function") if cls in program.symbols(each.value)]
-        for call in filter(None, [*makers, *(program.calls_to(cls) if kind == "resource" else ())]):
+        makers = [
+            call_of(maker) for maker in program.attributes("from_function") if cls in program.symbols(maker.value)
+        ]
+        if kind == "resource":
+            makers += program.calls_to(cls)
+        for call in filter(None, makers):
             if given := argument(call, "fn", 0):
-                found.append(Handler(kind, call, given, program.functions(given), servers_of(program, call)))
-    return found
+                yield Handler(kind, call, given, program.functions(given), servers_of(program, call))
 
 
 def _is_server(program: Program, receiver: ast.expr) -> bool:
@@ -76,9 +91,9 @@ def _decorated(program: Program, kind: str) -> Iterator[Handler]:
         if not call:
             continue
         decorated, applied = _decorated_by(call), call_of(call)
-        if not program.is_instance(access.value, sdk.SERVER) and not (
-            (decorated or applied) and _is_server(program, access.value)
-        ):
+        if not _is_server(program, access.value):
+            continue
+        if not decorated and not applied and not program.is_instance(access.value, sdk.SERVER):
             continue
         owners = servers_of(program, access.value)
         if decorated:
@@ -121,17 +136,18 @@ def _by_server(program: Program) -> dict[tuple[Server, str], list[Handler]]:
 def only_the_server_calls(program: Program, function: Callable) -> bool:
     """Whether its signature can change: nothing but its registrations refers to it, and nothing wraps it."""
     registered = registrations_of(program).get(function, [])
-    plain = all(
-        each in (handler.registration for handler in registered) for each in getattr(function, "decorator_list", ())
-    )
+    registrations = {handler.registration for handler in registered}
+    if not registered or not registrations.issuperset(getattr(function, "decorator_list", ())):
+        return False
     given = [handler.given for handler in registered]
-    return bool(registered) and plain and all(reference in given for reference, _ in program.references(function))
+    return all(reference in given for reference, _ in program.references(function))
 
 
 def context_parameter(program: Program, function: Callable) -> ast.arg | None:
-    return next(
-        (each for each in parameters(function) if each.annotation and program.is_instance(each, sdk.CONTEXT)), None
-    )
+    for parameter in parameters(function):
+        if parameter.annotation and program.is_instance(parameter, sdk.CONTEXT):
+            return parameter
+    return None
 
 
 def tools_named(program: Program, name: ast.expr) -> list[Handler]:
@@ -140,7 +156,7 @@ def tools_named(program: Program, name: ast.expr) -> list[Handler]:
     known = _tools_by_name(program)
     if not names.issubset(known):
         return []
-    return [tool for each in sorted(map(str, names)) for tool in known[each]]
+    return [tool for text in sorted(map(str, names)) for tool in known[text]]
 
 
 @remembered

@@ -135,20 +135,16 @@ class HttpUsage:
 
 def keeps_settings(server: Server) -> bool:
     """Whether a subclass has replaced `settings` with an object of its own."""
-    stores = (each for cls in server.classes for each in ast.walk(cls) if isinstance(each, ast.Attribute))
-    return any(
-        each.attr == "settings" and not is_load(each) and isinstance(parent(each), ast.Assign | ast.AnnAssign)
-        for each in stores
-    )
+    nodes = (node for cls in server.classes for node in ast.walk(cls))
+    named = (node for node in nodes if isinstance(node, ast.Attribute) and node.attr == "settings")
+    return any(not is_load(node) and isinstance(parent(node), ast.Assign | ast.AnnAssign) for node in named)
 
 
 def owners_of_settings(program: Program, settings: ast.expr) -> list[Server]:
-    reads = [
-        each.site
-        for each in program.values(settings)
-        if isinstance(each, Object) and isinstance(each.site, ast.Attribute)
-    ]
-    found = [server for each in reads for server in servers_of(program, each.value)]
+    found = []
+    for value in program.values(settings):
+        if isinstance(value, Object) and isinstance(value.site, ast.Attribute):
+            found += servers_of(program, value.site.value)
     return list(dict.fromkeys(found)) or servers_of(program, settings)
 
 
@@ -156,13 +152,15 @@ def owners_of_settings(program: Program, settings: ast.expr) -> list[Server]:
 def http_usages(program: Program) -> list[HttpUsage]:
     """One for each server that has any of the settings. Servers that one call can serve share theirs."""
     usages = _groups(program)
+    if not usages:
+        return []
     for usage in dict.fromkeys(usages.values()):
         _read_constructions(program, usage)
-    for name, access, owners in _setting_accesses(program) if usages else ():
+    for name, access, owners in _setting_accesses(program):
         for usage in _usages_among(usages, owners):
             if access.node not in [known.node for known in usage.accesses.get(name, ())]:
                 usage.accesses.setdefault(name, []).append(access)
-    for use in _wholesale_uses(program) if usages else ():
+    for use in _wholesale_uses(program):
         for usage in _usages_among(usages, owners_of_settings(program, use)):
             if is_from_v1(program, use):
                 usage.unpacked.setdefault(None, []).append(use)
@@ -177,8 +175,10 @@ def http_usages(program: Program) -> list[HttpUsage]:
 def _groups(program: Program) -> dict[Server, HttpUsage]:
     """A test's own server never joins one of the project's."""
     usages = {server: HttpUsage([server]) for server in servers(program) if not keeps_settings(server)}
+    if not usages:
+        return {}
     first_served: dict[tuple[Serving, bool], Server] = {}
-    for server, serving in servings(program) if usages else ():
+    for server, serving in servings(program):
         if server not in usages:
             continue
         usage = usages[server]
@@ -187,7 +187,7 @@ def _groups(program: Program) -> dict[Server, HttpUsage]:
         if usage is not usages[server]:
             joining = usages[server]
             usage.servers += joining.servers
-            usage.servings += [each for each in joining.servings if each not in usage.servings]
+            usage.servings += [other for other in joining.servings if other not in usage.servings]
             usages.update(dict.fromkeys(joining.servers, usage))
         if serving not in usage.servings:
             usage.servings.append(serving)
@@ -249,18 +249,15 @@ def _setting_accesses(program: Program) -> Iterator[tuple[str, Access, list[Serv
 def _wholesale_uses(program: Program) -> Iterator[ast.expr]:
     """Where settings are reached by a computed name, or all at once."""
     for use in onward(program, *program.members(sdk.SERVER, "settings")):
-        call, holder = call_taking(use), parent(use)
-        by_name = (
-            call
-            and last_name(call.func) in ("getattr", "setattr", "hasattr")
-            and not string_of(call.args[1 % len(call.args)])
-        )
-        if (
-            by_name
-            or (call and last_name(call.func) in ("vars", "dict"))
-            or last_name(holder).startswith(("model_", "__dict"))
-        ):
+        call = call_taking(use)
+        if (call and _takes_any_field(call)) or last_name(parent(use)).startswith(("model_", "__dict")):
             yield use
+
+
+def _takes_any_field(call: ast.Call) -> bool:
+    if last_name(call.func) in ("getattr", "setattr", "hasattr"):
+        return not any(map(string_of, call.args[1:2]))
+    return last_name(call.func) in ("vars", "dict")
 
 
 @remembered
@@ -295,5 +292,5 @@ def is_passed_up(serving: Serving) -> bool:
 
 
 def http_servings(program: Program, method: str = "") -> list[ast.AST]:
-    found = (each.access for _, each in servings(program) if any(method in name for name in each.methods))
-    return [each for each in (*found, *program.calls_to(sdk.SESSION_MANAGER)) if not module_of(each).is_test]
+    found = (serving.access for _, serving in servings(program) if any(method in name for name in serving.methods))
+    return [place for place in (*found, *program.calls_to(sdk.SESSION_MANAGER)) if not module_of(place).is_test]

@@ -26,9 +26,11 @@ def exposing(program: Program, project: Project, is_application: bool) -> list[s
             continue
         if not ASIDE.isdisjoint(module.path.relative_to(project.root).parts):
             continue
+        if program.library.is_module(path):
+            continue
         front = project.tree.module(package / "__init__.py")
         places = module.names.get(node.asname or node.name, []) if isinstance(node, ast.alias) else [node]
-        for place in places if not program.library.is_module(path) else ():
+        for place in places:
             name = _public_owner(place)
             is_passed_on = front is not None and name.encode() in front.words
             if name and (is_passed_on or not (is_application or module.path.stem.startswith("_"))):

@@ -36,7 +36,7 @@ def questions(program: Program) -> list[ast.Call]:
     """The requests to the client outside tests, those on an object that the model cannot follow included."""
     found = calls_of(program, REQUESTS)
     for name in ("elicit", "elicit_form", "create_message", "list_roots"):
-        calls = (call_of(each) for each in program.attributes(name) if _looks_like_asking(program, each))
+        calls = (call_of(method) for method in program.attributes(name) if _looks_like_asking(program, method))
         found += filter(None, calls)
     return program.in_order(dict.fromkeys([*found, *_asked_indirectly(program)]))
 
@@ -69,7 +69,7 @@ def _looks_like_asking(program: Program, method: ast.Attribute) -> bool:
         return False
     if _is_session_of_context(method.value):
         return True
-    is_own = any(method.attr in each.definitions and not each.is_test for each in program.mentioning(method.attr))
+    is_own = any(method.attr in module.definitions and not module.is_test for module in program.mentioning(method.attr))
     return method.attr.startswith("elicit") and not is_own
 
 
@@ -80,22 +80,24 @@ def _is_session_of_context(receiver: ast.expr) -> bool:
 
 
 def calls_of(program: Program, methods: dict[str, tuple[str, ...]]) -> list[ast.Call]:
-    found = (call for cls, names in methods.items() for name in names for call in program.method_calls(cls, name))
-    return program.in_order(each for each in found if not module_of(each).is_test)
+    found = []
+    for cls, names in methods.items():
+        for name in names:
+            found += program.method_calls(cls, name)
+    return program.in_order(call for call in found if not module_of(call).is_test)
 
 
 @remembered
 def first_log_call(program: Program) -> list[ast.Call]:
-    modules = (each for each in program.mentioning("Context") if not each.is_test)
-    accesses = (
-        each
-        for module in modules
-        for name in sdk.LOG_METHODS
-        for each in module.attributes.get(name, ())
-        if isinstance(parent(parent(each) or each), ast.Await)
-    )
-    first = next((call for each in accesses if (call := call_of(each)) and program.is_member(each, sdk.CONTEXT)), None)
-    return [first] if first else calls_of(program, {sdk.SERVER_SESSION: ("send_log_message",)})[:1]
+    for module in program.mentioning("Context"):
+        if module.is_test:
+            continue
+        for name in sdk.LOG_METHODS:
+            for access in module.attributes.get(name, ()):
+                call = call_of(access)
+                if call and isinstance(parent(call), ast.Await) and program.is_member(access, sdk.CONTEXT):
+                    return [call]
+    return calls_of(program, {sdk.SERVER_SESSION: ("send_log_message",)})[:1]
 
 
 def deprecated_calls(program: Program) -> list[ast.Call]:

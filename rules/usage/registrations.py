@@ -116,7 +116,7 @@ def _is_misuse(call: ast.Call) -> bool:
     return (
         bool(positionals(call))
         or isinstance(parent(call), ast.Await)
-        or any(each.arg in ("name", "uri") for each in call.keywords)
+        or any(given.arg in ("name", "uri") for given in call.keywords)
     )
 
 

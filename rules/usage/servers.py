@@ -35,8 +35,8 @@ class Server:
     """The keywords of a `partial` that stands for the class."""
 
     def overrides(self, name: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
-        members = (each for cls in self.classes for each in variables(module_of(cls), name).get(cls, ()))
-        return [each for each in members if isinstance(each, FUNCTIONS)]
+        members = (member for cls in self.classes for member in variables(module_of(cls), name).get(cls, ()))
+        return [member for member in members if isinstance(member, FUNCTIONS)]
 
 
 @remembered
@@ -44,8 +44,9 @@ def servers(program: Program) -> list[Server]:
     found = [_built_by(program, call) for call in program.calls_to(sdk.SERVER)]
     found += [Server(call, base, [call]) for base, call in indirect_constructions(program, sdk.SERVER)]
     for cls in program.subclasses(sdk.SERVER):
-        if base := next((each for each in cls.bases if sdk.SERVER in program.symbols(each)), None):
-            server = Server(cls, base, classes=[cls, *program.subclasses(cls)])
+        bases = [base for base in cls.bases if sdk.SERVER in program.symbols(base)]
+        if bases:
+            server = Server(cls, bases[0], classes=[cls, *program.subclasses(cls)])
             server.constructions = through_subclasses(program, sdk.SERVER, server.classes)
             found.append(server)
     return found
@@ -62,9 +63,13 @@ def servers_of(program: Program, receiver: ast.expr) -> list[Server]:
     """The servers that the expression can be. If only its type is known, every server that it could be."""
     if is_super(receiver):
         return [server for server in servers(program) if is_within(receiver, server.classes)]
-    made = (part for each in program.origins(receiver) if isinstance(each, Object) for part in (each.site, each.cls))
-    numbers = {number for each in made for number in _numbers(program).get(each, ())}
-    return [servers(program)[each] for each in sorted(numbers)] or _untraced(program, module_of(receiver).is_test)
+    numbers: set[int] = set()
+    for value in program.origins(receiver):
+        if isinstance(value, Object):
+            numbers.update(_numbers(program).get(value.site, ()), _numbers(program).get(value.cls, ()))
+    if not numbers:
+        return _untraced(program, module_of(receiver).is_test)
+    return [servers(program)[number] for number in sorted(numbers)]
 
 
 @remembered
@@ -79,8 +84,14 @@ def _numbers(program: Program) -> dict[object, list[int]]:
 
 @remembered
 def _untraced(program: Program, in_test: bool) -> list[Server]:
-    return [each for each in servers(program) if in_test or not module_of(each.site).is_test]
+    return [server for server in servers(program) if in_test or not module_of(server.site).is_test]
 
 
 def constructions(program: Program) -> list[ast.Call]:
     return [call for server in servers(program) for call in server.constructions]
+
+
+def instantiations(program: Program, cls: str) -> list[ast.Call]:
+    """The calls of the class and of its subclasses, whatever those do with the arguments."""
+    of_subclasses = [call for subclass in program.subclasses(cls) for call in program.constructions(subclass)]
+    return [*program.calls_to(cls), *of_subclasses]

@@ -15,13 +15,17 @@ V2_MEMBERS = ("add_request_handler", "add_notification_handler", "get_request_ha
 @remembered
 def only_in(program: Program, major: str) -> list[ast.AST]:
     has, lacks = (sdk.v1(), sdk.v2()) if major == "v1" else (sdk.v2(), sdk.v1())
-    code = (each for each in references(program) if not isinstance(each.node, ast.Constant))
-    return [each.node for each in code if sdk.exists(has, each.path) and not sdk.exists(lacks, each.path)]
+    code = (reference for reference in references(program) if not isinstance(reference.node, ast.Constant))
+    return [
+        reference.node
+        for reference in code
+        if sdk.exists(has, reference.path) and not sdk.exists(lacks, reference.path)
+    ]
 
 
 @remembered
 def v2_signs(program: Program) -> list[ast.AST]:
-    members = [each for name in V2_MEMBERS for each in program.members(sdk.LOWLEVEL, name)]
+    members = [access for name in V2_MEMBERS for access in program.members(sdk.LOWLEVEL, name)]
     built = [call for call in program.calls_to(sdk.LOWLEVEL) if _is_given_handlers(call)]
     return [*only_in(program, "v2"), *members, *built]
 

@@ -34,5 +34,5 @@ def patches_of(program: Program, callee: ast.expr) -> list[ast.Constant]:
     is_called = isinstance(parent(callee), ast.Call)
     named = callee.value if isinstance(callee, ast.Subscript) else callee
     places = occurrences(program, named.id, named) if is_called and isinstance(named, ast.Name) else []
-    texts = (each for each in places if isinstance(each, ast.Constant) and isinstance(parent(each), ast.Call))
-    return [each for each in texts if str(each.value).rpartition(".")[2] == last_name(named)]
+    texts = (place for place in places if isinstance(place, ast.Constant) and isinstance(parent(place), ast.Call))
+    return [place for place in texts if str(place.value).rpartition(".")[2] == last_name(named)]
