@@ -194,9 +194,9 @@ def _has_unread_manifest(project: Project) -> bool:
 
 @rule("ws-extra", before="mcp[ws]", after=f"mcp{FOR_V2}", on_both="own", symptoms=[r"No module named 'websockets'"])
 def ws_extra(program: Program) -> Iterator[Finding]:
-    """v2 has no `ws` extra."""
+    """v2 has no `ws` extra. It stays where the project also runs on v1, which needs it."""
     for project in program.projects:
-        if project.origin is Origin.BOTH:
+        if project.origin is Origin.BOTH or project.target is Major.BOTH:
             continue
         for each in declarations(project):
             if "ws" in each.extras:

@@ -49,10 +49,16 @@ def recorded_target(program: Program) -> Iterator[Finding]:
 
 
 def _with_blank_line(edit: Edit) -> Edit:
-    """A table that is taken from the end of the file takes the blank line above it along."""
-    if not isinstance(edit, ReplaceText) or edit.text:
+    """A table that is taken from the end of the file takes the blank line above it along.
+
+    One that is put before another table gets a blank line below it.
+    """
+    if not isinstance(edit, ReplaceText):
         return edit
     file, start, end = edit.span
+    if edit.text:
+        is_crowded = file.text.startswith("[", end) and not edit.text.endswith(file.newline * 2)
+        return ReplaceText(edit.span, edit.text + file.newline) if is_crowded else edit
     if end < len(file.text) or not file.text[:start].endswith(file.newline * 2):
         return edit
     return ReplaceText(Span(file, start - len(file.newline), end), "")
