@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcp_migrate.edits.code import helper, imported
 from mcp_migrate.model.module import Module, bound_name, last_name, parent
-from mcp_migrate.model.nodes import is_within, starts_at
+from mcp_migrate.model.nodes import in_annotation, is_within, starts_at
 from mcp_migrate.model.scopes import bindings
 from mcp_migrate.text.source import SourceFile
 
@@ -59,8 +59,13 @@ class Template:
         definitions: list[str] = []
         for linker in reversed(linkers):  # Each takes names only from those before it.
             definitions[:0] = linker.linked(wanted, fillings)
-        imports = sorted({line for linker in linkers for line in linker.imports})
-        return "\n".join([*imports, "".join(definitions)])
+        imports = {line for linker in linkers for line in linker.imports}
+        for_checkers = {line for linker in linkers for line in linker.imports_for_checkers} - imports
+        lines = ["from __future__ import annotations", "", *sorted(imports)]
+        if for_checkers:
+            lines += ["from typing import TYPE_CHECKING", "", "if TYPE_CHECKING:"]
+            lines += [f"    {line}" for line in sorted(for_checkers)]
+        return "\n".join([*lines, "".join(definitions)])
 
     @cached_property
     def _module(self) -> Module:
@@ -136,6 +141,7 @@ class _Linker(Template):
         super().__init__(path)
         self.used: set[str] = set()
         self.imports: set[str] = set()
+        self.imports_for_checkers: set[str] = set()
 
     def linked(self, wanted: set[str], fillings: Fillings) -> list[str]:
         """Its part of what is wanted, in its own order. What that uses becomes wanted too."""
@@ -161,7 +167,9 @@ class _Linker(Template):
             return super()._reference(name, fillings, own_name)
         statement = parent(found[0])
         if isinstance(statement, ast.ImportFrom) and not statement.level:
-            self.imports.add(f"from {statement.module} import {name.id}")
+            is_for_checkers = in_annotation(name) and statement.module != "typing"
+            imports = self.imports_for_checkers if is_for_checkers else self.imports
+            imports.add(f"from {statement.module} import {name.id}")
         elif isinstance(statement, ast.Import):
             self.imports.add(f"import {name.id}")
         else:

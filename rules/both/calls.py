@@ -43,14 +43,15 @@ LEADING = {
 
 
 def error(program: Program, finding: Finding) -> Steps | None:
-    """The SDK's exception, made from an `ErrorData`."""
+    """The SDK's exception, made from an `ErrorData`. A bare text works on neither major, except before 1.2."""
     call = finding.at
     if not isinstance(call, ast.Call) or not finding.edits:
         return None
     if is_call_of(call, "mcp_error"):
         return []
     given = [*positionals(call), *(keyword.value for keyword in call.keywords)]
-    if len(given) != 1:
+    is_bare_text = any(isinstance(edit, AddItem) and edit.before in given for edit in finding.edits)
+    if len(given) != 1 or is_bare_text:
         return None
     if sdk.MCP_ERROR in program.symbols(call.func):
         return [Replace(call.func, compat_name(program, "mcp_error", call))]

@@ -10,7 +10,7 @@ from mcp_migrate.api import Module, Program, Project, from_project, module_of, p
 
 from .. import sdk
 from ..usage.references import references
-from .needs import Needs
+from .needs import Needs, accessors
 
 STEM = f"_{sdk.PACKAGE}_compat"
 FILE_NAME = f"{STEM}.py"
@@ -51,6 +51,9 @@ def as_on_v1(text: str) -> str:
         functions = functions.replace("import httpx2 as sdk_httpx\n", "")
     if "mcp_error" not in there.functions:
         functions = functions.replace("from mcp import McpError as mcp_error\n", "")
+    for name, function in accessors().items():
+        if function in there.functions:
+            functions += f"\ndef {function}(value):\n    return value.{name}\n"
     return "\n".join(lines) + functions
 
 

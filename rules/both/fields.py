@@ -28,7 +28,7 @@ from ..protocol.dump_readers import fields_read
 from ..protocol.renaming import is_inherited_field
 from ..usage.evidence import is_double
 from .compat_module import compat_name
-from .needs import Feature
+from .needs import Feature, accessors
 from .steps import Steps, is_call_of, wrapped
 
 BY_NAME = {"getattr": "sdk_field", "hasattr": "has_field", "setattr": "set_field"}
@@ -98,6 +98,8 @@ def _attribute(program: Program, access: ast.Attribute) -> Steps | None:
     if is_on_double and module_of(access).is_test and not is_load(access):
         return []  # `sdk_field` finds a double's attribute under its old name.
     arguments = f'{copy(access.value)}, "{access.attr}"'
+    if is_load(access) and access.attr in accessors():
+        return [Replace(access, f"{compat_name(program, accessors()[access.attr], access)}({copy(access.value)})")]
     if is_load(access):
         return [Replace(access, f"{compat_name(program, 'sdk_field', access)}({arguments})")]
     statement = parent(access)

@@ -32,7 +32,7 @@ CLASSES = (sdk.SERVER, sdk.LOWLEVEL, sdk.CONTEXT, sdk.CLIENT_SESSION, sdk.SERVER
 @rule(
     "v2-only",
     before='# target = "both"\nfrom mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return result.is_error',
-    after='return sdk_field(result, "isError")',
+    after="return get_is_error(result)",
 )
 def v2_only(program: Program) -> Iterator[Finding]:
     """Under the target `both`, a name that only v2 has fails on v1.

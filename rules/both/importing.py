@@ -13,6 +13,7 @@ from mcp_migrate.api import (
     Finding,
     Manifest,
     Module,
+    MoveImport,
     Program,
     Project,
     ReplaceText,
@@ -22,7 +23,8 @@ from mcp_migrate.api import (
     project_imports,
 )
 
-from .compat_module import FILE_NAME, STEM, compat_imports, package_of
+from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, dotted_name, package_of
+from .optional_sdk import eager_imports
 
 BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 LIST = r"""(?:py[-_]modules|include|packages)["']?\s*=\s*\[[^\]]*?"""
@@ -33,7 +35,7 @@ MESSAGE = f"The wheel would hold `{{}}` without `{FILE_NAME}`, which it imports.
 def failing_imports(program: Program, project: Project) -> list[Finding]:
     if not project.compat_paths:
         return []
-    checks = (_not_in_wheel, _not_copied, _out_of_reach, _taken_for_a_plugin)
+    checks = (_not_in_wheel, _not_copied, _out_of_reach, _taken_for_a_plugin, eager_imports)
     return [finding for check in checks for finding in check(program, project)]
 
 
@@ -89,7 +91,15 @@ def _out_of_reach(program: Program, project: Project) -> Iterator[Finding]:
         is_alone = all(STEM in imported.stem for imported in project_imports(program, user))
         if is_alone and (_is_run_by_path(project, user) or _is_lone_script(program, user)):
             advice = "Start it with `python -m`, or install the package and import from it by its full name."
-            yield Finding(alias, "This import fails if the file is run by its path.", advice)
+            edits = _by_full_name(program, alias) if project.is_built else []
+            yield Finding(alias, "This import fails if the file is run by its path.", advice, edits)
+
+
+def _by_full_name(program: Program, alias: ast.alias) -> list[MoveImport]:
+    statement = parent(alias)
+    assert isinstance(statement, ast.ImportFrom)
+    name = dotted_name(program, compat_path(program, module_of(alias)))
+    return [MoveImport(imported, name, imported.name) for imported in statement.names]
 
 
 def _is_run_by_path(project: Project, module: Module) -> bool:

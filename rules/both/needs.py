@@ -10,10 +10,19 @@ from typing import NamedTuple
 
 from mcp_migrate.api import COMPAT_MARK
 
+from .. import sdk
 from ..templates import template
 from .exports import stand_in, twin
 
-PARTS = ("compat_values", "compat_clients", "compat_requests", "compat_lowlevel", "compat_server")
+PARTS = (
+    "compat_values",
+    "compat_fields",
+    "compat_http_errors",
+    "compat_clients",
+    "compat_requests",
+    "compat_lowlevel",
+    "compat_server",
+)
 DOCSTRING = f'''"""Lets this project run on v1 and on v2 of the MCP SDK.
 
 {COMPAT_MARK}
@@ -22,7 +31,7 @@ DOCSTRING = f'''"""Lets this project run on v1 and on v2 of the MCP SDK.
 {{features}}"""'''
 FOR_CHECKERS = '''if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> _Dynamic:
         """Let the names below stand in annotations, as no variable may."""
 
 else:
@@ -31,7 +40,7 @@ FEATURE_LIST = re.compile(r"(?m)^Features: ([\w\s,-]+)\.")
 EXPORT = re.compile(
     r"""(?m)(ImportError\):\s*)?^[ \t]+([A-Za-z]\w*): Any = _pick\(\s*["']((?:mcp|httpx\.)[\w.]*)["']"""
 )
-DEFINITION = re.compile(r"(?m)^(?:def )?([A-Za-z]\w*)(?:\(| =|: Any =)")
+DEFINITION = re.compile(r"(?m)^(?:def )?([A-Za-z]\w*)(?:\(| =|: Any =|: tuple\[)")
 OWN_ERRORS = re.compile(r"(?m)^_OWN_ERRORS[^=]*= \(([^)]*)\)")
 IMPLIED = {
     "session-proxy": {"questions", "progress", "changes"},
@@ -83,6 +92,13 @@ def offered_functions() -> set[str]:
     return {name for text in texts for name in DEFINITION.findall(text)}
 
 
+@cache
+def accessors() -> dict[str, str]:
+    """By the name of a field on v1: the function that reads it."""
+    names = {name: f"get_{sdk.snake_case(name)}" for name in sdk.renamed_fields()}
+    return {name: function for name, function in names.items() if function in offered_functions()}
+
+
 @dataclass
 class Needs:
     exports: dict[str, Export] = field(default_factory=dict)
@@ -129,11 +145,12 @@ class Needs:
         code = template("compat").module(roots, *map(template, PARTS), **self._fillings())
         if not exports:
             return f"{docstring}\n\n{code}\n"
+        future, _, code = code.partition("\n\n")
         imports = "from typing import TYPE_CHECKING\n"
         if any(export.is_optional for export in exports):
             imports += "from contextlib import suppress\n"
         lines = textwrap.indent("\n".join(export.code for export in exports), "    ")
-        return f"{docstring}\n\n{imports}{code}\n\n\n{FOR_CHECKERS}{lines}\n"
+        return f"{docstring}\n\n{future}\n\n{imports}{code}\n\n\n{FOR_CHECKERS}{lines}\n"
 
     def _fillings(self) -> dict[str, str | bool]:
         features = set(self.features)

@@ -30,9 +30,12 @@ from .. import sdk
 from ..usage.references import Reference, references
 from ..usage.registrations import METHODS, registrations
 from ..usage.shims import is_shim
+from .blame import blaming
 from .compat_module import FILE_NAME, STEM, compat_imports, compat_path, is_compat
 from .early_code import outgrown
 from .exports import canonical, works_on_both
+from .header import shared_header
+from .http_errors import STATUS_ERRORS, STATUS_RULE, own_transports
 from .importing import failing_imports
 from .moves import move_of
 from .needs import Export, Feature, Need, Needs, offered_functions
@@ -67,6 +70,8 @@ class Plan:
         self._add_writes()
         self.findings[RULE] += [each for each in outgrown(program) if self._is_ours(each.at)]
         self.findings[RULE] += failing_imports(program, project)
+        if self._needs.has(STATUS_ERRORS):
+            self.findings[STATUS_RULE] += own_transports(program, project)
 
     def _note_present_needs(self) -> None:
         """What a compat module has, it keeps: the findings that asked for it are gone."""
@@ -125,7 +130,8 @@ class Plan:
         is_in_code = isinstance(finding.at, ast.AST)
         if isinstance(finding.at, ast.AST) and is_shim(self.program, finding.at):
             return
-        steps = WAYS[way](self.program, finding) if way and (is_in_code or way == "moot") else None
+        with blaming(rule.id):
+            steps = WAYS[way](self.program, finding) if way and (is_in_code or way == "moot") else None
         if steps is None or self._clashes(steps):
             self.findings[rule.id].append(_by_hand(rule, finding))
         elif edits := self._take(steps, finding.at):
@@ -156,7 +162,7 @@ class Plan:
         outdated = [path for path in sorted(set(self.project.compat_paths).union(*used)) if not self._is_met_at(path)]
         if not outdated:
             return
-        text = self._needs.text()
+        text = shared_header(self.project) + self._needs.text()
         writes = {path: WriteModule(path, self.project.root, text) for path in outdated}
         for finding, paths in zip(findings, used, strict=True):
             finding.edits = [*finding.edits, *(writes[path] for path in outdated if path in paths)]

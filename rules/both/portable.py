@@ -23,11 +23,9 @@ from mcp_migrate.api import (
     bindings,
     call_taking,
     copy,
-    last_name,
     markers,
     module_of,
     parent,
-    span,
 )
 
 from .. import sdk
@@ -133,19 +131,6 @@ def closed_connection(program: Program, finding: Finding) -> Steps | None:
         for edit in finding.edits
     ]
     return same(program, replace(finding, edits=edits))
-
-
-def httpx_errors(program: Program, finding: Finding) -> Steps | None:
-    """An exception of httpx that is matched, unless its twin stands beside it already."""
-    cls = finding.at
-    assert isinstance(cls, ast.AST)
-    around = parent(cls)
-    while around and isinstance(parent(around), ast.BinOp | ast.MatchOr):
-        around = parent(around)
-    is_group = isinstance(around, ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.MatchOr)
-    if around and is_group and f"sdk_httpx.{last_name(cls)}" in span(around).text:
-        return []
-    return same(program, finding)
 
 
 def keywords(program: Program, finding: Finding) -> Steps | None:

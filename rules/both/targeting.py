@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, remembered, rule, rules_in
 
 from .. import catalogue, leftovers
+from .blame import RuleCrashed, blaming
 from .compat_module import is_compat
 from .plan import RULE, Plan
 from .undoing import removal
@@ -38,8 +39,14 @@ def findings_of(program: Program, rule: Rule) -> Iterable[Finding]:
     both = [project for project in program.projects if project.target is Major.BOTH]
     if not both or (rule.id != RULE and rule.id not in FOR_V2):
         return rule.check(program)
-    others = [finding for finding in _found(program, rule.id) if _project_of(program, finding) not in both]
-    return [*others, *(finding for project in both for finding in _plan(program, project).findings[rule.id])]
+    findings = [finding for finding in _found(program, rule.id) if _project_of(program, finding) not in both]
+    for project in both:
+        plan = _plan_or_crash(program, project)
+        if isinstance(plan, Plan):
+            findings += plan.findings[rule.id]
+        elif plan.rule_id == rule.id:
+            raise plan.error
+    return findings
 
 
 def _before_removal(program: Program, rule: Rule) -> Iterable[Finding]:
@@ -50,10 +57,20 @@ def _before_removal(program: Program, rule: Rule) -> Iterable[Finding]:
 
 
 @remembered
+def _plan_or_crash(program: Program, project: Project) -> Plan | RuleCrashed:
+    try:
+        with blaming(RULE):
+            return _plan(program, project)
+    except RuleCrashed as crash:
+        return crash
+
+
 def _plan(program: Program, project: Project) -> Plan:
     found = []
     for each in FOR_V2.values():
-        for finding in _found(program, each.id):
+        with blaming(each.id):
+            findings = _found(program, each.id)
+        for finding in findings:
             is_in_compat = isinstance(finding.at, ast.AST) and is_compat(program, finding.at)
             if _project_of(program, finding) is project and not is_in_compat:
                 found.append((each, finding))

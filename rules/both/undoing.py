@@ -27,7 +27,9 @@ from mcp_migrate.api import (
 )
 
 from .compat_module import STEM, compat_imports, exports_of
+from .http_errors import pairs
 from .importing import entries
+from .needs import accessors
 
 WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "as_timedelta", "sdk_callback", "sdk_path"}
 """On v1 each gives its first argument."""
@@ -108,6 +110,9 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
         return without
     if name in AS_ON_V1:
         return Replace(use, AS_ON_V1[name])
+    if cls := _key_of(name, pairs()):
+        holder = parent(use)
+        return Replace(holder if isinstance(holder, ast.Starred) else use, f"{imported('httpx')}.{cls}")
     call = call_of(use)
     holder = parent(call) if call else None
     if call and name in ("on_v1", "on_v2") and isinstance(holder, ast.keyword) and not holder.arg:
@@ -123,6 +128,8 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
         and not item.arg
     ):
         return Replace(item, f"{string_of(call.args[0])}={copy(holder.values[0])}")
+    if field := _key_of(name, accessors()):
+        return Replace(call, f"{first}.{field}")
     if name in WRAPPERS:
         return Replace(call, first)
     if name in ("sdk_field", "set_field"):
@@ -134,6 +141,10 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
     if name == "from_cursor" and isinstance(holder, ast.keyword):
         return Replace(holder, f"cursor={first}")
     return None
+
+
+def _key_of(name: str, table: dict[str, str]) -> str:
+    return next((key for key, value in table.items() if value == name), "")
 
 
 def _without_twin(use: ast.Name) -> Edit | None:

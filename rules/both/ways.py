@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from mcp_migrate.api import Finding, Program
 
-from . import calls, features, fields, portable
+from . import calls, features, fields, http_errors, portable
 from .needs import Feature
 from .steps import Steps
 
@@ -28,7 +28,8 @@ WAYS: dict[str, Way] = {
     "keywords": portable.keywords,
     "error-code": portable.error_code,
     "closed-connection": portable.closed_connection,
-    "httpx-errors": portable.httpx_errors,
+    "httpx-errors": http_errors.httpx_errors,
+    "status-errors": http_errors.status_errors,
     "attribute": fields.attribute,
     "dump-key": fields.dump_key,
     "field": fields.field,

@@ -202,11 +202,13 @@ def httpx_except(program: Program) -> Iterator[Finding]:
     "    except httpx.HTTPStatusError: ...",
     after="try:\n    await session.initialize()\nexcept MCPError: ...",
     history=History.FROM_V1,
+    on_both="status-errors",
 )
 def http_status_errors(program: Program) -> Iterator[Finding]:
     """Over Streamable HTTP, a status such as 401 or 500 now arrives as an `MCPError` from the call that met it.
 
-    It no longer ends the connection with `HTTPStatusError`, and the status itself is lost.
+    It no longer ends the connection with `HTTPStatusError`, and the status itself is lost. Under the target `both`,
+    the compat module's client raises as v1's did.
     """
     if not program.uses_of(OLD) and not program.uses_of(NEW):
         return

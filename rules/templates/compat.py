@@ -9,15 +9,17 @@ from unittest.mock import ANY
 # The features. Each decides the branches that test it.
 ALL_ERRORS = CHANGES = CLIENT_ID = COMPLETIONS = CONTEXT_SERVER = CURRENT_REQUEST = HANDLER_TABLES = ANY
 HTTP_SETTINGS = LOWLEVEL_INSIDE = PROGRESS = PROMPTS = QUESTIONS = RESOURCE_READS = ROOT = ANY
-SESSION_PROXY = TOOL_CALLS = TOOL_ERRORS = ANY
+SESSION_PROXY = STATUS_ERRORS = TOOL_CALLS = TOOL_ERRORS = ANY
 LIST_TOOLS = CALL_TOOL = LIST_RESOURCES = LIST_RESOURCE_TEMPLATES = READ_RESOURCE = LIST_PROMPTS = GET_PROMPT = ANY
 SUBSCRIBE_RESOURCE = UNSUBSCRIBE_RESOURCE = SET_LOGGING_LEVEL = COMPLETION = PROGRESS_NOTIFICATION = ANY
 OWN_ERRORS: tuple[str, ...] = ANY
 
 MCP_V2 = not version("mcp").startswith("1.")
+# What the SDK gives or takes, where no one annotation holds on both majors.
+_Dynamic = Any
 
 
-def _pick(v1: str, v2: Any) -> Any:
+def _pick(v1: str, v2: object) -> _Dynamic:
     """Choose for the installed SDK. A string is a dotted name to import."""
     chosen = v2 if MCP_V2 else v1
     return resolve_name(chosen) if isinstance(chosen, str) else chosen
@@ -28,12 +30,12 @@ def sdk_path(v1: str, v2: str) -> str:
     return v2 if MCP_V2 else v1
 
 
-def on_v1(**keywords: Any) -> dict[str, Any]:
+def on_v1(**keywords: object) -> dict[str, Any]:
     """Give keywords that only v1 takes."""
     return {} if MCP_V2 else keywords
 
 
-def on_v2(**keywords: Any) -> dict[str, Any]:
+def on_v2(**keywords: object) -> dict[str, Any]:
     """Give keywords that only v2 takes."""
     return keywords if MCP_V2 else {}
 

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Awaitable, Callable
 from importlib import import_module
+from logging import getLogger
 from pkgutil import resolve_name
 from typing import Any, get_args
 
@@ -24,6 +25,7 @@ from .compat import (
     SET_LOGGING_LEVEL,
     SUBSCRIBE_RESOURCE,
     UNSUBSCRIBE_RESOURCE,
+    _Dynamic,
     _LowLevel,
     _McpError,
     _types,
@@ -37,7 +39,7 @@ from .compat_requests import (
 )
 
 
-def _validate(kind: str, value: Any, schema: dict[str, Any]) -> None:
+def _validate(kind: str, value: object, schema: dict[str, Any]) -> None:
     jsonschema = import_module("jsonschema")  # Early releases of v1 lack it.
     try:
         jsonschema.validate(value, schema)
@@ -46,8 +48,8 @@ def _validate(kind: str, value: Any, schema: dict[str, Any]) -> None:
         raise ValueError(message) from invalid
 
 
-def _contents(uri: Any, item: Any) -> Any:
-    data = getattr(item, "content", item)
+def _contents(uri: object, item: _Dynamic) -> _Dynamic:
+    data: Any = getattr(item, "content", item)
     mime_type = getattr(item, "mime_type", None)
     common = {"uri": str(uri), "_meta": getattr(item, "meta", None)}
     if isinstance(data, str):
@@ -63,8 +65,8 @@ class _Handlers(dict[Any, Any]):
         super().__init__()
         self._register = register
 
-    def __setitem__(self, kind: Any, function: Any) -> None:
-        async def handle(_ctx: Any, params: Any) -> Any:
+    def __setitem__(self, kind: _Dynamic, function: _Dynamic) -> None:
+        async def handle(_ctx: object, params: _Dynamic) -> _Dynamic:
             try:
                 return await self[kind](kind(params=params))
             except _McpError:
@@ -78,10 +80,10 @@ class _Handlers(dict[Any, Any]):
 
     if HANDLER_TABLES:
 
-        def adopt(self, kind: Any, entry: Any) -> None:
+        def adopt(self, kind: _Dynamic, entry: _Dynamic) -> None:
             """List a handler that the SDK has registered."""
 
-            async def call(request: Any) -> Any:
+            async def call(request: _Dynamic) -> _Dynamic:
                 params = getattr(request, "params", None) or entry.params_type()
                 return await entry.handler(_request_ctx.get(None), params)
 
@@ -91,7 +93,7 @@ class _Handlers(dict[Any, Any]):
 class _Server(_LowLevel):
     """The low-level server of v2, with the decorators of v1."""
 
-    def __init__(self, name: str, *given: Any, **options: Any) -> None:
+    def __init__(self, name: str, *given: object, **options: _Dynamic) -> None:
         options.update(zip(("version", "instructions", "website_url", "icons", "lifespan"), given, strict=False))
         options["version"] = options.get("version") or ""
         if CHANGES:
@@ -101,7 +103,7 @@ class _Server(_LowLevel):
             self.middleware.append(_track_request)
         self.list_handlers()
 
-    def __class_getitem__(cls, _parameters: Any) -> Any:
+    def __class_getitem__(cls, _parameters: object) -> type:
         return cls
 
     def list_handlers(self) -> None:
@@ -117,13 +119,13 @@ class _Server(_LowLevel):
     if CURRENT_REQUEST:
 
         @property
-        def request_context(self) -> Any:
+        def request_context(self) -> _Dynamic:
             """The request that is being handled, or else a `LookupError`."""
             return _request_ctx.get()
 
-    def _decorator(self, kind: Any, answer: Callable[[Any, Any], Awaitable[Any]]) -> Callable[[Any], Any]:
-        def register(function: Any) -> Any:
-            async def handle(request: Any) -> Any:
+    def _decorator(self, kind: _Dynamic, answer: Callable[[Any, Any], Awaitable[Any]]) -> Callable[[Any], Any]:
+        def register(function: _Dynamic) -> _Dynamic:
+            async def handle(request: _Dynamic) -> _Dynamic:
                 return await answer(function, request)
 
             is_notification = issubclass(kind, _types.Notification)
@@ -132,8 +134,8 @@ class _Server(_LowLevel):
 
         return register
 
-    def _listing(self, kind: Any, result: Any, field: str) -> Callable[[Any], Any]:
-        async def answer(function: Any, request: Any) -> Any:
+    def _listing(self, kind: _Dynamic, result: _Dynamic, field: str) -> Callable[[Any], Any]:
+        async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
             hints = getattr(function, "__annotations__", {})
             takers = [name for name, hint in hints.items() if kind.__name__ in str(hint) and name != "return"]
             listed = await function(**dict.fromkeys(takers, request))
@@ -172,7 +174,7 @@ class _Server(_LowLevel):
 
     if CALL_TOOL:
 
-        async def _find_tool(self, name: str) -> Any:
+        async def _find_tool(self, name: str) -> _Dynamic:
             if name not in self._tools and _types.ListToolsRequest in self.request_handlers:
                 await self.request_handlers[_types.ListToolsRequest](None)
             return self._tools.get(name)
@@ -180,7 +182,7 @@ class _Server(_LowLevel):
         def call_tool(self, *, validate_input: bool = True) -> Callable[[Any], Any]:
             """Register the handler of tools/call."""
 
-            async def answer(function: Any, request: Any) -> Any:
+            async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
                 try:
                     name, arguments = request.params.name, request.params.arguments or {}
                     tool = await self._find_tool(name)
@@ -191,6 +193,7 @@ class _Server(_LowLevel):
                     if tool and tool.output_schema is not None and result is not output:
                         _validate("Output", result.structured_content, tool.output_schema)
                 except Exception as error:
+                    getLogger(__name__).debug("A tool failed", exc_info=True)
                     return _tool_failure(error)
                 return result
 
@@ -201,7 +204,7 @@ class _Server(_LowLevel):
         def read_resource(self) -> Callable[[Any], Any]:
             """Register the handler of resources/read."""
 
-            async def answer(function: Any, request: Any) -> Any:
+            async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
                 uri = AnyUrl(request.params.uri)
                 data = await function(uri)
                 items = [data] if isinstance(data, str | bytes) else data
@@ -214,7 +217,7 @@ class _Server(_LowLevel):
         def get_prompt(self) -> Callable[[Any], Any]:
             """Register the handler of prompts/get."""
 
-            async def answer(function: Any, request: Any) -> Any:
+            async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
                 return await function(request.params.name, request.params.arguments)
 
             return self._decorator(_types.GetPromptRequest, answer)
@@ -236,7 +239,7 @@ class _Server(_LowLevel):
         def set_logging_level(self) -> Callable[[Any], Any]:
             """Register the handler of logging/setLevel."""
 
-            async def answer(function: Any, request: Any) -> Any:
+            async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
                 await function(request.params.level)
                 return _types.EmptyResult()
 
@@ -247,7 +250,7 @@ class _Server(_LowLevel):
         def completion(self) -> Callable[[Any], Any]:
             """Register the handler of completion/complete."""
 
-            async def answer(function: Any, request: Any) -> Any:
+            async def answer(function: _Dynamic, request: _Dynamic) -> _Dynamic:
                 found = await function(request.params.ref, request.params.argument, request.params.context)
                 return _types.CompleteResult(completion=found or _types.Completion(values=[]))
 
@@ -258,13 +261,13 @@ class _Server(_LowLevel):
         def progress_notification(self) -> Callable[[Any], Any]:
             """Register the handler of notifications/progress."""
 
-            async def answer(function: Any, notification: Any) -> None:
+            async def answer(function: _Dynamic, notification: _Dynamic) -> None:
                 params = notification.params
                 await function(params.progress_token, params.progress, params.total, params.message)
 
             return self._decorator(_types.ProgressNotification, answer)
 
 
-async def _with_uri(function: Any, request: Any) -> Any:
+async def _with_uri(function: _Dynamic, request: _Dynamic) -> _Dynamic:
     await function(AnyUrl(request.params.uri))
     return _types.EmptyResult()

@@ -17,6 +17,7 @@ from .compat import (
     PROGRESS,
     QUESTIONS,
     SESSION_PROXY,
+    _Dynamic,
     _errors,
     _McpError,
     _types,
@@ -25,7 +26,7 @@ from .compat import (
 _request_ctx: ContextVar[Any] = ContextVar("request_ctx")
 
 
-async def _track_request(ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+async def _track_request(ctx: _Dynamic, call_next: Callable[[Any], Awaitable[Any]]) -> _Dynamic:
     """Share the request with all that its handler calls."""
     if SESSION_PROXY:
         ctx = replace(ctx, session=_Session(ctx))
@@ -45,7 +46,7 @@ async def _track_request(ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -
 
 
 class _InputNeeded(BaseException):
-    """Ends a round of questions. No `except Exception` takes it for a refusal."""
+    """Ends a round of questions, unseen by any `except Exception`."""
 
 
 _changes: Any = resolve_name("mcp.server.subscriptions.InMemorySubscriptionBus")() if MCP_V2 else None
@@ -54,18 +55,18 @@ _changes: Any = resolve_name("mcp.server.subscriptions.InMemorySubscriptionBus")
 class _Session:
     """A request's session, whose calls also reach clients of 2026-07-28."""
 
-    def __init__(self, ctx: Any) -> None:
+    def __init__(self, ctx: _Dynamic) -> None:
         self._ctx = ctx
         if QUESTIONS:
             self._is_modern = ctx.protocol_version >= "2026"
             self._answers: dict[str, Any] = {}
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> _Dynamic:
         return getattr(self._ctx.session, name)
 
     if QUESTIONS:
 
-        def _answer_to(self, request: Any, capability: str) -> Any:
+        def _answer_to(self, request: _Dynamic, capability: str) -> _Dynamic:
             """Find the answer to this request, or end the round to ask it."""
             if getattr(self.client_capabilities, capability, None) is None:
                 message = f"{capability.capitalize()} not supported"
@@ -80,7 +81,9 @@ class _Session:
             self._answers[key] = known[key]
             return known[key]
 
-        async def elicit_form(self, message: str, requested_schema: Any = None, *more: Any, **options: Any) -> Any:
+        async def elicit_form(
+            self, message: str, requested_schema: object = None, *more: object, **options: object
+        ) -> _Dynamic:
             """Ask the user."""
             schema = options.pop("requestedSchema", requested_schema)
             if not self._is_modern:
@@ -90,14 +93,14 @@ class _Session:
 
         elicit = elicit_form
 
-        async def create_message(self, messages: list[Any], **options: Any) -> Any:
+        async def create_message(self, messages: list[Any], **options: object) -> _Dynamic:
             """Ask the client's model."""
             if not self._is_modern:
                 return await self._ctx.session.create_message(messages, **options)
             request = _types.CreateMessageRequest(params={"messages": messages, **options})
             return _types.CreateMessageResult.model_validate(self._answer_to(request, "sampling"))
 
-        async def list_roots(self) -> Any:
+        async def list_roots(self) -> _Dynamic:
             """Ask for the client's roots."""
             if not self._is_modern:
                 return await self._ctx.session.list_roots()
@@ -105,7 +108,7 @@ class _Session:
 
     if PROGRESS:
 
-        async def send_progress_notification(self, *given: Any, **options: Any) -> None:
+        async def send_progress_notification(self, *given: object, **options: object) -> None:
             """Report progress on the stream of the request."""
             options.setdefault("related_request_id", self._ctx.request_id)
             await self._ctx.session.send_progress_notification(*given, **options)
@@ -130,7 +133,7 @@ class _Session:
             await self._ctx.session.send_resource_list_changed()
             await self._publish("ResourcesListChanged")
 
-        async def send_resource_updated(self, uri: Any) -> None:
+        async def send_resource_updated(self, uri: object) -> None:
             """Tell clients of either protocol."""
             await self._ctx.session.send_resource_updated(uri)
             await self._publish("ResourceUpdated", str(uri))
@@ -139,7 +142,7 @@ class _Session:
 class _ProgressContext:
     """Reports progress in steps, where v2 takes totals."""
 
-    def __init__(self, ctx: Any, total: float | None) -> None:
+    def __init__(self, ctx: _Dynamic, total: float | None) -> None:
         if (ctx.meta or {}).get("progress_token") is None:
             message = "No progress token provided"
             raise ValueError(message)
@@ -153,7 +156,7 @@ class _ProgressContext:
         await self.session.report_progress(self.current, self.total, message)
 
 
-def _progress(ctx: Any, total: float | None = None) -> Any:
+def _progress(ctx: _Dynamic, total: float | None = None) -> _Dynamic:
     return nullcontext(_ProgressContext(ctx, total))
 
 
@@ -168,14 +171,14 @@ def _is_own(error: BaseException | None) -> bool:
     return any(cls.__name__ in _OWN_ERRORS for cls in (type(error), *bases))
 
 
-def _tool_failure(error: Exception) -> Any:
+def _tool_failure(error: Exception) -> _Dynamic:
     """Make the result that tells the model of a failed call."""
     if isinstance(error, _errors.UrlElicitationRequiredError):
         raise error
     return _types.CallToolResult(content=[_types.TextContent(type="text", text=str(error))], is_error=True)
 
 
-def _tool_result(output: Any) -> Any:
+def _tool_result(output: _Dynamic) -> _Dynamic:
     """Make the result for content, structured content, or a pair of both."""
     if isinstance(output, _types.Result):
         return output
@@ -192,7 +195,7 @@ def _tool_result(output: Any) -> Any:
     return _types.CallToolResult(content=list(content), structured_content=structured)
 
 
-def _tool_output(result: Any) -> Any:
+def _tool_output(result: _Dynamic) -> _Dynamic:
     """Give a result's content, paired with any structured content."""
     if not isinstance(result, _types.CallToolResult) or result.is_error or result.meta:
         return result

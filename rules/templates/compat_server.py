@@ -19,6 +19,7 @@ from .compat import (
     RESOURCE_READS,
     TOOL_CALLS,
     TOOL_ERRORS,
+    _Dynamic,
     _errors,
     _HighLevel,
     _McpError,
@@ -52,7 +53,7 @@ _HTTP_DEFAULTS: dict[str, Any] = {
 }
 
 
-def _loopback_only() -> Any:
+def _loopback_only() -> _Dynamic:
     hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
     settings = resolve_name("mcp.server.transport_security.TransportSecuritySettings")
     return settings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])
@@ -61,7 +62,7 @@ def _loopback_only() -> Any:
 class _FastMCP(_HighLevel):
     """The server of v2, with what this project uses of v1's."""
 
-    def __init__(self, name: str | None = None, instructions: str | None = None, **options: Any) -> None:
+    def __init__(self, name: str | None = None, instructions: str | None = None, **options: _Dynamic) -> None:
         if HTTP_SETTINGS:
             http = {key: options.pop(key, default) for key, default in _HTTP_DEFAULTS.items()}
             for key, default in _HTTP_DEFAULTS.items():
@@ -83,7 +84,7 @@ class _FastMCP(_HighLevel):
             self._mcp_server.__class__ = _Server
             self._mcp_server.list_handlers()
 
-    def __class_getitem__(cls, _parameters: Any) -> Any:
+    def __class_getitem__(cls, _parameters: object) -> type:
         return cls
 
     if HTTP_SETTINGS:
@@ -92,11 +93,11 @@ class _FastMCP(_HighLevel):
             common = ("host", "transport_security", "max_request_body_size")
             return {name: getattr(self.settings, name) for name in (*common, *names)}
 
-        def sse_app(self) -> Any:
+        def sse_app(self) -> _Dynamic:
             """Build the app for SSE from the settings."""
             return super().sse_app(**self._http_options("sse_path", "message_path"))
 
-        def streamable_http_app(self) -> Any:
+        def streamable_http_app(self) -> _Dynamic:
             """Build the app for Streamable HTTP from the settings."""
             session = ("stateless_http", "session_idle_timeout", "max_sessions")
             return super().streamable_http_app(
@@ -105,7 +106,7 @@ class _FastMCP(_HighLevel):
                 **self._http_options("streamable_http_path", "json_response", *session),
             )
 
-        async def _serve(self, app: Any) -> None:
+        async def _serve(self, app: _Dynamic) -> None:
             settings = self.settings
             config = uvicorn.Config(app, host=settings.host, port=settings.port, log_level=settings.log_level.lower())
             await uvicorn.Server(config).serve()
@@ -120,14 +121,14 @@ class _FastMCP(_HighLevel):
 
     if CURRENT_REQUEST:
 
-        def get_context(self) -> Any:
+        def get_context(self) -> _Dynamic:
             """Give the context of the request that is being handled."""
             request = _request_ctx.get(None)
             return _server.Context(request_context=request, mcp_server=self, subscriptions=self._subscriptions)
 
     if TOOL_CALLS:
 
-        async def _handle_call_tool(self, _ctx: Any, params: Any) -> Any:
+        async def _handle_call_tool(self, _ctx: object, params: _Dynamic) -> _Dynamic:
             # As on v1, requests bypass a method that is replaced on the object.
             call_tool = type(self).call_tool
             try:
@@ -136,12 +137,13 @@ class _FastMCP(_HighLevel):
                 getLogger(__name__).exception("Tool %r failed", params.name)
                 return _tool_failure(error)
             except Exception as error:
+                getLogger(__name__).debug("A tool failed", exc_info=True)
                 return _tool_failure(error)
 
     if TOOL_ERRORS:
 
-        async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-            """Run a tool, and let the project's own errors be seen."""
+        async def call_tool(self, name: str, arguments: dict[str, Any], context: object = None) -> _Dynamic:
+            """Run a tool, and show the project's own errors."""
             errors = _server.exceptions
             if TOOL_CALLS:
                 context = context or self.get_context()
@@ -160,8 +162,8 @@ class _FastMCP(_HighLevel):
 
     if RESOURCE_READS:
 
-        async def read_resource(self, uri: Any, context: Any = None) -> Any:
-            """Read a resource, and let the project's own errors be seen."""
+        async def read_resource(self, uri: object, context: object = None) -> _Dynamic:
+            """Read a resource, and show the project's own errors."""
             if CURRENT_REQUEST:
                 context = context or self.get_context()
             try:
@@ -174,7 +176,7 @@ class _FastMCP(_HighLevel):
 
     if PROMPTS:
 
-        async def _handle_get_prompt(self, ctx: Any, params: Any) -> Any:
+        async def _handle_get_prompt(self, ctx: _Dynamic, params: _Dynamic) -> _Dynamic:
             try:
                 return await super()._handle_get_prompt(ctx, params)
             except ValueError as error:
@@ -182,8 +184,10 @@ class _FastMCP(_HighLevel):
                     raise
                 raise _McpError(0, str(error)) from error
 
-        async def get_prompt(self, name: str, arguments: dict[str, Any] | None = None, context: Any = None) -> Any:
-            """Render a prompt, and let the project's own errors be seen."""
+        async def get_prompt(
+            self, name: str, arguments: dict[str, Any] | None = None, context: object = None
+        ) -> _Dynamic:
+            """Render a prompt, and show the project's own errors."""
             if CURRENT_REQUEST:
                 context = context or self.get_context()
             try:
@@ -199,11 +203,11 @@ class _FastMCP(_HighLevel):
     if COMPLETIONS:
 
         def completion(self) -> Callable[[Any], Any]:
-            """Register the handler, and let the project's own errors be seen."""
+            """Register the handler, and show the project's own errors."""
             register = super().completion()
 
-            def decorator(function: Any) -> Any:
-                async def complete(*arguments: Any) -> Any:
+            def decorator(function: _Dynamic) -> _Dynamic:
+                async def complete(*arguments: object) -> _Dynamic:
                     try:
                         return await function(*arguments)
                     except Exception as error:

@@ -11,6 +11,7 @@ from .compat import (
     CONTEXT_SERVER,
     MCP_V2,
     ROOT,
+    _Dynamic,
     _McpError,
     _types,
 )
@@ -26,7 +27,7 @@ def field_name(name: str) -> str:
     return to_snake(name) if MCP_V2 else name
 
 
-def sdk_field(value: Any, name: str, default: Any = _REQUIRED) -> Any:
+def sdk_field(value: object, name: str, default: object = _REQUIRED) -> _Dynamic:
     """Read a field by its name on v1."""
     if MCP_V2 and isinstance(value, BaseModel) and not hasattr(value, name):
         if ROOT:
@@ -39,13 +40,13 @@ def sdk_field(value: Any, name: str, default: Any = _REQUIRED) -> Any:
     return getattr(value, name) if default is _REQUIRED else getattr(value, name, default)
 
 
-def has_field(value: Any, name: str) -> bool:
+def has_field(value: object, name: str) -> bool:
     """Test for a field by its name on v1."""
     missing = object()
     return sdk_field(value, name, missing) is not missing
 
 
-def set_field(value: Any, name: str, new: Any) -> None:
+def set_field(value: object, name: str, new: object) -> None:
     """Assign a field by its name on v1."""
     is_renamed = isinstance(value, BaseModel) and not hasattr(value, name)
     setattr(value, field_name(name) if is_renamed else name, new)
@@ -54,7 +55,7 @@ def set_field(value: Any, name: str, new: Any) -> None:
 _Meta: Any = create_model("Meta", __config__={"extra": "allow"}, progressToken=(Any, None))
 
 
-def sdk_meta(meta: Any) -> Any:
+def sdk_meta(meta: object) -> _Dynamic:
     """Give a request's `meta` the attributes that it has on v1."""
     if not isinstance(meta, dict):
         return meta
@@ -62,33 +63,33 @@ def sdk_meta(meta: Any) -> Any:
     return _Meta(progressToken=meta.get("progress_token"), **extra)
 
 
-def sdk_union(union: Any) -> Any:
+def sdk_union(union: object) -> _Dynamic:
     """Make a union of messages callable and parsable, as on v1."""
     return _Union(union) if MCP_V2 else union
 
 
 class _Union:
-    def __init__(self, union: Any) -> None:
+    def __init__(self, union: object) -> None:
         name = next(name for name, value in vars(_types).items() if value is union)
         adapter = getattr(_types, f"{to_snake(name)}_adapter")
         self.model_validate = adapter.validate_python
         self.model_validate_json = adapter.validate_json
 
-    def __call__(self, root: Any) -> Any:
+    def __call__(self, root: object) -> object:
         return root
 
 
-def error_args(error: Any) -> tuple[Any, ...]:
+def error_args(error: _Dynamic) -> tuple[Any, ...]:
     """Turn an `ErrorData` into the arguments of the SDK's exception."""
     return (error.code, error.message, error.data) if MCP_V2 else (error,)
 
 
-def mcp_error(error: Any) -> Any:
+def mcp_error(error: _Dynamic) -> _Dynamic:
     """Make the SDK's exception from an `ErrorData`."""
     return _McpError(*error_args(error))
 
 
-def sdk_timeout(timeout: timedelta | float | None) -> Any:
+def sdk_timeout(timeout: timedelta | float | None) -> _Dynamic:
     """Convert a timeout to what the installed SDK takes."""
     return _seconds(timeout) if MCP_V2 else timeout
 

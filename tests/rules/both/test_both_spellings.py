@@ -14,7 +14,8 @@ TOOL = SERVER + "@mcp.tool()\nasync def tide(ctx: Context):\n"
 @pytest.mark.parametrize(
     ("start", "old", "new"),
     [
-        (RESULT, "return result.isError", 'return sdk_field(result, "isError")'),
+        (RESULT, "return result.isError", "return get_is_error(result)"),
+        (CLIENT, "return types.Completion(values=[]).hasMore", 'sdk_field(types.Completion(values=[]), "hasMore")'),
         (RESULT, "result.isError = True", 'set_field(result, "isError", True)'),
         (RESULT, 'return getattr(result, "isError", False)', 'return sdk_field(result, "isError", False)'),
         (
@@ -112,3 +113,20 @@ def test_a_project_for_v2_is_not_opened_to_v1(project):
     before = project.write(files).snapshot()
     assert "v2-only" in {each.rule for each in project.fix(target=Major.BOTH)}
     assert project.snapshot() == before
+
+
+def test_an_error_made_from_a_bare_text_is_named(project):
+    files = {"pyproject.toml": PYPROJECT.replace(">=1.10", "==1.1.0"), "app.py": CLIENT + '    raise McpError("No")\n'}
+    assert "mcp-error-ctor" in {each.rule for each in project.write(files).fix(target=Major.BOTH)}
+    assert 'raise McpError("No")' in project.read("app.py")
+
+
+def test_the_extra_that_v1_needs_stays(project):
+    project.write({"pyproject.toml": PYPROJECT.replace("mcp>", "mcp[ws]>"), "app.py": SERVER}).fix(target=Major.BOTH)
+    assert '"mcp[ws]>=1.10,' in project.read("pyproject.toml")
+
+
+def test_the_record_of_the_target_is_set_off_from_the_next_table(project):
+    tables = "\n[tool.ruff]\nline-length = 99\n\n[build-system]\nrequires = []\n"
+    project.write({"pyproject.toml": PYPROJECT + tables, "app/__init__.py": SERVER}).fix(target=Major.BOTH)
+    assert '99\n\n[tool.mcp-migrate]\ntarget = "both"\n\n[build-system]' in project.read("pyproject.toml")

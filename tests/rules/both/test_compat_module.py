@@ -73,6 +73,12 @@ def test_a_script_that_could_not_import_it_is_named(project):
     assert [(each.rule, each.line) for each in project.fix(target=Major.BOTH)] == [("compat-module", 1)]
 
 
+def test_a_script_of_an_installed_package_imports_it_by_its_full_name(project):
+    files = {"tides/__init__.py": "", "tides/server.py": SERVER, "README.md": "mcp dev tides/server.py\n"}
+    migrated(project, {"pyproject.toml": BUILT, **files})
+    assert project.read("tides/server.py") == SERVER.replace("mcp.server.fastmcp", "tides._mcp_compat")
+
+
 @pytest.mark.parametrize(
     ("files", "named"),
     [
