@@ -42,6 +42,7 @@ from mcp_migrate.model.containers import ADD_MANY, ADD_ONE, changes, contents, i
 from mcp_migrate.model.hints import instances
 from mcp_migrate.model.implicit import implicitly_run
 from mcp_migrate.model.library import Library
+from mcp_migrate.model.linking import walk
 from mcp_migrate.model.model import Model, remembered
 from mcp_migrate.model.module import (
     FunctionNode,
@@ -320,5 +321,6 @@ __all__ = [
     "unpacked",
     "uses",
     "variables",
+    "walk",
     "wrappers",
 ]

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from mcp_migrate.contract.findings import Finding, Fix, Severity
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.contract.rule import Rule
-from mcp_migrate.engine.comments import is_commented
+from mcp_migrate.engine.comments import commented_files, directives, is_commented
 from mcp_migrate.engine.selection import Selection
 from mcp_migrate.engine.suppressions import suppressions
-from mcp_migrate.engine.todos import TODO_RULE, rule_named_by, todos_at
-from mcp_migrate.engine.verdicts import Verdict
+from mcp_migrate.engine.todos import TODO, TODO_RULE, rule_named_by, todos_at
+from mcp_migrate.engine.verdicts import Verdict, is_possible
 from mcp_migrate.engine.withholding import reason_to_halt, reason_to_withhold
 from mcp_migrate.model.module import module_of, span
 from mcp_migrate.text.source import Span
@@ -50,10 +50,7 @@ def analyse(
     program.projects = projects
     _judge_origins(knowledge, program, origins or {})
     analysis = Analysis(analyser, program)
-    stays_on_v1 = all(project.target is Major.V1 for project in projects)
-    for rule in sorted(knowledge.rules.values(), key=lambda rule: rule.turn):
-        if stays_on_v1 and not rule.guards_v1:
-            continue
+    for rule in sorted(_rules_that_count(knowledge, program), key=lambda rule: rule.turn):
         try:
             for finding in knowledge.findings_of(program, rule):
                 verdict = _judge(analysis, rule, finding)
@@ -68,6 +65,16 @@ def analyse(
         if reason:
             verdict.withhold(reason)
     return analysis
+
+
+def _rules_that_count(knowledge: Knowledge, program: Program) -> list[Rule]:
+    """Less those whose every finding would be dropped."""
+    rules = list(knowledge.rules.values())
+    if all(project.target is Major.V1 for project in program.projects):
+        return [rule for rule in rules if rule.guards_v1]
+    marked = {todo[1] for file in commented_files(program) for todo in directives(file, TODO)}
+    origins = {project.origin for project in program.projects}
+    return [rule for rule in rules if rule.id in marked or any(is_possible(rule, origin) for origin in origins)]
 
 
 def _judge_origins(knowledge: Knowledge, program: Program, ported: dict[Path, Origin]) -> None:

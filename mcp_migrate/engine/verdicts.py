@@ -16,6 +16,13 @@ from mcp_migrate.workspace.projects import Origin, Project
 from mcp_migrate.workspace.settings import Major
 
 
+def is_possible(rule: Rule, origin: Origin) -> bool:
+    """Whether what the rule finds can be a fault in code of that origin."""
+    if origin is Origin.BOTH:
+        return rule.history is History.ANY
+    return origin is not Origin.V2 or rule.history is not History.FROM_V1
+
+
 @dataclass(eq=False)
 class Verdict:
     rule: Rule
@@ -75,9 +82,9 @@ class Verdict:
     def weigh_history(self) -> bool:
         """Soften it as far as the project's history demands. False if it is no finding there at all."""
         origin, history = self.origin, self.rule.history
+        if not is_possible(self.rule, origin):
+            return False
         if history is not History.ANY and origin is not Origin.V1:
-            if origin is Origin.BOTH or (origin is Origin.V2 and history is History.FROM_V1):
-                return False
             self.undecided = origin is Origin.UNKNOWN and self.is_error
             self.soften()
         elif origin is Origin.BOTH and self.project.target is not Major.BOTH and isinstance(self.finding.at, ast.AST):

@@ -33,21 +33,23 @@ if TYPE_CHECKING:
 
 
 def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
-    if isinstance(receiver, Unknown) and name in flow.library.telltales and not call_of(site):
+    if type(receiver) is Unknown:
+        if name not in flow.library.telltales or call_of(site):
+            return UNKNOWN
         receiver = Object(flow.library.telltales[name])
-    if isinstance(receiver, Package):
-        return flow.global_value(receiver, name)
-    if isinstance(receiver, Symbol):
-        return _of_symbol(flow, receiver, name, site)
-    if isinstance(receiver, Object) and isinstance(receiver.cls, str):
-        return _of_outside_object(flow, receiver, receiver.cls, name, site)
-    if isinstance(receiver, Object) and isinstance(receiver.cls, ast.ClassDef):
+    if type(receiver) is Object:
+        if isinstance(receiver.cls, str):
+            return _of_outside_object(flow, receiver, receiver.cls, name, site)
         return of_own_class(flow, receiver, flow.model.lineage(receiver.cls), name, site)
-    if isinstance(receiver, Class):
+    if type(receiver) is Package:
+        return flow.global_value(receiver, name)
+    if type(receiver) is Symbol:
+        return _of_symbol(flow, receiver, name, site)
+    if type(receiver) is Class:
         return of_own_class(flow, receiver, flow.model.lineage(receiver.node), name, site)
-    if receiver == Const(None):
+    if type(receiver) is Const and receiver.value is None:
         return NOTHING
-    return UNKNOWN if isinstance(receiver, Unknown | Function | Method) else one(Method(receiver, name))
+    return UNKNOWN if isinstance(receiver, (Function, Method)) else one(Method(receiver, name))
 
 
 def _of_symbol(flow: Flow, symbol: Symbol, name: str, site: ast.AST) -> Values:
@@ -88,9 +90,10 @@ def of_own_class(flow: Flow, receiver: Value, lineage: list[str | ast.ClassDef],
     for cls in lineage:
         if isinstance(cls, ast.ClassDef):
             members = variables(module_of(cls), name).get(cls, ())
-            found |= union(_member(flow, cls, member, receiver) for member in members)
+            for member in members:
+                found |= _member(flow, cls, member, receiver)
             found |= flow.remembered((cls, name), lambda cls=cls: _stored_on_self(flow, cls, name))  # type: ignore[misc]
-            if any(isinstance(member, FUNCTIONS) for member in members):
+            if members and any(isinstance(member, FUNCTIONS) for member in members):
                 return found
         elif not found and (
             flow.library.has_member(cls, name) or (flow.library.owns(cls) and name.startswith("model_"))

@@ -46,6 +46,7 @@ ENTER_THEIR_ARGUMENT = {"enter_async_context", "enter_context"}
 AWAIT_THEIR_ARGUMENT = {"run_until_complete", "create_task"}
 MOCK_MAKERS = {"Mock", "MagicMock", "AsyncMock", "NonCallableMock", "create_autospec"}
 VALIDATORS = {"model_validate", "model_validate_json", "model_construct", "parse_obj", "from_function"}
+EXITS = {ast.Return, ast.Yield, ast.YieldFrom}
 MAX_SPELLINGS = 100
 MAX_OUTSIDE_CHAIN = 6
 
@@ -56,12 +57,12 @@ def result(flow: Flow, call: ast.Call) -> Values:
         return entered(flow, flow.values(call.args[0]), call)
     if name in AWAIT_THEIR_ARGUMENT and call.args:
         return flow.values(call.args[0])
-    if (patched := flow.model.patched(call, flow)) is not None:
+    if name in ("patch", "object") and (patched := flow.model.patched(call, flow)) is not None:
         return patched | one(Object(MOCK, call))
     callees = flow.values(call.func)
     if name == "result" and isinstance(call.func, ast.Attribute) and not any(isinstance(c, Function) for c in callees):
         return flow.values(call.func.value)  # A future is modelled as its result.
-    return union(_result(flow, callee, call) for callee in callees)
+    return union([_result(flow, callee, call) for callee in callees])
 
 
 def _result(flow: Flow, callee: Value, call: ast.Call) -> Values:
@@ -87,7 +88,7 @@ def returned(flow: Flow, function: Callable) -> Values:
     def actual() -> Values:
         if isinstance(function, ast.Lambda):
             return flow.values(function.body)
-        body = own_nodes(function)
+        body = [node for node in own_nodes(function) if type(node) in EXITS]
         yields = [flow.values(each.value) for each in body if isinstance(each, ast.Yield) and each.value]
         yields += [containers.iterated(flow, flow.values(e.value)) for e in body if isinstance(e, ast.YieldFrom)]
         if yields:
@@ -234,5 +235,6 @@ def is_super(node: ast.AST) -> bool:
     """Whether it is `super()`, or the `Base` of `Base.method(self, ...)`."""
     if type(node) is ast.Call:
         return last_name(node.func) == "super"
-    call = parent(parent(node) or node)
-    return type(call) is ast.Call and call.func is parent(node) and named_base(call) is not None
+    access = parent(node)
+    call = access and parent(access)
+    return type(call) is ast.Call and call.func is access and named_base(call) is not None

@@ -22,7 +22,7 @@ def near_library(modules: list[Module], imports: ImportResolver, package: str) -
         for each in needed:
             users[each].add(module)
     named = re.compile(rf"{package}(?<![a-z]{package})(?![a-z])")
-    naming = (each for each in modules if named.search(each.file.text.lower()))
+    naming = (each for each in modules if package.encode() in each.words or named.search(each.file.text.lower()))
     leading = _closure(naming, users)
     return leading.union(*(needs[module] for module in leading))
 
@@ -67,9 +67,12 @@ def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:
         if not level and not source:
             yield from (imports.resolve(module, each) for each in names)
         elif stem := imports.resolve(module, source, level):
-            yield from (stem, *(os.path.join(stem, each) for each in names))
+            yield from (stem, *(stem + os.sep + name for name in names))
     if module.is_test:  # pytest hands it the fixtures of these.
-        yield from (os.path.join(folder, "conftest") for folder in module.path.parents)
+        folder = module.sort_key
+        while os.sep in folder:
+            folder = folder.rpartition(os.sep)[0]
+            yield f"{folder}{os.sep}conftest"
 
 
 def _closure(start: Iterable[Module], edges: dict[Module, set[Module]]) -> set[Module]:

@@ -52,7 +52,7 @@ def made_by(call: ast.Call) -> str:
 def is_mapping(value: Value) -> bool:
     if isinstance(value, Display):
         maker = made_by(value.node) if isinstance(value.node, ast.Call) else ""
-        return isinstance(value.node, ast.Dict | ast.DictComp) or "dict" in maker.lower()
+        return isinstance(value.node, (ast.Dict, ast.DictComp)) or "dict" in maker.lower()
     return isinstance(value, Collection) and value.kind == "dict"
 
 
@@ -61,7 +61,7 @@ def nested(flow: Flow, values: Values) -> Values:
     found = [*values]
     seen = set(values)
     for value in found:
-        if isinstance(value, Display | Collection):
+        if isinstance(value, (Display, Collection)):
             fresh = contents(flow, value) - seen
             found += fresh
             seen |= fresh
@@ -72,7 +72,7 @@ def contents(flow: Flow, value: Value) -> Values:
     """The items of a sequence, or the values of a mapping."""
     if isinstance(value, Display):
         return flow.remembered(value, lambda: _written(flow, value.node) | _added(flow, value))
-    if isinstance(value, Collection | Row):
+    if isinstance(value, (Collection, Row)):
         return value.items if isinstance(value, Collection) else union(value.columns)
     if isinstance(value, Const):
         return NOTHING if value.value is None else one(Object("builtins.str"))
@@ -97,7 +97,7 @@ def _written(flow: Flow, node: ast.expr) -> Values:
     if isinstance(node, ast.Dict):
         pairs = zip(node.keys, node.values, strict=True)
         return union(flow.values(value) if key else _all_contents(flow, value) for key, value in pairs)
-    if isinstance(node, ast.List | ast.Set | ast.Tuple):
+    if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
         return union(_element(flow, each) for each in node.elts)
     if isinstance(node, ast.Call) and last_name(node.func) in FIELD_MAKERS:
         return NOTHING
@@ -212,7 +212,7 @@ def indexed(flow: Flow, node: ast.Subscript) -> Values:
     values = flow.values(node.value)
     if isinstance(node.slice, ast.Slice):
         return values
-    generics = frozenset(each for each in values if isinstance(each, Class | Symbol) and _is_class(flow, each))
+    generics = frozenset(each for each in values if isinstance(each, (Class, Symbol)) and _is_class(flow, each))
     return generics | item(flow, values - generics, _constant(flow, node.slice) if is_load(node) else None)
 
 
@@ -230,13 +230,15 @@ def combined(flow: Flow, node: ast.BinOp) -> Values:
         operands.append(left.right)
         left = left.left
     values = informative(union(map(flow.values, [left, *operands])))
-    held = frozenset(each for each in values if isinstance(each, Display | Collection))
+    held = frozenset(each for each in values if isinstance(each, (Display, Collection)))
     durations = frozenset(each for each in values if isinstance(each, Object) and each.cls == "datetime.timedelta")
     return held or durations or UNKNOWN
 
 
 def augmented(flow: Flow, statement: ast.AugAssign) -> Values:
-    return frozenset(each for each in flow.values(statement.value) if isinstance(each, Display | Collection)) or UNKNOWN
+    return (
+        frozenset(each for each in flow.values(statement.value) if isinstance(each, (Display, Collection))) or UNKNOWN
+    )
 
 
 def method_result(flow: Flow, container: Value, name: str, call: ast.Call) -> Values:

@@ -33,6 +33,8 @@ TRANSPARENT_DECORATORS = {*PROPERTIES, "staticmethod", "classmethod", "override"
 INERT_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 READING_METHODS = {"get", "keys", "values", "items", "copy", "index", "count"}
 
+SETTERS = ("setattr", "__setattr__", "vars")
+
 
 def is_property(function: FunctionNode) -> bool:
     return bool(decorator_names(function) & PROPERTIES)
@@ -79,7 +81,7 @@ def _class_escapes(model: Model, cls: ast.ClassDef) -> bool:
     if cls.decorator_list or _is_offered_by_name(model, cls.name):
         return True
     for mention in model.mentions(cls.name, TextSearch.takes_from_elsewhere, module_of(cls)):
-        is_used_in_place = isinstance(parent(mention), ast.Attribute | ast.ClassDef) or call_of(mention)
+        is_used_in_place = isinstance(parent(mention), (ast.Attribute, ast.ClassDef)) or call_of(mention)
         if not is_used_in_place and not in_annotation(mention):
             return True
     return False
@@ -133,12 +135,13 @@ def dynamic_stores(model: Model) -> Iterator[tuple[ast.expr, str | None]]:
     """Each object whose attribute is set other than by assignment, with that attribute if it is a literal."""
     for given in model.keywords("namespace", "parse_args"):
         yield given.value, None
-    modules = (module for word in ("setattr", "__setattr__", "vars", "__dict__") for module in model.mentioning(word))
+    modules = (module for word in (*SETTERS, "__dict__") for module in model.mentioning(word))
     for module in dict.fromkeys(modules):
         for access in module.attributes.get("__dict__", ()):
             if not _is_only_read(access):
                 yield access.value, None
-        for call in module.nodes(ast.Call):
+        callees = [node for word in SETTERS for node in (*module.names.get(word, ()), *module.attributes.get(word, ()))]
+        for call in filter(None, map(call_of, callees)):
             if last_name(call.func) == "vars" and call.args and not _is_only_read(call):
                 yield call.args[0], None
             elif last_name(call.func) in ("setattr", "__setattr__") and len(call.args) > 2:
@@ -148,7 +151,7 @@ def dynamic_stores(model: Model) -> Iterator[tuple[ast.expr, str | None]]:
 def is_global_set_elsewhere(model: Model, module: Module, name: str) -> bool:
     """Whether anything but the module's own assignments can bind its global."""
     own = variables(module, name).get(module.tree, [])
-    if not own or all(isinstance(binding, ast.alias | FunctionNode | ast.ClassDef) for binding in own):
+    if not own or all(isinstance(binding, (ast.alias, FunctionNode, ast.ClassDef)) for binding in own):
         return False  # Code that replaces these puts a stand-in there.
     if any(starts_at(star) > starts_at(own[0]) for star in module.definitions.get("*", ())):
         return True
@@ -168,13 +171,13 @@ def _is_looked_up_module(node: ast.expr) -> bool:
 
 def may_be_changed(model: Model, display: ast.expr) -> bool:
     """Whether a container can come to hold anything but what is written in it."""
-    if isinstance(display, ast.Tuple | ast.GeneratorExp) or _is_only_read(display):
+    if isinstance(display, (ast.Tuple, ast.GeneratorExp)) or _is_only_read(display):
         return False
     targets = assigned_targets(display)
     if len(targets) != 1 or not isinstance(variable := targets[0], ast.Name):
         return True
     reads: list[ast.expr] = [*uses(variable.id, variable)]
-    if isinstance(scope_of(variable), ast.Module | ast.ClassDef):
+    if isinstance(scope_of(variable), (ast.Module, ast.ClassDef)):
         reads += model.mentions(variable.id, TextSearch.takes_from_elsewhere, module_of(variable))
     return variable.id in model.budget.cut_names or not all(map(_is_only_read, reads))
 
@@ -189,4 +192,4 @@ def _is_only_read(container: ast.expr) -> bool:
         return use.arg is None
     if call := call_taking(container):
         return last_name(call.func) in ("len", "sorted", "list", "tuple", "set", "dict")
-    return isinstance(use, ast.Compare | ast.For | ast.comprehension | ast.Starred | ast.FormattedValue)
+    return isinstance(use, (ast.Compare, ast.For, ast.comprehension, ast.Starred, ast.FormattedValue))

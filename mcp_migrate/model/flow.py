@@ -7,7 +7,7 @@ import builtins
 import os
 import sys
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp_migrate.model import attributes, calls, containers, hints, narrowing, parameters
@@ -57,9 +57,11 @@ class Flow:
         self._cycle_depth = NO_CYCLE
 
     def remembered(self, key: Hashable, compute: Callable[[], Values]) -> Values:
+        known = self._known.get(key)
+        return self._work_out(key, lambda flow, key: compute()) if known is None else known
+
+    def _work_out(self, key: Hashable, compute: Callable[[Flow, Any], Values]) -> Values:
         """A question that leads back to itself gets nothing. Answers built on that last only until the cycle closes."""
-        if key in self._known:
-            return self._known[key]
         if key in self._open or key in self._provisional:
             so_far, head = self._provisional.get(key) or (NOTHING, self._open[key])
             self._cycle_depth = min(self._cycle_depth, head)
@@ -71,7 +73,7 @@ class Flow:
         outer_cycle, self._cycle_depth, self._open[key] = self._cycle_depth, NO_CYCLE, depth
         provisional_before = len(self._provisional)
         try:
-            result = compute()
+            result = compute(self, key)
         finally:
             del self._open[key]
         if len(result) > self.budget.width:
@@ -80,7 +82,8 @@ class Flow:
             self._provisional[key] = result, self._cycle_depth
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
         else:
-            self._close_cycle(provisional_before)
+            if len(self._provisional) > provisional_before:
+                self._close_cycle(provisional_before)
             self._known[key], self._cycle_depth = result, outer_cycle
         return result
 
@@ -98,7 +101,7 @@ class Flow:
     def _is_made_far_away(self, value: Value) -> bool:
         if isinstance(value, Method):
             return self._is_made_far_away(value.receiver)
-        if isinstance(value, Collection | Row):
+        if isinstance(value, (Collection, Row)):
             held = value.items if isinstance(value, Collection) else union(value.columns)
             return all(is_vague(item) or self._is_made_far_away(item) for item in held)
         if isinstance(value, Object) and isinstance(value.cls, str) and self.library.owns(value.cls):
@@ -139,7 +142,7 @@ class Flow:
             return known
         if type(node) is ast.Constant:
             return one(Const(node.value))
-        return self.remembered(node, partial(EVALUATORS.get(type(node), Flow._other), self, node))
+        return self._work_out(node, EVALUATORS.get(type(node), Flow._other))
 
     def _name(self, node: ast.Name) -> Values:
         if type(node.ctx) is not ast.Load:
@@ -177,7 +180,7 @@ class Flow:
         if not isinstance(node.op, ast.USub):
             return BOOLEAN
         numbers = [each.value for each in self.values(node.operand) if isinstance(each, Const)]
-        return frozenset(Const(-each) for each in numbers if isinstance(each, int | float)) or UNKNOWN
+        return frozenset(Const(-each) for each in numbers if isinstance(each, (int, float))) or UNKNOWN
 
     def _other(self, node: ast.AST) -> Values:
         return narrowing.matched(self, node) if isinstance(node, ast.pattern) else UNKNOWN
@@ -231,6 +234,9 @@ class Flow:
         return self.remembered((package, name), compute)
 
     def attribute(self, receivers: Values, name: str, site: ast.AST) -> Values:
+        if len(receivers) == 1:
+            (receiver,) = receivers
+            return attributes.read(self, receiver, name, site)
         return union([attributes.read(self, receiver, name, site) for receiver in receivers])
 
     def declared_or(self, annotation: ast.expr | None, actual: Callable[[], Values]) -> Values:
@@ -257,13 +263,13 @@ class Flow:
             return self.values(value)
         if isinstance(holder, ast.AugAssign):
             return containers.augmented(self, holder)
-        if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+        if isinstance(holder, (ast.For, ast.AsyncFor, ast.comprehension)):
             return containers.iterated(self, self.values(holder.iter))
         if isinstance(holder, ast.withitem):
             return calls.entered(self, self.values(holder.context_expr), holder.context_expr)
         if isinstance(holder, ast.Starred):
             return one(Collection("list", containers.iterated(self, self.assigned(parent(holder) or holder))))
-        if isinstance(holder, ast.Tuple | ast.List) and isinstance(target, ast.expr):
+        if isinstance(holder, (ast.Tuple, ast.List)) and isinstance(target, ast.expr):
             position = holder.elts.index(target)
             after_star = any(isinstance(each, ast.Starred) for each in holder.elts[:position])
             return containers.item(self, self.assigned(holder), position - len(holder.elts) * after_star)

@@ -50,7 +50,7 @@ def _instances(flow: Flow, node: ast.expr) -> Values:
     if isinstance(node, ast.Subscript):
         return _subscripted(flow, node)
     aliased = [value for each in flow.model.definitions(node) if (value := assigned_value(each))]
-    if aliased and all(isinstance(each, ast.Subscript | ast.BinOp | ast.Tuple) for each in aliased):
+    if aliased and all(isinstance(each, (ast.Subscript, ast.BinOp, ast.Tuple)) for each in aliased):
         return union(instances(flow, each) for each in aliased)
     return union(_instance(flow, each, node) for each in flow.values(node))
 

@@ -26,7 +26,7 @@ class ImportResolver:
         self._files: dict[str, Path] = {}
         self._folders: set[str] = set()
         self._by_name: dict[str, set[str]] = {}
-        self._resolved: dict[tuple[Path, str], str | None] = {}
+        self._resolved: dict[tuple[str, str], str | None] = {}
         self._paths: dict[tuple[str, str, str], list[str]] = {}
         for path in files:
             self.add(path)
@@ -54,7 +54,7 @@ class ImportResolver:
 
     def top_level(self, importer: Module, dotted: str) -> str | None:
         """The stem of the first part of an absolute import, or None if it comes from outside."""
-        key = importer.path, dotted
+        key = importer.sort_key, dotted
         if key not in self._resolved:
             self._resolved[key] = self._nearest(importer.path, str(importer.root), dotted.split("."))
         return self._resolved[key]
@@ -99,10 +99,10 @@ class ImportResolver:
     def resolve(self, importer: Module, dotted: str, level: int = 0) -> str | None:
         parts = dotted.split(".") if dotted else []
         if level:
-            folders = importer.path.parents
-            return os.path.join(folders[min(level, len(folders)) - 1], *parts)
+            folder = importer.sort_key.rsplit(os.sep, level)[0]
+            return os.sep.join([folder, *parts])
         top = self.top_level(importer, dotted)
-        return top and os.path.join(top, *parts[1:])
+        return top and os.sep.join([top, *parts[1:]])
 
     def source_of(self, importer: Module, statement: ast.ImportFrom) -> str | None:
         return self.resolve(importer, statement.module or "", statement.level)

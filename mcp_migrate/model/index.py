@@ -111,14 +111,12 @@ class Index:
 
     def keywords(self, name: str, *beside: str) -> list[ast.keyword]:
         """The keyword arguments of that name, in the files that also have the other words."""
+        return self._kept((name, beside), lambda: self._find_keywords(name, beside))
+
+    def _find_keywords(self, name: str, beside: tuple[str, ...]) -> list[ast.keyword]:
         modules = set(self.mentioning(name)).intersection(*map(self.mentioning, beside))
-        found = (
-            each
-            for module in modules
-            if module.shows(TextSearch.has_keyword, name)
-            for each in module.nodes(ast.keyword)
-        )
-        return self.in_order(each for each in found if each.arg == name)
+        showing = [module for module in modules if module.shows(TextSearch.has_keyword, name)]
+        return self.in_order(given for module in showing for given in module.keywords.get(name, ()))
 
     def strings(self, word: str) -> list[ast.Constant]:
         """The string literals that are exactly this word."""
@@ -175,9 +173,13 @@ def _collect_reads(module: Module, name: str, found: dict[ast.expr, None]) -> li
 
 
 def _reads(module: Module, name: str) -> list[ast.expr]:
-    written: list[ast.expr] = [*module.names.get(name, ()), *module.attributes.get(name, ())]
-    takers = map(call_taking, module.strings.get(name, ())) if b"getattr" in module.words else ()
-    return [*filter(is_load, written), *(each for each in takers if each and last_name(each.func) == "getattr")]
+    written: list[ast.Name | ast.Attribute] = [*module.names.get(name, ()), *module.attributes.get(name, ())]
+    reads: list[ast.expr] = [node for node in written if type(node.ctx) is ast.Load]
+    if b"getattr" in module.words:
+        for taker in map(call_taking, module.strings.get(name, ())):
+            if taker and last_name(taker.func) == "getattr":
+                reads.append(taker)
+    return reads
 
 
 def _is_local(variable: ast.Name) -> bool:
@@ -188,8 +190,10 @@ def _is_local(variable: ast.Name) -> bool:
 def unwrapped(node: ast.expr, only_generic: bool = False) -> ast.AST:
     """Step out of `node[T]`, and out of `partial(node)` or `a if c else node`, which still stand for it."""
     holder = parent(node)
-    if isinstance(holder, ast.Subscript) and holder.value is node:
-        return holder
-    chosen = isinstance(holder, ast.IfExp | ast.BoolOp)
-    partial = isinstance(holder, ast.Call) and last_name(holder.func) == "partial" and holder.func is not node
-    return holder if holder and not only_generic and (chosen or partial) else node
+    if type(holder) is ast.Subscript:
+        return holder if holder.value is node else node
+    if only_generic:
+        return node
+    if type(holder) is ast.Call:
+        return holder if holder.func is not node and last_name(holder.func) == "partial" else node
+    return holder if type(holder) is ast.IfExp or type(holder) is ast.BoolOp else node

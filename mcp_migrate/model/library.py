@@ -43,6 +43,7 @@ class Library:
         """Other packages whose methods' results are worth a name, as in `package.Client.get`."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
+        self._members_of: dict[str, dict[str, Type | Signature]] = {}
 
     def _lookup(self, section: str, name: str) -> Iterator[Any]:
         return (release[section][name] for release in self.releases if name in release[section])
@@ -102,18 +103,21 @@ class Library:
         """Its own, without those of its bases."""
         return list(self._classes.get(cls, {}).get("members", ()))
 
-    def _members(self, cls: str, name: str) -> Iterator[Type | Signature]:
-        for release in self.releases:
-            classes = release["classes"]
-            for base in [cls, *classes.get(cls, {}).get("bases", ())]:
-                if name in classes.get(base, {}).get("members", ()):
-                    yield classes[base]["members"][name]
+    def _members(self, cls: str) -> dict[str, Type | Signature]:
+        """With those of its bases."""
+        if cls not in self._members_of:
+            found = self._members_of[cls] = {}
+            for release in reversed(self.releases):
+                classes = release["classes"]
+                for base in reversed([cls, *classes.get(cls, {}).get("bases", ())]):
+                    found.update(classes.get(base, {}).get("members", ()))
+        return self._members_of[cls]
 
     def has_member(self, cls: str, name: str) -> bool:
-        return cls in self._classes and any(True for _ in self._members(cls, name))
+        return cls in self._classes and name in self._members(cls)
 
     def member(self, cls: str, name: str) -> Type | Signature:
-        return next(self._members(cls, name), None)
+        return self._members(cls).get(name)
 
     def signature(self, name: str, method: str | None = None) -> Signature | None:
         """Of a function, a class's constructor, or a method."""

@@ -30,7 +30,7 @@ def makers(model: Model, node: ast.AST) -> set[str]:
 
 
 def _earlier(model: Model, node: ast.AST) -> list[ast.AST]:
-    if isinstance(node, ast.Name | ast.Attribute) and not is_load(node):
+    if isinstance(node, (ast.Name, ast.Attribute)) and not is_load(node):
         return _stored(node)
     if isinstance(node, ast.Name):
         return [binding for binding in model.definitions(node) if not isinstance(binding, ast.alias)]
@@ -39,7 +39,7 @@ def _earlier(model: Model, node: ast.AST) -> list[ast.AST]:
         if any(isinstance(value, Object) and isinstance(value.cls, ast.ClassDef) for value in receivers):
             return [store for store in model.stores(node.attr) if receivers & model.values(store.value)]
         return [node.value]
-    if isinstance(node, ast.Await | ast.Subscript | ast.NamedExpr):
+    if isinstance(node, (ast.Await, ast.Subscript, ast.NamedExpr)):
         return [node.value]
     if isinstance(node, ast.Call):
         own = [callee.node for callee in model.values(node.func) if isinstance(callee, Function)]
@@ -53,7 +53,7 @@ def _earlier(model: Model, node: ast.AST) -> list[ast.AST]:
 
 def _stored(target: ast.expr) -> list[ast.AST]:
     holder = parent(target)
-    if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+    if isinstance(holder, (ast.For, ast.AsyncFor, ast.comprehension)):
         return [holder.iter]
     if isinstance(holder, ast.withitem):
         return [holder.context_expr]

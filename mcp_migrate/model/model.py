@@ -55,8 +55,9 @@ def remembered(question: AnyCallable[Concatenate[M, P], T]) -> AnyCallable[Conca
 
     @wraps(question)
     def ask(model: M, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = question, args, *kwargs.items()
-        if (answer := model.answers.get(key, UNASKED)) is UNASKED:
+        key = (question, args, *kwargs.items()) if kwargs else (question, args)
+        answer = model.answers.get(key, UNASKED)
+        if answer is UNASKED:
             answer = model.answers[key] = question(model, *args, **kwargs)
         return answer  # type: ignore[no-any-return]
 
@@ -102,8 +103,8 @@ class Model(Index):
 
     def is_instance(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
         """Whether the expression can be an instance of one of the classes."""
-        seen = {value.cls for value in self.values(node) if isinstance(value, Object)}
-        return any(base in classes for cls in seen for base in self.lineage(cls))
+        seen = {value.cls for value in self.values(node) if type(value) is Object}
+        return any(not set(self.lineage(cls)).isdisjoint(classes) for cls in seen)
 
     def is_unknown(self, node: ast.AST) -> bool:
         return not informative(self.values(node))
@@ -168,7 +169,7 @@ class Model(Index):
         return self._lineage_of(access.value)
 
     def _lineage_of(self, base: ast.expr) -> list[str | ast.ClassDef]:
-        named = (each for each in self.values(base) if isinstance(each, Class | Symbol))
+        named = (each for each in self.values(base) if isinstance(each, (Class, Symbol)))
         return [cls for each in named for cls in self.lineage(each.node if isinstance(each, Class) else each.name)]
 
     def definitions(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> list[ast.AST]:

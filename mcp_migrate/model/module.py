@@ -13,6 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mcp_migrate.model.linking import NodesByKind, link
 from mcp_migrate.text import syntax
 from mcp_migrate.text.positions import Positions
 from mcp_migrate.text.search import Sign, TextSearch
@@ -22,8 +23,6 @@ NodeT = TypeVar("NodeT", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
-LEAF_FIELDS = {"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment", "type_ignores", "module", "level"}
-CHILD_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), str: (), type(None): ()}
 
 
 class Module:
@@ -36,7 +35,7 @@ class Module:
         self.read_cache: dict[str, dict[ast.AST, list[ast.Name]]] = {}
         self._positions = Positions(file, file.text)
         self.search = TextSearch(file.text)
-        self._linked: dict[type, list[Any]] = defaultdict(list)
+        self._linked: NodesByKind = defaultdict(list)
 
     @property
     def words(self) -> frozenset[bytes]:
@@ -52,8 +51,7 @@ class Module:
         """An empty tree, with `failure` set, if the file cannot be analysed."""
         try:
             tree, self._positions.parsed_text = syntax.parse(self.path, self.file.text)
-            vars(tree)["parent"] = None
-            if sum(1 for _ in ancestors(_link(tree, self))) > syntax.MAX_NESTING:
+            if link(tree, None, self, self._linked) > syntax.MAX_NESTING:
                 raise BadInput(self.path, syntax.TOO_DEEP)
         except BadInput as failure:
             tree, self.failure = ast.Module([], []), failure
@@ -62,7 +60,7 @@ class Module:
         return tree
 
     @cached_property
-    def _nodes(self) -> dict[type, list[Any]]:
+    def _nodes(self) -> NodesByKind:
         for holder in _annotations(self._linked) if self.tree.body else ():
             self._open_quoted(holder)
         return self._linked
@@ -86,6 +84,14 @@ class Module:
     @cached_property
     def attributes(self) -> dict[str, list[ast.Attribute]]:
         return _grouped(self.nodes(ast.Attribute), attrgetter("attr"))
+
+    @cached_property
+    def keywords(self) -> dict[str, list[ast.keyword]]:
+        return _grouped(self.nodes(ast.keyword), attrgetter("arg"))
+
+    @cached_property
+    def declarations(self) -> list[ast.Global | ast.Nonlocal]:
+        return self.nodes(ast.Global, ast.Nonlocal)
 
     @cached_property
     def strings(self) -> dict[str, list[ast.Constant]]:
@@ -126,41 +132,17 @@ class Module:
             start, parsed = written.text.find(annotation.value), syntax.parse_expression(annotation.value)
             if parsed and start > 0:
                 self._positions.place(parsed, parsed, annotation.value, written.start + start)
-                vars(annotation)["quoted"], vars(parsed)["parent"] = parsed, annotation
-                _link(parsed, self)
+                vars(annotation)["quoted"] = parsed
+                link(parsed, annotation, self, self._linked)
         elif isinstance(annotation, ast.Subscript) and (head := last_name(annotation.value)) != "Literal":
             inner = annotation.slice
             self._open_quoted(inner.elts[0] if head == "Annotated" and isinstance(inner, ast.Tuple) else inner)
-        elif isinstance(annotation, ast.Tuple | ast.List | ast.BinOp):
+        elif isinstance(annotation, (ast.Tuple, ast.List, ast.BinOp)):
             for child in ast.iter_child_nodes(annotation):
                 self._open_quoted(child)
 
 
-def _link(root: ast.AST, module: Module) -> ast.AST:
-    """Give the nodes their `parent` and `owner`, file each under its type, and return the deepest. Our hottest loop."""
-    pending: list[Any] = [root]
-    nodes = module._linked
-    for node in pending:
-        kind, node.owner = type(node), module
-        nodes[kind].append(node)
-        fields = CHILD_FIELDS.get(kind)
-        if fields is None:
-            fields = CHILD_FIELDS[kind] = tuple(name for name in kind._fields if name not in LEAF_FIELDS)
-        for name in fields:
-            child = getattr(node, name)
-            if type(child) is list:
-                for item in child:
-                    if item is not None and type(item) is not str:
-                        item.parent = node
-                        pending.append(item)
-            elif isinstance(child, ast.AST):
-                child.parent = node  # type: ignore[attr-defined]
-                pending.append(child)
-    deepest: ast.AST = pending[-1]
-    return deepest
-
-
-def _annotations(nodes: dict[type, list[Any]]) -> list[ast.AST]:
+def _annotations(nodes: NodesByKind) -> list[ast.AST]:
     found = [node.annotation for kind in (ast.arg, ast.AnnAssign) for node in nodes[kind]]
     found += [node.returns for kind in (ast.FunctionDef, ast.AsyncFunctionDef) for node in nodes[kind]]
     found += [node.args[0] for node in nodes[ast.Call] if node.args and last_name(node.func) == "cast"]
@@ -171,8 +153,12 @@ def _annotations(nodes: dict[type, list[Any]]) -> list[ast.AST]:
 
 def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:
     groups: dict[str, list[NodeT]] = {}
-    for name, node in zip(map(key, nodes), nodes, strict=True):
-        groups.setdefault(name, []).append(node)
+    for node in nodes:
+        name = key(node)
+        if name in groups:
+            groups[name].append(node)
+        else:
+            groups[name] = [node]
     return groups
 
 
@@ -181,16 +167,18 @@ module_of: Callable[[Any], Module] = attrgetter("owner")
 
 
 def bound_name(node: ast.AST) -> str:
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.arg):
+    if type(node) is ast.arg:
         return node.arg
-    return node.id if isinstance(node, ast.Name) else getattr(node, "name", None) or ""
+    if type(node) is ast.alias:
+        return node.asname or node.name.partition(".")[0]
+    return node.id if type(node) is ast.Name else getattr(node, "name", None) or ""
 
 
 def last_name(node: ast.AST | None) -> str:
     """`c` for `a.b.c` or `c`."""
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if type(node) is ast.Name:
+        return node.id
+    return node.attr if type(node) is ast.Attribute else ""
 
 
 def ancestors(node: Any) -> Iterator[ast.AST]:

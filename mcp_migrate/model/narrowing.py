@@ -47,7 +47,7 @@ def _tests_of(flow: Flow, node: ast.expr) -> Iterator[tuple[Values, bool]]:
 
 def _fits(flow: Flow, value: Value, kind: Value) -> bool:
     if isinstance(kind, Collection):
-        return isinstance(value, Display | Collection) and containers.is_mapping(value) == (kind.kind == "dict")
+        return isinstance(value, (Display, Collection)) and containers.is_mapping(value) == (kind.kind == "dict")
     return isinstance(kind, Object) and flow.model.is_a(value, kind.cls)
 
 
@@ -73,7 +73,7 @@ def conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
                     yield from _implied(earlier.test, True)
                 elif isinstance(earlier, ast.If) and isinstance(earlier.body[-1], EXITS):
                     yield from _implied(earlier.test, False)
-        if isinstance(outer, ast.If | ast.IfExp | ast.While) and node is not outer.test:
+        if isinstance(outer, (ast.If, ast.IfExp, ast.While)) and node is not outer.test:
             in_body = node is outer.body or (isinstance(outer.body, list) and node in outer.body)
             yield from _implied(outer.test, in_body)
         elif isinstance(outer, ast.BoolOp):
@@ -112,4 +112,4 @@ def matched(flow: Flow, pattern: ast.pattern) -> Values:
     if isinstance(holder, ast.MatchSequence):
         items = containers.iterated(flow, flow.values(holder))
         return one(Collection("list", items)) if isinstance(pattern, ast.MatchStar) else items
-    return flow.values(holder) if isinstance(holder, ast.MatchAs | ast.MatchOr) else UNKNOWN
+    return flow.values(holder) if isinstance(holder, (ast.MatchAs, ast.MatchOr)) else UNKNOWN

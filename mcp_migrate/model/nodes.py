@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 import ast
+from collections import abc
 from collections.abc import Iterator, Sequence
-from typing import Any
+from operator import attrgetter
+from typing import Any, cast
 
-from mcp_migrate.model.module import CHILD_FIELDS, FunctionNode, NodeT, ancestors, last_name, parent
+from mcp_migrate.model.linking import descend
+from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, parent
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
 OWN_SCOPES = {*FUNCTIONS, ast.ClassDef, ast.Lambda}
 Callable = FunctionNode | ast.Lambda
+starts_at: abc.Callable[[Any], tuple[int, int]] = attrgetter("lineno", "col_offset")
 
 
 def enclosing(node: ast.AST, kind: type[NodeT]) -> NodeT | None:
-    return next((each for each in ancestors(node) if isinstance(each, kind)), None)
+    outer = parent(node)
+    while outer and not isinstance(outer, kind):
+        outer = parent(outer)
+    return cast("NodeT | None", outer)
 
 
 def statement_of(node: ast.AST) -> ast.stmt:
-    return node if isinstance(node, ast.stmt) else next(each for each in ancestors(node) if isinstance(each, ast.stmt))
+    inner: Any = node
+    while not isinstance(inner, ast.stmt):
+        inner = inner.parent
+    return inner
 
 
 def function_of(node: ast.AST) -> FunctionNode | None:
@@ -34,8 +44,11 @@ def function_of(node: ast.AST) -> FunctionNode | None:
 
 def block_of(statement: ast.AST) -> list[ast.stmt]:
     holder = parent(statement)
-    blocks = (getattr(holder, name, ()) for name in ("body", "orelse", "finalbody"))
-    return next((block for block in blocks if isinstance(block, list) and statement in block), [])
+    for name in ("body", "orelse", "finalbody"):
+        block = getattr(holder, name, None)
+        if type(block) is list and statement in block:
+            return block
+    return []
 
 
 def is_within(node: ast.AST, outer: ast.AST | Sequence[ast.AST]) -> bool:
@@ -46,22 +59,9 @@ def is_within(node: ast.AST, outer: ast.AST | Sequence[ast.AST]) -> bool:
     return inner is not None
 
 
-def starts_at(node: Any) -> tuple[int, int]:
-    return node.lineno, node.col_offset
-
-
 def own_nodes(function: Callable) -> list[ast.AST]:
     """The nodes of a function's body, without those of the functions and classes defined in it."""
-    found: list[ast.AST] = list(function.body) if isinstance(function.body, list) else [function.body]
-    for node in found:
-        for name in () if type(node) in OWN_SCOPES else CHILD_FIELDS[type(node)]:
-            child = getattr(node, name)
-            if type(child) is not list:
-                if isinstance(child, ast.AST):
-                    found.append(child)
-            elif child and type(child[0]) is not str:
-                found += filter(None, child)
-    return found
+    return descend(function.body if isinstance(function.body, list) else [function.body], OWN_SCOPES)
 
 
 def call_of(callee: ast.AST) -> ast.Call | None:
@@ -78,7 +78,10 @@ def call_taking(argument: ast.AST) -> ast.Call | None:
 
 
 def keyword(call: ast.Call, name: str) -> ast.keyword | None:
-    return next((each for each in call.keywords if each.arg == name), None)
+    for given in call.keywords:
+        if given.arg == name:
+            return given
+    return None
 
 
 def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
@@ -98,8 +101,12 @@ def named_base(call: ast.Call) -> ast.expr | None:
     """For `Base.method(self, ...)`, that `Base` in the head of the class around it."""
     if not call.args or getattr(call.args[0], "id", "") != "self" or not isinstance(call.func, ast.Attribute):
         return None
-    bases, written = getattr(enclosing(call, ast.ClassDef), "bases", ()), ast.dump(call.func.value)
-    return next((each for each in bases if ast.dump(_unsubscripted(each)) == written), None)
+    written = call.func.value
+    for base in getattr(enclosing(call, ast.ClassDef), "bases", ()):
+        named = _unsubscripted(base)
+        if last_name(named) == last_name(written) and ast.dump(named) == ast.dump(written):
+            return cast("ast.expr", base)
+    return None
 
 
 def _unsubscripted(node: ast.expr) -> ast.expr:
@@ -156,7 +163,7 @@ def is_none(node: ast.AST | None) -> bool:
 def is_literal(node: ast.AST) -> bool:
     """A constant, or a negative number."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
-        return isinstance(node.operand, ast.Constant) and isinstance(node.operand.value, int | float)
+        return isinstance(node.operand, ast.Constant) and isinstance(node.operand.value, (int, float))
     return isinstance(node, ast.Constant)
 
 
@@ -170,13 +177,13 @@ def is_plain(node: ast.AST) -> bool:
         return is_plain(node.value)
     if isinstance(node, ast.Subscript):
         return is_plain(node.value) and is_plain(node.slice)
-    return isinstance(node, ast.Name | ast.Constant)
+    return isinstance(node, (ast.Name, ast.Constant))
 
 
 def assigned_value(target: ast.AST) -> ast.expr | None:
     """`value` for the target of `target = value`."""
     holder = parent(target)
-    if isinstance(holder, ast.Assign | ast.AnnAssign | ast.NamedExpr) and holder.value is not target:
+    if isinstance(holder, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and holder.value is not target:
         return holder.value
     return None
 
@@ -188,7 +195,7 @@ def assigned_targets(value: ast.AST) -> list[ast.expr]:
     if isinstance(holder, ast.Tuple) and isinstance(value, ast.expr):  # `a, b = x, y`
         rows = (each.elts for each in assigned_targets(holder) if isinstance(each, ast.Tuple))
         return [each[holder.elts.index(value)] for each in rows if len(each) == len(holder.elts)]
-    return [holder.target] if isinstance(holder, ast.AnnAssign | ast.NamedExpr) and holder.value is value else []
+    return [holder.target] if isinstance(holder, (ast.AnnAssign, ast.NamedExpr)) and holder.value is value else []
 
 
 def alternatives(node: ast.expr | None) -> list[ast.expr]:

@@ -40,10 +40,7 @@ def occurrences(model: Model, name: str, at: ast.AST) -> list[ast.AST]:
 def declarations(name: str, places: list[ast.AST]) -> list[ast.Global | ast.Nonlocal]:
     """The `global` and `nonlocal` statements that govern these places."""
     scopes = set(map(scope_of, places))
-    found: list[ast.Global | ast.Nonlocal] = []
-    for module in dict.fromkeys(map(module_of, places)):
-        found += module.nodes(ast.Global)
-        found += module.nodes(ast.Nonlocal)
+    found = [statement for module in dict.fromkeys(map(module_of, places)) for statement in module.declarations]
     return [each for each in found if name in each.names and scope_of(each) in scopes]
 
 

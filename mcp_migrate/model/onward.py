@@ -48,13 +48,13 @@ def indirect_calls(model: Model, callee: ast.expr) -> list[ast.Call]:
 def _through_containers(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     """What holds the value, and what may be taken out of it."""
     holder = parent(node)
-    if isinstance(holder, ast.Dict | ast.List | ast.Tuple) or (
+    if isinstance(holder, (ast.Dict, ast.List, ast.Tuple)) or (
         isinstance(holder, ast.Subscript) and holder.value is node
     ):
         yield holder
     elif isinstance(holder, ast.Attribute) and holder.attr in ("get", "items", "values"):
         yield from filter(None, [call_of(holder)])
-    elif isinstance(holder, ast.For | ast.comprehension):
+    elif isinstance(holder, (ast.For, ast.comprehension)):
         yield from (each for target in ast.walk(holder.target) for each in _reads(model, target))
 
 
@@ -74,7 +74,7 @@ def resolved(model: Model, call: ast.expr) -> ast.expr:
 
 
 def _reads(model: Model, target: ast.AST) -> list[ast.expr]:
-    if isinstance(target, ast.Name | ast.arg):
+    if isinstance(target, (ast.Name, ast.arg)):
         name = target.id if isinstance(target, ast.Name) else target.arg
         return [each for each in uses(name, target) if target in reaching(each)]
     if isinstance(target, ast.Attribute):
@@ -87,7 +87,7 @@ def _next(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     holder = parent(node)
     for target in assigned_targets(node):
         yield from _reads(model, target)
-    if isinstance(holder, ast.BoolOp | ast.NamedExpr) or (isinstance(holder, ast.IfExp) and node is not holder.test):
+    if isinstance(holder, (ast.BoolOp, ast.NamedExpr)) or (isinstance(holder, ast.IfExp) and node is not holder.test):
         yield holder
     elif (result := resolved(model, node)) is not node:
         yield result

@@ -73,13 +73,13 @@ class _Walk:
 
     def _step_back(self, node: ast.AST) -> Sources:
         """Where the value was just before. Nothing if it starts here."""
-        if isinstance(node, ast.Await | ast.NamedExpr):
+        if isinstance(node, (ast.Await, ast.NamedExpr)):
             return [node.value]
         if isinstance(node, ast.IfExp):
             return [node.body, node.orelse]
         if isinstance(node, ast.BoolOp):
             return [*node.values]
-        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+        if isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)):
             return self._read(node) if is_load(node) else self._stored(node)
         if isinstance(node, ast.alias):
             return self._imported(node)
@@ -116,7 +116,7 @@ class _Walk:
             return []
         if value := assigned_value(target):
             return [value]
-        if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+        if isinstance(holder, (ast.For, ast.AsyncFor, ast.comprehension)):
             return self._items(holder.iter, None)
         if self.by_type and isinstance(holder, ast.withitem):
             self._known(holder.context_expr)
@@ -233,7 +233,7 @@ class _Walk:
             return []
         self._give_up_if(escapes.is_wrapped(function) or escapes.is_overridden(self.model, function))
         returned = [node.value for node in body if isinstance(node, ast.Return)]
-        may_give_none = None in returned or not isinstance(function.body[-1], ast.Return | ast.Raise)
+        may_give_none = None in returned or not isinstance(function.body[-1], (ast.Return, ast.Raise))
         self._give_up_if(may_give_none and not self.by_type)
         return [value for value in returned if value]
 
@@ -248,9 +248,9 @@ def _merged(alternatives: list[Sources]) -> Sources:
 def _written_items(display: ast.expr, key: ast.expr | None) -> Sources:
     """What indexing by `key` can give, or iterating if there is none."""
     found: Sources = []
-    if isinstance(display, ast.List | ast.Tuple | ast.Set) and not isinstance(key, ast.Slice):
+    if isinstance(display, (ast.List, ast.Tuple, ast.Set)) and not isinstance(key, ast.Slice):
         found = [*display.elts]
-    elif isinstance(display, ast.ListComp | ast.SetComp | ast.GeneratorExp) and not isinstance(key, ast.Slice):
+    elif isinstance(display, (ast.ListComp, ast.SetComp, ast.GeneratorExp)) and not isinstance(key, ast.Slice):
         found = [display.elt]
     elif isinstance(display, ast.Dict) and None not in display.keys:
         for written, value in zip(display.keys, display.values, strict=True):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
+from mcp_migrate.model.linking import walk
 from mcp_migrate.model.model import Model, remembered
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
@@ -158,8 +159,9 @@ def callees(model: Model, node: ast.AST) -> list[Callable]:
 def _called_by(model: Model, call: ast.Call) -> list[Callable]:
     found = [*_run_by(model, call.func, called=True)] if _may_be_ours(model, call.func) else []
     found = found or _wrapped(model, call) or _registered(model, call)
-    for given in (*call.args, *(each.value for each in call.keywords)):
-        if isinstance(given, ast.Lambda) or last_name(given) in _definers(model):
+    defined = _definers(model)
+    for given in [*call.args, *[named.value for named in call.keywords]]:
+        if type(given) is ast.Lambda or last_name(given) in defined:
             found += _run_by(model, given, called=False)
     return list(dict.fromkeys(found))
 
@@ -174,7 +176,7 @@ def wrappers(model: Model, function: Callable) -> list[Callable]:
 
 @remembered
 def _inner_functions(model: Model, outer: Callable) -> list[Callable]:
-    return [inner for inner in ast.walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
+    return [inner for inner in walk(outer) if isinstance(inner, FUNCTIONS) and inner is not outer]
 
 
 @remembered
@@ -197,12 +199,13 @@ def sure_callees(model: Model, node: ast.AST) -> list[Callable]:
 def reach(model: Model, *functions: Callable, surely: bool = False) -> list[Callable]:
     """These functions and all that they can run, nearest first. `surely` leaves out what only a name suggests."""
     steps = _sure_steps if surely else _next_steps
-    found = dict.fromkeys(functions)
-    pending = list(found)
+    pending = list(dict.fromkeys(functions))
+    found = set(pending)
     for function in pending:
-        fresh = [each for each in dict.fromkeys(steps(model, function)) if each not in found]
-        found.update(dict.fromkeys(fresh))
-        pending += fresh
+        for step in steps(model, function):
+            if step not in found:
+                found.add(step)
+                pending.append(step)
     return pending
 
 
@@ -215,9 +218,9 @@ def raised_classes(model: Model, failure: Failure) -> list[str | ast.ClassDef]:
         return []
     found: list[str | ast.ClassDef] = []
     for value in model.values(failure.exc):
-        if isinstance(value, Class | Symbol):
+        if isinstance(value, (Class, Symbol)):
             found += model.lineage(value.node if isinstance(value, Class) else value.name)
-        elif isinstance(value, Object) and not isinstance(value.site, ast.Name | ast.Attribute):
+        elif isinstance(value, Object) and not isinstance(value.site, (ast.Name, ast.Attribute)):
             found += model.lineage(value.cls)
         elif isinstance(failure.exc, ast.Call):
             found.append("builtins.Exception")
@@ -236,7 +239,9 @@ def _with_builtin_bases(classes: list[str | ast.ClassDef]) -> list[str | ast.Cla
 
 def caught_classes(model: Model, handler: ast.ExceptHandler) -> set[str | ast.ClassDef]:
     values = (value for each in alternatives(handler.type) for value in model.values(each))
-    named = {each.node if isinstance(each, Class) else each.name for each in values if isinstance(each, Class | Symbol)}
+    named = {
+        each.node if isinstance(each, Class) else each.name for each in values if isinstance(each, (Class, Symbol))
+    }
     return named if handler.type else {"builtins.BaseException"}
 
 
@@ -246,7 +251,7 @@ def catches_all(model: Model, handler: ast.ExceptHandler) -> bool:
 
 @remembered
 def _reraises(model: Model, handler: ast.ExceptHandler) -> bool:
-    raises = (each for each in ast.walk(handler) if isinstance(each, ast.Raise))
+    raises = (each for each in walk(handler) if isinstance(each, ast.Raise))
     if any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises):
         return True
     return _is_raised_later(model, handler)
@@ -274,7 +279,7 @@ def _is_taken_from(raised: ast.expr, keepers: set[str]) -> bool:
         return any(_is_taken_from(choice, keepers) for choice in raised.values)
     if isinstance(raised, ast.Subscript):
         return _is_taken_from(raised.value, keepers)
-    return isinstance(raised, ast.Name | ast.Attribute) and last_name(raised) in keepers
+    return isinstance(raised, (ast.Name, ast.Attribute)) and last_name(raised) in keepers
 
 
 def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | None) -> bool:
@@ -338,9 +343,20 @@ def escaping(model: Model, *functions: Callable) -> list[Failure]:
     """The project's own `raise` and `assert` statements whose exception can leave one of these functions."""
     found = []
     for function, ways in _ways_in(model, *functions).items():
-        for node in body_of(model, function):
-            if isinstance(node, Failure) and (classes := raised_classes(model, node)):
-                is_stopped = (any(_swallowed(model, step, classes) for step in (node, *way)) for way in ways)
-                if not all(is_stopped):
-                    found.append(node)
+        for failure, classes in _uncaught_in(model, function):
+            is_stopped = (any(_swallowed(model, step, classes) for step in way) for way in ways)
+            if not all(is_stopped):
+                found.append(failure)
+    return found
+
+
+@remembered
+def _uncaught_in(model: Model, function: Callable) -> list[tuple[Failure, list[str | ast.ClassDef]]]:
+    """What it raises and does not catch itself, each with its classes."""
+    found = []
+    for node in body_of(model, function):
+        if type(node) is ast.Raise or type(node) is ast.Assert:
+            classes = raised_classes(model, node)
+            if classes and not _swallowed(model, node, classes):
+                found.append((node, classes))
     return found

@@ -17,7 +17,7 @@ def scope_of(node: ast.AST) -> ast.AST:
     """The function, class, comprehension or module in which the node is evaluated or bound."""
     inner: Any = node
     while outer := inner.parent:
-        if type(outer) in SCOPES and _is_inside(outer, inner, node):
+        if type(outer) in SCOPES and (isinstance(inner, ast.stmt) or _is_inside(outer, inner, node)):
             break
         inner = outer
     found: ast.AST = outer or inner
@@ -25,33 +25,39 @@ def scope_of(node: ast.AST) -> ast.AST:
 
 
 def _is_inside(scope: Any, part: ast.AST, node: ast.AST) -> bool:
-    """Whether `node`, which stands in that part of the scope, belongs to it and not to the one around."""
+    """Whether `node`, which stands in that expression or parameter list of the scope, belongs to it and not to the one around."""
     if type(scope) in OWN_SCOPES:
-        return isinstance(part, ast.stmt) or part is scope.body or (type(node) is ast.arg and part is parent(node))
+        return part is scope.body or (type(node) is ast.arg and part is parent(node))
     escapes = isinstance(holder := parent(node), ast.NamedExpr) and holder.target is node
     return not escapes and not is_within(node, scope.generators[0].iter)
 
 
 def variables(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
     """The bindings of `name`, by the scope that owns the variable."""
-    if name not in module.scope_cache:
-        stores = [node for node in module.names.get(name, ()) if not isinstance(node.ctx, ast.Load)]
-        found: dict[ast.AST, list[ast.AST]] = {}
-        for binding in sorted([*stores, *module.definitions.get(name, ())], key=starts_at):
-            found.setdefault(scope_of(binding), []).append(binding)
-        declarations: list[ast.Global | ast.Nonlocal] = module.nodes(ast.Global, ast.Nonlocal)
-        for declaration in declarations:
-            if name in declaration.names and (moved := found.pop(scope := scope_of(declaration), None)):
-                owner = module.tree if isinstance(declaration, ast.Global) else _owner(found, scope_of(scope))
-                found.setdefault(owner, []).extend(moved)
-        module.scope_cache[name] = found
-    return module.scope_cache[name]
+    found = module.scope_cache.get(name)
+    if found is None:
+        found = module.scope_cache[name] = _by_owner(module, name)
+    return found
+
+
+def _by_owner(module: Module, name: str) -> dict[ast.AST, list[ast.AST]]:
+    places: list[ast.AST] = [node for node in module.names.get(name, ()) if type(node.ctx) is not ast.Load]
+    places += module.definitions.get(name, ())
+    places.sort(key=starts_at)
+    found: dict[ast.AST, list[ast.AST]] = {}
+    for binding in places:
+        found.setdefault(scope_of(binding), []).append(binding)
+    for declaration in module.declarations:
+        if name in declaration.names and (moved := found.pop(scope := scope_of(declaration), None)):
+            owner = module.tree if isinstance(declaration, ast.Global) else _owner(found, scope_of(scope))
+            found.setdefault(owner, []).extend(moved)
+    return found
 
 
 def _owner(found: dict[ast.AST, list[ast.AST]], scope: ast.AST) -> ast.AST:
     innermost = scope
-    while not isinstance(scope, ast.Module):
-        if scope in found and (scope is innermost or not isinstance(scope, ast.ClassDef)):
+    while type(scope) is not ast.Module:
+        if scope in found and (scope is innermost or type(scope) is not ast.ClassDef):
             break
         scope = scope_of(scope)
     return scope
@@ -59,8 +65,12 @@ def _owner(found: dict[ast.AST, list[ast.AST]], scope: ast.AST) -> ast.AST:
 
 def bindings(name: str, at: ast.AST) -> list[ast.AST]:
     """Every binding of the variable that `name` means where `at` stands."""
-    found = variables(module_of(at), name)
-    return found.get(_owner(found, scope_of(at)), []) if found else []
+    module = module_of(at)
+    found = variables(module, name)
+    if not found:
+        return []
+    is_only_global = len(found) == 1 and module.tree in found
+    return found.get(module.tree if is_only_global else _owner(found, scope_of(at)), [])
 
 
 def uses(name: str, at: ast.AST) -> list[ast.Name]:
@@ -100,7 +110,7 @@ def reaching(use: ast.Name) -> list[ast.AST]:
 def _precedes(binding: ast.AST, use: ast.AST) -> bool:
     if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.NamedExpr):
         holder = statement_of(binding)
-        if holder is statement_of(use) and not isinstance(holder, ast.With | ast.AsyncWith):
+        if holder is statement_of(use) and not isinstance(holder, (ast.With, ast.AsyncWith)):
             return False
     return starts_at(binding) < starts_at(use)
 
@@ -116,9 +126,9 @@ def dominates(earlier: ast.AST, later: ast.AST) -> bool:
     statement = statement_of(earlier)
     if isinstance(statement, ast.AugAssign) or (isinstance(statement, ast.AnnAssign) and not statement.value):
         return False
-    if isinstance(statement, ast.For | ast.AsyncFor):
+    if isinstance(statement, (ast.For, ast.AsyncFor)):
         return is_within(later, statement.body)
-    while isinstance(holder := parent(statement), ast.With | ast.AsyncWith):
+    while isinstance(holder := parent(statement), (ast.With, ast.AsyncWith)):
         statement = holder
     return is_within(later, block_of(statement))
 
@@ -126,11 +136,12 @@ def dominates(earlier: ast.AST, later: ast.AST) -> bool:
 def excludes(first: ast.AST, second: ast.AST) -> bool:
     """Whether the two stand in different branches of one `if` or `match`."""
     for choice in ancestors(first):
-        branches = (
-            [choice.body, choice.orelse]
-            if isinstance(choice, ast.If)
-            else [case.body for case in getattr(choice, "cases", ())]
-        )
+        if type(choice) is ast.If:
+            branches = [choice.body, choice.orelse]
+        elif type(choice) is ast.Match:
+            branches = [case.body for case in choice.cases]
+        else:
+            continue
         if any(is_within(first, each) for each in branches) and any(
             is_within(second, each) and not is_within(first, each) for each in branches
         ):

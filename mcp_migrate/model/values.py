@@ -10,6 +10,7 @@ import ast
 import sys
 from collections.abc import Iterable
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from mcp_migrate.model.module import module_of
@@ -123,7 +124,7 @@ def _names_no_class(name: str) -> bool:
 
 
 def informative(values: Values) -> Values:
-    return frozenset([value for value in values - NONE if not is_vague(value)])
+    return frozenset(filterfalse(is_vague, values)) - NONE
 
 
 def widened(values: Values) -> Values:

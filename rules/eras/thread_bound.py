@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     function_of,
     handlers_around,
     is_load,
+    is_within,
     keyword,
     last_name,
     module_of,
@@ -145,7 +146,7 @@ def _lasts_one_call(variable: ast.expr) -> bool:
     scope, name = scope_of(variable), last_name(variable)
     if isinstance(scope, ast.Module | ast.ClassDef):
         return False
-    if any(isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in ast.walk(scope)):
+    if any(name in statement.names and is_within(statement, scope) for statement in module_of(scope).declarations):
         return False
     namesakes = module_of(variable).names.get(name, ())
     return not any(scope in ancestors(use) and scope_of(use) is not scope for use in namesakes)

@@ -83,7 +83,7 @@ def _items_after(text: ast.Constant) -> list[ast.expr]:
 
 def _entry_points(program: Program) -> Iterator[tuple[str, list[str], list[ast.Constant]]]:
     for module in program.mentioning(sdk.PACKAGE):
-        if not re.search(r"""["']mcp\.[\w.]+:\w""", module.file.text):
+        if not re.search(r"""mcp(?<=["']mcp)\.[\w.]+:\w""", module.file.text):
             continue
         for value, texts in module.strings.items():
             found = ENTRY_POINT.fullmatch(value)

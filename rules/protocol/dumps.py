@@ -30,6 +30,7 @@ from mcp_migrate.api import (
     rule,
     statement_of,
     unpacked,
+    walk,
 )
 
 from .. import sdk
@@ -70,7 +71,7 @@ def _held_classes(program: Program, cls: ast.ClassDef) -> set[str]:
             continue
         if last_name(field.target).startswith("_") or "ClassVar" in ast.dump(field.annotation):
             continue
-        for part in ast.walk(field.annotation):
+        for part in walk(field.annotation):
             if isinstance(part, ast.Name | ast.Attribute):
                 named |= program.symbols(part)
     return set(filter(sdk.is_protocol_type, named))
@@ -140,7 +141,7 @@ def _sees_one_key(use: ast.expr) -> bool:
 
 
 def _has_aliases(cls: ast.ClassDef) -> bool:
-    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in ast.walk(cls))
+    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in walk(cls))
 
 
 def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:
@@ -206,7 +207,7 @@ def _is_only(mapping: ast.expr, dump: ast.Call) -> bool:
     """Whether no other dict, such as one from the wire, can be read here."""
     if function_of(mapping) is not function_of(dump):
         return False
-    names = (node for node in ast.walk(mapping) if isinstance(node, ast.Name))
+    names = (node for node in walk(mapping) if isinstance(node, ast.Name))
     return all(len(reaching(name)) == 1 for name in names)
 
 

@@ -106,7 +106,7 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
     if not _has_context(program):
         return iter(())
     logging = (each for each in program.mentioning("message") if each.shows(_can_log_by, "message"))
-    named = program.in_order(each for module in logging for each in module.nodes(ast.keyword) if each.arg == "message")
+    named = program.in_order(given for module in logging for given in module.keywords.get("message", ()))
     takers = list(filter(None, (call_taking(each.value) for each in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
     real = [

@@ -21,6 +21,7 @@ from mcp_migrate.api import (
     parent,
     rule,
     uses,
+    walk,
 )
 
 from .. import sdk
@@ -86,7 +87,7 @@ def context_type(function: ast.AST) -> str:
 
 
 def _needs_lifespan_type(function: ast.AST) -> bool:
-    reads = (node for node in ast.walk(function) if isinstance(node, ast.Attribute) and node.attr == "lifespan_context")
+    reads = (node for node in walk(function) if isinstance(node, ast.Attribute) and node.attr == "lifespan_context")
     return not all(map(_is_used_as_dict, reads))
 
 

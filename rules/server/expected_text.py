@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from mcp_migrate.api import Failure, Module, Program, enclosing, last_name, remembered, string_of
+from mcp_migrate.api import Failure, Module, Program, enclosing, last_name, remembered, string_of, walk
 
 from .own_boundary import OVERRIDDEN
 
@@ -41,7 +41,7 @@ def expected_texts(program: Program, test: ast.AST) -> set[str]:
     """The plain parts of the strings in its assertions, less what it gave to a mock to raise."""
     found: set[str] = set()
     mocked: list[str] = []
-    for node in ast.walk(test):
+    for node in walk(test):
         text = string_of(node)
         if text and _is_asserted(node):
             found.update(part.strip() for part in re.split(r"\\.|\.[*+]|\(\?i\)|[|()^$\[\]]", text.lower()))
@@ -52,7 +52,7 @@ def expected_texts(program: Program, test: ast.AST) -> set[str]:
 
 @remembered
 def _texts(program: Program, node: ast.AST) -> list[str]:
-    return [text.strip().lower() for text in map(string_of, ast.walk(node)) if text]
+    return [text.strip().lower() for text in map(string_of, walk(node)) if text]
 
 
 def _is_asserted(text: ast.AST) -> bool:

@@ -42,9 +42,14 @@ class Locked(Declaration):
     def span(self) -> Span:
         file, name = self.manifest.file, re.escape(self.name).replace(r"\-", "[-_.]")
         version = re.escape(self.version)
-        in_toml, in_json = rf'^name = "{name}"(?=\s+version = "{version}")', rf'"{name}": \{{'
-        found = re.search(rf"(?im){in_toml}|{in_json}|(?<=/){name}-{version}(?=-|\.tar)", file.text)
-        return Span(file, *found.span()) if found else Span(file, 0, 0)
+        # Apart, and each with a literal first: a lock is long, and such a pattern is found a hundred times as fast.
+        in_toml = rf'\n(name = "(?i:{name})")\s+version = "{version}"'
+        in_json = rf'("(?i:{name})": \{{)'
+        in_url = rf"/((?i:{name})-{version})(?:-|\.tar)"
+        for pattern in (in_toml, in_json, in_url):
+            if found := re.search(pattern, file.text):
+                return Span(file, *found.span(1))
+        return Span(file, 0, 0)
 
     def validate(self) -> None:
         """A package from a folder has no version."""
