@@ -96,10 +96,10 @@ def type_of(hint: Any, scope: dict[str, Any], depth: int = 0) -> Any:
         return type_of(type(arguments[0]), scope)
     if origin is collections.abc.Callable:
         taken = arguments[0] if arguments and isinstance(arguments[0], list) else []
-        return ["callable", *(type_of(each, scope, depth + 1) for each in (*taken, *arguments[1:]))]
+        return ["callable", *(type_of(inner, scope, depth + 1) for inner in (*taken, *arguments[1:]))]
     if origin:
         head = "union" if origin in (typing.Union, types.UnionType) else type_of(origin, scope)
-        return [head, *("..." if each is ... else type_of(each, scope, depth + 1) for each in arguments)]
+        return [head, *("..." if inner is ... else type_of(inner, scope, depth + 1) for inner in arguments)]
     if inspect.isclass(hint):
         return canonical(f"{hint.__module__}.{hint.__qualname__.partition('[')[0]}")
     return None

@@ -28,7 +28,8 @@ def flattened(facts: dict[str, Any]) -> set[str]:
             callables.update({f"{cls}.{name}": member for name, member in members.items()})
     found = {*callables, *(f"{module}.{name}" for module, names in facts["modules"].items() for name in names)}
     for name, member in callables.items():
-        found.update(f"{name}({each})" for each in (member["parameters"] if isinstance(member, dict) else ()))
+        if isinstance(member, dict):
+            found.update(f"{name}({parameter})" for parameter in member["parameters"])
     return found
 
 

@@ -25,7 +25,7 @@ every such project, and is shown by `report` and `--verbose`. The severity below
 
 def reference() -> str:
     rules = knowledge().rules.values()
-    entries = (f"\n## {each.id}\n\n{as_markdown(each)}\n" for each in rules)
+    entries = (f"\n## {rule.id}\n\n{as_markdown(rule)}\n" for rule in rules)
     return "".join([INTRODUCTION, *map(_row, rules), *entries])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,9 +42,15 @@ class Call(NamedTuple):
 
 def subjects_of(calls: list[Call]) -> list[Subject]:
     """A call that is made again has a number, since its answer may well be another."""
-    plain = [Subject(KINDS[each.kind], str(each)) for each in calls]
-    earlier = (plain[:index].count(each) for index, each in enumerate(plain))
-    return [each._replace(name=f"{each.name} #{n + 1}") if n else each for each, n in zip(plain, earlier, strict=True)]
+    found = []
+    times = Counter[Subject]()
+    for call in calls:
+        subject = Subject(KINDS[call.kind], str(call))
+        times[subject] += 1
+        if times[subject] > 1:
+            subject = subject._replace(name=f"{subject.name} #{times[subject]}")
+        found.append(subject)
+    return found
 
 
 def read_calls(path: Path) -> list[Call]:
@@ -61,7 +68,7 @@ def _call(path: Path, number: int, entry: Json) -> Call:
     kind, arguments = keys[0], entry.get("arguments", {})
     if not isinstance(arguments, dict) or (arguments and kind == "resource"):
         raise BadInput(path, f'entry {number}: "arguments" must be an object, and a resource takes none')
-    if kind == "prompt" and not all(isinstance(each, str) for each in arguments.values()):
+    if kind == "prompt" and not all(isinstance(value, str) for value in arguments.values()):
         raise BadInput(path, f"entry {number}: the arguments of a prompt must be strings")
     replies = entry.get("answers", [])
     if not isinstance(replies, list) or not all(map(is_reply, replies)):
@@ -78,14 +85,21 @@ def read_only_calls(answers: Answers) -> Iterator[Call]:
     """For each read-only tool, a call that fits its schema and up to two that do not."""
     for subject, tool in answers.items():
         if subject.kind == "tool" and is_read_only(answers, subject.name):
-            schema = _mapping(tool.get("inputSchema"))
-            fitting = _mapping(_sample({**schema, "type": "object"}, schema, 0))
-            attempts = [fitting, *([{}] if fitting else [])]
-            for name, field in _mapping(schema.get("properties")).items():
-                if (kind := _resolved(field, schema).get("type")) and isinstance(kind, str):
-                    attempts.append({**fitting, name: 0 if kind in ("array", "object") else []})
-                    break
-            yield from (Call("tool", subject.name, each, is_guess=True) for each in attempts)
+            for arguments in _attempts(_mapping(tool.get("inputSchema"))):
+                yield Call("tool", subject.name, arguments, is_guess=True)
+
+
+def _attempts(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Arguments that fit, none at all, and one of the wrong type."""
+    fitting = _mapping(_sample({**schema, "type": "object"}, schema, 0))
+    yield fitting
+    if fitting:
+        yield {}
+    for name, field in _mapping(schema.get("properties")).items():
+        kind = _resolved(field, schema).get("type")
+        if kind and isinstance(kind, str):
+            yield {**fitting, name: 0 if kind in ("array", "object") else []}
+            return
 
 
 def _mapping(value: Json) -> dict[str, Any]:

@@ -41,16 +41,7 @@ def _in_copy(word: str, side: Side, top: Path) -> str:
 
 
 def found_command(side: Side) -> list[str]:
-    launch = side.launch
-    named = side.target.is_file()
-    runnable = [each for each in launch.runnable if each == side.target or not named]
-    packaged = [each for each in runnable if each.name == "__main__.py"]
-    objects = [each for each in launch.objects if each[0] == side.target or not named]
-    candidates = (
-        ([] if named else _scripts(side))
-        or [_running(each, side) for each in (packaged if _wraps_all(packaged, runnable) else runnable)]
-        or [_serving(path, variable, side) for path, variable in objects]
-    )
+    candidates = _candidates(side)
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
@@ -58,12 +49,28 @@ def found_command(side: Side) -> list[str]:
             f"Found no way to start a server in {side.source}. Give the command, as in `mcp-migrate verify -- python server.py`. "
             "For a client or a library, run `mcp-migrate verify --tests`."
         )
-    choices = ", ".join(f"`-- {shlex.join(each)}`" for each in candidates)
+    choices = ", ".join(f"`-- {shlex.join(command)}`" for command in candidates)
     raise CannotVerify(f"There are several ways to start a server in {side.source}. Add the one you mean: {choices}.")
 
 
+def _candidates(side: Side) -> list[list[str]]:
+    """Console scripts, else runnable files, else server objects."""
+    runnable, objects = side.launch.runnable, side.launch.objects
+    if side.target.is_file():
+        runnable = [path for path in runnable if path == side.target]
+        objects = [(path, variable) for path, variable in objects if path == side.target]
+    elif scripts := _scripts(side):
+        return scripts
+    packaged = [path for path in runnable if path.name == "__main__.py"]
+    if _wraps_all(packaged, runnable):
+        runnable = packaged
+    if runnable:
+        return [_running(path, side) for path in runnable]
+    return [_serving(path, variable, side) for path, variable in objects]
+
+
 def _wraps_all(packaged: list[Path], runnable: list[Path]) -> bool:
-    return len(packaged) == 1 and all(packaged[0].parent in each.parents for each in runnable)
+    return len(packaged) == 1 and all(packaged[0].parent in path.parents for path in runnable)
 
 
 def _scripts(side: Side) -> list[list[str]]:
@@ -73,7 +80,7 @@ def _scripts(side: Side) -> list[list[str]]:
     for file in filter(Path.is_file, files):
         for entry in ENTRY_POINT.finditer(file.read_text("utf-8", "replace")):
             ending = os.sep + entry[2].replace(".", os.sep)
-            if any(stem_of(each).endswith(ending) for each in side.launch.serving):
+            if any(stem_of(path).endswith(ending) for path in side.launch.serving):
                 found.setdefault(entry[0].partition("=")[2].strip("\"' "), [entry[1]])
     return list(found.values())
 

@@ -13,15 +13,24 @@ OPAQUE = {"structuredContent", "inputSchema", "outputSchema", "_meta", "data", "
 def with_text(value: Json, change: Callable[[str], str]) -> Json:
     """The value with each of its strings changed."""
     if isinstance(value, dict):
-        return {key: with_text(each, change) for key, each in value.items()}
+        return {key: with_text(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [with_text(each, change) for each in value]
+        return [with_text(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
 
 
 def differences(old: Answers, new: Answers) -> list[Difference]:
-    subjects = dict.fromkeys([*old, *new])
-    return [each for at in subjects for each in _within(at, (), old.get(at, ABSENT), new.get(at, ABSENT))]
+    found: list[Difference] = []
+    for subject in dict.fromkeys([*old, *new]):
+        found += _within(subject, (), old.get(subject, ABSENT), new.get(subject, ABSENT))
+    return found
+
+
+def _as_said(value: Json, path: tuple[str | int, ...]) -> Json:
+    """A field that has its default is as good as left out."""
+    if value is None or (value is False and path == ("isError",)):
+        return ABSENT
+    return value
 
 
 def are_equal(old: Json, new: Json) -> bool:
@@ -39,8 +48,7 @@ def shared_length(old: str, new: str) -> int:
 
 def _within(subject: Subject, path: tuple[str | int, ...], old: Json, new: Json) -> Iterator[Difference]:
     if OPAQUE.isdisjoint(path[:-1]):
-        unsaid = (None, False) if path == ("isError",) else (None,)
-        old, new = (ABSENT if any(each is value for value in unsaid) else each for each in (old, new))
+        old, new = _as_said(old, path), _as_said(new, path)
     if isinstance(old, dict) and isinstance(new, dict) and (path or _outcome(old) == _outcome(new)):
         for key in dict.fromkeys([*old, *new]):
             yield from _within(subject, (*path, key), old.get(key, ABSENT), new.get(key, ABSENT))

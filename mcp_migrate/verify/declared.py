@@ -36,8 +36,8 @@ class Declared:
         self.pyproject = _toml(_text(self.root / "pyproject.toml"))
         self.project = self.pyproject.get("project", {})
         launched = [self.root / word for word in command[:2]]
-        scripts = (each for each in side.project.manifests if each.is_script and each.file.path in launched)
-        self.inline = next((each.toml.data for each in scripts if isinstance(each, TomlManifest)), None)
+        scripts = (found for found in side.project.manifests if found.is_script and found.file.path in launched)
+        self.inline = next((script.toml.data for script in scripts if isinstance(script, TomlManifest)), None)
         """The metadata of the script that the command runs, which then stands for the project's."""
 
     @property
@@ -49,31 +49,30 @@ class Declared:
         return _has_sdk(self.inline.get("dependencies", ())) if self.inline else bool(self._manifests_with_sdk())
 
     def _manifests_with_sdk(self) -> list[Manifest]:
-        kinds = self.side.project.manifest_kinds
-        shared = (
-            each
-            for each in self.side.project.manifests
-            if not each.is_script and kinds.get(each.file.path) is not Kind.COMMANDS
-        )
-        return [each for each in shared if any(one.role is not Role.LOCKED for one in each.named(SDK))]
+        found = []
+        for manifest in self.side.project.manifests:
+            if manifest.is_script or self.side.project.manifest_kinds.get(manifest.file.path) is Kind.COMMANDS:
+                continue
+            if any(declared.role is not Role.LOCKED for declared in manifest.named(SDK)):
+                found.append(manifest)
+        return found
 
     def arguments(self) -> list[str]:
         """What a user of the project would install. A development group could hide that a dependency is missing."""
         if self.inline:
             return [*map(str, self.inline.get("dependencies", ()))]
         found, with_sdk = self._project_arguments(), self._manifests_with_sdk()
-        if found and any(each.file.path.name in PROJECT_FILES for each in with_sdk):
+        if found and any(manifest.file.path.name in PROJECT_FILES for manifest in with_sdk):
             return found
         if (self.root / "requirements.txt").is_file():
             return [*found, "--requirements", "requirements.txt"]
-        if with_sdk and with_sdk[0].file.path.suffix in (".txt", ".in"):
+        if not with_sdk:
+            return found
+        if with_sdk[0].file.path.suffix in (".txt", ".in"):
             return [*found, "--requirements", str(with_sdk[0].file.path)]
         # A format that uv does not read, such as a Pipfile.
-        needed = (each for manifest in with_sdk[:1] for each in manifest.declarations)
-        return [
-            *found,
-            *(each.text for each in needed if each.role is Role.REQUIRED and each.name not in ("python", "pip")),
-        ]
+        required = [declared for declared in with_sdk[0].declarations if declared.role is Role.REQUIRED]
+        return found + [declared.text for declared in required if declared.name not in ("python", "pip")]
 
     def _project_arguments(self) -> list[str]:
         extras, groups = self.extras, []
@@ -121,20 +120,23 @@ class Declared:
         wanted = set(map(canonicalize_name, names))
         for manifest in self.side.project.manifests:
             if manifest.file.path in (self.root / "pyproject.toml", self.root / "Pipfile"):
-                yield from (each.text for each in manifest.declarations if each.name in wanted and not each.source)
+                for declared in manifest.declarations:
+                    if declared.name in wanted and not declared.source:
+                        yield declared.text
 
     def locked_versions(self) -> list[str]:
-        folders = (each for each in (self.root, *self.root.parents) if each.is_relative_to(self.side.tree))
+        folders = (folder for folder in (self.root, *self.root.parents) if folder.is_relative_to(self.side.tree))
         lock = next(filter(Path.is_file, (folder / name for folder in folders for name in LOCK_FILES)), None)
-        entries = _toml(_text(lock)).get("package", ()) if lock and not self.inline else ()
-        packages = [each for each in entries if "name" in each and "version" in each]
-        times = Counter(each["name"] for each in packages)
-        published = (each for each in packages if "registry" in each.get("source", ["registry"]))
-        return [f"{each['name']}=={each['version']}" for each in published if times[each["name"]] == 1]
+        if not lock or self.inline:
+            return []
+        entries = [entry for entry in _toml(_text(lock)).get("package", ()) if "name" in entry and "version" in entry]
+        times = Counter(entry["name"] for entry in entries)
+        published = (entry for entry in entries if "registry" in entry.get("source", ["registry"]))
+        return [f"{entry['name']}=={entry['version']}" for entry in published if times[entry["name"]] == 1]
 
 
 def _has_sdk(requirements: Any) -> bool:
-    return any(NAMES_SDK.match(str(each)) for each in requirements)
+    return any(NAMES_SDK.match(str(requirement)) for requirement in requirements)
 
 
 def _smallest_with_sdk(lists: dict[str, Any]) -> list[str]:

@@ -130,8 +130,8 @@ class Installer:
         shutil.copy(witness.__file__, packages / "_mcp_migrate_witness.py")
         lines = ["import _mcp_migrate_witness; _mcp_migrate_witness.watch()"]
         if not self.options.command and self.command[1:2] in (["-m"], ["-c"]):
-            survey = self.side.launch
-            lines += sorted({str(import_root(each, self.side)) for each in survey.runnable or dict(survey.objects)})
+            files = self.side.launch.runnable or [path for path, _ in self.side.launch.objects]
+            lines += sorted({str(import_root(path, self.side)) for path in files})
         shutil.copy(pytest_witness.__file__, packages / f"{PLUGIN}.py")
         (packages / "_mcp_migrate_witness.pth").write_text("\n".join(lines) + "\n", "utf-8")
 

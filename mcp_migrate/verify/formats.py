@@ -54,7 +54,7 @@ def _side_by_side(difference: Difference, out: Stream) -> Iterator[str]:
         yield from (f"  old: {out.paint(old, 'red')}", f"  new: {out.paint(new, 'green')}")
         return
     room = ((out.width or 0) - 5) // 2
-    columns = (textwrap.wrap(each, room, subsequent_indent="     ") for each in (f"old: {old}", f"new: {new}"))
+    columns = (textwrap.wrap(text, room, subsequent_indent="     ") for text in (f"old: {old}", f"new: {new}"))
     for left, right in zip_longest(*columns, fillvalue=""):
         yield f"  {out.paint(left.ljust(room), 'red')} {out.paint('|', 'dim')} {out.paint(right, 'green')}"
 

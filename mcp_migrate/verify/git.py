@@ -48,7 +48,7 @@ class Repository:
         if not (head := self.commit("HEAD")):
             return []
         changes = self._git("rev-list", "--first-parent", f"--max-count={limit}", head, "--", inner.as_posix())
-        return [head, *filter(None, (self.commit(f"{each}^") for each in changes.split()))][:limit]
+        return [head, *filter(None, (self.commit(f"{change}^") for change in changes.split()))][:limit]
 
     def files(self) -> list[Path]:
         """Tracked or not, less what git ignores. A submodule is listed as its folder."""

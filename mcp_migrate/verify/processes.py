@@ -48,7 +48,9 @@ async def lines_of(stream: ByteReceiveStream | None) -> AsyncIterator[bytes]:
         while stream:
             first, *rest = (await stream.receive()).split(b"\n")
             pending += first
-            for part in rest or [b""] * (len(pending) > LONGEST_LINE):
+            if not rest and len(pending) > LONGEST_LINE:
+                rest = [b""]  # Break the line here.
+            for part in rest:
                 yield bytes(pending)
                 pending = bytearray(part)
     if pending:
@@ -103,8 +105,10 @@ def _end_group(leader: int, gently: bool = False) -> None:
 
 def _children() -> set[int]:
     """Only Linux is asked, since only there do the orphans of our children become ours."""
+    if sys.platform != "linux":
+        return set()
     found = set()
-    for status in Path("/proc").glob("[0-9]*/stat") if sys.platform == "linux" else ():
+    for status in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, IndexError):
             if int(status.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                 found.add(int(status.parent.name))
@@ -146,23 +150,25 @@ def workplace() -> Iterator[Workplace]:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     place = Workplace()
     endings = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    previous = {each: signal.getsignal(each) for each in endings if signal.getsignal(each) is not signal.SIG_IGN}
+    previous = {
+        ending: signal.getsignal(ending) for ending in endings if signal.getsignal(ending) is not signal.SIG_IGN
+    }
 
     def leave(number: int, _: object) -> None:
         # Unwinding the event loop instead could be cut short by a second Ctrl-C.
-        for each in previous:
-            signal.signal(each, signal.SIG_IGN)
+        for ending in previous:
+            signal.signal(ending, signal.SIG_IGN)
         place.clear()
         os._exit(128 + number)
 
-    for each in previous:
-        signal.signal(each, leave)
+    for ending in previous:
+        signal.signal(ending, leave)
     try:
         yield place
     finally:
         place.clear()
-        for each, handler in previous.items():
-            signal.signal(each, handler)
+        for ending, handler in previous.items():
+            signal.signal(ending, handler)
 
 
 def innermost(error: BaseException) -> BaseException:

@@ -105,7 +105,7 @@ class Server:
 
     def _listeners(self, *events: str) -> list[Listener]:
         entries = (Listener(*json.loads(line)) for line in self._journal.read_text("utf-8").split("\n")[:-1])
-        return [each for each in entries if each.event in events]
+        return [listener for listener in entries if listener.event in events]
 
     def _explained(self, failure: Failure, code: int | None) -> Failure:
         if (held := self._listeners("held")) and not self._interview:
@@ -190,9 +190,8 @@ class Server:
 
 
 async def _write_stdin(process: Process, messages: ObjectReceiveStream[SessionMessage]) -> None:
-    async for each in messages:
+    async for sent in messages:
+        line = sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
         with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
             if process.stdin:
-                await process.stdin.send(
-                    each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
-                )
+                await process.stdin.send(line)

@@ -85,8 +85,8 @@ class Original:
         self.root, self.is_v1 = project.root, self._launch(group, project).is_v1
         checkout = repository_root(self.root)
         self.repository = Repository(checkout) if checkout else None
-        around = [each for each in self.root.parents if manifests.is_workspace_of(each, self.root)]
-        self.top = checkout or Path(os.path.commonpath([*around, *(each.root for each in group)]))
+        around = [folder for folder in self.root.parents if manifests.is_workspace_of(folder, self.root)]
+        self.top = checkout or Path(os.path.commonpath([*around, *(member.root for member in group)]))
         self.is_lone_script = project.paths == [options.path]
         self.target = options.target or project.target
         if self.target is Major.V1:
@@ -178,7 +178,7 @@ class Original:
             raise CannotVerify(f"There is no project that uses the MCP SDK at {shown(self.options.path)} in {source}.")
         # Git usually ignores these, and a server seldom starts without them.
         settings = dotenv_files([self.top, self.root])
-        self._copy([each for each in settings if not (self._tree(name) / self._inner(each)).exists()], name)
+        self._copy([path for path in settings if not (self._tree(name) / self._inner(path)).exists()], name)
         return Side(name, source, self.scratch / name, self._target(name), found[1], self._launch(*found))
 
     def _copy_working_tree(self, name: str) -> None:
@@ -188,9 +188,9 @@ class Original:
             files = list(walk(self.root if self.repository else self.top, []))
         if self.repository:
             listed = self.repository.files()
-            environments = {each.parent for each in listed if each.name in ENVIRONMENT_MARKS}
-            files += [each for each in listed if environments.isdisjoint(each.parents)]
-        self._copy((each for each in dict.fromkeys(files) if NEVER_SOURCE.isdisjoint(self._inner(each).parts)), name)
+            environments = {path.parent for path in listed if path.name in ENVIRONMENT_MARKS}
+            files += [path for path in listed if environments.isdisjoint(path.parents)]
+        self._copy((path for path in dict.fromkeys(files) if NEVER_SOURCE.isdisjoint(self._inner(path).parts)), name)
 
     def _copy(self, files: Iterable[Path], name: str) -> None:
         for path in files:
@@ -216,7 +216,7 @@ class Original:
     def _migrate_copy(self) -> Run:
         run = self._run(migration.fix, NEW)
         for outcome in run.outcomes:
-            if causes := [*outcome.bugs, *(f"{place_of(each)}: {each.cause}" for each in outcome.failures)]:
+            if causes := [*outcome.bugs, *(f"{place_of(failure)}: {failure.cause}" for failure in outcome.failures)]:
                 cause = causes[0].replace(str(self._tree(NEW)), shown(self.top))
                 raise CannotVerify(f"The copy could not be migrated: {cause}")
         writing.write(run.changes)
@@ -227,7 +227,7 @@ def group_at(path: Path, package: str) -> tuple[list[Project], Project] | None:
     """The project that the path belongs to, or the only one below it, with those that it migrates with."""
     groups = units(find_projects(Settings((path,)), package, []))
     members = [(group, project) for group in groups for project in group]
-    around = [each for each in members if path.is_relative_to(each[1].root)]
+    around = [(group, project) for group, project in members if path.is_relative_to(project.root)]
     if around:
-        return max(around, key=lambda each: len(each[1].root.parts))
+        return max(around, key=lambda member: len(member[1].root.parts))
     return members[0] if len(members) == 1 else None

@@ -62,7 +62,7 @@ def side_line(side: Description) -> str:
 
 
 def path_of(difference: Difference) -> str:
-    return "".join(f"[{each}]" if isinstance(each, int) else f".{each}" for each in difference.path).lstrip(".")
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in difference.path).lstrip(".")
 
 
 def heading(difference: Difference) -> str:
@@ -72,14 +72,19 @@ def heading(difference: Difference) -> str:
 
 def values(difference: Difference) -> tuple[str, str]:
     """Long ones are cut to the part where they start to differ."""
-    old, new = ("(absent)" if each is ABSENT else json.dumps(each, ensure_ascii=False) for each in difference[2:4])
-    start = max(shared_length(old, new) - LEAD_IN, 0) if max(len(old), len(new)) > LONGEST_VALUE else 0
-    lead = "... " * bool(start)
-    return lead + _cut(old[start:], LONGEST_VALUE), lead + _cut(new[start:], LONGEST_VALUE)
+    old, new = _as_text(difference.old), _as_text(difference.new)
+    start = shared_length(old, new) - LEAD_IN
+    if start > 0 and max(len(old), len(new)) > LONGEST_VALUE:
+        return "... " + _cut(old[start:], LONGEST_VALUE), "... " + _cut(new[start:], LONGEST_VALUE)
+    return _cut(old, LONGEST_VALUE), _cut(new, LONGEST_VALUE)
+
+
+def _as_text(value: object) -> str:
+    return "(absent)" if value is ABSENT else json.dumps(value, ensure_ascii=False)
 
 
 def sdk_lines(report: Report) -> list[str]:
-    reasons = Counter(each.reason for each in report.sdk_differences)
+    reasons = Counter(difference.reason for difference in report.sdk_differences)
     return [f"{reason} ({counted(number, 'place')})." for reason, number in reasons.items()]
 
 

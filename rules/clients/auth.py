@@ -123,11 +123,13 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
     for call in constructor_calls(program, PROVIDER):
         given = bind(call, PROVIDER)
         timeout, url = given.get("timeout"), given.get("client_metadata_url")
-        if timeout and not any(isinstance(getattr(each, "value", None), str) for each in program.values(timeout)):
-            edits: list[Edit] = [Replace(url, f"client_metadata_url={copy(url)}")] if url in call.args and url else []
-            yield Finding(
-                timeout, "On v2 the provider has no `timeout`.", "Remove it.", [RemoveItem(item_of(timeout)), *edits]
-            )
+        # On v2 the URL stands where the timeout stood.
+        if not timeout or any(isinstance(getattr(value, "value", None), str) for value in program.values(timeout)):
+            continue
+        edits: list[Edit] = [RemoveItem(item_of(timeout))]
+        if url and url in call.args:
+            edits.append(Replace(url, f"client_metadata_url={copy(url)}"))
+        yield Finding(timeout, "On v2 the provider has no `timeout`.", "Remove it.", edits)
 
 
 @rule(
@@ -188,14 +190,12 @@ def _oauth_urls(program: Program) -> Iterator[ast.expr]:
 def oauth_client_info(program: Program) -> Iterator[Finding]:
     """`OAuthClientInformationFull` requires a `client_id`, and is no longer an `OAuthClientMetadata`."""
     for call in program.calls_to("mcp.shared.auth.OAuthClientInformationFull"):
-        if all(each.arg not in (None, "client_id") for each in call.keywords):
+        if all(given.arg not in (None, "client_id") for given in call.keywords):
             yield Finding(call, "On v2 this needs a `client_id`.", "Pass one, or use `OAuthClientMetadata`.")
     for test in map(call_taking, program.uses_of("mcp.shared.auth.OAuthClientMetadata")):
-        if (
-            test
-            and last_name(test.func) == "isinstance"
-            and program.is_instance(test.args[0], "mcp.shared.auth.OAuthClientInformationFull")
-        ):
+        if not test or last_name(test.func) != "isinstance":
+            continue
+        if program.is_instance(test.args[0], "mcp.shared.auth.OAuthClientInformationFull"):
             yield Finding(
                 test, "On v2 registered client information is not an `OAuthClientMetadata`.", "Test for both classes."
             )
@@ -229,12 +229,10 @@ def oauth_client_flow(program: Program) -> Iterator[Finding]:
 def token_storage(program: Program) -> Iterator[Finding]:
     """A token storage that saves chosen fields loses the ones that bind a token to its issuer, which restricts refresh."""
     for method in program.nodes("set_tokens", ast.AsyncFunctionDef):
-        read = {each.attr for each in ast.walk(method) if isinstance(each, ast.Attribute)}
-        if (
-            method.name == "set_tokens"
-            and "refresh_token" in read
-            and not any(name.startswith("model_dump") for name in read)
-        ):
+        if method.name != "set_tokens":
+            continue
+        read = {node.attr for node in ast.walk(method) if isinstance(node, ast.Attribute)}
+        if "refresh_token" in read and not any(name.startswith("model_dump") for name in read):
             yield Finding(
                 method,
                 "From 2.4, tokens have `bound_issuer` and `bound_client_id`, which this does not save.",

@@ -144,11 +144,8 @@ class Conversion:
             elif isinstance(value, Display | Collection):
                 self._trace(contents(self.program.tracing_flow, value) - values)
             elif isinstance(value, Symbol) and value.name.startswith("httpx."):
-                self.converted.update(
-                    each
-                    for each, name in self.names.items()
-                    if f"httpx.{name}" == value.name and not call_of(each) and not in_annotation(each)
-                )
+                named = (node for node, name in self.names.items() if f"httpx.{name}" == value.name)
+                self.converted.update(node for node in named if not call_of(node) and not in_annotation(node))
             elif isinstance(value, Object):
                 self._trace_object(value)
 
@@ -170,13 +167,14 @@ class Conversion:
             self.converted.add(node)
             if call := call_of(node):
                 self._made.add(call)
-                for given in (*call.args, *(each.value for each in call.keywords)):
+                for given in (*call.args, *(keyword.value for keyword in call.keywords)):
                     self._trace(self.program.origins(given))
 
     def _convert_within(self, definition: ast.AST) -> None:
         if definition not in self._made:
             self._made.add(definition)
-            for node in [each for each in self.names if is_within(each, definition)]:
+            inside = [node for node in self.names if is_within(node, definition)]
+            for node in inside:
                 self._convert(node)
 
     def is_converted(self, values: Values) -> bool:
@@ -212,7 +210,7 @@ class Conversion:
             return not is_exception(self.names[node]) and self.gives_converted(test.args[0])
         if not in_annotation(node):
             return False
-        holder = next(each for each in ancestors(node) if isinstance(each, (ast.arg, ast.AnnAssign, *FUNCTIONS)))
+        holder = next(outer for outer in ancestors(node) if isinstance(outer, (ast.arg, ast.AnnAssign, *FUNCTIONS)))
         if isinstance(holder, FUNCTIONS):
             return self.is_converted(returned(self.program.tracing_flow, holder))
         if isinstance(holder, ast.AnnAssign):

@@ -94,7 +94,9 @@ def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access
     calls = [direct] if direct else indirect_calls(program, method)
     for call in calls:
         callees = informative(program.values(call.func))
-        ours = all(isinstance(each, Method) and program.is_a(each.receiver, sdk.CLIENT_SESSION) for each in callees)
+        ours = all(
+            isinstance(callee, Method) and program.is_a(callee.receiver, sdk.CLIENT_SESSION) for callee in callees
+        )
         yield Access(call.func, access.receiver, Evidence.SDK if ours else Evidence.MIXED), call
 
 

@@ -131,11 +131,13 @@ def _takers(program: Program) -> Iterator[tuple[str, str | None, list[ast.Call]]
 
 def _forwards_to_sdk(program: Program, call: ast.Call) -> bool:
     """`partial(ClientSession, ...)` and its kin."""
-    callees = program.values(call.args[0]) if call.args and last_name(call.func) in FORWARDERS else ()
-    owners = (
-        getattr(each.receiver, "cls", "") if isinstance(each, Method) else getattr(each, "name", "") for each in callees
-    )
-    return any(program.library.owns(str(each)) for each in owners)
+    if not call.args or last_name(call.func) not in FORWARDERS:
+        return False
+    for callee in program.values(call.args[0]):
+        owner = getattr(callee.receiver, "cls", "") if isinstance(callee, Method) else getattr(callee, "name", "")
+        if program.library.owns(str(owner)):
+            return True
+    return False
 
 
 @rule(

@@ -23,11 +23,11 @@ def stale_lock(program: Program) -> Iterator[Finding]:
     Locks are never edited. `fix` and `pin` print the command that refreshes one as their next step.
     """
     for project in program.projects:
-        for each in locks_over(program, project):
-            if complaint := _mismatch(project, each):
-                command = sdk.PACKAGE.join(each.manifest.refresh.rsplit("{}", 1))
+        for locked in locks_over(program, project):
+            if complaint := _mismatch(project, locked):
+                command = sdk.PACKAGE.join(locked.manifest.refresh.rsplit("{}", 1))
                 advice = f"Once the requirement is right, run `{command}`." if command else "Generate this file anew."
-                yield Finding(each.span, complaint, advice, next_step=command)
+                yield Finding(locked.span, complaint, advice, next_step=command)
 
 
 def _mismatch(project: Project, locked: Declaration) -> str:
@@ -38,7 +38,8 @@ def _mismatch(project: Project, locked: Declaration) -> str:
         return ""
     if not locked.versions.admits_major(1 if needs is Origin.V1 else 2):
         return f"A frozen install puts `{locked.text}` under code for {needs.value}."
-    required = (each.versions for each in declarations(project, sdk.PACKAGE, Role.REQUIRED) if not each.marker)
-    if project.came_from_v1 and any(each and not each.both(locked.versions).admits("0") for each in required):
+    required = declarations(project, sdk.PACKAGE, Role.REQUIRED)
+    ranges = [declared.versions for declared in required if declared.versions and not declared.marker]
+    if project.came_from_v1 and any(not versions.both(locked.versions).admits("0") for versions in ranges):
         return f"A frozen install takes `{locked.text}`, which the requirement does not admit."
     return ""

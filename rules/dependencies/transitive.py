@@ -85,19 +85,18 @@ def _installs(project: Project) -> list[Declaration]:
 
 
 def _lacks(project: Project, install: Declaration, package: Package) -> bool:
-    declared = (each for name in package.brought_by for each in companions(project, install, name))
-    return _came_with(install, package) and all(each.role is Role.CONSTRAINT for each in declared)
+    declared = (companion for name in package.brought_by for companion in companions(project, install, name))
+    return _came_with(install, package) and all(companion.role is Role.CONSTRAINT for companion in declared)
 
 
 def _unserved(project: Project, install: Declaration, package: Package, imports: list[ast.alias]) -> list[ast.alias]:
     """The imports that fail when the project is installed this way."""
-    scripts = {each.file.path for each in project.manifests if each.is_script}
     if install.manifest.is_script:
-        return [each for each in imports if module_of(each).path == install.manifest.file.path]
-    for_tests = any(declarations(project, name, *INSTALLING) for name in package.brought_by)
-    return [
-        each for each in imports if module_of(each).path not in scripts and not (for_tests and module_of(each).is_test)
-    ]
+        return [alias for alias in imports if module_of(alias).path == install.manifest.file.path]
+    if any(declarations(project, name, *INSTALLING) for name in package.brought_by):
+        imports = [alias for alias in imports if not module_of(alias).is_test]
+    scripts = {manifest.file.path for manifest in project.manifests if manifest.is_script}
+    return [alias for alias in imports if module_of(alias).path not in scripts]
 
 
 def _came_with(install: Declaration, package: Package) -> bool:
@@ -110,11 +109,11 @@ def _finding(
     program: Program, project: Project, package: Package, lacking: dict[Declaration, list[ast.alias]]
 ) -> Finding | None:
     doubtful = not project.came_from_v1 and project.origin is not Origin.UNKNOWN
-    if doubtful and any(each.manifest.named(package.name) for each in locks_over(program, project)):
+    if doubtful and any(lock.manifest.named(package.name) for lock in locks_over(program, project)):
         return None
-    others = (each for install in lacking for each in install.manifest.declarations if each.role in INSTALLING)
-    doubtful = doubtful and any(each.name not in {sdk.PACKAGE, "python", *FLOORS} for each in others)
-    edits = [each.with_neighbour(package.name, package.specifier) for each in lacking]
+    others = (other for install in lacking for other in install.manifest.declarations if other.role in INSTALLING)
+    doubtful = doubtful and any(other.name not in {sdk.PACKAGE, "python", *FLOORS} for other in others)
+    edits = [install.with_neighbour(package.name, package.specifier) for install in lacking]
     users = [alias for aliases in lacking.values() for alias in aliases]
     first = min(users, key=lambda alias: module_of(alias).is_test)
     if package is JSONSCHEMA and (module_of(first).is_test or not all(edits)):

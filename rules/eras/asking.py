@@ -103,17 +103,10 @@ def elicit_schema(program: Program) -> Iterator[Finding]:
     """An elicitation form may only have primitive fields and lists of choices, and a bad answer raises plain ValueError."""
     for call in program.method_calls(sdk.CONTEXT, "elicit"):
         schema = argument(call, "schema", 1)
-        forms = [each.node for each in program.values(schema) if isinstance(each, Class)] if schema else []
-        for field in (each for form in forms for each in form.body if isinstance(each, ast.AnnAssign)):
-            kinds = [
-                each for each in instances(program.flow, field.annotation) if isinstance(each, Object | Collection)
-            ]
-            free_list = any(
-                isinstance(each, Collection)
-                and any(isinstance(item, Object) and item.cls == "builtins.str" for item in each.items)
-                for each in kinds
-            )
-            if (free_list and "enum" not in ast.dump(field) and "anyOf" not in ast.dump(field)) or len(kinds) > 1:
+        forms = [value.node for value in program.values(schema) if isinstance(value, Class)] if schema else []
+        fields = [line for form in forms for line in form.body if isinstance(line, ast.AnnAssign)]
+        for field in fields:
+            if _is_refused(program, field):
                 yield Finding(
                     field,
                     "v2 refuses this field in an elicitation form.",
@@ -127,3 +120,14 @@ def elicit_schema(program: Program) -> Iterator[Finding]:
                     "On v2 a bad answer raises plain ValueError, which this does not catch.",
                     "Catch `ValueError`.",
                 )
+
+
+def _is_refused(program: Program, field: ast.AnnAssign) -> bool:
+    """A union, or a list of any strings."""
+    kinds = [value for value in instances(program.flow, field.annotation) if isinstance(value, Object | Collection)]
+    if len(kinds) > 1:
+        return True
+    written = ast.dump(field)
+    if not kinds or not isinstance(kinds[0], Collection) or "enum" in written or "anyOf" in written:
+        return False
+    return any(isinstance(item, Object) and item.cls == "builtins.str" for item in kinds[0].items)

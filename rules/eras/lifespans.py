@@ -39,8 +39,9 @@ from .writes import change_to, changed_object, holder_of, is_set_once
 
 
 def _lifespans(program: Program) -> list[tuple[ast.keyword, list[Callable]]]:
-    given = (keyword(call, "lifespan") for call in (*constructions(program), *constructor_calls(program, sdk.LOWLEVEL)))
-    return [(each, program.functions(each.value)) for each in given if each and not module_of(each).is_test]
+    calls = [*constructions(program), *constructor_calls(program, sdk.LOWLEVEL)]
+    found = [keyword(call, "lifespan") for call in calls if not module_of(call).is_test]
+    return [(given, program.functions(given.value)) for given in found if given]
 
 
 @rule(
@@ -64,14 +65,19 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
     stores = list(_stores_in_lifespan(program))
     if is_from_v1(program, lifespans[0][0]):
         stores += [call for _, functions in lifespans for call in _made_for_one_client(program, functions)]
-    for store in stores[: None if is_from_v1(program, lifespans[0][0]) else 1]:
+    else:
+        stores = stores[:1]
+    for store in stores:
         yield Finding(
             store,
             "Over Streamable HTTP, v2 runs the lifespan once for all clients, so they all see what is kept here.",
             "Key it by something that the client sends, or by the authenticated user, unless it may be shared.",
         )
+    if stores:
+        return
     for given, functions in lifespans:
-        if not stores and is_from_v1(program, given) and (not functions or any(_yields(program, f) for f in functions)):
+        may_yield = not functions or any(_yields(program, function) for function in functions)
+        if may_yield and is_from_v1(program, given):
             yield Finding(
                 given,
                 "Over Streamable HTTP, v2 runs this once for all clients, not once per session.",
@@ -81,28 +87,27 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
 
 
 def _yields(program: Program, lifespan: Callable) -> bool:
-    results = (each for each in body_of(program, lifespan) if isinstance(each, ast.Yield | ast.Return))
-    return any(each.value and not is_none(each.value) for each in results)
+    results = (node for node in body_of(program, lifespan) if isinstance(node, ast.Yield | ast.Return))
+    return any(node.value and not is_none(node.value) for node in results)
 
 
 def _made_for_one_client(program: Program, lifespans: list[Callable]) -> Iterator[ast.Call]:
     """An id, a scratch folder or a database in memory, of which each session had its own."""
-    for call in (node for each in lifespans for node in body_of(program, each) if isinstance(node, ast.Call)):
-        is_in_memory = any(string_of(each) == ":memory:" for each in call.args)
-        if is_in_memory or any(
-            name.startswith(("uuid.", "secrets.", "tempfile.")) for name in program.symbols(call.func)
-        ):
+    calls = (node for lifespan in lifespans for node in body_of(program, lifespan) if isinstance(node, ast.Call))
+    for call in calls:
+        is_unique = any(name.startswith(("uuid.", "secrets.", "tempfile.")) for name in program.symbols(call.func))
+        if is_unique or ":memory:" in map(string_of, call.args):
             yield call
 
 
 def _stores_in_lifespan(program: Program) -> Iterator[ast.AST]:
     """For each function, the first place where it changes what the lifespan yielded, or a part of that."""
-    parts = onward(program, *(each for each in program.attributes("lifespan_context") if not module_of(each).is_test))
+    parts = onward(program, *(use for use in program.attributes("lifespan_context") if not module_of(use).is_test))
     reported = set()
     for part in parts:
         for outer in (parent(part), parent(parent(part) or part)):
             if isinstance(outer, ast.expr) and holder_of(outer) is part and not call_of(outer):
-                parts += [each for each in onward(program, outer) if each not in parts]
+                parts += [use for use in onward(program, outer) if use not in parts]
         store = _store_at(program, part)
         if store and not module_of(store).is_test and function_of(store) not in reported:
             reported.add(function_of(store))
@@ -113,7 +118,7 @@ def _store_at(program: Program, part: ast.expr) -> ast.AST | None:
     method = parent(part)
     call = call_of(method) if isinstance(method, ast.Attribute) else None
     if call and (functions := sure_callees(program, call)):
-        return call if any(_keeps_an_argument(program, each) for each in functions) else None
+        return call if any(_keeps_an_argument(program, function) for function in functions) else None
     change = change_to(part)
     if isinstance(change, ast.Call) and _is_of_a_library(program, changed_object(change) or part):
         return None
@@ -124,14 +129,14 @@ def _store_at(program: Program, part: ast.expr) -> ast.AST | None:
 
 def _is_of_a_library(program: Program, receiver: ast.expr) -> bool:
     """`client.update(...)` and `db.add(...)` send something away, where a container would keep it."""
-    kinds = (each.cls for each in program.values(receiver) if isinstance(each, Object))
-    return any(isinstance(each, str) and not each.startswith(("builtins.", "collections.")) for each in kinds)
+    classes = (value.cls for value in program.values(receiver) if isinstance(value, Object))
+    return any(isinstance(cls, str) and not cls.startswith(("builtins.", "collections.")) for cls in classes)
 
 
 def _keeps_an_argument(program: Program, method: Callable) -> bool:
     """A method that stores only what it has made or fetched itself is taken for a cache."""
-    changes = (each for each in body_of(program, method) if isinstance(each, ast.Name) and each.id == "self")
-    return any(change and _has_argument(change) for change in map(change_to, changes))
+    selves = (node for node in body_of(program, method) if isinstance(node, ast.Name) and node.id == "self")
+    return any(change and _has_argument(change) for change in map(change_to, selves))
 
 
 def _has_argument(change: ast.AST) -> bool:
@@ -140,8 +145,8 @@ def _has_argument(change: ast.AST) -> bool:
     if isinstance(statement, ast.AugAssign):
         return True
     stored = getattr(statement, "value", statement)
-    names = (each for each in ast.walk(stored) if isinstance(each, ast.Name) and each.id != "self")
-    return any(isinstance(binding, ast.arg) for each in names for binding in bindings(each.id, each))
+    names = (node for node in ast.walk(stored) if isinstance(node, ast.Name) and node.id != "self")
+    return any(isinstance(binding, ast.arg) for name in names for binding in bindings(name.id, name))
 
 
 @rule(
@@ -154,16 +159,23 @@ def _has_argument(change: ast.AST) -> bool:
 )
 def lifespan_contextvar(program: Program) -> Iterator[Finding]:
     """A context variable that is set in the lifespan is no longer visible in handlers."""
-    lifespans = [each for _, functions in _lifespans(program) for each in functions]
-    setters = program.attributes("set") if lifespans and program.mentioning("ContextVar") else []
-    setters = [each for each in setters if call_of(each) and _is_context_variable(program, each.value)]
-    maybe, surely = (set(reach(program, *lifespans, surely=each)) if setters else set() for each in (False, True))
-    for setter in (each for each in setters if function_of(each) in maybe):
-        severity = None if function_of(setter) in surely else Severity.WARNING
-        advice = "Yield it, and read `ctx.request_context.lifespan_context`."
-        yield Finding(setter, "On v2 handlers do not see a value that the lifespan sets.", advice, severity=severity)
+    lifespans = [function for _, functions in _lifespans(program) for function in functions]
+    if not lifespans or not program.mentioning("ContextVar"):
+        return
+    methods = filter(call_of, program.attributes("set"))
+    setters = [method for method in methods if _is_context_variable(program, method.value)]
+    if not setters:
+        return
+    maybe = set(reach(program, *lifespans))
+    surely = set(reach(program, *lifespans, surely=True))
+    message = "On v2 handlers do not see a value that the lifespan sets."
+    advice = "Yield it, and read `ctx.request_context.lifespan_context`."
+    for setter in setters:
+        function = function_of(setter)
+        if function in maybe:
+            yield Finding(setter, message, advice, severity=None if function in surely else Severity.WARNING)
 
 
 def _is_context_variable(program: Program, node: ast.expr) -> bool:
-    made = (each.node for each in program.origins(node) if isinstance(each, Display))
-    return any(isinstance(each, ast.Call) and "ContextVar" in ast.dump(each.func) for each in made)
+    made = (value.node for value in program.origins(node) if isinstance(value, Display))
+    return any(isinstance(call, ast.Call) and "ContextVar" in ast.dump(call.func) for call in made)

@@ -34,10 +34,8 @@ from .writes import CACHES, change_to, changed_object, is_fresh, is_local, root_
 
 IMMUTABLE = frozenset(
     {
-        *(
-            f"builtins.{name}"
-            for name in ("bool", "bytes", "float", "frozenset", "int", "len", "range", "str", "tuple")
-        ),
+        *("builtins.bool", "builtins.bytes", "builtins.float", "builtins.frozenset", "builtins.int", "builtins.len"),
+        *("builtins.range", "builtins.str", "builtins.tuple"),
         *("collections.namedtuple", "datetime", "decimal.Decimal", "enum", "fractions", "logging.getLogger", "math"),
         *("os.environ.get", "os.getenv", "os.path", "pydantic.Field", "re.compile", "string", "structlog.get_logger"),
         *("dataclasses.field", "pydantic.ConfigDict", "textwrap", "typing", "typing_extensions", "zoneinfo"),
@@ -61,27 +59,25 @@ def shared_by(program: Program, function: Callable) -> ast.AST | None:
         shared, further = _examine(program, code)
         if shared:
             return shared
-        pending += [each for each in dict.fromkeys(further) if each not in seen]
+        pending += [piece for piece in dict.fromkeys(further) if piece not in seen]
         seen.update(further)
-    if not any(_has_table(each) for each in pending):
+    if not any(map(_has_table, pending)):
         return None
     changed = (changed_object(node) for code in pending for node in ast.walk(code))
-    return next((each for each in changed if each and not is_fresh(program, each)), None)
+    return next((value for value in changed if value and not is_fresh(program, value)), None)
 
 
 def _has_table(code: ast.AST) -> bool:
-    return (
-        isinstance(code, ast.expr)
-        and not isinstance(code, ast.Lambda)
-        and any(isinstance(each, TABLES) for each in ast.walk(code))
-    )
+    if not isinstance(code, ast.expr) or isinstance(code, ast.Lambda):
+        return False
+    return any(isinstance(node, TABLES) for node in ast.walk(code))
 
 
 def _shared_parameter(program: Program, function: Callable) -> ast.AST | None:
     """A use of what the handler is given besides plain data: its object, its context, or a path."""
     given = parameters(function)
     for parameter in given:
-        is_path = parameter.annotation and any(last_name(each) in PATHS for each in ast.walk(parameter.annotation))
+        is_path = parameter.annotation and any(last_name(node) in PATHS for node in ast.walk(parameter.annotation))
         is_owner = parameter is given[0] and takes_self(function)
         is_more_than_data = is_path or is_owner or parameter is context_parameter(program, function)
         if is_more_than_data and (found := uses(parameter.arg, parameter)):
@@ -97,11 +93,7 @@ def _examine(program: Program, code: ast.AST) -> tuple[ast.AST | None, list[ast.
         if _keeps_state(program, node):
             return node, []
         if isinstance(node, ast.ClassDef):
-            further += [
-                each.value
-                for each in node.body
-                if _is_class_variable(each) and isinstance(each, ast.Assign | ast.AnnAssign) and each.value
-            ]
+            further += _class_variables(node)
         if not isinstance(node, ast.Name) or not is_load(node) or _is_bound_within(node, code):
             continue
         meant = _meant_by(program, node)
@@ -113,20 +105,23 @@ def _examine(program: Program, code: ast.AST) -> tuple[ast.AST | None, list[ast.
 
 def _running(program: Program, code: ast.AST) -> Iterator[ast.AST]:
     """Its nodes, without annotations and without the decorators that register it."""
-    registered = (
-        [each.registration for each in registrations_of(program).get(code, ())] if isinstance(code, FUNCTIONS) else []
-    )
+    registered = []
+    if isinstance(code, FUNCTIONS):
+        registered = [handler.registration for handler in registrations_of(program).get(code, ())]
     pending = [code]
     for node in pending:
         yield node
         hints = (getattr(node, "annotation", None), getattr(node, "returns", None))
-        pending += [each for each in ast.iter_child_nodes(node) if each not in hints and each not in registered]
+        pending += [child for child in ast.iter_child_nodes(node) if child not in hints and child not in registered]
 
 
-def _is_class_variable(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.AnnAssign):
-        return "ClassVar" in ast.dump(statement.annotation)
-    return isinstance(statement, ast.Assign)
+def _class_variables(cls: ast.ClassDef) -> Iterator[ast.expr]:
+    """Their values."""
+    for line in cls.body:
+        if isinstance(line, ast.Assign):
+            yield line.value
+        if isinstance(line, ast.AnnAssign) and line.value and "ClassVar" in ast.dump(line.annotation):
+            yield line.value
 
 
 def _keeps_state(program: Program, node: ast.AST) -> bool:
@@ -146,25 +141,25 @@ def _has_mutable_default(parameter: ast.AST) -> bool:
     signature = parent(parameter)
     if not isinstance(signature, ast.arguments):
         return False
-    return any(isinstance(each, TABLES) for each in (*signature.defaults, *signature.kw_defaults))
+    return any(isinstance(default, TABLES) for default in (*signature.defaults, *signature.kw_defaults))
 
 
 def _is_bound_within(name: ast.Name, code: ast.AST) -> bool:
     found = bindings(name.id, name)
-    return bool(found) and all(is_within(each, code) and not isinstance(each, ast.alias) for each in found)
+    return bool(found) and all(is_within(binding, code) and not isinstance(binding, ast.alias) for binding in found)
 
 
 def _meant_by(program: Program, name: ast.expr) -> list[ast.AST] | None:
     """The project's code and constants behind a name. None if it may be something shared."""
     holder = parent(name)
-    if any(isinstance(each, Package) for each in program.values(name)):
+    if any(isinstance(meant, Package) for meant in program.values(name)):
         return _meant_by(program, holder) if isinstance(holder, ast.Attribute) else None
     definitions = program.definitions(name)
-    if all(isinstance(each, ast.alias) for each in definitions):
+    if all(isinstance(binding, ast.alias) for binding in definitions):
         names = outside_names(program, name)
-        is_known = bool(names) and all(_is_safe_on_threads(program, each) for each in names)
+        is_known = bool(names) and all(_is_safe_on_threads(program, dotted) for dotted in names)
         return [] if is_known or last_name(name) in ("__name__", "__file__") else None
-    if all(isinstance(each, (*FUNCTIONS, ast.ClassDef)) for each in definitions):
+    if all(isinstance(binding, (*FUNCTIONS, ast.ClassDef)) for binding in definitions):
         return definitions
     value = assigned_value(definitions[0]) if len(definitions) == 1 else None
     if value and program.must_be(value, "logging.getLogger", "logging.Logger"):
@@ -180,14 +175,14 @@ def _is_safe_on_threads(program: Program, name: str) -> bool:
 
 @remembered
 def _is_constant(program: Program, variable: ast.AST, value: ast.expr) -> bool:
-    if any(variable in program.definitions(each) for each in program.stores(last_name(variable))):
+    if any(variable in program.definitions(use) for use in program.stores(last_name(variable))):
         return False
     if not _holds_no_state(program, value):
         return False
-    if not any(isinstance(each, TABLES) for each in ast.walk(value)):
+    if not any(isinstance(node, TABLES) for node in ast.walk(value)):
         return True
-    reads = (each for each in program.mentions(last_name(variable)) if variable in program.definitions(each))
-    return not any(change_to(each) for each in reads)
+    reads = (use for use in program.mentions(last_name(variable)) if variable in program.definitions(use))
+    return not any(map(change_to, reads))
 
 
 def _holds_no_state(program: Program, value: ast.AST) -> bool:
@@ -198,10 +193,10 @@ def _holds_no_state(program: Program, value: ast.AST) -> bool:
         return bool(isinstance(parent(value), TABLES))
     if isinstance(value, ast.Call) and not _makes_immutable(program, value):
         return False
-    return all(_holds_no_state(program, each) for each in ast.iter_child_nodes(value))
+    return all(_holds_no_state(program, child) for child in ast.iter_child_nodes(value))
 
 
 def _makes_immutable(program: Program, call: ast.Call) -> bool:
     if names := program.symbols(call.func):
-        return all(is_among(each, IMMUTABLE) or each in READ_A_TABLE for each in names)
+        return all(is_among(name, IMMUTABLE) or name in READ_A_TABLE for name in names)
     return isinstance(call.func, ast.Attribute) and call.func.attr in (*dir(str), "items", "keys", "values")

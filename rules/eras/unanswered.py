@@ -45,7 +45,7 @@ def finding_for(program: Program, question: ast.Call) -> Finding | None:
 def _in_handler(program: Program, question: ast.Call, message: str) -> Finding:
     if not helper_for(program, question):
         return Finding(question, message, INSTEAD.get(last_name(question.func), BY_HAND))
-    if any(_asks_otherwise(program, each.function) for each in entries_reaching(program, question)):
+    if any(_asks_otherwise(program, entry.function) for entry in entries_reaching(program, question)):
         return Finding(question, message, "Ask it in the way that the handler asks its other questions.")
     if obstacle := obstacle_to_rounds(program, question):
         return Finding(question, f"{message} {obstacle.reason}", obstacle.advice)
@@ -59,10 +59,10 @@ def _minds_the_era(program: Program, question: ast.Call) -> bool:
     if asker and builds_request(program, asker):
         return True
     for point in points_to(program, question):
-        caught = (each for handler in handlers_around(point) for each in alternatives(handler.type))
-        if any(last_name(each) == "NoBackChannelError" for each in caught):
+        caught = (cls for handler in handlers_around(point) for cls in alternatives(handler.type))
+        if "NoBackChannelError" in map(last_name, caught):
             return True
-    return asker is not None and any(_tests_the_era(program, each) for each in body_of(program, asker))
+    return asker is not None and any(_tests_the_era(program, node) for node in body_of(program, asker))
 
 
 def _tests_the_era(program: Program, node: ast.AST) -> bool:
@@ -74,5 +74,5 @@ def _tests_the_era(program: Program, node: ast.AST) -> bool:
 
 def _asks_otherwise(program: Program, handler: Callable) -> bool:
     """A call has one `request_state`, so two ways of asking would overwrite each other's."""
-    hints = (node for each in parameters(handler) if each.annotation for node in ast.walk(each.annotation))
-    return any(last_name(each) == "Resolve" for each in hints) or builds_request(program, handler)
+    hints = (node for given in parameters(handler) if given.annotation for node in ast.walk(given.annotation))
+    return "Resolve" in map(last_name, hints) or builds_request(program, handler)

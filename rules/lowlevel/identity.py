@@ -116,7 +116,7 @@ def _with_copies(program: Program, options: ast.expr) -> list[ast.expr]:
     found = onward(program, options)
     for use in found:
         if copied := _copy_of(use):
-            found += [each for each in onward(program, copied) if each not in found]
+            found += [later for later in onward(program, copied) if later not in found]
     return found
 
 

@@ -72,11 +72,13 @@ def fastmcp_error(program: Program) -> Iterator[Finding]:
 def mcp_error_name(program: Program) -> Iterator[Finding]:
     """`McpError` is now `MCPError`, also where it is compared with the `__name__` of a class."""
     yield from findings(program, "mcp-error-name")
-    for module in {module_of(each) for each in program.strings("McpError")}.difference(program.mentioning("MCPError")):
+    spelling_it = set(map(module_of, program.strings("McpError")))
+    for module in spelling_it.difference(program.mentioning("MCPError")):
         for name in onward(program, *module.attributes.get("__name__", ())):
-            for text in (each for each in compared_with(program, name) if string_of(each) == "McpError"):
-                edits = [Rename(text, "McpError", "MCPError")]
-                yield Finding(text, "On v2 this class is called `MCPError`.", "Write `MCPError`.", edits)
+            for text in compared_with(program, name):
+                if string_of(text) == "McpError":
+                    edits = [Rename(text, "McpError", "MCPError")]
+                    yield Finding(text, "On v2 this class is called `MCPError`.", "Write `MCPError`.", edits)
 
 
 @rule(

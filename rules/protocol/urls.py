@@ -11,7 +11,6 @@ from urllib.parse import quote
 from mcp_migrate.api import (
     Finding,
     History,
-    Invocation,
     Major,
     Module,
     Object,
@@ -43,19 +42,10 @@ from ..usage.handlers import handlers
 from ..usage.registrations import registrations
 
 URL_PARTS = (
-    "scheme",
-    "host",
-    "port",
-    "path",
-    "query",
-    "fragment",
-    "username",
-    "password",
-    "query_params",
-    "unicode_string",
-    "unicode_host",
-    "encoded_string",
+    *("scheme", "host", "port", "path", "query", "fragment", "username", "password"),
+    *("query_params", "unicode_string", "unicode_host", "encoded_string"),
 )
+LOOKUP_METHODS = ("get", "pop", "discard", "remove", "index", "count")
 SESSION_METHODS = ("read_resource", "subscribe_resource", "unsubscribe_resource")
 SEGMENT = r"(/[\w-][\w.-]*)"
 ALREADY_NORMAL = re.compile(
@@ -66,25 +56,22 @@ ALREADY_NORMAL = re.compile(
 
 
 def _is_url(value: Value) -> bool:
-    return (
-        isinstance(value, Object)
-        and isinstance(value.cls, str)
-        and bool(re.fullmatch(r"(pydantic|pydantic_core)\..*Url", value.cls))
-    )
+    if not isinstance(value, Object) or not isinstance(value.cls, str):
+        return False
+    return value.cls.startswith(("pydantic.", "pydantic_core.")) and value.cls.endswith("Url")
 
 
 def _is_now_text(value: Value) -> bool:
     """A URI that was read from one of the SDK's objects."""
-    read = isinstance(value, Object) and (
-        isinstance(value.site, ast.pattern)
-        or last_name(value.site) == "uri"
-        or (isinstance(value.site, ast.Call) and last_name(value.site.func) == "getattr")
-    )
-    return isinstance(value, Object) and value.cls == sdk.URL and read
+    if not isinstance(value, Object) or value.cls != sdk.URL:
+        return False
+    if isinstance(value.site, ast.Call):
+        return last_name(value.site.func) == "getattr"
+    return isinstance(value.site, ast.pattern) or last_name(value.site) == "uri"
 
 
 def _is_real_url(values: Values) -> bool:
-    return any(_is_url(each) and not _is_now_text(each) for each in values)
+    return any(_is_url(value) and not _is_now_text(value) for value in values)
 
 
 @cache
@@ -96,27 +83,22 @@ def _classes_with_uri() -> list[str]:
 @remembered
 def _uri_arguments(program: Program) -> list[ast.expr]:
     """The arguments that fill a `uri` which is now a string."""
-    given = (
-        each
-        for cls in _classes_with_uri()
-        for call in program.calls_to(cls)
-        for each in all_arguments(program, call, cls)
-    )
-    built = [value for name, value in given if name == "uri"]
-    asked = [each.argument("uri", 0) for name in SESSION_METHODS for each in _session_calls(program, name)]
-    return [each for each in (*built, *asked) if each]
+    found = []
+    for cls in _classes_with_uri():
+        for call in program.calls_to(cls):
+            found += [value for name, value in all_arguments(program, call, cls) if name == "uri"]
+    if program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session"):
+        found += _sent_by_sessions(program)
+    return found
 
 
-def _session_calls(program: Program, name: str) -> Iterator[Invocation]:
-    has_client = program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session")
-    for access in program.attributes(name) if has_client else ():
-        made = invocation_of(access)
-        if (
-            made
-            and made.argument("uri", 0)
-            and (program.is_member(access, sdk.CLIENT_SESSION) or program.is_unknown(access.value))
-        ):
-            yield made
+def _sent_by_sessions(program: Program) -> Iterator[ast.expr]:
+    for name in SESSION_METHODS:
+        for access in program.attributes(name):
+            made = invocation_of(access)
+            uri = made.argument("uri", 0) if made else None
+            if uri and (program.is_member(access, sdk.CLIENT_SESSION) or program.is_unknown(access.value)):
+                yield uri
 
 
 @rule(
@@ -132,30 +114,36 @@ def uri_argument(program: Program) -> Iterator[Finding]:
 
     The fix keeps the `AnyUrl` inside `str()`, so that the URI is still normalised as it was.
     """
-    expected = [
-        each
-        for name in SESSION_METHODS
-        for access in program.attributes(name)
-        if isinstance(check := parent(access), ast.Attribute)
-        and check.attr.startswith("assert_")
-        and (call := call_of(check))
-        for each in (*call.args, *(given.value for given in call.keywords))
-    ]
-    for given in (*_uri_arguments(program), *expected):
-        maybe = (
-            program.is_unknown(given)
-            and b"AnyUrl" in module_of(given).words
-            and is_from_v1(program, given)
-            and given not in expected
-        )
-        if maybe or (_is_real_url(program.origins(given)) and not _is_chosen_by_major(program, given)):
-            text = (
-                given.args[0]
-                if isinstance(given, ast.Call) and len(given.args) == 1 and program.symbols(given.func)
-                else None
-            )
-            code = copy(text) if text and ALREADY_NORMAL.fullmatch(string_of(text) or "") else f"str({copy(given)})"
-            yield Finding(given, "On v2 a URI must be a string.", "Wrap it in `str()`.", [Replace(given, code)])
+    sent = [given for given in _uri_arguments(program) if _may_be_url(program, given) or _is_made_url(program, given)]
+    expected = [given for given in _expected_of_mocks(program) if _is_made_url(program, given)]
+    for given in (*sent, *expected):
+        edit = Replace(given, _as_text(program, given))
+        yield Finding(given, "On v2 a URI must be a string.", "Wrap it in `str()`.", [edit])
+
+
+def _expected_of_mocks(program: Program) -> Iterator[ast.expr]:
+    """The arguments of `session.read_resource.assert_called_with(...)` and its kin."""
+    for name in SESSION_METHODS:
+        for check in map(parent, program.attributes(name)):
+            if check and last_name(check).startswith("assert_") and (call := call_of(check)):
+                yield from call.args
+                yield from (given.value for given in call.keywords)
+
+
+def _may_be_url(program: Program, given: ast.expr) -> bool:
+    return program.is_unknown(given) and b"AnyUrl" in module_of(given).words and is_from_v1(program, given)
+
+
+def _is_made_url(program: Program, given: ast.expr) -> bool:
+    return _is_real_url(program.origins(given)) and not _is_chosen_by_major(program, given)
+
+
+def _as_text(program: Program, url: ast.expr) -> str:
+    if isinstance(url, ast.Call) and len(url.args) == 1 and program.symbols(url.func):
+        text = url.args[0]
+        if ALREADY_NORMAL.fullmatch(string_of(text) or ""):
+            return copy(text)
+    return f"str({copy(url)})"
 
 
 def _is_chosen_by_major(program: Program, given: ast.expr) -> bool:
@@ -179,7 +167,7 @@ def uri_value(program: Program) -> Iterator[Finding]:
 
     Reading its parts raises AttributeError, and comparing it with an `AnyUrl` is silently false.
     """
-    if not any(_is_now_text(each) for access in program.attributes("uri") for each in program.values(access)):
+    if not any(_is_now_text(value) for access in program.attributes("uri") for value in program.values(access)):
         return
     for key, keyed in _lookups(program):
         keys = iterated(program.tracing_flow, program.origins(keyed))
@@ -191,12 +179,8 @@ def uri_value(program: Program) -> Iterator[Finding]:
                 yield Finding(key, message, "Wrap it in `str()`.", [Replace(key, f"str({copy(key)})")])
     for use in _uses_as_url(program):
         if any(map(_is_now_text, program.origins(use))):
-            yield Finding(
-                use,
-                "On v2 this URI is a string.",
-                "Wrap it in `AnyUrl()`.",
-                [Replace(use, f"{imported('pydantic', 'AnyUrl')}({copy(use)})")],
-            )
+            edit = Replace(use, f"{imported('pydantic', 'AnyUrl')}({copy(use)})")
+            yield Finding(use, "On v2 this URI is a string.", "Wrap it in `AnyUrl()`.", [edit])
 
 
 def _modules_with_urls(program: Program) -> set[Module]:
@@ -209,56 +193,66 @@ def _lookups(program: Program) -> list[tuple[ast.expr, ast.expr]]:
     """Each key with the container that it is looked up in."""
     found = []
     for module in _modules_with_urls(program):
-        tests = (each for each in module.nodes(ast.Compare) if isinstance(each.ops[0], ast.In | ast.NotIn))
-        found += [(each.left, each.comparators[0]) for each in tests]
-        found += [
-            (each.slice, each.value)
-            for each in module.nodes(ast.Subscript)
-            if is_load(each) and not in_annotation(each)
-        ]
-        methods = (
-            each
-            for name in ("get", "pop", "discard", "remove", "index", "count")
-            for each in module.attributes.get(name, ())
-        )
-        found += [(call.args[0], each.value) for each in methods if (call := call_of(each)) and call.args]
-    return [
-        each for each in found if not isinstance(each[0], ast.Constant) and any(map(_is_url, program.origins(each[0])))
-    ]
+        for key, container in _lookups_in(module):
+            if not isinstance(key, ast.Constant) and any(map(_is_url, program.origins(key))):
+                found.append((key, container))
+    return found
+
+
+def _lookups_in(module: Module) -> Iterator[tuple[ast.expr, ast.expr]]:
+    for test in module.nodes(ast.Compare):
+        if isinstance(test.ops[0], ast.In | ast.NotIn):
+            yield test.left, test.comparators[0]
+    for item in module.nodes(ast.Subscript):
+        if is_load(item) and not in_annotation(item):
+            yield item.slice, item.value
+    for name in LOOKUP_METHODS:
+        for method in module.attributes.get(name, ()):
+            call = call_of(method)
+            if call and call.args:
+                yield call.args[0], method.value
 
 
 def _uses_as_url(program: Program) -> Iterator[ast.expr]:
     """The expressions that have to be URL objects where they stand."""
-    yield from (each.value for name in URL_PARTS for each in program.attributes(name))
-    for cls in program.uses_of("pydantic.AnyUrl"):
-        if (asked := call_taking(cls)) and last_name(asked.func) == "isinstance" and not _only_makes_text(asked):
-            yield from asked.args[:1]
+    yield from (part.value for name in URL_PARTS for part in program.attributes(name))
+    for test in map(call_taking, program.uses_of("pydantic.AnyUrl")):
+        if test and last_name(test.func) == "isinstance" and not _only_makes_text(test):
+            yield from test.args[:1]
     for key, keyed in _lookups(program):
-        yield from [key] * _is_real_url(iterated(program.tracing_flow, program.origins(keyed)))
+        if _is_real_url(iterated(program.tracing_flow, program.origins(keyed))):
+            yield key
     for module in _modules_with_urls(program):
-        for test in (each for each in module.nodes(ast.Compare) if isinstance(each.ops[0], ast.Eq | ast.NotEq)):
-            pairs = ((test.left, test.comparators[0]), (test.comparators[0], test.left))
-            if not isinstance(test.comparators[0], ast.Constant):
-                yield from (one for one, other in pairs if _is_real_url(program.origins(other)))
-        yield from (each for each in module.attributes.get("uri", ()) if _is_expected_of_handler(program, each))
+        yield from _compared_with_urls(program, module)
+        yield from (uri for uri in module.attributes.get("uri", ()) if _is_expected_of_handler(program, uri))
+
+
+def _compared_with_urls(program: Program, module: Module) -> Iterator[ast.expr]:
+    for test in module.nodes(ast.Compare):
+        left, right = test.left, test.comparators[0]
+        if not isinstance(test.ops[0], ast.Eq | ast.NotEq) or isinstance(right, ast.Constant):
+            continue
+        if _is_real_url(program.origins(right)):
+            yield left
+        if _is_real_url(program.origins(left)):
+            yield right
 
 
 def _only_makes_text(test: ast.Call) -> bool:
     """`str(uri) if isinstance(uri, AnyUrl) else uri` is right on both majors."""
-    branch = getattr(parent(test), "body", [])
-    inside = (each for part in (branch if isinstance(branch, list) else [branch]) for each in ast.walk(part))
-    return any(isinstance(each, ast.Name) and each.id == "str" for each in inside)
+    body = getattr(parent(test), "body", [])
+    branch = body if isinstance(body, list) else [body]
+    return any(isinstance(node, ast.Name) and node.id == "str" for part in branch for node in ast.walk(part))
 
 
 def _is_expected_of_handler(program: Program, uri: ast.Attribute) -> bool:
     """Whether a test asserts that a mock, registered as a low-level handler, was called with it."""
-    method = call.func if (call := call_taking(uri)) else None
-    asserts = (
-        isinstance(method, ast.Attribute)
-        and method.attr.startswith("assert_")
-        and last_name(method.value) not in SESSION_METHODS
-    )
-    return asserts and any(each.kind in SESSION_METHODS and not each.functions for each in registrations(program))
+    call = call_taking(uri)
+    if not call or not isinstance(call.func, ast.Attribute) or not call.func.attr.startswith("assert_"):
+        return False
+    if last_name(call.func.value) in SESSION_METHODS:
+        return False
+    return any(handler.kind in SESSION_METHODS and not handler.functions for handler in registrations(program))
 
 
 @rule(
@@ -273,7 +267,9 @@ def uri_normalisation(program: Program) -> Iterator[Finding]:
 
     The fix writes the form that v1 listed, which is the one that clients ask for.
     """
-    registered = (argument(each.registration, "uri", 0) for each in handlers(program) if each.kind == "resource")
+    registered = (
+        argument(handler.registration, "uri", 0) for handler in handlers(program) if handler.kind == "resource"
+    )
     for given in filter(None, (*_uri_arguments(program), *registered)):
         text = string_of(given) or ""
         if "{" not in text and (normal := _normalised(text)) != text:
@@ -290,7 +286,10 @@ def _normalised(uri: str) -> str:
     parts = re.fullmatch(r"([A-Za-z][\w+.-]*)://([^/?#]*)([^\"\\]*)", uri)
     if not parts:
         return uri
-    scheme, host, rest = parts[1].lower(), parts[2], quote(parts[3], safe="/%:@!$&'()*+,;=?#[]~|^")
+    scheme, host = parts[1].lower(), parts[2]
+    rest = quote(parts[3], safe="/%:@!$&'()*+,;=?#[]~|^")
     if scheme in ("http", "https", "ws", "wss", "ftp", "file"):
-        host, rest = host.lower() if "@" not in host else host, rest if rest.startswith("/") else f"/{rest}"
+        if "@" not in host:
+            host = host.lower()
+        rest = "/" + rest.removeprefix("/")
     return f"{scheme}://{host}{rest}"

@@ -117,16 +117,14 @@ def stdio_descriptors(program: Program) -> Iterator[Finding]:
 )
 def deprecated_sdk(program: Program) -> Iterator[Finding]:
     """Some arguments still work on v2, with a warning, and are due to go in v3."""
-    places: list[tuple[ast.AST | None, str]] = [
-        (keyword(call, "dependencies"), "`dependencies=`") for call in constructions(program)
-    ]
-    places += [(each, "`call_fn_with_arg_validation`") for each in program.attributes("call_fn_with_arg_validation")]
-    settings = program.calls_to("mcp.server.auth.settings.AuthSettings")
-    places += [
-        (call, "`AuthSettings` without `validate_token_resource`")
-        for call in settings
-        if not argument(call, "validate_token_resource")
-    ]
+    places: list[tuple[ast.AST, str]] = []
+    for call in constructions(program):
+        if given := keyword(call, "dependencies"):
+            places.append((given, "`dependencies=`"))
+    for access in program.attributes("call_fn_with_arg_validation"):
+        places.append((access, "`call_fn_with_arg_validation`"))
+    for call in program.calls_to("mcp.server.auth.settings.AuthSettings"):
+        if not argument(call, "validate_token_resource"):
+            places.append((call, "`AuthSettings` without `validate_token_resource`"))
     for place, what in places:
-        if place:
-            yield Finding(place, f"{what} is deprecated, and v2 warns about it.", "Change it before v3.")
+        yield Finding(place, f"{what} is deprecated, and v2 warns about it.", "Change it before v3.")

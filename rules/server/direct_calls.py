@@ -133,13 +133,13 @@ def manager_context(program: Program) -> Iterator[Finding]:
         return
     for cls, name, required in _now_required():
         for call in program.method_calls(cls, name):
-            missing = [each for each, position in required.items() if not argument(call, each, position)]
+            missing = [parameter for parameter, position in required.items() if not argument(call, parameter, position)]
             if not missing or unpacked(call) or calls_that_lose_text(program).get(call):
                 continue
-            message = f"On v2 `{name}` requires {' and '.join(f'`{each}`' for each in missing)}."
-            advice = f"Pass `{', '.join(f'{each}=None' for each in missing)}`."
-            edits = [AddItem(call, f"{each}={_default(program, call, each)}") for each in missing]
-            yield Finding(call, message, advice, edits)
+            listed = " and ".join(f"`{parameter}`" for parameter in missing)
+            as_on_v1 = ", ".join(f"{parameter}=None" for parameter in missing)
+            edits = [AddItem(call, f"{parameter}={_default(program, call, parameter)}") for parameter in missing]
+            yield Finding(call, f"On v2 `{name}` requires {listed}.", f"Pass `{as_on_v1}`.", edits)
 
 
 def _default(program: Program, call: ast.Call, parameter: str) -> str:
@@ -159,7 +159,11 @@ def _now_required() -> list[tuple[str, str, dict[str, int]]]:
             new = sdk.v2().signature(cls, name)
             if not new:
                 continue
-            lost = [each for each in new["required"] if each in old["parameters"] and each not in old["required"]]
-            if lost:
-                found.append((cls, name, {each: list(new["parameters"]).index(each) for each in lost}))
+            positions = {
+                parameter: list(new["parameters"]).index(parameter)
+                for parameter in new["required"]
+                if parameter in old["parameters"] and parameter not in old["required"]
+            }
+            if positions:
+                found.append((cls, name, positions))
     return found

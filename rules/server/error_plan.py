@@ -42,8 +42,10 @@ def mended_at_source(program: Program) -> dict[Failure, list[Edit]]:
     if keeps_all_text(program):
         return {}
     kinds = _kinds(program)
-    edits = {each: edits_at_source(program, each, kinds[_subject(program, each)]) for each in _candidates(program)}
-    edits = {failure: found for failure, found in edits.items() if found}
+    edits = {}
+    for failure in _candidates(program):
+        if found := edits_at_source(program, failure, kinds[_subject(program, failure)]):
+            edits[failure] = found
     outside = [failure for failure in edits if _brings_the_sdk_in(program, failure)]
     if len(set(map(module_of, outside))) > MAX_MODULES:
         for failure in outside:

@@ -78,27 +78,17 @@ def ambient_context(server: ast.expr) -> str:
 
 
 def _can_receive_context(program: Program, function: FunctionNode) -> bool:
-    registered = registrations_of(program).get(function, [])
-    injected = all(
-        each.kind in ("tool", "prompt") or any("{" in uri for uri in each.uri(program)) for each in registered
-    )
-    return (
-        injected
-        and only_the_server_calls(program, function)
-        and not function.args.vararg
-        and not function.args.posonlyargs
-    )
+    if function.args.vararg or function.args.posonlyargs:
+        return False
+    for handler in registrations_of(program).get(function, []):
+        if handler.kind not in ("tool", "prompt") and not any("{" in uri for uri in handler.uri(program)):
+            return False
+    return only_the_server_calls(program, function)
 
 
 def _use_parameter(program: Program, function: FunctionNode, call: ast.Call) -> list[Edit]:
     existing = context_parameter(program, function)
-    holders = [target for each in ast.walk(function) if _is_get_context(each) for target in assigned_targets(each)]
-    sole = [
-        each
-        for each in holders
-        if isinstance(each, ast.Name) and bindings(each.id, each) == [each] and function_of(each) is function
-    ]
-    name = existing.arg if existing else sole[0].id if sole else fresh_name("ctx", function.body[0])
+    name = existing.arg if existing else _name_for_context(function)
     edits: list[Edit] = []
     if not existing:
         edits.append(AddItem(function, f"{name}: {context_type(function)}", before=_first_optional(function)))
@@ -106,6 +96,17 @@ def _use_parameter(program: Program, function: FunctionNode, call: ast.Call) -> 
     if isinstance(statement, ast.stmt) and [getattr(target, "id", "") for target in assigned_targets(call)] == [name]:
         return [*edits, Remove(statement)]
     return [*edits, Replace(call, name)]
+
+
+def _name_for_context(function: FunctionNode) -> str:
+    """That of a variable which holds nothing else, or a new one."""
+    for call in filter(_is_get_context, ast.walk(function)):
+        for target in assigned_targets(call):
+            if not isinstance(target, ast.Name) or function_of(target) is not function:
+                continue
+            if bindings(target.id, target) == [target]:
+                return target.id
+    return fresh_name("ctx", function.body[0])
 
 
 def _first_optional(function: FunctionNode) -> ast.arg | None:

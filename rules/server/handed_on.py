@@ -73,10 +73,8 @@ def looked_up(program: Program, module: Module, folder: Path) -> tuple[Callable,
             sources = (source for source in _sources(program, folder) if b"raise" in source.words)
             return tuple(function for source in sources for function in _functions(source))
         searched += filter(None, found)
-    functions = (
-        function for source in sorted(set(searched), key=lambda each: each.path) for function in _functions(source)
-    )
-    return tuple(function for function in functions if _is_public(function))
+    searched = sorted(set(searched), key=lambda source: source.path)
+    return tuple(function for source in searched for function in _functions(source) if _is_public(function))
 
 
 def _is_public(function: FunctionNode) -> bool:

@@ -25,7 +25,7 @@ def is_loopback(program: Program, host: Source) -> bool | None:
     if host.is_local:
         return None
     hosts = program.constants(host.node) if host.node else {ast.literal_eval(host.template)}
-    answers = {each in LOOPBACK for each in hosts or ()}
+    answers = {name in LOOPBACK for name in hosts or ()}
     return answers.pop() if len(answers) == 1 else None
 
 

@@ -13,11 +13,11 @@ from mcp_migrate.api import (
     Remove,
     RemoveItem,
     Severity,
+    argument,
     assigned_value,
     invocation_of,
     is_load,
     item_of,
-    keyword,
     module_of,
     parent,
     remembered,
@@ -183,24 +183,29 @@ def mount_path(program: Program) -> Iterator[Finding]:
     `"/"` and `None` are dropped. Any other prefix has to come from a Starlette `Mount` or from `root_path`,
     which v2 puts before the message endpoint by itself.
     """
-    message, advice = (
-        "v2 has no `mount_path`.",
-        "Remove it, and mount the app under that prefix with Starlette's `Mount`.",
-    )
-    values = [given.value for call in constructions(program) if (given := keyword(call, "mount_path"))]
-    for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
-        for access in program.members(sdk.SERVER, method) if method != "run" or servers(program) else ():
-            if (made := invocation_of(access)) and (value := made.argument("mount_path", position)):
-                values.append(value)
-    for value in values:
+    message = "v2 has no `mount_path`."
+    advice = "Remove it, and mount the app under that prefix with Starlette's `Mount`."
+    for value in filter(None, _mount_paths(program)):
         prefixes = program.constants(value)
         is_default = prefixes and prefixes <= {"/", "", None}
         yield Finding(value, message, advice, [RemoveItem(item_of(value))] if is_default else [])
     for found in accesses(program, "mount_path", sdk.SETTINGS):
         statement = parent(found.node)
-        resets = (
-            not is_load(found.node)
-            and isinstance(statement, ast.Assign)
+        edits = []
+        if (
+            isinstance(statement, ast.Assign)
             and program.constants(statement.value) == {"/"}
-        )
-        yield found.finding(message, advice, [Remove(statement)] if resets and statement else [])
+            and not is_load(found.node)
+        ):
+            edits = [Remove(statement)]
+        yield found.finding(message, advice, edits)
+
+
+def _mount_paths(program: Program) -> Iterator[ast.expr | None]:
+    for call in constructions(program):
+        yield argument(call, "mount_path")
+    for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
+        if method == "run" and not servers(program):
+            continue
+        for made in filter(None, map(invocation_of, program.members(sdk.SERVER, method))):
+            yield made.argument("mount_path", position)

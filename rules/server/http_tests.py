@@ -170,7 +170,9 @@ class TestUpdate:
         if len({tuple(keywords) for keywords in calls}) > 1:
             self.left.append(expectation)
             return
-        for name in calls[0] if calls else ():
+        if not calls:
+            return
+        for name in calls[0]:
             if not keyword(expectation, name):
                 self.edits.append(AddItem(expectation, f"{name}={self._expected(expectation, name)}"))
 

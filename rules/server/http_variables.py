@@ -144,10 +144,11 @@ def _held_as(call: ast.Call) -> str | None:
 
 def _takes_attributes(program: Program, cls: ast.ClassDef) -> bool:
     lineage = program.lineage(cls)
-    has_slots = program.defines(lineage, "__slots__") or any(
-        "slots" in ast.unparse(each) for each in cls.decorator_list
-    )
-    return not has_slots and not any(isinstance(base, str) and base.startswith("pydantic") for base in lineage)
+    if program.defines(lineage, "__slots__"):
+        return False
+    if any("slots" in ast.unparse(decorator) for decorator in cls.decorator_list):
+        return False
+    return not any(isinstance(base, str) and base.startswith("pydantic") for base in lineage)
 
 
 def _has_member(program: Program, family: list[ast.ClassDef], name: str) -> bool:

@@ -118,7 +118,7 @@ def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
     if not places:
         return EntryPoints(known, ())
     guessed = handed_on(program, folder or module.root)
-    for place in sorted(places, key=lambda each: each.path):
+    for place in sorted(places, key=lambda place: place.path):
         guessed += looked_up(program, place, folder or module.root)
     return EntryPoints(known, guessed)
 

@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     rule,
 )
 
+from ..usage.arguments import add_keyword
 from ..usage.declared import declarations
 from ..usage.early_releases import STRUCTURED_SINCE, runs_before
 from ..usage.handlers import Handler, handlers
@@ -52,7 +53,7 @@ def _unwrapping_reads(program: Program) -> list[ast.AST]:
     if not any(map(program.mentioning, ("structuredContent", "structured_content"))):
         return []
     reads = map(parent, program.strings("result"))
-    return [each for each in reads if each and "structured" in ast.dump(each).lower()]
+    return [read for read in reads if read and "structured" in ast.dump(read).lower()]
 
 
 @rule(
@@ -129,9 +130,9 @@ def sdk_type_schema(program: Program) -> Iterator[Finding]:
     """
     if not named_models(program):
         return
-    tools = (function for each in handlers(program) if each.kind == "tool" for function in each.functions)
-    taken = [each.annotation for tool in tools for each in parameters(tool)]
-    given = dict.fromkeys(each for _, each in _return_annotations(program))
+    tools = (function for handler in handlers(program) if handler.kind == "tool" for function in handler.functions)
+    taken = [parameter.annotation for tool in tools for parameter in parameters(tool)]
+    given = dict.fromkeys(annotation for _, annotation in _return_annotations(program))
     seen: set[str] = set()
     for annotation in filter(None, (*taken, *given)):
         models = _symbols_in(program, annotation).intersection(named_models(program))
@@ -171,8 +172,7 @@ def structured_output(program: Program) -> Iterator[Finding]:
             continue
         fits = {keeps_to_annotation(program, function) for function in annotated} or {None}
         if False in fits or _is_held_back(program.project_of(call)):
-            first_unpacked = next((given for given in call.keywords if not given.arg), None)
-            yield Finding(call, message, advice, [AddItem(call, "structured_output=False", before=first_unpacked)])
+            yield Finding(call, message, advice, [add_keyword(call, "structured_output=False")])
         elif None in fits:
             doubtful.append(call)
     if doubtful:
@@ -182,7 +182,8 @@ def structured_output(program: Program) -> Iterator[Finding]:
 
 def _is_held_back(project: Project) -> bool:
     """Whether a requirement admits no release with structured output."""
-    return any(each.versions and not each.versions.admits(STRUCTURED_SINCE) for each in declarations(project))
+    ranges = (declared.versions for declared in declarations(project))
+    return any(versions and not versions.admits(STRUCTURED_SINCE) for versions in ranges)
 
 
 @rule(

@@ -54,9 +54,11 @@ FILE = "from mcp.server.fastmcp.resources import FileResource\n\n"
 )
 def resource_kwargs(program: Program) -> Iterator[Finding]:
     """Resource classes now refuse unknown keywords, which v1 ignored."""
-    for cls in (f"{TYPES}.{kind}Resource" for kind in KINDS):
+    for kind in KINDS:
+        cls = f"{TYPES}.{kind}Resource"
         known = {*sdk.v1().fields(cls), *sdk.v2().fields(cls), None}
-        for given in (each for call in program.calls_to(cls) for each in call.keywords if each.arg not in known):
+        unknown = [given for call in program.calls_to(cls) for given in call.keywords if given.arg not in known]
+        for given in unknown:
             yield Finding(given, f"v2 refuses `{given.arg}=`, which v1 ignored.", "Remove it.", [RemoveItem(given)])
 
 
@@ -119,7 +121,7 @@ def template_invalid(program: Program) -> Iterator[Finding]:
                     "v2 refuses a template with nothing between two variables.",
                     "Separate them, and tell your clients.",
                 )
-            elif "{" not in uri and any(context_parameter(program, each) for each in handler.functions):
+            elif "{" not in uri and any(context_parameter(program, function) for function in handler.functions):
                 yield Finding(
                     handler.registration,
                     "v2 refuses a `Context` parameter on a URI without variables.",
@@ -146,8 +148,8 @@ def template_matching(program: Program) -> Iterator[Finding]:
             edits = [Replace(call, copy(call.args[0]))]
             safe = not any(map(program.invocations, handler.functions))
             advice = "Remove the `unquote`." if safe else "Move the `unquote` to the function's direct callers."
-            yield Finding(call, "v2 has decoded this value already.", advice, edits, safe, Severity.ERROR)
-        if name := next((each for each in sorted(variables) if PATH_LIKE.search(each)), None):
+            yield Finding(call, "v2 has decoded this value already.", advice, edits, safe=safe, severity=Severity.ERROR)
+        if name := min(filter(PATH_LIKE.search, variables), default=None):
             message = f"v2 percent-decodes `{name}`, and refuses values that are absolute paths or hold `..`, `,`, `&` or `?`."
             yield Finding(
                 handler.registration,

@@ -33,20 +33,26 @@ CALLING_TEST = (
 def _expected_texts(program: Program, pattern: str, *words: str, having: str = "") -> Iterator[ast.Constant]:
     """The strings of this form that tests assert on, in the test files with one of the words and a match of `having`."""
     wanted = re.compile(pattern)
-    for module in {each for word in words for each in program.mentioning(word) if each.is_test}:
+    tests = {module for word in words for module in program.mentioning(word) if module.is_test}
+    for module in tests:
         if not re.search(having, module.file.text):
             continue
-        for node in (each for text in filter(wanted.search, module.strings) for each in module.strings[text]):
-            call = enclosing(node, ast.Call)
-            if enclosing(node, ast.Assert) or (call and re.match(r"assert[A-Z]|raises", last_name(call.func))):
-                yield node
+        for text in filter(wanted.search, module.strings):
+            yield from filter(_is_expected, module.strings[text])
+
+
+def _is_expected(text: ast.Constant) -> bool:
+    if enclosing(text, ast.Assert):
+        return True
+    call = enclosing(text, ast.Call)
+    return bool(call and re.match(r"assert[A-Z]|raises", last_name(call.func)))
 
 
 def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
     if not handlers(program) and not program.mentioning("func_metadata"):
         return
     for node in _expected_texts(program, pattern, *SERVER_METHODS):
-        if any(last_name(each) in SERVER_METHODS for each in ast.walk(function_of(node) or node)):
+        if any(last_name(part) in SERVER_METHODS for part in ast.walk(function_of(node) or node)):
             yield node
 
 
@@ -59,9 +65,9 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
 )
 def json_text(program: Program) -> Iterator[Finding]:
     """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
-    dumps_itself = any(not each.is_test for each in program.mentioning("dumps"))
+    dumps_itself = any(not module.is_test for module in program.mentioning("dumps"))
     for node in _through_server(program, r'"\w+": \S'):
-        is_own_input = any(not enclosing(each, ast.Assert) for each in module_of(node).strings[str(node.value)])
+        is_own_input = any(not enclosing(twin, ast.Assert) for twin in module_of(node).strings[str(node.value)])
         if isinstance(parent(node), ast.Compare) and not is_own_input:
             yield Finding(
                 node,
@@ -152,14 +158,15 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
     """
     reported = set()
     old_bounds = r"< ?2(\.0)*\b|^[12]\.\d+(\.\d+)?$|mcp\S*[>=~]= ?1\."
-    for node in _expected_texts(
-        program, old_bounds, "pyproject", "requirements", "requires", having=r"""["'^]mcp(?![\w-])"""
-    ):
+    names_sdk = r"""["'^]mcp(?![\w-])"""
+    for node in _expected_texts(program, old_bounds, "pyproject", "requirements", "requires", having=names_sdk):
         function = function_of(node)
-        about_sdk = function and any(re.match(r"\^?mcp(?![\w-])", string_of(each) or "") for each in ast.walk(function))
-        can_bow_out = function and any(isinstance(each, ast.Return) for each in ast.walk(function))
-        if about_sdk and function not in reported:
+        if not function or function in reported:
+            continue
+        parts = list(ast.walk(function))
+        if any(re.match(r"\^?mcp(?![\w-])", string_of(part) or "") for part in parts):
             reported.add(function)
+            can_bow_out = any(isinstance(part, ast.Return) for part in parts)
             severity = Severity.WARNING if can_bow_out else None
             yield Finding(
                 node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.", severity=severity

@@ -31,7 +31,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import constructor_calls, unpacked_keywords
+from ..usage.arguments import add_keyword, constructor_calls, unpacked_keywords
 from ..usage.servers import servers
 from .http_doubles import ANYTHING, class_doubles, expectation_on
 from .http_sources import is_upward
@@ -75,8 +75,7 @@ def _is_assigned(program: Program) -> bool:
 
 def passing_version(program: Program, call: ast.Call, version: str) -> list[Edit]:
     """With the tests that assert on the constructor's arguments."""
-    mapping = next((given for given in call.keywords if not given.arg), None)
-    edits: list[Edit] = [AddItem(call, f"version={version}", before=mapping)]
+    edits: list[Edit] = [add_keyword(call, f"version={version}")]
     for expectation in filter(None, map(expectation_on, class_doubles(program, call))):
         if not keyword(expectation, "version"):
             edits.append(AddItem(expectation, f"version={ANYTHING}"))

@@ -70,14 +70,16 @@ def locks_over(program: Program, project: Project) -> list[Declaration]:
 def declared_origin(program: Program, project: Project) -> Origin:
     """By a requirement that takes one side, then by the lock."""
     for evidence in (declarations(project), locks_over(program, project)):
-        sides = {frozenset(n for n in (1, 2) if each.versions.admits_major(n)) for each in evidence if each.versions}
-        if len(one_sided := sides & ORIGIN_OF.keys()) == 1:
+        ranges = [declared.versions for declared in evidence if declared.versions]
+        sides = {frozenset(filter(versions.admits_major, (1, 2))) for versions in ranges}
+        one_sided = sides & ORIGIN_OF.keys()
+        if len(one_sided) == 1:
             return ORIGIN_OF[one_sided.pop()]
     return Origin.UNKNOWN
 
 
 def own_imports(program: Program, project: Project, module: str) -> list[ast.alias]:
-    return [each for each in imports_of(program, module) if module_of(each).root == project.root]
+    return [alias for alias in imports_of(program, module) if module_of(alias).root == project.root]
 
 
 def meets_sdk(declaration: Declaration) -> bool:

@@ -126,15 +126,16 @@ def _may_mean_v1(program: Program, reference: Reference) -> bool:
 
 
 def _all_uses_move(program: Program, module: Reference) -> bool:
-    inside = (each for each in references(program) if module_of(each.node) is module_of(module.node))
-    taken = [destination(each.path) for each in inside if each.path.startswith(f"{module.path}.")]
+    inside = (reference for reference in references(program) if module_of(reference.node) is module_of(module.node))
+    taken = [destination(reference.path) for reference in inside if reference.path.startswith(f"{module.path}.")]
     return bool(taken) and not any(to and to.advice for to in taken)
 
 
 def move(program: Program, reference: Reference, new_path: str) -> list[Edit] | None:
     """None if the place needs no edit of its own, because the module before its dot gets one."""
     node, path = reference
-    (old_module, _, old), (module, _, name) = path.rpartition("."), new_path.rpartition(".")
+    old_module, _, old = path.rpartition(".")
+    module, _, name = new_path.rpartition(".")
     if isinstance(node, ast.Constant) and not named_on(node):
         return [Rename(node, path, new_path)]
     if isinstance(node, ast.alias):
@@ -147,9 +148,9 @@ def move(program: Program, reference: Reference, new_path: str) -> list[Edit] | 
         return _move_import(program, node, module, name)
     if isinstance(node, ast.Attribute | ast.Constant) and module in (old_module, on_v2(old_module)):
         return [Rename(node, old, name)] if old != name else None
-    return (
-        [] if isinstance(node, ast.Constant) else [Replace(node, imported(module, name) if module else imported(name))]
-    )
+    if isinstance(node, ast.Constant):
+        return []
+    return [Replace(node, imported(module, name) if module else imported(name))]
 
 
 def _move_import(program: Program, alias: ast.alias, module: str, name: str) -> list[Edit]:

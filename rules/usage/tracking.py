@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 
 from mcp_migrate.api import (
-    AddItem,
     Callable,
     Edit,
     Object,
@@ -23,6 +22,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from .arguments import add_keyword
 from .current_request import TRACK_REQUEST
 from .http_usage import servings
 from .servers import Server
@@ -59,8 +59,8 @@ def _served(program: Program) -> list[ast.expr]:
     """The expressions whose server is started, or connected to in memory."""
     found = [serving.access.value for _, serving in servings(program)]
     found += [access.value for name in ("_mcp_server", "_lowlevel_server") for access in program.attributes(name)]
-    for call in (call for name in IN_MEMORY for call in program.calls_to(name)):
-        found += filter(None, [argument(call, "server", 0)])
+    for name in IN_MEMORY:
+        found += filter(None, (argument(call, "server", 0) for call in program.calls_to(name)))
     return list(dict.fromkeys(found))
 
 
@@ -84,14 +84,10 @@ def _shares_request(program: Program, middleware: Callable) -> bool:
 
 def _reaches_sdk(program: Program, construction: ast.Call) -> bool:
     """A subclass's `__init__` and its callers can both be constructions; the middleware goes to the inner one."""
-    return not any(program.defines(program.classes_of(each), "__init__") for each in program.values(construction))
+    return not any(program.defines(program.classes_of(value), "__init__") for value in program.values(construction))
 
 
 def _track(construction: ast.Call) -> Edit:
     if given := keyword(construction, "middleware"):
         return Replace(given.value, f"[*{copy(given.value)}, {TRACK_REQUEST}]")
-    return AddItem(
-        construction,
-        f"middleware=[{TRACK_REQUEST}]",
-        before=next((k for k in construction.keywords if not k.arg), None),
-    )
+    return add_keyword(construction, f"middleware=[{TRACK_REQUEST}]")
