@@ -29,8 +29,8 @@ from mcp_migrate.api import (
 
 from ..templates import template
 from ..usage.handlers import Handler, only_the_server_calls
+from ..usage.linting import is_enabled
 from .libraries import is_among
-from .linting import is_enabled
 
 BLOCKING = {
     "ASYNC210": frozenset({"httpx", "requests", "urllib.request.urlopen", "urllib3.request"}),

@@ -35,8 +35,8 @@ from mcp_migrate.api import (
 )
 
 from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
+from ..usage.linting import is_enabled
 from ..usage.questions import questions
-from .linting import is_enabled
 from .rounds import helper_for
 from .ways import entries_reaching, reached_by
 from .writes import is_local, root_of

@@ -69,7 +69,8 @@ def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
     entries = entries_reaching(program, question)
     if not name or not all(entry.servers for entry in entries):
         return []
-    helper = template("asking").helper(name, **_direct_call(program, name))
+    definition = "ask_related_form" if name == "ask_form" and _relates_forms(program) else name
+    helper = template("asking").helper(definition, **_direct_call(program, name))
     first = next(iter((*question.args, *question.keywords)), None)
     edits: list[Edit] = [Replace(question.func, helper), AddItem(question, copy(question.func.value), before=first)]
     for server in dict.fromkeys(server for entry in entries for server in entry.servers):
@@ -80,13 +81,18 @@ def ask_in_rounds(program: Program, question: ast.Call) -> list[Edit]:
     return edits + _narrowed_fallbacks(program, question)
 
 
+def _relates_forms(program: Program) -> bool:
+    calls = [call for call in questions(program) if helper_for(program, call) == "ask_form"]
+    return any(argument(call, "related_request_id", 2) for call in calls)
+
+
 @remembered
 def _direct_call(program: Program, name: str) -> dict[str, str]:
     """The helper's call for a 2025 client, spelt as the project's own are."""
     calls = [call for call in questions(program) if helper_for(program, call) == name]
     positional = len(calls[0].args)
     wanted = PARAMETERS[name]
-    if name == "ask_form" and not any(len(call.args) > 2 or keyword(call, wanted[2]) for call in calls):
+    if name == "ask_form" and not _relates_forms(program):
         wanted = wanted[:2]
     by_keyword = [f"{parameter}={parameter}" for parameter in wanted[positional:]]
     arguments = ", ".join([*wanted[:positional], *by_keyword])

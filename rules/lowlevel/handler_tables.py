@@ -21,6 +21,8 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import constructor_calls
+from ..usage.doubles import given_to_doubles
+from ..usage.evidence import supplied_by_project
 from ..usage.registrations import is_probe, registrations
 from .construction import IMPORT
 from .entries import lookup_edits
@@ -55,6 +57,18 @@ def handler_dicts(program: Program) -> Iterator[Finding]:
         kind = table.kind
         advice = f"Use `add_{kind}_handler` and `get_{kind}_handler`, with the name of the method."
         yield table.access.finding(f"`{kind}_handlers` does not exist on v2.", advice, edits or [])
+    for kind in ("request", "notification"):
+        yield from _faked_tables(program, kind)
+
+
+def _faked_tables(program: Program, kind: str) -> Iterator[Finding]:
+    name = f"{kind}_handlers"
+    for given in given_to_doubles(program, name):
+        if not program.project_of(given).came_from_v1 or supplied_by_project(program, name):
+            continue
+        if any(table.kind == kind for table in tables(program)) or program.mentioning(f"get_{kind}_handler"):
+            message = f"This test double has `{name}`, which the code that it stands in for cannot use on v2."
+            yield Finding(given, message, f"Use a real `Server`, and register with `add_{kind}_handler`.")
 
 
 def _table_edits(program: Program, table: Table) -> list[Edit] | None:

@@ -8,6 +8,7 @@ from mcp_migrate.api import Module, Object, Program, block_of, copy, keyword, mo
 
 from .. import sdk
 from ..templates import template
+from ..usage.linting import is_enabled
 from ..usage.registrations import Registration, registrations
 from .results import request_parameter, tool_result
 from .shapes import is_held_to_plain_tools, is_repeatable, shapes
@@ -33,6 +34,7 @@ def tool_call(program: Program, group: list[Registration], server: str, call: st
         WRAPPED=tool_result(program, found - {"result"}, "output")
         if checks_output
         else tool_result(program, found, call),
+        LOGS=is_enabled(program, group[0].access.node, "BLE001"),  # It allows `except Exception` only with a log.
         ELICITS_URLS=bool(program.mentioning("UrlElicitationRequiredError")),
     )
 

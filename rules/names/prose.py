@@ -58,7 +58,9 @@ IS_NO_PLAIN_MENTION = re.compile(
     r"|(?<!server\.)fastmcp\.\w*(FastMCP)?|FastMCP`* (?i:framework|library|package|sdk|project|cli)\b"
 )
 ABOUT_THE_PAST = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad|\badr|decision|archive")
-HARMLESS_DECORATORS = {"fixture", "staticmethod", "classmethod", "property", "asynccontextmanager", "contextmanager"}
+ONLY_FOR_TESTS = {"fixture", "asynccontextmanager", "contextmanager"}
+"""In a test module, what these decorate is no handler."""
+HARMLESS_DECORATORS = {*ONLY_FOR_TESTS, "staticmethod", "classmethod", "property"}
 USUAL_LINE_LENGTH = 88
 
 
@@ -198,7 +200,7 @@ def _may_be_sent(program: Program, docstring: ast.Constant) -> bool:
         return is_schema and not {sdk.SERVER, sdk.MCP_ERROR}.intersection(program.lineage(owner))
     if not isinstance(owner, FUNCTIONS):
         return b"__doc__" in module_of(docstring).words
-    if module_of(owner).is_test and owner.name.startswith("test"):
+    if module_of(owner).is_test and (owner.name.startswith("test") or decorator_names(owner) & ONLY_FOR_TESTS):
         return False
     if owner in registrations_of(program) or decorator_names(owner) - HARMLESS_DECORATORS:
         return True

@@ -23,10 +23,10 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.doubles import fields_named, given_to_doubles
 from ..usage.evidence import Access, Evidence, all_accesses, is_double, is_foreign, is_used_as_method
 from . import camel_strings
 from .computed_names import looked_up_by_data, looked_up_indirectly
-from .doubles import fields_named, given_to_doubles
 from .renaming import SDK_ALONE, is_inherited_field, renamed
 from .stand_ins import renamed_stand_ins, with_stand_ins
 

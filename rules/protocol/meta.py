@@ -21,7 +21,9 @@ from mcp_migrate.api import (
     imported,
     is_load,
     is_none,
+    keyword,
     last_name,
+    module_of,
     onward,
     parent,
     rule,
@@ -103,7 +105,7 @@ def _use(program: Program, meta: ast.expr) -> tuple[ast.AST, list[Edit]] | None:
         return None
     function = last_name(call.func)
     if function in ("dict", "vars") and is_from_v1(program, call):
-        return call, [Replace(call, _on_the_wire(meta))]
+        return call, [Replace(call, _on_the_wire(program, meta))]
     if function not in ("getattr", "hasattr") or len(call.args) < 2:
         return None
     if string_of(call.args[1]) in ("get", "items", "keys"):
@@ -133,8 +135,16 @@ def _key(name: ast.expr) -> str:
     return key_for(written) if written else copy(name)
 
 
-def _on_the_wire(meta: ast.expr) -> str:
-    return f"{template('request_meta').helper('wire_meta')}({copy(meta)})"
+def _on_the_wire(program: Program, meta: ast.expr) -> str:
+    is_sent = _forwards_meta(program)
+    result = imported("mcp.types", "RequestParamsMeta") if is_sent else f"dict[str, {ANY}]"
+    return f"{template('request_meta').helper('wire_meta', META=result, IS_SENT=is_sent)}({copy(meta)})"
+
+
+def _forwards_meta(program: Program) -> bool:
+    """Whether a client session is given one, for which a type checker wants the SDK's type."""
+    calls = program.method_calls(sdk.CLIENT_SESSION, "call_tool")
+    return any(keyword(call, "meta") for call in calls if not module_of(call).is_test)
 
 
 def _attribute(program: Program, access: ast.Attribute) -> list[Edit]:
@@ -142,7 +152,7 @@ def _attribute(program: Program, access: ast.Attribute) -> list[Edit]:
     if name == "model_extra":
         return [Replace(access, f'{{key: value for key, value in {meta}.items() if key != "progress_token"}}')]
     if name == "__dict__" or (call and name == "model_dump"):
-        return [Replace(call or access, _on_the_wire(access.value))]
+        return [Replace(call or access, _on_the_wire(program, access.value))]
     if call:
         return []
     if name in ("progressToken", "progress_token") and is_load(access):

@@ -10,6 +10,7 @@ from mcp_migrate.api import (
     Finding,
     InsertBefore,
     Program,
+    Rename,
     Replace,
     copy,
     is_load,
@@ -20,6 +21,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.doubles import given_to_doubles
 from ..usage.evidence import Access, accesses, renamed_member
 from ..usage.http_usage import http_usages
 from ..usage.samples import SERVER
@@ -40,9 +42,16 @@ def private_lowlevel(program: Program) -> Iterator[Finding]:
     """The server's private attributes changed: `_mcp_server` is now `_lowlevel_server`."""
     if not program.uses_of(sdk.SERVER):
         return
-    yield from renamed_member(program, sdk.SERVER, "_mcp_server", "_lowlevel_server", exclusive=True)
+    reads = list(renamed_member(program, sdk.SERVER, "_mcp_server", "_lowlevel_server", exclusive=True))
+    yield from reads
+    # On v2 a context has a `_mcp_server`, so a double follows only code that is seen to change.
+    doubles = given_to_doubles(program, "_mcp_server") if reads else ()
+    for given in doubles:
+        message = "This test double has `_mcp_server`, but the code it stands in for reads `_lowlevel_server` on v2."
+        edits: list[Edit] = [Rename(given, "_mcp_server", "_lowlevel_server")]
+        yield Finding(given, message, "Rename it.", edits, safe=all(read.safe for read in reads))
     for access in accesses(program, "_session_manager", sdk.SERVER):
-        edits: list[Edit] = []
+        edits = []
         if isinstance(access.node, ast.Attribute):
             edits = [Replace(access.node, f"{copy(access.receiver)}._lowlevel_server._session_manager")]
         yield access.finding("`_session_manager` moved to the low-level server.", "Use `session_manager`.", edits)

@@ -14,6 +14,7 @@ from mcp_migrate.api import (
     argument,
     copy,
     is_none,
+    module_of,
     positionals,
     rule,
 )
@@ -55,12 +56,18 @@ def ctor_positional(program: Program) -> Iterator[Finding]:
     on_both="moot",
 )
 def default_name(program: Program) -> Iterator[Finding]:
-    """A server without a name was called `FastMCP`, and is now called `mcp-server`."""
+    """A server without a name was called `FastMCP`, and is now called `mcp-server`.
+
+    A server in a test stays without one, unless a test expects that name.
+    """
     message, advice = (
         "On v2 a server without a name tells clients it is `mcp-server`.",
         'Pass "FastMCP", or a real name.',
     )
+    is_tested = any(module_of(text).is_test for text in program.strings("FastMCP"))
     for call in constructions(program):
+        if module_of(call).is_test and not is_tested:
+            continue
         name = argument(call, "name", 0)
         if name and may_be_none(program, name):
             named = '"FastMCP"' if is_none(name) else f'{copy(name)} or "FastMCP"'

@@ -34,6 +34,7 @@ from .. import sdk
 from ..usage.arguments import ENVIRONMENT_READS, all_arguments, bind, unpacked_keywords
 from ..usage.http_usage import SETTINGS, HttpUsage
 from .http_carrying import call_that_gave
+from .http_handed_in import handed_in
 
 NUMBERS = {
     "port": "int",
@@ -118,6 +119,8 @@ def _source(program: Program, usage: HttpUsage, call: ast.Call, name: str) -> So
     written = bind(call, sdk.SERVER).get(name)
     if written:
         return Source(_conversion(program, name, written), written)
+    if handed := handed_in(program, usage, name):
+        return Source(_conversion(program, name, handed), handed)
     presets = [preset for server in usage.servers if call in server.constructions for preset in server.presets]
     preset = next((preset.value for preset in presets if preset.arg == name), None)
     mapping = _mapping_with(program, usage, call, name)
@@ -194,8 +197,10 @@ def removals(program: Program, usage: HttpUsage, commented: set[ast.expr]) -> li
             is_taken_by_subclass = call and not is_upward(call) and is_decided_upward(program, usage, name)
             if not is_taken_by_subclass:
                 edits.append(RemoveItem(item_of(value), comment_moved=value in commented))
+    handed = {name: handed_in(program, usage, name) for name in usage.names}
+    edits += [RemoveItem(item_of(value)) for value in handed.values() if value]
     for call in usage.constructions:
-        mappings = {name: _mapping_with(program, usage, call, name) for name in usage.names}
+        mappings = {name: _mapping_with(program, usage, call, name) for name in usage.names if not handed[name]}
         names = [name for name, mapping in mappings.items() if mapping]
         if not is_upward(call):
             names = [name for name in names if not is_decided_upward(program, usage, name)]

@@ -9,6 +9,7 @@ from mcp_migrate.api import (
     Edit,
     Program,
     Remove,
+    Replace,
     ReplaceText,
     Span,
     argument,
@@ -16,6 +17,7 @@ from mcp_migrate.api import (
     bindings,
     block_of,
     call_of,
+    copy,
     dominates,
     excludes,
     function_of,
@@ -31,6 +33,7 @@ from mcp_migrate.api import (
 
 from ..usage.http_transports import can_run, outcome
 from ..usage.http_usage import SETTINGS, HttpUsage
+from ..usage.linting import is_enabled
 from .http_carrying import is_pure
 
 COMMENTS_AT_END = re.compile(r"(?m)(^[ \t]*\r?\n)?(^[ \t]*#.*\n)+\Z")
@@ -168,8 +171,26 @@ def removing(program: Program, statements: list[ast.stmt]) -> list[Edit]:
         if not is_elif and all(part in statements for part in (*holder.body, *holder.orelse)):
             gone[holder] = None
     outermost = [statement for statement in gone if parent(statement) not in gone]
-    comments = [_orphaned_comment(statement, outermost) for statement in outermost]
-    return [*map(Remove, outermost), *(ReplaceText(comment, "") for comment in comments if comment)]
+    edits: list[Edit] = []
+    for statement in outermost:
+        edits += _joining_ifs(program, statement, outermost) or [Remove(statement)]
+        if comment := _orphaned_comment(statement, outermost):
+            edits.append(ReplaceText(comment, ""))
+    return list(dict.fromkeys(edits))
+
+
+def _joining_ifs(program: Program, statement: ast.stmt, gone: list[ast.stmt]) -> list[Edit]:
+    """An `if` that would be left with only an `if` in it becomes one with that, where the linter demands it."""
+    outer = parent(statement)
+    if not isinstance(outer, ast.If) or outer.orelse or not span(outer).text.startswith("if"):
+        return []
+    inner, *rest = outer.body
+    if not isinstance(inner, ast.If) or inner.orelse or inner in gone or not set(rest) <= set(gone):
+        return []
+    file, start, _ = span(outer)
+    if "#" in file.text[start : span(inner).start] or not is_enabled(program, outer, "SIM102"):
+        return []
+    return [Replace(inner.test, f"{copy(outer.test)} and {copy(inner.test)}"), Replace(outer, copy(inner))]
 
 
 def _orphaned_comment(first: ast.stmt, gone: list[ast.stmt]) -> Span | None:

@@ -24,7 +24,7 @@ class ToolCauses(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """Show the model the errors that are meant for it, which the SDK would hide."""
+        """Show the model the errors meant for it, which the SDK hides."""
         try:
             return await super().call_tool(name, arguments, context)
         except UnexpectedToolError as error:
@@ -51,7 +51,7 @@ class ToolCausesAndProtocolErrors(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """Show the model the errors that are meant for it, which the SDK would hide."""
+        """Show the model the errors meant for it, which the SDK hides."""
         try:
             return await super().call_tool(name, arguments, context)
         except UrlElicitationRequiredError:
@@ -69,7 +69,7 @@ class ResourceCauses(MCPServer[Any]):
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[Any, Any] | None = None
     ) -> Iterable[ReadResourceContents] | InputRequiredResult:
-        """Show clients the errors that are meant for them, which the SDK would hide."""
+        """Show clients the errors meant for them, which the SDK hides."""
         try:
             return await super().read_resource(uri, context)
         except UnexpectedResourceError as error:
@@ -83,7 +83,7 @@ class PromptCauses(MCPServer[Any]):
     async def get_prompt(
         self, name: str, arguments: dict[str, Any] | None = None, context: Context[Any, Any] | None = None
     ) -> GetPromptResult | InputRequiredResult:
-        """Show clients the errors that are meant for them, which the SDK would hide."""
+        """Show clients the errors meant for them, which the SDK hides."""
         try:
             return await super().get_prompt(name, arguments, context)
         except ValueError as error:
@@ -96,7 +96,7 @@ class PromptCauses(MCPServer[Any]):
 
 class CompletionCauses(MCPServer[Any]):
     def completion(self) -> Callable[[Any], Any]:
-        """Show clients the errors that are meant for them, which the SDK would hide."""
+        """Show clients the errors meant for them, which the SDK hides."""
         completion: Callable[[], Any] = super().completion
 
         def decorator(function: Any) -> Any:

@@ -46,11 +46,11 @@ current_round: ContextVar[tuple[ServerRequestContext[Any, Any], dict[str, Any]]]
 
 
 class InputNeeded(BaseException):  # shared
-    """Ends a round. It is no `Exception`, so no fallback takes it for a refusal."""
+    """Ends a round. Being no `Exception`, it is not taken for a refusal."""
 
 
 async def ask_in_rounds(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:  # shared
-    """Middleware for 2026-07-28 clients, which answer by repeating their call."""
+    """Serve 2026-07-28 clients, which answer by repeating their call."""
     if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
         return await call_next(ctx)
     token = current_round.set((ctx, {}))
@@ -63,13 +63,13 @@ async def ask_in_rounds(ctx: ServerRequestContext[Any, Any], call_next: CallNext
         current_round.reset(token)
 
 
-def answer_to(request: InputRequest, capability: str) -> Any:  # shared
-    """The answer to exactly this request. Without one, the handler ends and reruns."""
+def answer_to(request: InputRequest, capability: str) -> dict[str, Any]:  # shared
+    """The answer to this request. Without one, the handler runs again."""
     ctx, answers = current_round.get()
     if getattr(ctx.session.client_capabilities, capability, None) is None:
         raise MCPError(METHOD_NOT_FOUND, f"{capability.capitalize()} not supported")
     params = ctx.params or {}
-    known = json.loads(params.get("requestState") or "{}")
+    known: dict[str, dict[str, Any]] = json.loads(params.get("requestState") or "{}")
     known.update(params.get("inputResponses") or {})
     key = f"{len(answers)}-{sha256(request.model_dump_json().encode()).hexdigest()}"
     if key not in known:
@@ -84,7 +84,7 @@ def answer_to(request: InputRequest, capability: str) -> Any:  # shared
 async def ask_user(
     ctx: Context[Any, Any], message: str, schema: type[ElicitSchemaModelT]
 ) -> ElicitationResult[ElicitSchemaModelT]:
-    """`ctx.elicit` for all clients. Code before it may run again, so must only read."""
+    """Elicit from any client. Earlier code may rerun, so must only read."""
     if not current_round.get(None):
         return await ELICIT
     form = render_elicitation_schema(schema)
@@ -97,13 +97,22 @@ async def ask_user(
     return CancelledElicitation()
 
 
-async def ask_form(
+async def ask_form(session: ServerSession, message: str, requested_schema: dict[str, Any]) -> ElicitResult:
+    """Elicit from any client. Earlier code may rerun, so must only read."""
+    if not current_round.get(None):
+        return await ELICIT_FORM
+    params = ElicitRequestFormParams(message=message, requested_schema=requested_schema)
+    answer = answer_to(ElicitRequest(params=params), "elicitation")
+    return ElicitResult.model_validate(answer)
+
+
+async def ask_related_form(
     session: ServerSession,
     message: str,
     requested_schema: dict[str, Any],
     related_request_id: RequestId | None = None,
 ) -> ElicitResult:
-    """Elicit from any client. Code before it may run again, so must only read."""
+    """Elicit from any client. Earlier code may rerun, so must only read."""
     if not current_round.get(None):
         return await ELICIT_FORM
     params = ElicitRequestFormParams(message=message, requested_schema=requested_schema)
@@ -112,7 +121,7 @@ async def ask_form(
 
 
 async def ask_model(session: ServerSession, messages: list[SamplingMessage], **options: Any) -> CreateMessageResult:
-    """Sample from any client. Code before it may run again, so must only read."""
+    """Sample from any client. Earlier code may rerun, so must only read."""
     if not current_round.get(None):
         return await CREATE_MESSAGE
     params = CreateMessageRequestParams(messages=messages, **options)
@@ -121,7 +130,7 @@ async def ask_model(session: ServerSession, messages: list[SamplingMessage], **o
 
 
 async def ask_roots(session: ServerSession) -> ListRootsResult:
-    """List any client's roots. Code before it may run again, so must only read."""
+    """Get any client's roots. Earlier code may rerun, so must only read."""
     if not current_round.get(None):
         return await session.list_roots()
     return ListRootsResult.model_validate(answer_to(ListRootsRequest(), "roots"))

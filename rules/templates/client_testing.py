@@ -19,6 +19,6 @@ async def connected_session(
 
 @asynccontextmanager
 async def in_memory_session(server: Server[Any] | MCPServer[Any]) -> AsyncGenerator[ClientSession, None]:
-    """A session with the server. Legacy mode lets the server ask questions back."""
+    """A session with the server. Legacy mode lets the server ask back."""
     async with Client(server, mode="legacy") as client:
         yield client.session

@@ -54,7 +54,7 @@ async def streamablehttp_client(
     httpx_client_factory: Callable[..., httpx2.AsyncClient] = httpx2.AsyncClient,
     auth: httpx2.Auth | None = None,
 ) -> AsyncGenerator[STREAMS, None]:
-    """Connect over Streamable HTTP, with a client that is closed afterwards."""
+    """Connect over Streamable HTTP, and close the client afterwards."""
     if TAKES_TIMEDELTA:
         timeouts = httpx2.Timeout(seconds(timeout), read=seconds(sse_read_timeout))
     else:

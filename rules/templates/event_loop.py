@@ -10,7 +10,7 @@ HandlerT = TypeVar("HandlerT", bound=Callable[..., Any])
 
 
 def on_event_loop(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Run a handler on the event loop, where the SDK would use parallel threads."""
+    """Run a handler on the event loop, not on the SDK's parallel threads."""
 
     @wraps(function)
     async def call(*args: Any, **kwargs: Any) -> Any:
@@ -21,7 +21,7 @@ def on_event_loop(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def back_on_loop(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Take a handler from the SDK's parallel threads back to the event loop."""
+    """Take a handler from the SDK's threads back to the event loop."""
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -35,7 +35,7 @@ def back_on_loop(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def register_on_loop(register: Callable[..., Any]) -> Callable[[HandlerT], HandlerT]:
-    """Register a handler to run on the event loop, and keep it a plain function."""
+    """Register a handler to run on the event loop, and keep it a `def`."""
 
     def decorate(function: HandlerT) -> HandlerT:
         register(on_event_loop(function))

@@ -6,6 +6,7 @@
 
 import base64
 import json
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -34,7 +35,7 @@ from pydantic import ValidationError
 from .current_request import request_ctx
 
 # What a fix fills in.
-ALWAYS = CHECKS_INPUT = CHECKS_OUTPUT = ELICITS_URLS = TRACKED = True
+ALWAYS = CHECKS_INPUT = CHECKS_OUTPUT = ELICITS_URLS = LOGS = TRACKED = True
 DICT = PAIR = RESULT = True
 VALIDATE_INPUT = True
 ADAPTER: Any = None
@@ -68,6 +69,8 @@ async def tool_call(params: CallToolRequestParams) -> CallToolResult:
         if ELICITS_URLS:
             if isinstance(error, UrlElicitationRequiredError):
                 raise
+        if LOGS:
+            logging.getLogger(__name__).debug("A tool failed", exc_info=True)
         return CallToolResult(content=[TextContent(type="text", text=str(error))], is_error=True)
 
 
@@ -166,7 +169,7 @@ async def known_tools(server: Server[Any], ctx: ServerRequestContext[Any], name:
 
 
 def show_errors(*classes: type[Exception]) -> ServerMiddleware[Any]:
-    """Send the client the text of these exceptions, which the SDK would hide."""
+    """Send the client the text of these exceptions, which the SDK hides."""
 
     async def middleware(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
         try:

@@ -7,7 +7,7 @@ from mcp.server.mcpserver import Context
 
 
 def for_direct_calls(method: Callable[..., Awaitable[Any]], replacement: Callable[..., Awaitable[Any]]) -> Any:
-    """Keep clients' requests, which end in their context, going to the server's own method."""
+    """Keep requests, which end in their context, going to the original."""
 
     async def call(*args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[-1], Context):

@@ -1,9 +1,20 @@
 """For code that hands on a request's whole `_meta`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias, cast
+
+from mcp.types import RequestParamsMeta
+
+META: TypeAlias = Any
+IS_SENT = True
 
 
-def wire_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
-    """A request's meta, with the keys that it has on the wire."""
-    return {"progressToken" if key == "progress_token" else key: value for key, value in meta.items()}
+def wire_meta(meta: Mapping[str, Any]) -> META:
+    """A request's meta as on the wire, less what describes the connection."""
+    own = ("protocolVersion", "clientInfo", "clientCapabilities", "logLevel")
+    dropped = [f"io.modelcontextprotocol/{name}" for name in own]
+    kept = {"progressToken" if key == "progress_token" else key: meta[key] for key in meta if key not in dropped}
+    if IS_SENT:
+        return cast(RequestParamsMeta, kept)
+    else:  # noqa: RET505
+        return kept

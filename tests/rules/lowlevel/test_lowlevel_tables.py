@@ -87,3 +87,27 @@ async def call(name, arguments):
     project.write({"server.py": HEAD + code, "reports.py": "output_schema = {}\n"}).fix()
     assert "check_arguments" in project.read("server.py")
     assert "checked_output" not in project.read("server.py")
+
+
+def test_a_double_follows_the_inner_server_and_its_table_is_left_to_a_person(project):
+    code = """from mcp import types
+from mcp.server.fastmcp import FastMCP
+
+def is_ready(mcp: FastMCP):
+    return types.PingRequest in mcp._mcp_server.request_handlers
+"""
+    test = """from types import SimpleNamespace
+from server import is_ready
+
+assert not is_ready(SimpleNamespace(_mcp_server=SimpleNamespace(request_handlers={})))
+"""
+    left = project.write({"server.py": code, "test_server.py": test}).fix()
+    assert [(found.rule, found.path.name) for found in left] == [("handler-dicts", "test_server.py")]
+    assert "_lowlevel_server=SimpleNamespace(" in project.read("test_server.py")
+
+
+@pytest.mark.parametrize(("selected", "logs"), [("BLE", True), ("E", False)])
+def test_a_failed_tool_is_logged_where_the_linter_demands_it(project, selected, logs):
+    code = "@server.call_tool()\nasync def call(name, arguments):\n    return []\n"
+    project.write({"server.py": HEAD + code, "ruff.toml": f'lint.select = ["{selected}"]\n'}).fix()
+    assert ("exc_info=True" in project.read("server.py")) is logs

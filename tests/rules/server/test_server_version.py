@@ -67,3 +67,10 @@ def test_an_assertion_on_the_constructor_follows(project):
     )
     fixed(project, f"{IMPORT}def build():\n    return FastMCP('a')\n", test_server=test)
     assert "cls.assert_called_once_with('a', version=ANY)" in project.read("test_server.py")
+
+
+@pytest.mark.parametrize(("check", "is_named"), [("server", False), ('server.name == "FastMCP"', True)])
+def test_a_server_in_a_test_gets_the_old_name_only_if_that_is_expected(project, check, is_named):
+    code = f"from mcp.server.fastmcp import FastMCP\n\nserver = FastMCP()\nassert {check}\n"
+    project.write({"test_server.py": code}).fix()
+    assert ('MCPServer("FastMCP")' in project.read("test_server.py")) is is_named
