@@ -32,6 +32,7 @@ from .connections import NEW, OLD, connects_over_http, http_connections
 from .httpx_objects import IMPORTS, to_httpx2
 from .httpx_usage import chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
 
+TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
 REQUESTING = {
     *("get", "post", "put", "patch", "delete", "head", "options", "request", "send", "stream", "raise_for_status"),
     *("aread", "aiter_bytes", "aiter_lines", "aiter_text", "aiter_raw"),
@@ -102,6 +103,8 @@ def _uses_sdk(program: Program, node: ast.AST) -> bool:
         return True
     if not isinstance(node, ast.Attribute) or not call_of(node):
         return False
+    if program.mentioning("StreamableHTTPTransport") and program.is_member(node, TRANSPORT):
+        return True
     is_method = program.library.has_member(sdk.CLIENT_SESSION, node.attr)
     return is_method and program.is_instance(node.value, sdk.CLIENT_SESSION)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import Module, Object, Program, block_of, copy, keyword, module_of, remembered
+from mcp_migrate.api import Object, Program, block_of, copy, keyword, module_of, remembered
 
 from .. import sdk
 from ..templates import template
@@ -56,16 +56,12 @@ def _has_output_schemas(program: Program, caller: Registration) -> bool:
     """Tools that are fetched from another server may have one that the source never mentions."""
     is_test = module_of(caller.access.node).is_test
     # Many projects have an `output_schema` that is nothing to do with tools.
-    spelt_anew = [module for module in program.mentioning("output_schema") if _names_tool_class(program, module)]
+    spelt_anew = [module_of(call) for call in program.calls_to("mcp.types.Tool") if keyword(call, "output_schema")]
     naming = [*program.mentioning("outputSchema"), *spelt_anew]
     if is_test:
         return bool(naming)
     fetching = map(module_of, program.uses_of(sdk.CLIENT_SESSION))
     return any(not module.is_test for module in [*naming, *fetching])
-
-
-def _names_tool_class(program: Program, module: Module) -> bool:
-    return any(module_of(use) is module for use in program.uses_of("mcp.types.Tool"))
 
 
 def _listers(program: Program, caller: Registration) -> list[Registration]:

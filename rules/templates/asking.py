@@ -71,7 +71,8 @@ def answer_to(request: InputRequest, capability: str) -> dict[str, Any]:  # shar
     params = ctx.params or {}
     known: dict[str, dict[str, Any]] = json.loads(params.get("requestState") or "{}")
     known.update(params.get("inputResponses") or {})
-    key = f"{len(answers)}-{sha256(request.model_dump_json().encode()).hexdigest()}"
+    digest = sha256(request.model_dump_json().encode()).hexdigest()
+    key = f"{len(answers)}-{digest}"
     if key not in known:
         state = json.dumps(answers) if answers else None
         result = InputRequiredResult(input_requests={key: request}, request_state=state)

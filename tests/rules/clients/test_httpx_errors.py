@@ -116,3 +116,18 @@ def test_another_librarys_method_of_the_same_name_is_no_connection(project):
             pass
     """
     assert "httpx2" not in fixed(project, code, **{"link.py": link})
+
+
+def test_a_subclass_of_the_transport_catches_what_its_base_raises(project):
+    code = """
+        import httpx
+        from mcp.client.streamable_http import StreamableHTTPTransport
+
+        class Patient(StreamableHTTPTransport):
+            async def _handle_post_request(self, ctx):
+                try:
+                    await super()._handle_post_request(ctx)
+                except httpx.HTTPError:
+                    pass
+    """
+    assert "except (httpx.HTTPError, httpx2.HTTPError):" in fixed(project, code)
