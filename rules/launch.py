@@ -24,6 +24,7 @@ from mcp_migrate.api import (
 from . import sdk
 from .origin import judge
 from .usage.declared import declared_origin
+from .usage.loading import loaded_by
 from .usage.servers import instantiations
 
 PATH_TAKERS = ("Mount", "mount", "Route")
@@ -35,8 +36,8 @@ def find_launch(program: Program, project: Project) -> Launch:
     high_level = instantiations(program, sdk.SERVER)
     holders = {module_of(call) for call in (*high_level, *instantiations(program, sdk.LOWLEVEL))}
     own = [module for module in project.modules if not module.is_test]
-    serving = [module for module in own if not holders.isdisjoint(_loaded_by(program, module))]
-    loaded = list(dict.fromkeys(module for start in serving for module in _loaded_by(program, start)))
+    serving = [module for module in own if not holders.isdisjoint(loaded_by(program, module))]
+    loaded = list(dict.fromkeys(module for start in serving for module in loaded_by(program, start)))
     return Launch(
         is_v1=is_v1,
         serving=[module.path for module in serving],
@@ -47,27 +48,6 @@ def find_launch(program: Program, project: Project) -> Launch:
         variables=_required_variables(loaded),
         variable_prefix=_variable_prefix(program, loaded),
     )
-
-
-def _loaded_by(program: Program, start: Module) -> list[Module]:
-    """The module, and every module of the project that it can import."""
-    found = [start]
-    for module in found:
-        for stem in filter(None, _imported_stems(program, module)):
-            other = program.imports.module(stem)
-            if other and other not in found:
-                found.append(other)
-    return found
-
-
-def _imported_stems(program: Program, module: Module) -> Iterator[str | None]:
-    for plain in module.nodes(ast.Import):
-        for alias in plain.names:
-            yield program.imports.resolve(module, alias.name)
-    for statement in module.nodes(ast.ImportFrom):
-        if source := program.imports.source_of(module, statement):
-            yield source
-            yield from (str(Path(source, alias.name)) for alias in statement.names)
 
 
 def _runs_as_script(module: Module) -> bool:

@@ -38,10 +38,10 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.common_names import MCP_ERROR
 from .catching import GROUPS, code_run_by, guarded_code
-from .session import LISTINGS, session_calls
+from .session import session_calls
 
 CLOSED = ("anyio.ClosedResourceError", "anyio.BrokenResourceError")
-REQUESTS = (*LISTINGS, "call_tool", "read_resource", "get_prompt", "complete", "send_ping", "send_request")
+REQUESTS = (*sdk.LIST_METHODS, "call_tool", "read_resource", "get_prompt", "complete", "send_ping", "send_request")
 KNOWS_THE_CODE = (b"CONNECTION_CLOSED", b"ConnectionClosedError", b"32000")
 CODE = imported("mcp.types", "CONNECTION_CLOSED")
 COMMENT = re.compile(r"#[^\r\n]*")

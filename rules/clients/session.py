@@ -43,8 +43,8 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
 from ..usage.moving import broken_references, replace_uses
+from ..usage.syntax import first_statement
 
-LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 PARAMS = imported("mcp.types", "PaginatedRequestParams")
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
 
@@ -110,7 +110,7 @@ def _called_elsewhere(program: Program, access: Access) -> Iterator[tuple[Access
 )
 def list_cursor(program: Program) -> Iterator[Finding]:
     """The listing methods take `params=` in place of a cursor."""
-    for name in LISTINGS:
+    for name in sdk.LIST_METHODS:
         for access, call in session_calls(program, name):
             cursor = argument(call, "cursor", 0)
             if not cursor:
@@ -137,8 +137,7 @@ def _fakes(program: Program, name: str, receiver: ast.expr) -> Iterator[Edit]:
         annotation = f": {PARAMS} | None" if own_parameters[0].annotation else ""
         yield Replace(own_parameters[0], f"params{annotation}")
         if uses("cursor", own_parameters[0]):
-            first = method.body[1] if ast.get_docstring(method) is not None else method.body[0]
-            yield InsertBefore(first, "cursor = params.cursor if params else None")
+            yield InsertBefore(first_statement(method), "cursor = params.cursor if params else None")
 
 
 def _is_fake_session(program: Program, cls: ast.ClassDef, name: str, receiver: ast.expr) -> bool:

@@ -40,7 +40,6 @@ from .. import sdk
 from ..templates import template
 from ..usage.arguments import positionals_to_keywords
 from ..usage.moving import broken_references, replace_uses
-from .session import LISTINGS
 from .timeouts import CONNECTED
 
 SAME_ON_CLIENT = ("call_tool", "read_resource", "get_prompt", "complete")
@@ -157,7 +156,7 @@ def _is_common_call(use: ast.expr) -> bool:
     method = parent(use)
     if not isinstance(method, ast.Attribute) or not (call := call_of(method)):
         return False
-    if method.attr in LISTINGS:
+    if method.attr in sdk.LIST_METHODS:
         return not call.args and not call.keywords
     return method.attr in SAME_ON_CLIENT
 

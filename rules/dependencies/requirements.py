@@ -48,9 +48,9 @@ def mcp_requirement(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         release_in_use(program, project)  # Settled now, for the rules that ask once the requirement is raised.
         judge = {Major.V1: _for_v1, Major.V2: _for_v2, Major.BOTH: _for_both}[project.target]
-        for each in declarations(project):
-            if (versions := effective(project, each)) and each.versions:
-                yield from judge(project, each, each.versions, versions)
+        for declared in declarations(project):
+            if (versions := effective(project, declared)) and declared.versions:
+                yield from judge(project, declared, declared.versions, versions)
 
 
 def _for_v1(project: Project, declaration: Declaration, own: Versions, versions: Versions) -> Iterator[Finding]:
@@ -112,17 +112,17 @@ def is_raised(project: Project, declaration: Declaration) -> bool:
 def mcp_uncapped(program: Program) -> Iterator[Finding]:
     """Without a cap below 3, the next major breaks the project as v2 did."""
     for project in program.projects:
-        for each in declarations(project, sdk.PACKAGE, *INSTALLING):
-            own, versions = each.versions, effective(project, each)
+        for declared in declarations(project, sdk.PACKAGE, *INSTALLING):
+            own, versions = declared.versions, effective(project, declared)
             if project.target is Major.V1 or not own or not versions:
                 continue
-            if versions.admits("3") and not is_raised(project, each):
-                edits = each.with_versions(own.capped(3)) if own.admits("0", "3") else []
-                yield Finding(each.span, "This admits v3.", "Add `<3`.", edits, safe=project.came_from_v1)
-        for each in declarations(project, sdk.PACKAGE, Role.FOREIGN):
-            if each.versions and each.versions.admits("3"):
+            if versions.admits("3") and not is_raised(project, declared):
+                edits = declared.with_versions(own.capped(3)) if own.admits("0", "3") else []
+                yield Finding(declared.span, "This admits v3.", "Add `<3`.", edits, safe=project.came_from_v1)
+        for declared in declarations(project, sdk.PACKAGE, Role.FOREIGN):
+            if declared.versions and declared.versions.admits("3"):
                 advice = "Cap it at the major that this program is written for."
-                yield Finding(each.span, "This gives another program whichever `mcp` is newest.", advice)
+                yield Finding(declared.span, "This gives another program whichever `mcp` is newest.", advice)
 
 
 @rule(
@@ -137,10 +137,14 @@ def mcp_source(program: Program) -> Iterator[Finding]:
     """A URL or a variable hides which release of `mcp` is installed."""
     for project in program.projects:
         staying = project.target is Major.V1
-        for each in (each for each in declarations(project) if not each.versions):
+        for declared in declarations(project):
+            if declared.versions:
+                continue
             advice = f"Make sure that it gives {'1.x' if staying else '2.3 or later'}."
             severity = Severity.WARNING if staying else None
-            yield Finding(each.span, "The text does not show which release this installs.", advice, severity=severity)
+            yield Finding(
+                declared.span, "The text does not show which release this installs.", advice, severity=severity
+            )
 
 
 @rule(
@@ -154,13 +158,13 @@ def mcp_source(program: Program) -> Iterator[Finding]:
 def mcp_undeclared(program: Program) -> Iterator[Finding]:
     """The project imports `mcp`, and nothing says which major it needs."""
     for project in program.projects:
-        around = (each for each in program.projects if project.root.is_relative_to(each.root))
-        if project.tree.advisory or any(declarations(each) or _has_unread_manifest(each) for each in around):
+        around = (outer for outer in program.projects if project.root.is_relative_to(outer.root))
+        if project.tree.advisory or any(declarations(outer) or _has_unread_manifest(outer) for outer in around):
             continue
         imports = own_imports(program, project, sdk.PACKAGE)
-        if not imports or any(each.project_name == sdk.PACKAGE for each in project.manifests):
+        if not imports or any(manifest.project_name == sdk.PACKAGE for manifest in project.manifests):
             continue
-        first = min(imports, key=lambda each: module_of(each).is_test)
+        first = min(imports, key=lambda alias: module_of(alias).is_test)
         staying = project.target is Major.V1
         specifier = _specifier_for(project)
         beside = _first_requirement(project)
@@ -198,9 +202,11 @@ def ws_extra(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         if project.origin is Origin.BOTH or project.target is Major.BOTH:
             continue
-        for each in declarations(project):
-            if "ws" in each.extras:
-                yield Finding(each.span, "v2 has no `ws` extra.", "Drop it.", each.without_extra("ws"), late=True)
+        for declared in declarations(project):
+            if "ws" in declared.extras:
+                yield Finding(
+                    declared.span, "v2 has no `ws` extra.", "Drop it.", declared.without_extra("ws"), late=True
+                )
 
 
 @rule(
@@ -213,9 +219,11 @@ def ws_extra(program: Program) -> Iterator[Finding]:
 def python_floor(program: Program) -> Iterator[Finding]:
     """`mcp` needs Python 3.10, and from 2.4 on it needs 3.11."""
     for project in program.projects:
-        for each in (each for each in declarations(project, sdk.PACKAGE, Role.REQUIRED) if not each.marker):
-            needed = "3.11" if each.versions and not each.versions.admits("0", "2.4") else "3.10"
-            for python in each.manifest.pythons:
+        for declared in declarations(project, sdk.PACKAGE, Role.REQUIRED):
+            if declared.marker:
+                continue
+            needed = "3.11" if declared.versions and not declared.versions.admits("0", "2.4") else "3.10"
+            for python in declared.manifest.pythons:
                 if python.versions and python.versions.admits("0", needed):
                     message = f"This admits Pythons before {needed}, on which the required `mcp` does not install."
                     yield Finding(python.span, message, f"Raise the floor to {needed}.")

@@ -34,9 +34,11 @@ def recorded_target(program: Program) -> Iterator[Finding]:
 
     `fix --target both` records its target in the same way.
     """
-    for project in (each for each in program.projects if each.settings.target):
+    for project in program.projects:
+        if not project.settings.target:
+            continue
         path = project.root / "pyproject.toml"
-        manifest = next((each for each in project.manifests if each.file.path == path), None)
+        manifest = next((found for found in project.manifests if found.file.path == path), None)
         if not isinstance(manifest, TomlManifest):
             continue
         above = configured_target(project.root, inherited=True) or Major.V2

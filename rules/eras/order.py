@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.api import FUNCTIONS, ancestors, block_of, handlers_around, parent, starts_at
 
-REPEATING = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+from ..usage.syntax import LOOPS
 
 
 def run_before(point: ast.Call) -> Iterator[ast.AST]:
@@ -25,7 +25,7 @@ def run_before(point: ast.Call) -> Iterator[ast.AST]:
 
 
 def _leading_to(inner: ast.AST, outer: ast.AST) -> Iterator[ast.AST]:
-    if isinstance(outer, REPEATING) and inner is not getattr(outer, "iter", None):
+    if isinstance(outer, LOOPS) and inner is not getattr(outer, "iter", None):
         yield from _earlier_turns(outer)
     elif isinstance(outer, ast.If | ast.IfExp):
         if inner is not outer.test:

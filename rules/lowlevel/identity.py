@@ -39,7 +39,6 @@ from .. import sdk
 from ..usage.arguments import bind, constructor_calls, keys_of, value_for
 from ..usage.subclassing import patches_of
 
-OPTIONS = "mcp.server.models.InitializationOptions"
 MEMBERS = {
     "server_name": "name",
     "server_version": "version",
@@ -63,7 +62,7 @@ def initialization_options(program: Program) -> Iterator[Finding]:
 
     It gets the name, version and instructions of the `Server` itself. The fix gives them to the server.
     """
-    for options in program.calls_to(OPTIONS):
+    for options in program.calls_to(sdk.INITIALIZATION_OPTIONS):
         server = _server_of(program, options)
         if server is None or module_of(options).is_test:
             continue
@@ -92,7 +91,10 @@ def initialization_options(program: Program) -> Iterator[Finding]:
 
 def _set_afterwards(program: Program) -> Iterator[tuple[ast.AST, ast.Call, ast.keyword]]:
     """By `options.instructions = ...` or `model_copy`: the place, the call that made the options, and what is given."""
-    for made in (*program.calls_to(OPTIONS), *program.method_calls(sdk.LOWLEVEL, "create_initialization_options")):
+    for made in (
+        *program.calls_to(sdk.INITIALIZATION_OPTIONS),
+        *program.method_calls(sdk.LOWLEVEL, "create_initialization_options"),
+    ):
         if module_of(made).is_test:
             continue
         for options in _with_copies(program, made):

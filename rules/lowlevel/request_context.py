@@ -37,6 +37,7 @@ from ..usage.moving import adopt_helper, broken_references, replace_uses, uses_t
 from ..usage.references import Reference
 from ..usage.registrations import served
 from ..usage.servers import servers
+from ..usage.syntax import type_arguments
 from .construction import IMPORT
 from .current import context_reads, read_through, tracking
 from .signatures import is_rebound
@@ -171,7 +172,7 @@ def _for_its_side(program: Program, use: ast.expr) -> list[Edit] | None:
     arguments: list[ast.expr] = []
     if isinstance(holder, ast.Subscript) and holder.value is use:
         whole = holder
-        arguments = holder.slice.elts if isinstance(holder.slice, ast.Tuple) else [holder.slice]
+        arguments = type_arguments(holder)
     session = program.symbols(getattr(arguments[0], "quoted", arguments[0])) if arguments else set()
     if sdk.CLIENT_SESSION in session or (sdk.SERVER_SESSION not in session and _in_client_callback(program, use)):
         return _for_a_client(whole)

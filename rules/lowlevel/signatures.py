@@ -37,6 +37,7 @@ from mcp_migrate.api import (
 
 from ..usage.common_names import ANY
 from ..usage.registrations import Endpoint
+from ..usage.syntax import first_statement
 
 CONTEXT_TYPE = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"
 ABOUT_OLD_PARAMETERS = re.compile(r"(?<=:) *# noqa: (?:(?:ANN401|ANN001|ARG001)[, ]*)+(?=[\r\n])")
@@ -94,8 +95,7 @@ def new_head(function: FunctionNode, endpoint: Endpoint, ctx: str, params: str) 
 
 
 def at_the_start(function: FunctionNode, lines: list[str]) -> list[Edit]:
-    first = function.body[1] if ast.get_docstring(function) and function.body[1:] else function.body[0]
-    return [InsertBefore(first, "\n".join(lines))] if lines else []
+    return [InsertBefore(first_statement(function), "\n".join(lines))] if lines else []
 
 
 def references_to(program: Program, function: FunctionNode) -> list[ast.AST]:

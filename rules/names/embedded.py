@@ -37,8 +37,12 @@ def program_in_string(program: Program) -> Iterator[Finding]:
 def _programs(program: Program) -> list[ast.Constant | ast.JoinedStr]:
     found: list[ast.Constant | ast.JoinedStr] = []
     for module in program.mentioning(sdk.PACKAGE):
-        if sdk.PACKAGE in module.search.imported_packages or IN_A_LINE_OF_TEXT.search(module.file.text):
-            texts = (each for each in module.strings if "import " in each and re.search(IMPORTS_SDK, each))
-            for node in (each for text in texts for each in module.strings[text]):
-                found.append(whole if isinstance(whole := parent(node), ast.JoinedStr) else node)
-    return program.in_order(each for each in found if not isinstance(parent(each), ast.Expr))
+        if sdk.PACKAGE not in module.search.imported_packages and not IN_A_LINE_OF_TEXT.search(module.file.text):
+            continue
+        for text, nodes in module.strings.items():
+            if "import " not in text or not re.search(IMPORTS_SDK, text):
+                continue
+            for node in nodes:
+                holder = parent(node)
+                found.append(holder if isinstance(holder, ast.JoinedStr) else node)
+    return program.in_order(node for node in found if not isinstance(parent(node), ast.Expr))

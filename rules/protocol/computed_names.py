@@ -25,15 +25,14 @@ from mcp_migrate.api import (
     occurrences,
     onward,
     parent,
-    reaching,
     scope_of,
     span,
     statement_of,
-    uses,
 )
 
 from .. import sdk
 from ..usage.evidence import computed_lookups, supplied_by_project
+from ..usage.syntax import reads_of_item
 from .camel_strings import computed_keys, has_field
 from .renaming import SDK_ALONE, renamed
 
@@ -148,7 +147,7 @@ def _next_places(program: Program, node: ast.expr) -> list[ast.expr]:
     if isinstance(holder, ast.Tuple | ast.List | ast.Set):
         return [holder]
     if isinstance(holder, ast.For | ast.comprehension) and isinstance(holder.target, ast.Name):
-        return [use for use in uses(holder.target.id, holder.target) if holder.target in reaching(use)]
+        return reads_of_item(holder.target)
     found = onward(program, node)[1:]
     for target in assigned_targets(node):
         if not isinstance(target, ast.Name) or isinstance(scope_of(target), ast.ClassDef):

@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_migrate.api import Program, call_taking, last_name, onward, parent, reaching, uses
+from mcp_migrate.api import Program, call_taking, last_name, onward, parent
 
 from .. import sdk
+from ..usage.syntax import reads_of_item
 from .keys import KeyUse, key_used_on
 
 
@@ -50,7 +51,7 @@ def _parts(use: ast.expr) -> list[ast.expr]:
     if isinstance(holder, ast.ListComp | ast.GeneratorExp | ast.List):
         return [holder]
     if isinstance(holder, ast.For | ast.comprehension) and isinstance(holder.target, ast.Name):
-        return [read for read in uses(holder.target.id, holder.target) if holder.target in reaching(read)]
+        return reads_of_item(holder.target)
     if call and last_name(call.func) in ("loads", "dict", "list"):
         return [call]
     return []

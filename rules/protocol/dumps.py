@@ -36,6 +36,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.arguments import add_keyword, unpacked_keywords
 from ..usage.evidence import is_foreign, is_from_v1
+from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types
 from .keys import key_used_on
@@ -102,7 +103,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
                 edits += _meta_keys(program, dump.call, classes)
             if not takes_pydantics_keywords(program, dump):
                 yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True` where this dumps one of the SDK's types.")
-            elif any(map(_has_aliases, own)):
+            elif any(map(has_alias, own)):
                 advice = "Pass `by_alias=True`. Mind the project's own aliases."
                 yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
             else:
@@ -138,10 +139,6 @@ def _sees_one_key(use: ast.expr) -> bool:
         return all(isinstance(target, ast.Name) and function_of(target) for target in targets)
     call = call_taking(use)
     return key_used_on(use) is not None or (call is not None and last_name(call.func) == "isinstance")
-
-
-def _has_aliases(cls: ast.ClassDef) -> bool:
-    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in walk(cls))
 
 
 def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:

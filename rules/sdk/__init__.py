@@ -29,6 +29,8 @@ MCP_ERROR = "mcp.shared.exceptions.McpError"
 ERROR_DATA = "mcp.types.ErrorData"
 URL = "pydantic.AnyUrl"
 SESSION_MANAGER = "mcp.server.streamable_http_manager.StreamableHTTPSessionManager"
+INITIALIZATION_OPTIONS = "mcp.server.models.InitializationOptions"
+LIST_METHODS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 LOG_METHODS = ("log", "debug", "info", "warning", "error")
 HTTP_TRANSPORTS = (
     "mcp.client.sse.sse_client",

@@ -27,6 +27,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.common_names import ANY, CONTEXT
 from ..usage.evidence import is_from_v1
+from ..usage.syntax import type_arguments
 
 
 @rule(
@@ -44,7 +45,7 @@ def context_generics(program: Program) -> Iterator[Finding]:
         generic = parent(use)
         if not isinstance(generic, ast.Subscript) or generic.value is not use:
             continue
-        first, *rest = generic.slice.elts if isinstance(generic.slice, ast.Tuple) else [generic.slice]
+        first, *rest = type_arguments(generic)
         if len(rest) > 1 or sdk.SERVER_SESSION in program.symbols(first) or _spelt_for_v1(program, use):
             edit = RemoveItem(first) if rest else Replace(generic, copy(use))
             yield Finding(generic, "On v2 `Context` has no session argument.", "Drop the first argument.", [edit])

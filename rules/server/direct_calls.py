@@ -15,8 +15,6 @@ from mcp_migrate.api import (
     argument,
     function_of,
     is_plain,
-    last_name,
-    reach,
     remembered,
     rule,
     unpacked,
@@ -24,7 +22,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.common_names import CONTEXT
-from ..usage.handlers import Handler, context_parameter, handlers, tools_named
+from ..usage.handlers import Handler, context_parameter, handlers, reached_by_handlers, tools_run_by
 from ..usage.samples import SERVER
 from ..usage.servers import servers_of
 from ..usage.tracking import tracking
@@ -82,13 +80,12 @@ def nested_call_context(program: Program) -> Iterator[Finding]:
 
 @remembered
 def _run_in_requests(program: Program) -> set[ast.AST]:
-    return set(reach(program, *(function for handler in handlers(program) for function in handler.functions)))
+    return set(reached_by_handlers(program))
 
 
 def _may_use_context(program: Program, call: ast.Call) -> bool:
     """Whether the handler that the call runs may look at its context."""
-    name = argument(call, "name", 0) if last_name(call.func) == "call_tool" else None
-    tools = tools_named(program, name) if name else []
+    tools = tools_run_by(program, call)
     if not tools:
         return _any_takes_context(program)
     return bool(program.members(sdk.SERVER, "get_context")) or any(_takes_context(program, tool) for tool in tools)

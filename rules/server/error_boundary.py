@@ -30,6 +30,7 @@ from mcp_migrate.api import (
 from ..templates import template
 from ..usage.declared import declarations
 from ..usage.handlers import KINDS, handlers_of
+from ..usage.loading import is_at_top, loaded_by
 from ..usage.servers import Server, servers
 from ..usage.subclassing import replace_class
 from .error_plan import classes_to_name, keeps_all_text, mended_at_source
@@ -38,7 +39,7 @@ from .get_context_uses import keeping_get_context
 from .lost_text import Loss, is_protocol_error, losses, session_calls
 from .own_boundary import converts_protocol_errors, passages
 from .raised import ExceptionClass
-from .sdk_side import imported_modules, imports_sdk, is_at_top
+from .sdk_side import imports_sdk
 
 MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
 ANY_CAUSE = "cause is not None"
@@ -116,8 +117,8 @@ def _can_import(program: Program, server: Server, cls: ExceptionClass, failure: 
     there = module_of(cls)
     if there is here:
         return True
-    is_in_reach = there in _loaded_by(program, here) or _package(program, there) == _package(program, here)
-    return is_in_reach and here not in _loaded_by(program, there, only_at_top=True)
+    is_in_reach = there in loaded_by(program, here) or _package(program, there) == _package(program, here)
+    return is_in_reach and here not in loaded_by(program, there, only_at_top=True)
 
 
 def _is_installed(program: Program, library: str, server: Server, user: Module) -> bool:
@@ -127,25 +128,14 @@ def _is_installed(program: Program, library: str, server: Server, user: Module) 
     if declarations(program.project_of(server.site), library, Role.REQUIRED):
         return True
     here = module_of(server.site)
-    go_together = user in _loaded_by(program, here, only_at_top=True) or here in _loaded_by(
-        program, user, only_at_top=True
-    )
+    is_loaded = user in loaded_by(program, here, only_at_top=True)
+    go_together = is_loaded or here in loaded_by(program, user, only_at_top=True)
     return go_together and _imports_at_top(user, library)
 
 
 def _imports_at_top(module: Module, library: str) -> bool:
     lines = (line for line in module.search.import_lines if is_at_top(module, line.start))
     return any(name.partition(".")[0] == library for line in lines for name in line.absolute_modules)
-
-
-@remembered
-def _loaded_by(program: Program, module: Module, only_at_top: bool = False) -> set[Module]:
-    found, pending = {module}, [module]
-    for member in pending:
-        fresh = set(imported_modules(program, member, only_at_top)) - found
-        found |= fresh
-        pending += fresh
-    return found
 
 
 def _package(program: Program, module: Module) -> Path:

@@ -32,7 +32,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.handlers import handlers, registrations_of
+from ..usage.handlers import reached_by_handlers, registrations_of
 from .own_boundary import OVERRIDDEN
 from .raised import UNIVERSAL, classes_of
 
@@ -149,7 +149,7 @@ def _wrapped_by(program: Program, nodes: list[ast.AST]) -> list[Callable]:
 @remembered
 def _callers(program: Program) -> dict[Callable, list[ast.AST]]:
     """Each function that handlers can reach, with the places in that reach that may run it."""
-    functions = reach(program, *(function for handler in handlers(program) for function in handler.functions))
+    functions = reached_by_handlers(program)
     found: dict[Callable, list[ast.AST]] = {function: [] for function in functions}
     for function in functions:
         for step in steps_of(program, function):

@@ -7,7 +7,6 @@ import ast
 from mcp_migrate.api import (
     AddItem,
     Edit,
-    FunctionNode,
     InsertBefore,
     Module,
     Program,
@@ -19,6 +18,7 @@ from mcp_migrate.api import (
     span,
 )
 
+from ..usage.syntax import first_statement
 from .http_carrying import global_at, is_unconditional, late_import, module_at
 from .http_needs import GLOBAL, Need, Place, Variable, assignments, declared, free_name, is_built_once
 from .http_sources import NotMovable, Sources
@@ -56,7 +56,7 @@ def _global_in(program: Program, need: Need, home: Module, modules: list[Module]
         users = [*setters, *(place.node for place in need.places if module_of(place.node) is home)]
         first = next(statement for statement in home.tree.body if any(is_within(user, statement) for user in users))
         edits.append(InsertBefore(first, f"{declared(name, need.name, initial)} = {initial}"))
-    edits += [InsertBefore(_first_statement(function), GLOBAL + name) for function in functions]
+    edits += [InsertBefore(first_statement(function), GLOBAL + name) for function in functions]
     if is_built_here:
         edits += assignments(name, need)
 
@@ -106,7 +106,3 @@ def _literal_of(sources: Sources) -> str | None:
             return None
         found.add(source.spelt(span(source.node).text) if source.node else source.template)
     return found.pop() if len(found) == 1 else None
-
-
-def _first_statement(function: FunctionNode) -> ast.stmt:
-    return function.body[1] if ast.get_docstring(function) is not None else function.body[0]

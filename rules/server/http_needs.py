@@ -28,10 +28,10 @@ from mcp_migrate.api import (
     uses,
 )
 
+from ..usage.syntax import LOOPS
 from .http_sources import NotMovable, Sources
 
 GLOBAL = "global "
-LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Place(NamedTuple):

@@ -35,7 +35,7 @@ from .raised import classes_of
 
 RESOURCE_CLASSES = (
     "mcp.server.fastmcp.resources.base.Resource",
-    *(f"mcp.server.fastmcp.resources.types.{each}Resource" for each in ("Text", "Binary", "File", "Function", "Http")),
+    *(f"mcp.server.fastmcp.resources.types.{kind}Resource" for kind in ("Text", "Binary", "File", "Function", "Http")),
 )
 NEVER_ANSWERED = {"builtins.SystemExit", "builtins.KeyboardInterrupt", "asyncio.CancelledError"}
 """These are no `Exception`, so v1 did not send their text either."""

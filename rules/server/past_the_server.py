@@ -9,13 +9,11 @@ from mcp_migrate.api import (
     Failure,
     Program,
     Replace,
-    argument,
     copy,
     expectations_around,
     function_of,
     handlers_around,
     keyword,
-    last_name,
     module_of,
     parent,
     remembered,
@@ -24,7 +22,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.evidence import is_from_v1
-from ..usage.handlers import tools_named
+from ..usage.handlers import tools_run_by
 from ..usage.servers import servers
 from .error_boundary import left_to_boundary
 from .expected_text import is_expected_in
@@ -63,8 +61,7 @@ def _reads_text(program: Program, call: ast.Call, left: set[Failure]) -> bool:
 
 
 def _possible(program: Program, call: ast.Call, left: set[Failure]) -> set[Failure]:
-    name = argument(call, "name", 0) if last_name(call.func) == "call_tool" else None
-    tools = tools_named(program, name) if name else None
+    tools = tools_run_by(program, call)
     if not tools:
         return left
     functions = tuple(function for tool in tools for function in tool.functions)

@@ -23,8 +23,6 @@ from ..templates import template
 from ..usage.samples import SERVER
 from .overrides import TAKE_CONTEXT
 
-LISTINGS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
-
 
 @rule(
     "replaced-method",
@@ -41,7 +39,7 @@ def replaced_method(program: Program) -> Iterator[Finding]:
     """
     if not program.uses_of(sdk.SERVER):
         return
-    for name in (*TAKE_CONTEXT, *LISTINGS):
+    for name in (*TAKE_CONTEXT, *sdk.LIST_METHODS):
         for store in program.stores(name):
             if module_of(store).is_test:
                 continue

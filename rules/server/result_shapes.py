@@ -9,7 +9,6 @@ from mcp_migrate.api import (
     Callable,
     Class,
     Program,
-    argument,
     assigned_targets,
     assigned_value,
     call_taking,
@@ -21,7 +20,7 @@ from mcp_migrate.api import (
 )
 
 from ..usage.early_releases import STRUCTURED_SINCE, runs_before
-from ..usage.handlers import Handler, tools_named
+from ..usage.handlers import Handler, tools_run_by
 from .result_flow import Flow
 
 WRAPPED = {f"builtins.{name}" for name in ("str", "int", "float", "bool")}
@@ -53,8 +52,7 @@ def _declared_shapes(program: Program, call: ast.Call) -> set[Shape | None]:
         return {Shape.LIST}
     if last_name(call.func) == "convert_result":
         return {_shape_by_annotation(program, function) for function in _described_by(program, call)} or {None}
-    name = argument(call, "name", 0) if last_name(call.func) == "call_tool" else None
-    tools = tools_named(program, name) if name else []
+    tools = tools_run_by(program, call)
     return {_declared_shape(program, tool, function) for tool in tools for function in tool.functions} or {None}
 
 

@@ -7,6 +7,8 @@ import os
 
 from mcp_migrate.api import Module, Program, remembered
 
+from ..usage.loading import imported_modules
+
 
 @remembered
 def imports_sdk(program: Program, module: Module) -> bool:
@@ -74,23 +76,3 @@ def _importers(program: Program, module: Module) -> list[Module]:
         if any(str(loaded.path).startswith(start) for loaded in imported_modules(program, other, only_at_top=False)):
             found.append(other)
     return found
-
-
-def is_at_top(module: Module, start: int) -> bool:
-    """Whether an import always runs. Its start is the line break or the colon before it."""
-    return module.file.text[start] != ":" and not module.file.indent_at(start + 1)
-
-
-@remembered
-def imported_modules(program: Program, module: Module, only_at_top: bool) -> list[Module]:
-    """The project's modules that it imports."""
-    stems: list[str | None] = []
-    for line in module.search.import_lines:
-        if only_at_top and not is_at_top(module, line.start):
-            continue
-        if not line.source and not line.level:
-            stems += [program.imports.resolve(module, name) for name in line.names]
-        elif source := program.imports.resolve(module, line.source, line.level):
-            stems += [source, *(os.path.join(source, name) for name in line.names)]
-    found = (program.imports.module(stem) for stem in stems if stem)
-    return [loaded for loaded in found if loaded]

@@ -37,14 +37,13 @@ from .http_doubles import ANYTHING, class_doubles, expectation_on
 from .http_sources import is_upward
 
 DUNDER = "__version__"
-OPTIONS = "mcp.server.models.InitializationOptions"
 INNER = ("_mcp_server", "_lowlevel_server")
 
 
 def unversioned(program: Program) -> list[ast.Call]:
     """The constructor calls, of either class, that should be given a version."""
     groups = [server.constructions for server in servers(program)]
-    if not any(not module_of(call).is_test for call in program.calls_to(OPTIONS)):
+    if not any(not module_of(call).is_test for call in program.calls_to(sdk.INITIALIZATION_OPTIONS)):
         lowlevel = constructor_calls(program, sdk.LOWLEVEL)
         direct = program.calls_to(sdk.LOWLEVEL)
         groups += [[call] for call in direct if len(positionals(call)) < 2]

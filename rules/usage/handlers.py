@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mcp_migrate.api import (
-    FUNCTIONS,
     Callable,
-    FunctionNode,
     Program,
     argument,
     call_of,
     call_taking,
+    last_name,
     parameters,
-    parent,
+    reach,
     remembered,
 )
 
 from .. import sdk
 from .references import imports_module
 from .servers import Server, servers, servers_of
+from .syntax import decorated_by
 
 KINDS = ("tool", "resource", "prompt", "completion")
 WRAPPED_BY = {
@@ -90,7 +90,9 @@ def _decorated(program: Program, kind: str) -> Iterator[Handler]:
         call = call_of(access)
         if not call:
             continue
-        decorated, applied = _decorated_by(call), call_of(call)
+        # It may be handed to another decorator, as in `@wrapping(server.tool())`.
+        decorated = decorated_by(call_taking(call) or call)
+        applied = call_of(call)
         if not _is_server(program, access.value):
             continue
         if not decorated and not applied and not program.is_instance(access.value, sdk.SERVER):
@@ -102,13 +104,6 @@ def _decorated(program: Program, kind: str) -> Iterator[Handler]:
             yield Handler(kind, call, applied.args[0], program.functions(applied.args[0]), owners)
         else:
             yield Handler(kind, call, call, [], owners)
-
-
-def _decorated_by(registration: ast.Call) -> FunctionNode | None:
-    """Also where it is handed to another decorator, as in `@wrapping(server.tool())`."""
-    decorator = call_taking(registration) or registration
-    function = parent(decorator)
-    return function if isinstance(function, FUNCTIONS) and decorator in function.decorator_list else None
 
 
 @remembered
@@ -148,6 +143,16 @@ def context_parameter(program: Program, function: Callable) -> ast.arg | None:
         if parameter.annotation and program.is_instance(parameter, sdk.CONTEXT):
             return parameter
     return None
+
+
+def reached_by_handlers(program: Program) -> list[Callable]:
+    return reach(program, *(function for handler in handlers(program) for function in handler.functions))
+
+
+def tools_run_by(program: Program, call: ast.Call) -> list[Handler]:
+    """For `call_tool(name, ...)`. Empty unless all of them are known."""
+    name = argument(call, "name", 0) if last_name(call.func) == "call_tool" else None
+    return tools_named(program, name) if name else []
 
 
 def tools_named(program: Program, name: ast.expr) -> list[Handler]:

@@ -6,9 +6,7 @@ import ast
 from typing import NamedTuple
 
 from mcp_migrate.api import (
-    FUNCTIONS,
     Callable,
-    FunctionNode,
     Program,
     argument,
     call_of,
@@ -23,6 +21,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from .arguments import constructor_calls
 from .evidence import Access, Evidence, all_accesses, computed_accesses
+from .syntax import decorated_by
 
 
 class Endpoint(NamedTuple):
@@ -104,12 +103,7 @@ def _decorates(program: Program, kind: str, access: Access) -> bool:
     call = call_of(access.node)
     if not call or positionals(call) or (kind == "completion" and program.uses_of(sdk.SERVER)):
         return False
-    return bool(_decorated_by(call) or call_of(call))
-
-
-def _decorated_by(call: ast.Call) -> FunctionNode | None:
-    holder = parent(call)
-    return holder if isinstance(holder, FUNCTIONS) and call in holder.decorator_list else None
+    return bool(decorated_by(call) or call_of(call))
 
 
 def _is_misuse(call: ast.Call) -> bool:
@@ -138,7 +132,7 @@ def registrations(program: Program) -> list[Registration]:
         call = call_of(access.node)
         if is_probe(access) or (call and _is_misuse(call)):
             continue
-        decorated = _decorated_by(call) if call else None
+        decorated = decorated_by(call) if call else None
         applied = call_of(call) if call else None
         functions: list[Callable] = []
         if decorated:
