@@ -125,7 +125,7 @@ def _uncalled_overrides(program: Program, cls: str, name: str) -> list[ast.AST]:
 
 def _patch_targets(program: Program, cls: str, name: str) -> Iterator[ast.Constant]:
     for module in program.mentioning(name):
-        for text in dotted_strings(program, module):
+        for text in dotted_strings(module, name):
             owner, _, last = str(text.value).rpartition(".")
             if last == name and any(getattr(value, "name", "") == cls for value in program.dotted(owner, text)):
                 yield text

@@ -126,26 +126,23 @@ def is_set_by_name(model: Model, family: Family, name: str) -> bool:
 
 def _set_by_name(model: Model, name: str) -> Iterator[ast.expr]:
     """The objects on which `setattr` or a `__dict__` may set that attribute."""
-    for receiver, named in model.dynamic_stores():
-        if named is None or named == name:
-            yield receiver
+    yield from (given.value for given in model.keywords("namespace", "parse_args"))
+    for module in dict.fromkeys(module for word in (*SETTERS, "__dict__") for module in model.mentioning(word)):
+        if module.shows(TextSearch.can_set_by_name, name):
+            yield from (receiver for receiver, named in model.dynamic_stores(module) if named in (None, name))
 
 
-def dynamic_stores(model: Model) -> Iterator[tuple[ast.expr, str | None]]:
+def dynamic_stores(module: Module) -> Iterator[tuple[ast.expr, str | None]]:
     """Each object whose attribute is set other than by assignment, with that attribute if it is a literal."""
-    for given in model.keywords("namespace", "parse_args"):
-        yield given.value, None
-    modules = (module for word in (*SETTERS, "__dict__") for module in model.mentioning(word))
-    for module in dict.fromkeys(modules):
-        for access in module.attributes.get("__dict__", ()):
-            if not _is_only_read(access):
-                yield access.value, None
-        callees = [node for word in SETTERS for node in (*module.names.get(word, ()), *module.attributes.get(word, ()))]
-        for call in filter(None, map(call_of, callees)):
-            if last_name(call.func) == "vars" and call.args and not _is_only_read(call):
-                yield call.args[0], None
-            elif last_name(call.func) in ("setattr", "__setattr__") and len(call.args) > 2:
-                yield call.args[0], string_of(call.args[1])
+    for access in module.attributes.get("__dict__", ()):
+        if not _is_only_read(access):
+            yield access.value, None
+    callees = [node for word in SETTERS for node in (*module.names.get(word, ()), *module.attributes.get(word, ()))]
+    for call in filter(None, map(call_of, callees)):
+        if last_name(call.func) != "vars" and len(call.args) > 2:
+            yield call.args[0], string_of(call.args[1])
+        elif last_name(call.func) == "vars" and call.args and not _is_only_read(call):
+            yield call.args[0], None
 
 
 def is_global_set_elsewhere(model: Model, module: Module, name: str) -> bool:

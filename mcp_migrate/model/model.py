@@ -278,8 +278,8 @@ class Model(Index):
         return list(callers.references(self, function))
 
     @remembered
-    def dynamic_stores(self) -> list[tuple[ast.expr, str | None]]:
-        return list(escapes.dynamic_stores(self))
+    def dynamic_stores(self, module: Module) -> list[tuple[ast.expr, str | None]]:
+        return list(escapes.dynamic_stores(module))
 
     def invocations(self, function: Callable) -> list[parameters.Invocation]:
         return list(parameters.invocations(self.flow, function))

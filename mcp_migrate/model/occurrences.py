@@ -72,7 +72,7 @@ def _reaches(model: Model, module: Module, name: str) -> Iterator[tuple[ast.AST,
             yield text, model.values(holder)
         elif _in_all(text):
             yield text, one(Package(stem_of(module.path)))
-    for text in dotted_strings(model, module):
+    for text in dotted_strings(module, name):
         parts = str(text.value).split(".")
         if name in parts[1:]:
             yield text, model.dotted(".".join(parts[: parts.index(name, 1)]), text)
@@ -88,8 +88,9 @@ def _in_all(text: ast.Constant) -> bool:
     return any(last_name(each) == "__all__" for each in ast.walk(statement_of(text)))
 
 
-@remembered
-def dotted_strings(model: Model, module: Module) -> list[ast.Constant]:
-    """The string literals that are a dotted path, such as patch targets."""
-    paths = (text for text in module.strings if "." in text and text.replace(".", "_").isidentifier())
-    return [node for text in paths for node in module.strings[text]]
+def dotted_strings(module: Module, part: str) -> list[ast.Constant]:
+    """The string literals that are a dotted path with that part, such as patch targets."""
+    if not module.shows(TextSearch.has_in_dotted_string, part):
+        return []
+    paths = [text for text in module.strings if part in text and "." in text and part in text.split(".")]
+    return [node for text in paths if text.replace(".", "_").isidentifier() for node in module.strings[text]]

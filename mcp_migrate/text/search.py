@@ -14,6 +14,8 @@ WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for by
 # Each pattern begins with a literal, which `re` finds several times as fast as anything else.
 AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
 AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
+AS_DOTTED_STRING = re.compile(r"""["'][\w.]*\.[\w.]*(?=["'])""")
+SETS_COMPUTED_NAME = re.compile(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
 IMPORTED = re.compile(r"import(?<!\wimport)\b[ \t]*(\((?:#[^\r\n]*|[^)#])*\)|(?:\\\r?\n?|[^\r\n#;])*)")
 BEFORE_IMPORT = re.compile(r"(?:\A|[\r\n;:])[ \t\f]*(?:from\b[\s\\]*(\.*)[\s\\]*([\w.]*)[\s\\]*)?\Z")
 NAME_WITH_ALIAS = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+\w+)?")
@@ -81,6 +83,9 @@ class TextSearch:
     def has_string(self, word: str) -> bool:
         return f'"{word}"' in self.text or f"'{word}'" in self.text
 
+    def has_in_dotted_string(self, word: str) -> bool:
+        return self._finds(AS_DOTTED_STRING, word)
+
     def has_keyword(self, name: str) -> bool:
         return bool(re.search(rf"{name}(?<!\w{name})\s*=(?!=)", self.text))
 
@@ -91,6 +96,13 @@ class TextSearch:
 
     def reads_member(self, name: str) -> bool:
         return self.has_attribute(name) or (b"getattr" in self.words and self.has_string(name))
+
+    def can_set_by_name(self, name: str) -> bool:
+        return self.has_string(name) or self._sets_computed_names
+
+    @cached_property
+    def _sets_computed_names(self) -> bool:
+        return not self.words.isdisjoint((b"__dict__", b"vars")) or bool(SETS_COMPUTED_NAME.search(self.text))
 
     def hands_on(self, name: str) -> bool:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""

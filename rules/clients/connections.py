@@ -69,7 +69,7 @@ def patches_of(program: Program, name: str) -> list[ast.Constant]:
     for module in program.mentioning(name):
         if module.is_test:
             found += module.strings.get(name, ())
-            found += [text for text in dotted_strings(program, module) if str(text.value).endswith(f".{name}")]
+            found += [text for text in dotted_strings(module, name) if str(text.value).endswith(f".{name}")]
     return found
 
 

@@ -63,7 +63,7 @@ def _moving(program: Program) -> list[ast.expr]:
 
 def _patch_targets(program: Program, names: set[str]) -> Iterator[Edit]:
     for module in program.mentioning("httpx"):
-        for text in dotted_strings(program, module):
+        for text in dotted_strings(module, "httpx"):
             parts = str(text.value).split(".")
             if "httpx" in parts and names.intersection(parts):
                 yield Rename(text, "httpx", "httpx2")

@@ -15,7 +15,6 @@ from mcp_migrate.api import (
     Project,
     Role,
     Severity,
-    module_of,
     needs_in_environment,
     rule,
 )
@@ -138,7 +137,8 @@ def _upgrades_unnoticed(program: Program, project: Project, name: str) -> bool:
     hold = HOLDS.get(name)
     if not hold or not hold.is_lifted:
         return False
-    return all(module_of(alias).is_test for alias in imports_under(program, project, hold.module))
+    product = [module for module in project.modules if not module.is_test]
+    return not imports_under(program, product, hold.module)
 
 
 def leaves_sdk_to_another(program: Program, project: Project) -> bool:

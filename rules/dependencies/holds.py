@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mcp_migrate.api import Declaration, Program, Project, Symbol, module_of
+from mcp_migrate.api import Declaration, Module, Program, Project, Symbol
 
 from ..usage.declared import declarations, meets_sdk
-from ..usage.references import imports_of
+from ..usage.references import imports_in
 
 
 class Hold(NamedTuple):
@@ -72,7 +71,7 @@ def may_need_v1(program: Program, project: Project, declared: Declaration) -> bo
         return True
     if any(asked.extras & hold.optional.extras for asked in declarations(project, declared.name)):
         return True
-    return bool(imports_under(program, project, hold.optional.module))
+    return imports_under(program, project.modules, hold.optional.module)
 
 
 def must_need_v1(program: Program, project: Project, declared: Declaration) -> bool:
@@ -87,11 +86,11 @@ def listed_requirements(project: Project) -> Iterator[Declaration]:
         yield from filter(meets_sdk, declarations(project, name))
 
 
-def imports_under(program: Program, project: Project, module: str) -> list[ast.alias]:
-    """The project's imports of that module, or of anything in it."""
-    found = []
-    for alias in imports_of(program, module.partition(".")[0]):
-        paths = [alias.name, *(value.path for value in program.values(alias) if isinstance(value, Symbol))]
-        if module_of(alias).root == project.root and any(f"{path}.".startswith(f"{module}.") for path in paths):
-            found.append(alias)
-    return found
+def imports_under(program: Program, users: Iterable[Module], dotted: str) -> bool:
+    """Whether one of them imports that module, or anything in it."""
+    for user in users:
+        for alias in imports_in(program, user, dotted.partition(".")[0]):
+            paths = [alias.name, *(value.path for value in program.values(alias) if isinstance(value, Symbol))]
+            if any(f"{path}.".startswith(f"{dotted}.") for path in paths):
+                return True
+    return False

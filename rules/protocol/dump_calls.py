@@ -121,7 +121,7 @@ def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, Values]]:
     yield from ((node, program.values(model)) for node, model in _opened_models(program))
     if not program.mentioning("ClientSession"):
         return
-    for module in program.mentioning("vars"):
+    for module in program.searched_for("vars", lambda search, _: search.has_keyword("default")):
         for function in module.names.get("vars", ()):
             call = call_taking(function)
             if call and call.args and getattr(parent(function), "arg", "") == "default":

@@ -59,7 +59,7 @@ def root_model(program: Program) -> Iterator[Finding]:
         for use in program.uses_of(cls):
             yield from _class_use(use, imported("mcp.types", adapter))
         name = cls.rpartition(".")[2]
-        for text in (each for module in program.mentioning(name) for each in dotted_strings(program, module)):
+        for text in (each for module in program.mentioning(name) for each in dotted_strings(module, name)):
             owner, _, method = str(text.value).rpartition(".")
             if method in PARSERS and owner.endswith(f".{name}"):
                 yield Finding(

@@ -59,7 +59,7 @@ def _in_module(program: Program, module: Module) -> Iterator[Reference]:
             elif program.library.is_module(path):
                 for use in occurrences(program, bound_name(alias), alias):
                     yield from _attributes_on(program, use)
-    for text in dotted_strings(program, module):
+    for text in dotted_strings(module, sdk.PACKAGE):
         if program.library.owns(str(text.value)):
             yield Reference(text, _module_and_name(program, str(text.value)))
     for name in ("import_module", "importorskip"):
@@ -112,15 +112,20 @@ def _module_and_name(program: Program, dotted: str) -> str:
 
 def imports_module(program: Model, top: str) -> bool:
     """Whether any file imports that outside package."""
-    return bool(imports_of(program, top))
+    return any(imports_in(program, module, top) for module in program.mentioning(top))
 
 
 @remembered
 def imports_of(program: Model, top: str) -> list[ast.alias]:
-    importing = (module for module in program.mentioning(top) if top in module.search.imported_packages)
-    found = (each for module in importing for each in module.nodes(ast.alias) if _names_it(each, top))
+    return program.in_order(alias for module in program.mentioning(top) for alias in imports_in(program, module, top))
+
+
+def imports_in(program: Model, module: Module, top: str) -> list[ast.alias]:
+    if top not in module.search.imported_packages:
+        return []
+    found = [alias for alias in module.nodes(ast.alias) if _names_it(alias, top)]
     outside = ((alias, value) for alias in found for value in program.values(alias) if isinstance(value, Symbol))
-    return program.in_order(alias for alias, value in outside if value.path.partition(".")[0] == top)
+    return [alias for alias, value in outside if value.path.partition(".")[0] == top]
 
 
 def _names_it(alias: ast.alias, top: str) -> bool:
