@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mcp_migrate.model.module import last_name, module_of, parent
@@ -28,28 +29,34 @@ def references(model: Model, function: Callable) -> Iterator[Reference]:
         return
     else:
         names = [function.name]
+    means_it = partial(_means, model, function)
     for name in names:
-        yield from _among(model, function, model.mentions(name, TextSearch.takes_from_elsewhere, module_of(function)))
+        for mention in model.mentions(name, TextSearch.takes_from_elsewhere, module_of(function), means_it):
+            yield _reference(model, function, mention)
 
 
 def _initialisations(model: Model, owner: ast.ClassDef, initialiser: Callable) -> Iterator[Reference]:
     subclasses = model.subclasses(owner)
     for module in dict.fromkeys(map(module_of, subclasses)):
-        yield from _among(model, initialiser, [*module.attributes.get("__init__", ())])
+        for access in module.attributes.get("__init__", ()):
+            if _means(model, initialiser, access):
+                yield _reference(model, initialiser, access)
     for cls in (owner, *subclasses):
         lineage = model.lineage(cls)
         if not model.defines(lineage[: lineage.index(owner)], "__init__"):
             yield from ((call.func, True) for call in model.constructions(cls))
 
 
-def _among(model: Model, function: Callable, mentions: list[ast.expr]) -> Iterator[Reference]:
+def _means(model: Model, function: Callable, mention: ast.expr) -> bool:
+    values = model.values(mention)
+    if (function, True) in values or (function, False) in values:  # As a `Function` is, and quicker to make.
+        return True
     owner = parent(function)
-    for mention in mentions:
-        found = [value for value in model.values(mention) if isinstance(value, Function) and value.node is function]
-        if found:
-            yield mention, found[0].bound
-        elif isinstance(owner, ast.ClassDef) and _may_land_in(model, owner, mention):
-            yield mention, True
+    return type(owner) is ast.ClassDef and bool(owner.bases) and _may_land_in(model, owner, mention)
+
+
+def _reference(model: Model, function: Callable, mention: ast.expr) -> Reference:
+    return mention, Function(function, bound=False) not in model.values(mention)
 
 
 def _may_land_in(model: Model, cls: ast.ClassDef, access: ast.expr) -> bool:

@@ -21,6 +21,7 @@ from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.text.search import Sign, TextSearch
 
 PLACE = attrgetter("owner.sort_key", "lineno", "col_offset")
+Test = Callable[[ast.expr], bool]
 
 
 class Index:
@@ -129,47 +130,56 @@ class Index:
     def in_order(self, nodes: Iterable[NodeT]) -> list[NodeT]:
         return sorted(set(nodes), key=PLACE)
 
-    def mentions(self, name: str, sign: Sign | None = None, home: Module | str | None = None) -> list[ast.expr]:
+    def mentions(
+        self, name: str, sign: Sign | None = None, home: Module | str | None = None, means: Test | None = None
+    ) -> list[ast.expr]:
         """The expressions that may mean something called `name`, under that name or an alias of it.
 
         `home` is the module or outside package that defines it. Under the name itself, only that module and those
-        that show the sign are searched.
+        that show the sign are searched. An expression that fails `means` is left out, and gives no alias.
         """
-        return self._kept((name, sign, home), lambda: self._find_mentions(name, sign, home))
-
-    def _find_mentions(self, name: str, sign: Sign | None, home: Module | str | None) -> list[ast.expr]:
         found: dict[ast.expr, None] = {}
-        modules = self.searched_for(name, sign, home if isinstance(home, Module) else None)
-        if sign and isinstance(home, str):
-            modules = [module for module in modules if can_get(module, name, home, self.imports)]
-        pending = [(name, module) for module in modules]
+        pending = [(name, module) for module in self._searched_from(name, sign, home)]
         searched = set(pending)
         for spelling, module in pending:
-            for alias in _collect_reads(module, spelling, found):
-                fresh = [(alias, user) for user in self.searched_for(alias, TextSearch.takes_from_elsewhere, module)]
-                pending += [search for search in fresh if search not in searched]
-                searched.update(fresh)
+            aliases = [alias.asname for alias in module.renamed_imports.get(spelling, ()) if alias.asname]
+            aliases += self._collect_reads(module, spelling, means, found)
+            for alias in aliases:
+                for user in self._searched_from(alias, TextSearch.takes_from_elsewhere, module):
+                    if (alias, user) not in searched:
+                        searched.add((alias, user))
+                        pending.append((alias, user))
         return list(found)
+
+    def _searched_from(self, name: str, sign: Sign | None, home: Module | str | None) -> list[Module]:
+        key = name, sign, home
+        if key not in self._results:
+            modules = self.searched_for(name, sign, home if isinstance(home, Module) else None)
+            if sign and isinstance(home, str):
+                modules = [module for module in modules if can_get(module, name, home, self.imports)]
+            self._results[key] = modules
+        return self._results[key]
+
+    def _collect_reads(self, module: Module, name: str, means: Test | None, found: dict[ast.expr, None]) -> list[str]:
+        """Add the module's reads of the name and of its local copies. Returns the other names that it is given."""
+        if (module, name) not in self._results:
+            self._results[module, name] = _reads(module, name)
+        reads = list(self._results[module, name])
+        aliases = []
+        for read in reads:
+            if (means and not means(read)) or read in found:
+                continue
+            found[read] = None
+            for target in assigned_targets(unwrapped(read)):
+                if isinstance(target, ast.Name) and _is_local(target):
+                    reads += uses(target.id, target)
+                elif last_name(target) not in ("", name):
+                    aliases.append(last_name(target))
+        return aliases
 
 
 def _length(modules: Iterable[Module]) -> int:
     return sum(len(module.file.text) for module in modules)
-
-
-def _collect_reads(module: Module, name: str, found: dict[ast.expr, None]) -> list[str]:
-    """Add the module's reads of the name and of its local copies. Returns the other names that it is given."""
-    aliases = [alias.asname for alias in module.renamed_imports.get(name, ()) if alias.asname]
-    reads = _reads(module, name)
-    for read in reads:
-        if read in found:
-            continue
-        found[read] = None
-        for target in assigned_targets(unwrapped(read)):
-            if isinstance(target, ast.Name) and _is_local(target):
-                reads += uses(target.id, target)
-            elif last_name(target) not in ("", name):
-                aliases.append(last_name(target))
-    return list(dict.fromkeys(aliases))
 
 
 def _reads(module: Module, name: str) -> list[ast.expr]:

@@ -29,11 +29,14 @@ from mcp_migrate.model.values import (
     NONE,
     UNKNOWN,
     Class,
+    Collection,
     Const,
     Function,
+    Method,
     Object,
     Package,
     Symbol,
+    Unknown,
     Value,
     Values,
     informative,
@@ -141,7 +144,18 @@ class Model(Index):
         return makers.makers(self, node)
 
     def functions(self, node: ast.AST) -> list[Callable]:
-        return self.in_order(each.node for each in self.origins(node) if isinstance(each, Function))
+        values = self.values(node)
+        if not values or not all(map(self._is_no_function, values)):
+            values = self.origins(node)
+        return self.in_order(value.node for value in values if isinstance(value, Function))
+
+    def _is_no_function(self, value: Value) -> bool:
+        """Whether that is certain without tracing it to its origin."""
+        if isinstance(value, Object) and isinstance(value.cls, str):
+            return value.cls.startswith("builtins.")
+        if isinstance(value, Collection):
+            return value.kind != "callable"
+        return not isinstance(value, (Unknown, Function, Method)) and not self.is_protocol(value)
 
     def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
         return isinstance(value, Object) and not set(classes).isdisjoint(self.lineage(value.cls))
@@ -221,8 +235,10 @@ class Model(Index):
         """The expressions that mean an outside class or function."""
         package = symbol.partition(".")[0]
         sign = None if package == "builtins" else IMPORTS_IT
-        mentions = (each for name in self.library.spellings(symbol) for each in self.mentions(name, sign, package))
-        return self.in_order(mention for mention in mentions if symbol in self.symbols(mention))
+        found = []
+        for name in self.library.spellings(symbol):
+            found += self.mentions(name, sign, package, lambda mention: symbol in self.symbols(mention))
+        return self.in_order(found)
 
     @derived
     def calls_to(self, symbol: str) -> list[ast.Call]:
@@ -269,8 +285,13 @@ class Model(Index):
     @derived
     def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
         """The calls that make an instance of exactly this class."""
-        candidates = [*self.mentions(cls.name, IMPORTS_IT, module_of(cls)), *module_of(cls).names.get("cls", ())]
-        return self.in_order(call for e in candidates if (call := call_of(e)) and Class(cls) in self.values(e))
+
+        def means_it(node: ast.expr) -> bool:
+            return Class(cls) in self.values(node)
+
+        callees = self.mentions(cls.name, IMPORTS_IT, module_of(cls), means_it)
+        callees += [name for name in module_of(cls).names.get("cls", ()) if call_of(name) and means_it(name)]
+        return self.in_order(filter(None, map(call_of, callees)))
 
     @derived
     def references(self, function: Callable) -> list[tuple[ast.expr, bool]]:

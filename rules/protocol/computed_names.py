@@ -97,9 +97,9 @@ def _sdk_keys(program: Program, names: set[str]) -> dict[ast.expr, set[str]]:
     lookups = [(call.args[0], call.args[1]) for function in LOOKUPS for call in computed_lookups(program, function)]
     found: dict[ast.expr, set[str]] = {}
     for model, key in (*lookups, *computed_keys(program)):
-        for name in names.intersection(program.seen_constants(key)):
-            if has_field(program, model, name):
-                found.setdefault(key, set()).add(name)
+        fields = {name for name in names if has_field(program, model, name)}
+        if fields and (named := fields.intersection(program.seen_constants(key))):
+            found[key] = named
     return found
 
 
