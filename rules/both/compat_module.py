@@ -10,7 +10,7 @@ from mcp_migrate.api import Module, Program, Project, from_project, module_of, p
 
 from .. import sdk
 from ..usage.references import references
-from .needs import Needs, accessors
+from .needs import Needs, accessors, makers
 
 STEM = f"_{sdk.PACKAGE}_compat"
 FILE_NAME = f"{STEM}.py"
@@ -54,6 +54,7 @@ def as_on_v1(text: str) -> str:
     for name, function in accessors().items():
         if function in there.functions:
             functions += f"\ndef {function}(value):\n    return value.{name}\n"
+    lines += [f"from mcp.types import {cls} as {name}" for cls, name in makers().items() if name in there.functions]
     return "\n".join(lines) + functions
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from mcp_migrate.api import (
     AddItem,
@@ -23,26 +22,17 @@ from mcp_migrate.api import (
     span,
 )
 
-from ..templates import template
 from ..usage.common_names import HTTPX2
 from .compat_module import compat_name
-from .needs import Feature, Needs
+from .needs import Feature, Needs, pairs
 from .portable import same
 from .steps import Steps
 
 STATUS_ERRORS = Feature("status-errors")
 STATUS_RULE = "http-status-errors"
-PAIR = re.compile(r"(?m)^(\w+): tuple\[type\[httpx\.(\w+)\]")
 TWIN = re.compile(re.escape(HTTPX2) + r"\.(\w+)")
 TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
 SESSION_GROUP = "mcp.client.session_group.ClientSessionGroup"
-
-
-@cache
-def pairs() -> dict[str, str]:
-    """By the name of an exception: the compat module's tuple of httpx's class and the SDK's."""
-    text = template("compat_http_errors").path.read_text(encoding="utf-8")
-    return {cls: name for name, cls in PAIR.findall(text)}
 
 
 def httpx_errors(program: Program, finding: Finding) -> Steps | None:

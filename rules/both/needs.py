@@ -17,6 +17,7 @@ from .exports import stand_in, twin
 PARTS = (
     "compat_values",
     "compat_fields",
+    "compat_makers",
     "compat_http_errors",
     "compat_clients",
     "compat_requests",
@@ -40,7 +41,8 @@ FEATURE_LIST = re.compile(r"(?m)^Features: ([\w\s,-]+)\.")
 EXPORT = re.compile(
     r"""(?m)(ImportError\):\s*)?^[ \t]+([A-Za-z]\w*): Any = _pick\(\s*["']((?:mcp|httpx\.)[\w.]*)["']"""
 )
-DEFINITION = re.compile(r"(?m)^(?:def )?([A-Za-z]\w*)(?:\(| =|: Any =|: tuple\[)")
+DEFINITION = re.compile(r"(?m)^(?:def |[ \t]+(?=sdk_httpx: ))?([A-Za-z]\w*)(?:\(| =|: Any =|: tuple\[|: Callable\[)")
+SDK_HTTPX = "sdk_httpx: Any = _httpx"
 OWN_ERRORS = re.compile(r"(?m)^_OWN_ERRORS[^=]*= \(([^)]*)\)")
 IMPLIED = {
     "session-proxy": {"questions", "progress", "changes"},
@@ -89,7 +91,7 @@ Need = Feature | Export | OwnError
 def offered_functions() -> set[str]:
     """With the constants: all that a project can import from its compat module besides the SDK's names."""
     texts = (template(part).path.read_text(encoding="utf-8") for part in ("compat", *PARTS))
-    return {name for text in texts for name in DEFINITION.findall(text)}
+    return {name for text in (*texts, SDK_HTTPX) for name in DEFINITION.findall(text)}
 
 
 @cache
@@ -97,6 +99,23 @@ def accessors() -> dict[str, str]:
     """By the name of a field on v1: the function that reads it."""
     names = {name: f"get_{sdk.snake_case(name)}" for name in sdk.renamed_fields()}
     return {name: function for name, function in names.items() if function in offered_functions()}
+
+
+@cache
+def makers() -> dict[str, str]:
+    """By the name of a protocol class: the function that builds it from either major's keywords."""
+    return _by_class("compat_makers", r"Callable\[\.\.\., types")
+
+
+@cache
+def pairs() -> dict[str, str]:
+    """By the name of an exception: the tuple of httpx's class and the SDK's."""
+    return _by_class("compat_http_errors", r"tuple\[type\[httpx")
+
+
+def _by_class(part: str, annotation: str) -> dict[str, str]:
+    text = template(part).path.read_text(encoding="utf-8")
+    return {cls: name for name, cls in re.findall(rf"(?m)^(\w+): {annotation}\.(\w+)", text)}
 
 
 @dataclass
@@ -140,16 +159,20 @@ class Needs:
         docstring = DOCSTRING.format(features=f"\n{listed}\n" if self.features else "")
         exports = [export for _, export in sorted(self.exports.items())]
         roots = {"MCP_V2", *self.functions, *(stand_in(export.path) for export in exports)}
+        hidden = [export.code for export in exports]
+        if "sdk_httpx" in self.functions:
+            hidden.append(SDK_HTTPX)
+            roots.add("_httpx")
         if exports:
             roots.add("_pick")
         code = template("compat").module(roots, *map(template, PARTS), **self._fillings())
-        if not exports:
+        if not hidden:
             return f"{docstring}\n\n{code}\n"
         future, _, code = code.partition("\n\n")
         imports = "from typing import TYPE_CHECKING\n"
         if any(export.is_optional for export in exports):
             imports += "from contextlib import suppress\n"
-        lines = textwrap.indent("\n".join(export.code for export in exports), "    ")
+        lines = textwrap.indent("\n".join(hidden), "    ")
         return f"{docstring}\n\n{future}\n\n{imports}{code}\n\n\n{FOR_CHECKERS}{lines}\n"
 
     def _fillings(self) -> dict[str, str | bool]:

@@ -27,9 +27,8 @@ from mcp_migrate.api import (
 )
 
 from .compat_module import STEM, compat_imports, exports_of
-from .http_errors import pairs
 from .importing import entries
-from .needs import accessors
+from .needs import accessors, makers, pairs
 
 WRAPPERS = {"field_name", "sdk_meta", "sdk_union", "sdk_timeout", "as_timedelta", "sdk_callback", "sdk_path"}
 """On v1 each gives its first argument."""
@@ -110,6 +109,8 @@ def _as_on_v1(name: str, use: ast.AST) -> Edit | None:
         return without
     if name in AS_ON_V1:
         return Replace(use, AS_ON_V1[name])
+    if cls := _key_of(name, makers()):
+        return Replace(use, imported("mcp.types", cls))
     if cls := _key_of(name, pairs()):
         holder = parent(use)
         return Replace(holder if isinstance(holder, ast.Starred) else use, f"{imported('httpx')}.{cls}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from mcp_migrate.api import Finding, Program
 
-from . import calls, features, fields, http_errors, portable
+from . import calls, features, fields, http_errors, makers, portable
 from .needs import Feature
 from .steps import Steps
 
@@ -31,6 +31,7 @@ WAYS: dict[str, Way] = {
     "httpx-errors": http_errors.httpx_errors,
     "status-errors": http_errors.status_errors,
     "attribute": fields.attribute,
+    "camel-keyword": makers.camel_keyword,
     "dump-key": fields.dump_key,
     "field": fields.field,
     "union": fields.union,

@@ -9,7 +9,6 @@ from mcp_migrate.api import (
     Class,
     Finding,
     History,
-    Major,
     Program,
     Rename,
     Severity,
@@ -89,20 +88,21 @@ def snake_kwargs_wake(program: Program) -> Iterator[Finding]:
     after='Tool(name="a", input_schema={"type": "object"})',
     severity=Severity.NOTE,
     history=History.SUSPECT,
-    on_both="moot",
+    on_both="camel-keyword",
 )
 def camel_keyword(program: Program) -> Iterator[Finding]:
     """camelCase keywords still work on v2, but type checkers only know the snake_case ones.
 
     `fix` renames them as it migrates a project. In one that is on v2 already, that takes `--unsafe-fixes`. With
-    `--target both` they stay, since v1 would ignore the new ones.
+    `--target both` they stay, since v1 would ignore the new ones; a project that has a type checker then builds the
+    object through the compat module.
     """
     for name, owners in sdk.renamed_fields().items():
         new = sdk.snake_case(name)
         classes = [cls for cls in owners if sdk.is_protocol_type(cls) and not cls.endswith(".Meta")]
         for given in program.keywords(name):
             call = call_taking(given.value)
-            if not call or keyword(call, new) or program.project_of(call).target is not Major.V2:
+            if not call or keyword(call, new):
                 continue
             if _only_builds(program, call, classes):
                 edit = Rename(given, name, new)

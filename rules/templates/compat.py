@@ -46,6 +46,6 @@ _McpError: Any = _pick("mcp.McpError", "mcp.MCPError")
 _server: Any = _pick("mcp.server.fastmcp", "mcp.server.mcpserver")
 _HighLevel: Any = _pick("mcp.server.FastMCP", "mcp.server.MCPServer")
 _LowLevel: Any = import_module("mcp.server").Server
-sdk_httpx: Any = _pick("httpx", "httpx2")
+_httpx: Any = _pick("httpx", "httpx2")
 REQUEST_TIMEOUT = -32001 if MCP_V2 else 408
 SESSION_LOST = -32600 if MCP_V2 else 32600

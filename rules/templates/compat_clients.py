@@ -11,8 +11,8 @@ from .compat import (
     MCP_V2,
     STATUS_ERRORS,
     _Dynamic,
+    _httpx,
     _types,
-    sdk_httpx,
 )
 from .compat_values import (
     _seconds,
@@ -75,9 +75,7 @@ async def _streamable_http_client(
     connect = resolve_name("mcp.client.streamable_http.streamable_http_client")
     async with AsyncExitStack() as stack:
         if http_client is None:
-            http_client = await stack.enter_async_context(
-                sdk_httpx.AsyncClient(timeout=sdk_httpx.Timeout(30, read=300))
-            )
+            http_client = await stack.enter_async_context(_httpx.AsyncClient(timeout=_httpx.Timeout(30, read=300)))
         http_client.event_hooks["response"].append(remember)
         stack.callback(http_client.event_hooks["response"].remove, remember)
         if STATUS_ERRORS:
@@ -92,9 +90,9 @@ async def _streamablehttp_client(
     url: str, headers: dict[str, str] | None = None, *more: object, **options: _Dynamic
 ) -> AsyncGenerator[tuple[Any, Any, Callable[[], str | None]]]:
     options.update(zip(("timeout", "sse_read_timeout", "terminate_on_close"), more, strict=False))
-    make_client = options.pop("httpx_client_factory", sdk_httpx.AsyncClient)
+    make_client = options.pop("httpx_client_factory", _httpx.AsyncClient)
     read_timeout = _seconds(options.pop("sse_read_timeout", 300))
-    timeouts = sdk_httpx.Timeout(_seconds(options.pop("timeout", 30)), read=read_timeout)
+    timeouts = _httpx.Timeout(_seconds(options.pop("timeout", 30)), read=read_timeout)
     async with (
         make_client(headers=headers, timeout=timeouts, auth=options.pop("auth", None)) as client,
         _streamable_http_client(url, http_client=client, **options) as streams,

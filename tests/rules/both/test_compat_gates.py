@@ -109,3 +109,43 @@ def test_a_crash_in_a_rule_is_reported_under_its_id(project, monkeypatch):
 def test_so_is_a_crash_in_the_spelling_of_its_fix(project, monkeypatch):
     monkeypatch.setitem(WAYS, "attribute", crash)
     assert bugs(project) == ["rule camel-attribute"]
+
+
+LISTING = 'from mcp.types import Tool\n\ntools: list[Tool] = [Tool(name="tide", inputSchema={})]\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "callee"),
+    [
+        ({"mypy.ini": ""}, "make_tool"),
+        ({"pyproject.toml": PYPROJECT + "\n[tool.pyright]\n"}, "make_tool"),
+        ({"mypy.ini": "", "test_app.py": 'from unittest.mock import patch\n\npatch("app.Tool")\n'}, "Tool"),
+        ({}, "Tool"),
+    ],
+)
+def test_old_keywords_are_kept_from_a_type_checker_if_there_is_one(project, files, callee):
+    assert project.write({"pyproject.toml": PYPROJECT, "app.py": LISTING, **files}).fix(target=Major.BOTH) == []
+    assert f'list[Tool] = [{callee}(name="tide", inputSchema={{}})]' in project.read("app.py")
+    project.fix(target=Major.V2)
+    assert project.read("app.py") == LISTING.replace("inputSchema", "input_schema")
+
+
+EARLIER_MODULE = f'''"""{COMPAT_MARK}"""
+
+MCP_V2 = not version("mcp").startswith("1.")
+sdk_httpx: Any = _pick("httpx", "httpx2")
+
+
+def sdk_field(value: Any, name: str, default: Any = _REQUIRED) -> Any: ...
+'''
+
+
+def test_a_module_in_an_earlier_spelling_is_accepted_and_taken_out(project):
+    project.write({"pyproject.toml": PYPROJECT + "\n[tool.mypy]\n", "listing.py": "import mcp"}).fix(target=Major.BOTH)
+    reader = READER.replace("result.isError", 'sdk_field(result, "isError"), sdk_httpx.Timeout')
+    reader = "from _mcp_compat import sdk_field, sdk_httpx\n" + reader
+    project.write({"_mcp_compat.py": EARLIER_MODULE, "app.py": reader, "listing.py": LISTING})
+    assert project.check() == []
+    project.fix(target=Major.V2)
+    assert "_mcp_compat.py" not in project.snapshot()
+    assert "result.is_error" in project.read("app.py")
