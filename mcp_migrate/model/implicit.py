@@ -12,11 +12,16 @@ SPECIAL_METHODS = (
     *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__aiter__", "__getattr__"),
     *("__setattr__", "__get__", "__set__", "__exit__", "__aexit__", "__new__", "_missing_", "__missing__"),
 )
-SIGNS = (*SPECIAL_METHODS, "setter", "singledispatch", "singledispatchmethod")
+CALLING_BASES = (
+    *("NodeVisitor", "NodeTransformer", "HTMLParser", "JSONEncoder", "Auth", "AuthBase", "HTTPAdapter"),
+    *("BaseTransport", "AsyncBaseTransport", "HTTPTransport", "AsyncHTTPTransport"),
+)
+"""Classes of libraries that call the methods of their subclasses."""
+SIGNS = (*SPECIAL_METHODS, *CALLING_BASES, "setter", "singledispatch", "singledispatchmethod")
 
 
 def implicitly_run(model: Model, functions: list[Callable]) -> list[Callable]:
-    """The special methods, setters and overloads of the classes and generic functions that these functions' modules name."""
+    """The special methods, setters, hooks and overloads of what these functions' modules name."""
     modules = set(map(module_of, functions))
     return [
         function
@@ -29,7 +34,14 @@ def implicitly_run(model: Model, functions: list[Callable]) -> list[Callable]:
 def _implicit(model: Model) -> list[tuple[Callable, str]]:
     sources = dict.fromkeys(module for word in SIGNS for module in model.mentioning(word) if not module.is_test)
     searched = (module for module in sources if b"raise" in module.words and model.may_search(module, "raise"))
-    return [found for module in searched for found in _in_module(module)]
+    return [*(found for module in searched for found in _in_module(module)), *_event_hooks(model)]
+
+
+def _event_hooks(model: Model) -> list[tuple[Callable, str]]:
+    """Those of HTTP clients, each with the name of the module that builds the client."""
+    given = [hooks for hooks in model.keywords("event_hooks") if not module_of(hooks).is_test]
+    named = [node for hooks in given for node in ast.walk(hooks) if isinstance(node, ast.Name | ast.Attribute)]
+    return [(function, module_of(node).path.stem) for node in named for function in model.functions(node)]
 
 
 def _in_module(module: Module) -> list[tuple[Callable, str]]:
@@ -41,7 +53,7 @@ def _in_module(module: Module) -> list[tuple[Callable, str]]:
         extended = {each.attr: last_name(each.value) for each in decorators if isinstance(each, ast.Attribute)}
         if isinstance(cls := parent(function), ast.ClassDef):
             is_implicit = function.name in SPECIAL_METHODS or not extended.keys().isdisjoint(("setter", "register"))
-            if is_implicit:
+            if is_implicit or any(last_name(base) in CALLING_BASES for base in cls.bases):
                 found.append((function, cls.name))
         elif "register" in extended and b"singledispatch" in module.words:
             found.append((function, extended["register"]))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, Origin, Program, Project, rule
+from mcp_migrate.api import Finding, Origin, Program, Project, Span, rule
 
 from .. import sdk
 from ..usage.declared import declarations, meets_sdk
+from ..usage.plain_files import whole_file
 
+CUTOFF_VARIABLE = r"""(?m)^[^#\n]*UV_EXCLUDE_NEWER["']?[ =:]+["']?([\d-]+)"""
 FLOORS = {
     "annotated-types": "0.6",
     "anyio": "4.10",
@@ -86,11 +88,21 @@ def release_cutoff(program: Program) -> Iterator[Finding]:
     if not any(map(_needs_the_floor, program.projects)):
         return
     for project in program.projects:  # A workspace's root sets it for all members.
-        for manifest in project.manifests:
-            cutoff = manifest.cutoffs.get(sdk.PACKAGE) or manifest.cutoffs.get("")
-            if cutoff and re.match(r"\d{4}-\d\d-\d\d", cutoff.text) and cutoff.text < FLOOR_PUBLISHED:
+        for cutoff in _cutoffs(project):
+            if re.match(r"\d{4}-\d\d-\d\d", cutoff.text) and cutoff.text < FLOOR_PUBLISHED:
                 message = "`exclude-newer` keeps out `mcp` 2.3 and every later release."
                 yield Finding(cutoff, message, f"Move it to {FLOOR_PUBLISHED} or later.")
+
+
+def _cutoffs(project: Project) -> Iterator[Span]:
+    for manifest in project.manifests:
+        if cutoff := manifest.cutoffs.get(sdk.PACKAGE) or manifest.cutoffs.get(""):
+            yield cutoff
+    for path in project.manifest_kinds:
+        whole = whole_file(project, path, "uv_exclude_newer")
+        found = re.search(CUTOFF_VARIABLE, whole.text) if whole else None
+        if whole and found:
+            yield Span(whole.file, *found.span(1))
 
 
 def _needs_the_floor(project: Project) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -24,6 +25,7 @@ from mcp_migrate.api import (
     reach,
     reaching,
     rule,
+    span,
     statement_of,
     string_of,
 )
@@ -34,6 +36,7 @@ from .entries import all_servers, entries
 from .writes import changed_object, holder_of, is_fresh, is_local
 
 INITIALIZED = "notifications/initialized"
+IN_RAW_BODY = re.compile(r"""initialize(?:(?<=b["']initialize)["']|(?<="initialize)\\?"["']) in """)
 INSTEAD = {
     "initialize": "Do this for each request; those clients give their `clientInfo` in its `_meta`.",
     INITIALIZED: "Do this in the lifespan, or on first use.",
@@ -67,6 +70,20 @@ def _tests_of_method(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
             branch = _branch_for(use) or _branch_by_flag(program, use)
             if branch and not _answers_it(program, use):
                 yield method, use, _matters(program, statement_of(use), branch)
+    for text in _searches_in_body(program):
+        choice = statement_of(text)
+        if isinstance(choice, ast.If) and is_within(text, choice.test):
+            yield "initialize", text, _matters(program, choice, choice.body)
+
+
+def _searches_in_body(program: Program) -> Iterator[ast.Constant]:
+    """`b'"initialize"' in body`, where the message is not parsed."""
+    for module in program.mentioning("initialize"):
+        if not IN_RAW_BODY.search(module.file.text) or not _is_beside_server(program, module):
+            continue
+        for test in module.nodes(ast.Compare):
+            if isinstance(test.left, ast.Constant) and IN_RAW_BODY.search(span(test).text):
+                yield test.left
 
 
 def _is_beside_server(program: Program, module: Module) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from mcp_migrate.api import Edit, Finding, Origin, Program, Project, ReplaceText, Severity, Span, rule
+from mcp_migrate.api import Edit, Finding, Origin, Program, Project, Rename, ReplaceText, Severity, Span, rule
 
 from ..sdk.destinations import destination
 from ..usage.declared import declarations
@@ -22,6 +22,7 @@ BUNDLED = re.compile(
     r"(?P<package>httpx(?:[-_]sse)?|httpcore|pydantic[-_]settings)\b(?![-.])"
 )
 """PyInstaller's ways to ask for a package that only v1 brought along."""
+BUNDLING_OPTION = re.compile(r"--(?:hidden-?import|collect-\w+|include-\w+)=(?P<module>mcp\.server\.fastmcp[\w.]*)")
 OPEN_IMPORT = re.compile(r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import *\((?P<names>[\w\s,]+)\)")
 LAUNCHERS = ("package.json", ".js", ".cjs", ".mjs", "tox.ini", "pyproject.toml")
 """Of these, only the lines that run `python -c` are read."""
@@ -40,6 +41,7 @@ def named_in_build_file(program: Program) -> Iterator[Finding]:
     The launcher then gives up at every start, or the build fails. So does a spec that bundles a package which
     only v1 brought along.
     """
+    yield from _in_build_scripts(program)
     for project in program.projects:
         if project.origin is Origin.BOTH:
             continue
@@ -70,6 +72,21 @@ def named_in_template(program: Program) -> Iterator[Finding]:
                 continue
             for finding in islice(_old_names(whole), 1):
                 yield Finding(finding.at, finding.message, "Port this file by hand.")
+
+
+def _in_build_scripts(program: Program) -> Iterator[Finding]:
+    """Options of PyInstaller or Nuitka in Python code. A module's name on its own is found like any dotted string."""
+    for module in program.mentioning("fastmcp"):
+        if not BUNDLING_OPTION.search(module.file.text) or program.project_of(module.tree).origin is Origin.BOTH:
+            continue
+        for value, texts in module.strings.items():
+            option = BUNDLING_OPTION.fullmatch(value)
+            to = destination(option["module"]) if option else None
+            if option and to and to.path:
+                old = option["module"]
+                for text in texts:
+                    edit = Rename(text, old, to.path)
+                    yield Finding(text, f"`{old}` does not exist on v2.", f"Write `{to.path}`.", [edit])
 
 
 def _scripts(project: Project) -> Iterator[Span]:

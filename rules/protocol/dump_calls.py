@@ -133,7 +133,7 @@ def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, Values]]:
 
 
 def _opened_models(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """`model.__dict__`, `vars(model)`, `dict(model)`, and a loop over its `model_fields`."""
+    """`model.__dict__`, `vars(model)`, `dict(model)`, and a loop over it or over its `model_fields`."""
     for table in program.attributes("model_fields"):
         if isinstance(parent(table), ast.For | ast.comprehension):
             owner = table.value
@@ -143,6 +143,11 @@ def _opened_models(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
     yield from ((access, access.value) for access in program.attributes("__dict__"))
     if not program.mentioning("ClientSession"):
         return
+    for module in program.mentioning("ClientSession"):
+        loops: list[ast.For | ast.comprehension] = [*module.nodes(ast.For), *module.nodes(ast.comprehension)]
+        for loop in loops:
+            if isinstance(loop.target, ast.Tuple) and isinstance(loop.iter, ast.Name | ast.Attribute):
+                yield loop.iter, loop.iter
     for function in ("vars", "dict"):
         for module in program.searched_for(function, _is_called_on_a_value):
             for call in filter(None, map(call_of, module.names.get(function, ()))):

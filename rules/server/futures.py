@@ -1,11 +1,29 @@
-"""Errors that reach a tool through a future, and so without a `raise` of the project's."""
+"""Errors that reach a tool through a future or a background job, where their `raise` is out of its reach."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, History, Program, Severity, body_of, call_of, last_name, module_of, reach, rule
+from mcp_migrate.api import (
+    Finding,
+    History,
+    NodeT,
+    Program,
+    Severity,
+    assigned_value,
+    body_of,
+    call_of,
+    callees,
+    enclosing,
+    escaping,
+    last_name,
+    module_of,
+    parent,
+    raised_classes,
+    reach,
+    rule,
+)
 
 from ..usage.handlers import handlers
 from ..usage.samples import SERVER
@@ -27,10 +45,14 @@ MAKE_A_FUTURE = ("create_future", "Future")
 def future_exception_text(program: Program) -> Iterator[Finding]:
     """v2 also hides the text of an exception that a tool gets from a future.
 
-    Which code awaits a future is not followed, so this is reported wherever a tool makes one.
+    Which code awaits a future is not followed, so this is reported wherever a tool makes one. So is a tool that
+    raises an exception which a background job has caught and kept in an attribute.
     """
+    if keeps_all_text(program) or not any(project.came_from_v1 for project in program.projects):
+        return
+    yield from _kept_errors(program)
     calls = [call for call in map(call_of, program.attributes("set_exception")) if call and call.args]
-    if not calls or keeps_all_text(program) or not _tool_makes_future(program):
+    if not calls or not any(last_name(call.func) in MAKE_A_FUTURE for call in _run_by_tools(program, ast.Call)):
         return
     for error in (call.args[0] for call in calls if not module_of(call).is_test):
         if not isinstance(error, ast.Call) or not error.args:
@@ -41,7 +63,27 @@ def future_exception_text(program: Program) -> Iterator[Finding]:
             yield Finding(error, message, "Use `ToolError`, or a class that has it as a base.")
 
 
-def _tool_makes_future(program: Program) -> bool:
+def _run_by_tools(program: Program, kind: type[NodeT]) -> list[NodeT]:
     tools = [function for handler in handlers(program) if handler.kind == "tool" for function in handler.functions]
     nodes = (node for function in reach(program, *tools) for node in body_of(program, function))
-    return any(isinstance(node, ast.Call) and last_name(node.func) in MAKE_A_FUTURE for node in nodes)
+    return [node for node in nodes if isinstance(node, kind)]
+
+
+def _kept_errors(program: Program) -> Iterator[Finding]:
+    for statement in _run_by_tools(program, ast.Raise):
+        if not isinstance(statement.exc, ast.Attribute) or module_of(statement).is_test:
+            continue
+        if any(_keeps_hidden_error(program, store) for store in program.stores(statement.exc.attr)):
+            message = "This raises an exception that was caught elsewhere, and v2 hides its text from the client."
+            yield Finding(statement, message, "Raise `ToolError(str(error))` for those that the model should see.")
+
+
+def _keeps_hidden_error(program: Program, store: ast.Attribute) -> bool:
+    """`job.error = error` in the `except` of a block that runs one of the project's own `raise` statements."""
+    handler = enclosing(store, ast.ExceptHandler)
+    if not handler or not handler.name or last_name(assigned_value(store)) != handler.name:
+        return False
+    guarded = [node for statement in getattr(parent(handler), "body", ()) for node in ast.walk(statement)]
+    called = [function for node in guarded for function in callees(program, node)]
+    failures = [*escaping(program, *called), *(node for node in guarded if isinstance(node, ast.Raise) and node.exc)]
+    return any(SHOWN_AS_THEY_ARE["tool"].isdisjoint(raised_classes(program, failure)) for failure in failures)

@@ -25,6 +25,7 @@ SETUPS = {
     "recorded-target": ("pyproject.toml", PROJECT.replace(">=2.3,<3", "<2") + "\n", {}),
     "release-cutoff": ("pyproject.toml", PROJECT, {}),
     "stale-lock": ("uv.lock", "[[package]]\n", {"server.py": V2, "pyproject.toml": PROJECT}),
+    "stray-pin": ("server.py", V1, {}),
     "warnings-as-errors": ("pyproject.toml", PROJECT + "[tool.pytest]\n", {"server.py": V1 + LOGGING}),
 }
 PINNING = ("mcp-indirect", "recorded-target")

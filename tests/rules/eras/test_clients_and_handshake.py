@@ -142,3 +142,13 @@ def test_notifications_are_rewritten(body, setup, written, project):
 def test_progress_over_stdio_is_left_alone(project):
     source = server("await ctx.session.send_progress_notification(key, 1)", head=V2)
     assert project.write({"server.py": source.replace('"streamable-http"', "")}).check() == []
+
+
+@pytest.mark.parametrize(
+    ("sought", "is_found"),
+    [("b'\"initialize\"'", True), ('b"initialize"', True), ("'\"initialize\"'", True), ("b'reinitialize'", False)],
+)
+def test_a_search_for_the_handshake_in_the_raw_body_is_named(project, sought, is_found):
+    setup = f"def gate(body):\n    if {sought} in body:\n        raise PermissionError\n"
+    found = project.write({"server.py": server("return key", setup)}).check()
+    assert ("no-handshake" in [each.rule for each in found]) is is_found

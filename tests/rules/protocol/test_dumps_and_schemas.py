@@ -118,3 +118,13 @@ def test_a_dump_is_found_however_the_method_is_reached(body, project):
 def test_a_serialiser_that_cannot_take_the_keyword_needs_a_person(body, project):
     project.write({**V1, "app.py": f"{TOOL}    {body}\n"})
     assert [each.fix.value for each in project.check() if each.rule == "model-dump"] == ["none"]
+
+
+@pytest.mark.parametrize(("looped", "is_found"), [("tool", True), ("pairs", False)])
+def test_a_loop_over_a_model_is_named(project, looped, is_found):
+    code = (
+        "from mcp import ClientSession\n\nasync def show(session: ClientSession, pairs):\n"
+        f"    for tool in (await session.list_tools()).tools:\n        print({{key: value for key, value in {looped}}})\n"
+    )
+    found = project.write({"requirements.txt": "mcp<2\n", "client.py": code}).check()
+    assert ("model-dump" in [each.rule for each in found]) is is_found

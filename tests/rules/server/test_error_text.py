@@ -261,3 +261,24 @@ def test_a_test_of_an_accident_reads_the_cause(project):
     )
     fixed(project, {"server.py": server(f"{CHECK}\n{TOOL}    return check(port)\n"), "test_server.py": test})
     assert "feed is down' in str(failure.value.__cause__)" in project.read("test_server.py").replace('"', "'")
+
+
+@pytest.mark.parametrize(
+    ("setup", "use"),
+    [
+        ("class Sum(ast.NodeVisitor):\n    def visit_Call(self, node):\n        {}\n", "Sum().visit(ast.parse(port))"),
+        ("class Key(httpx.Auth):\n    def auth_flow(self, request):\n        {}\n", "httpx.get(port, auth=Key())"),
+        ("def check(reply):\n    {}\n\nweb = httpx.Client(event_hooks=dict(response=[check]))\n", "web.get(port)"),
+    ],
+)
+def test_a_raise_in_what_a_library_calls_back_keeps_its_text(project, setup, use):
+    body = setup.format('raise ValueError("Not allowed")') + f"\n{TOOL}    return {use}\n"
+    assert 'raise ToolValueError("Not allowed")' in fixed(project, {"server.py": server(body, "import ast, httpx")})
+
+
+@pytest.mark.parametrize(("cls", "expected"), [("ValueError", ["future-exception-text"]), ("ToolError", [])])
+def test_an_error_that_a_job_keeps_for_a_tool_is_named(project, cls, expected):
+    job = f"def work():\n    raise {cls}('Disk full')\n\ndef run(job):\n    try:\n        work()\n"
+    job += "    except Exception as error:\n        job.failure = error\n\n"
+    code = server(f"{job}{TOOL}    raise JOBS[port].failure\n", "from mcp.server.fastmcp.exceptions import ToolError")
+    assert [found.rule for found in project.write({"server.py": code}).fix()] == expected
