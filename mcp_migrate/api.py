@@ -134,6 +134,7 @@ from mcp_migrate.model.values import (
     union,
 )
 from mcp_migrate.model.written_imports import project_imports
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.search import TextSearch
 from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.config import TABLE, configured_target
@@ -301,6 +302,7 @@ __all__ = [
     "raised_classes",
     "reach",
     "reaching",
+    "regex",
     "remembered",
     "resolved",
     "returned",

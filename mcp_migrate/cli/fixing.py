@@ -16,11 +16,13 @@ from mcp_migrate.output.places import shown
 from mcp_migrate.output.stream import Stream, listed
 from mcp_migrate.output.view import View
 from mcp_migrate.output.way_back import saved_undo, stash_would_undo
+from mcp_migrate.rewrite import background
 from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace.settings import Major, Settings
 
 
 def fix_in_place(settings: Settings, display: Display, *, lock: bool = False) -> NoReturn:
+    background.while_waiting(writing.lock)  # Its library is slow to load.
     run = start(migration.fix, settings, display)
     if run.stages:
         _recover(run.stages, settings)

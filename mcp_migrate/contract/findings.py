@@ -27,8 +27,10 @@ class Fix(str, Enum):
     NONE = "none"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Finding:
+    """Something that breaks, as a rule sees it."""
+
     at: ast.AST | Span
     message: str
     """What breaks on v2."""

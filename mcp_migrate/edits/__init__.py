@@ -13,8 +13,18 @@ from mcp_migrate.model.module import module_of, span
 from mcp_migrate.text.source import Span
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Replace:
+class _Value:
+    """Equal by its fields. `dataclass` would write these two anew for each class, at every start."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+
+@dataclass(eq=False, repr=False)
+class Replace(_Value):
     """An expression or a statement. Two of one node must nest, through `copy`, unless one `overrides` the other."""
 
     node: ast.AST
@@ -22,8 +32,8 @@ class Replace:
     overrides: bool = False
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Rename:
+@dataclass(eq=False, repr=False)
+class Rename(_Value):
     """The identifier of a name, attribute, keyword, parameter, import or definition, or a word wherever it stands in a string.
 
     It gives way to a `Replace` of the same node.
@@ -34,8 +44,8 @@ class Rename:
     new: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class AddItem:
+@dataclass(eq=False, repr=False)
+class AddItem(_Value):
     """To the arguments of a call, the parameters of a function, the bases of a class, a display, an import or a `with`."""
 
     node: ast.AST
@@ -44,48 +54,54 @@ class AddItem:
     comment: str = ""
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class RemoveItem:
+@dataclass(eq=False, repr=False)
+class RemoveItem(_Value):
     """An argument, element or imported name. For a dict entry, give its value."""
 
     node: ast.AST
     comment_moved: bool = False
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class InsertBefore:
+@dataclass(eq=False, repr=False)
+class InsertBefore(_Value):
+    """Statements or comments, on lines of their own."""
+
     node: ast.stmt
     code: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class InsertAfter:
+@dataclass(eq=False, repr=False)
+class InsertAfter(_Value):
+    """As `InsertBefore`."""
+
     node: ast.stmt
     code: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class Remove:
+@dataclass(eq=False, repr=False)
+class Remove(_Value):
     """A statement or a decorator."""
 
     node: ast.AST
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class MakeAsync:
+@dataclass(eq=False, repr=False)
+class MakeAsync(_Value):
+    """Turns `def` into `async def`."""
+
     node: ast.FunctionDef
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class AddDecorator:
+@dataclass(eq=False, repr=False)
+class AddDecorator(_Value):
     """Below those that the definition has. The code is without its `@`."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     code: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class RewordComment:
+@dataclass(eq=False, repr=False)
+class RewordComment(_Value):
     """The comment that starts at that offset of the module. The text includes its `#`."""
 
     node: ast.Module
@@ -93,8 +109,8 @@ class RewordComment:
     text: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class MoveImport:
+@dataclass(eq=False, repr=False)
+class MoveImport(_Value):
     """Import this from elsewhere. With `keep_name`, the variable keeps its name through `as`."""
 
     node: ast.alias
@@ -104,16 +120,16 @@ class MoveImport:
     keep_name: bool = False
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class ReplaceText:
+@dataclass(eq=False, repr=False)
+class ReplaceText(_Value):
     """Exact text, in any kind of file."""
 
     span: Span
     text: str
 
 
-@dataclass(unsafe_hash=True, repr=False)
-class WriteModule:
+@dataclass(eq=False, repr=False)
+class WriteModule(_Value):
     """A module that is ours from top to bottom. Without a text it is deleted."""
 
     path: Path

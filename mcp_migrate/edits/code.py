@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_migrate.model.module import Module
+from mcp_migrate.text.patterns import regex
 
-MARKER = re.compile(r"\0([a-z])([^\0]*)\0")
-COPY = re.compile(r"\0s[A-Za-z_]+:\d+\0")
+MARKER = regex(r"\0([a-z])([^\0]*)\0")
+COPY = regex(r"\0s[A-Za-z_]+:\d+\0")
 
 
 class Helper(NamedTuple):

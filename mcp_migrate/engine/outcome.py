@@ -23,8 +23,10 @@ class Change(NamedTuple):
     """None for a file that is deleted."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Outcome:
+    """Of one group of projects."""
+
     origins: dict[Path, Origin]
     """Of each project that the paths given touch, before any edit."""
     diagnostics: list[Diagnostic] = field(default_factory=list)

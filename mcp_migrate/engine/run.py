@@ -24,8 +24,10 @@ Progress = Callable[[int, int], None]
 """Told how many groups are done, and of how many."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Run:
+    """The outcomes of all groups, and what went wrong outside them."""
+
     knowledge: Knowledge
     outcomes: list[Outcome] = field(default_factory=list)
     problems: list[BadInput] = field(default_factory=list)

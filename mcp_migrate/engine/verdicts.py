@@ -23,8 +23,10 @@ def is_possible(rule: Rule, origin: Origin) -> bool:
     return origin is not Origin.V2 or rule.history is not History.FROM_V1
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Verdict:
+    """A finding, weighed by its project's origin and the user's settings."""
+
     rule: Rule
     finding: Finding
     project: Project

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import stat
 import tempfile
@@ -22,11 +21,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_migrate.engine.outcome import Change
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, read_bytes
 from mcp_migrate.workspace.discovery import STAGE, Interrupted
 
 JOURNAL = "journal.json"
-STAGED_NAME = re.compile(r"\d+|seal|draft")
+STAGED_NAME = regex(r"\d+|seal|draft")
 UNTOUCHED = "nothing in its project was written"
 START_OVER = "undo any fix that was interrupted here, and delete this folder"
 
@@ -44,7 +44,7 @@ def write(changes: list[Change]) -> None:
     if not changes:
         return
     root = Path(os.path.commonpath([change.path.parent for change in changes]))
-    with _lock():
+    with lock():
         for change in changes:
             _require_writable(change)
         try:
@@ -73,7 +73,7 @@ def waiting_in(stage: Path) -> list[Entry]:
 
 def recover(stage: Path, may_write: Callable[[Path], bool]) -> list[Path]:
     """Complete what a run that died had begun, and clear its stage. Returns the files written."""
-    with _lock():
+    with lock():
         waiting = waiting_in(stage)
         if not all(may_write(entry.path) for entry in waiting):
             return []
@@ -84,7 +84,7 @@ def recover(stage: Path, may_write: Callable[[Path], bool]) -> list[Path]:
     return [entry.path for entry in waiting]
 
 
-def _lock() -> AbstractContextManager[object]:
+def lock() -> AbstractContextManager[object]:
     """One for all runs of a user, since their folders may overlap. It is held only while files are written."""
     from filelock import FileLock
 

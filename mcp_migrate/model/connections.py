@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator
 
 from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
+from mcp_migrate.text.patterns import regex
 
-LAST_WORD = re.compile(r"(?<![\w.])\w+\Z")
+LAST_WORD = regex(r"(?<![\w.])\w+\Z")
 
 
 def near_library(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 
 from mcp_migrate.model.linking import NodesByKind, link
 from mcp_migrate.text import syntax
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.positions import Positions
 from mcp_migrate.text.search import Sign, TextSearch
 from mcp_migrate.text.source import BadInput, SourceFile, Span
@@ -22,7 +22,7 @@ from mcp_migrate.text.source import BadInput, SourceFile, Span
 NodeT = TypeVar("NodeT", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
-TEST_PATH = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
+TEST_PATH = regex(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 
 
 class Module:

@@ -13,6 +13,7 @@ from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, 
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
+TRIES = {ast.Try, getattr(ast, "TryStar", ast.Try)}
 OWN_SCOPES = {*FUNCTIONS, ast.ClassDef, ast.Lambda}
 Callable = FunctionNode | ast.Lambda
 starts_at: abc.Callable[[Any], tuple[int, int]] = attrgetter("lineno", "col_offset")
@@ -207,15 +208,18 @@ def alternatives(node: ast.expr | None) -> list[ast.expr]:
     return [node] if node else []
 
 
-def handlers_around(node: ast.AST) -> Iterator[ast.ExceptHandler]:
+def handlers_around(node: ast.AST) -> list[ast.ExceptHandler]:
     """The `except` clauses that guard this node within its function, innermost first."""
-    for outer in ancestors(node):
-        if isinstance(node, ast.stmt):
-            if isinstance(outer, FUNCTIONS):
-                return
-            if hasattr(outer, "handlers") and node in getattr(outer, "body", ()):
-                yield from outer.handlers
-        node = outer
+    found = []
+    inner: Any = node
+    while outer := inner.parent:
+        if type(outer) in TRIES:
+            if inner in outer.body:
+                found += outer.handlers
+        elif type(outer) in FUNCTIONS and isinstance(inner, ast.stmt):
+            break
+        inner = outer
+    return found
 
 
 def is_type_only(node: ast.AST) -> bool:

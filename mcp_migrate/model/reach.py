@@ -27,12 +27,13 @@ from mcp_migrate.model.nodes import (
 )
 from mcp_migrate.model.scopes import reaching, uses
 from mcp_migrate.model.values import Class, Function, Method, Object, Symbol, informative
+from mcp_migrate.text.patterns import regex
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
 VALIDATORS = {"field_validator", "model_validator", "validator", "root_validator"}
-DEFINITIONS = re.compile(r"def +(\w+)"), re.compile(r"class +(\w+)")
+DEFINITIONS = regex(r"def +(\w+)"), re.compile(r"class +(\w+)")
 """Apart, since a pattern that begins with a literal is found five times as fast."""
-PROPERTY = re.compile(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
+PROPERTY = regex(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
 Failure = ast.Raise | ast.Assert
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 import sys
 from pathlib import Path
 
 from mcp_migrate.contract.findings import Diagnostic
 from mcp_migrate.output.places import shown
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.workspace.settings import ErrorText, Settings
 
-PLAIN_ON_WINDOWS = re.compile(r"[\w./:\\-]+")
+PLAIN_ON_WINDOWS = regex(r"[\w./:\\-]+")
 
 
 def for_shell(words: list[str]) -> str:

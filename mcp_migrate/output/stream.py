@@ -8,12 +8,14 @@ import textwrap
 from collections.abc import Iterable
 from typing import TextIO
 
+from mcp_migrate.text.patterns import regex
+
 STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "cyan": "36"}
 SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 # Control characters, line separators, what reorders text, and the bytes of a file name that are not UTF-8.
-UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = regex("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # The runner of GitHub Actions takes these for commands in anything that a step prints.
-WORKFLOW_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|##(?=\[)")
+WORKFLOW_COMMAND = regex(r"(?m)^[^\S\n]*:(?=:)|##(?=\[)")
 WIDEST = 120
 
 

@@ -7,6 +7,7 @@ import os
 import pickle
 import signal
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class _Assistant(NamedTuple):
 
 
 _assistants: list[_Assistant] = []
+_chores: list[Callable[[], object]] = []
 
 
 def start() -> None:
@@ -40,12 +42,19 @@ def start() -> None:
     _assistants.append(_Assistant(os.getpid(), os.fdopen(job_writer, "wb"), os.fdopen(answer_reader, "rb")))
 
 
+def while_waiting(chore: Callable[[], object]) -> None:
+    """Something that saves time later, to be done if this process comes to wait for the other."""
+    _chores.append(chore)
+
+
 def carry_out(jobs: list[Job]) -> list[str]:
     """The new text of each file."""
     assistant = next((each for each in _assistants if each.employer == os.getpid()), None)
     if not assistant or not jobs:
         return _carry_out_here(jobs)
     _send(jobs, assistant.jobs)
+    while _chores:
+        _chores.pop()()
     answer: list[str] | Exception = pickle.load(assistant.answers)
     if isinstance(answer, Exception):
         raise answer

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -22,10 +21,11 @@ from mcp_migrate.rewrite.pieces import PIECES
 from mcp_migrate.rewrite.precedence import parenthesised
 from mcp_migrate.rewrite.renames import renamed
 from mcp_migrate.rewrite.splice import Clash
+from mcp_migrate.text.patterns import regex
 
 NEVER_EXPRESSIONS = (ast.keyword, ast.alias, ast.withitem, ast.Starred)
 SEQUENCES = (ast.Call, ast.List, ast.Set, ast.Tuple)
-AS_KEYWORD = re.compile(r"\w+=(?!=)")
+AS_KEYWORD = regex(r"\w+=(?!=)")
 
 
 class ExpressionRewriter:

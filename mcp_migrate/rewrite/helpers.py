@@ -17,10 +17,11 @@ from mcp_migrate.model.written_imports import imports, project_imports
 from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, support_module
 from mcp_migrate.rewrite.spelling import is_script
 from mcp_migrate.rewrite.written_helpers import modules_with
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace.program import Program
 
-DEFINITION = re.compile(r"@|(async )?def |class ")
+DEFINITION = regex(r"@|(async )?def |class ")
 
 
 class HelperPlan:

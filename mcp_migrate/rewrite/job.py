@@ -5,16 +5,16 @@ from __future__ import annotations
 import ast
 import io
 import pickle
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcp_migrate.edits import NodeEdit
 from mcp_migrate.model.module import Module
 from mcp_migrate.rewrite.style import Style
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile
 
-PLACEHOLDER = re.compile(r"\bcopied_\d+_\b")
+PLACEHOLDER = regex(r"\bcopied_\d+_\b")
 
 
 class Job(NamedTuple):

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import Any
 
 from mcp_migrate.model.module import Module, ancestors, parent
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import Span
 from mcp_migrate.text.tokens import COMMENT, STRING
 
 PIECES = (ast.stmt, ast.ExceptHandler, ast.match_case)
 """What is parsed on its own: a statement, or a clause."""
-COLON = re.compile(f"{STRING}|{COMMENT}|(:)")
-CASE = re.compile(rf"{COMMENT}|\b(case)\b")
+COLON = regex(f"{STRING}|{COMMENT}|(:)")
+CASE = regex(rf"{COMMENT}|\b(case)\b")
 
 
 def piece_of(node: ast.AST) -> ast.AST:

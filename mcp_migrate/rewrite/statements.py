@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Callable, Iterator
 
 from mcp_migrate.edits import InsertAfter, InsertBefore
@@ -12,11 +11,12 @@ from mcp_migrate.model.nodes import block_of, statement_of
 from mcp_migrate.rewrite.pieces import PIECES, own_span, piece_of, start_of, whole_span
 from mcp_migrate.rewrite.splice import Patch, Rank, fixed
 from mcp_migrate.rewrite.style import Style
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.text.tokens import COMMENT, STRING
 
-TOKEN = re.compile(f"{STRING}|{COMMENT}")
-PRAGMA = re.compile(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")
+TOKEN = regex(f"{STRING}|{COMMENT}")
+PRAGMA = regex(r"#\s*(type:|ty:|noqa|pyright:|pylint:|pragma)")
 LOOK_AROUND = 200
 """Characters enough to hold the blank lines beside a statement."""
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import NamedTuple
 
 from mcp_migrate.model.module import Module, ancestors, outermost_fstring, span
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.tokens import COMMENT, STRING
 
 USUAL_LIMITS = (88, 100, 120)
 SAMPLE_SIZE = 100
-STRING_OR_COMMENT = re.compile(f"{STRING}|{COMMENT}")
+STRING_OR_COMMENT = regex(f"{STRING}|{COMMENT}")
 
 
 class Style(NamedTuple):

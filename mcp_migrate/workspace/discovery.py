@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, read_bytes
 from mcp_migrate.workspace import git
 from mcp_migrate.workspace.git import repository_root
@@ -24,7 +25,7 @@ NEVER_SOURCE = {
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 BUILD_OUTPUT = {"build", "dist"}
 BUILD_FILES = {"pyproject.toml", "setup.py"}
-SETUPTOOLS_COPY = re.compile(r"(lib|bdist|temp)(\..+)?")
+SETUPTOOLS_COPY = regex(r"(lib|bdist|temp)(\..+)?")
 
 
 class Interrupted(BadInput):

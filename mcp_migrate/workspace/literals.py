@@ -7,14 +7,15 @@ import json
 import re
 
 from mcp_migrate.model.module import last_name, module_of, span
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import LINE_END
 
-ONE_LITERAL = re.compile(r"(?s)([a-zA-Z]*)(\"{3}|'{3}|[\"'])((?:\\\r?\n)?)((?:\\.|(?!\2)[^\\])*)\2")
-BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}")
-FIELD = re.compile(r"_field(\d+)_")
+ONE_LITERAL = regex(r"(?s)([a-zA-Z]*)(\"{3}|'{3}|[\"'])((?:\\\r?\n)?)((?:\\.|(?!\2)[^\\])*)\2")
+BRACES = regex(r"\{\{|\}\}|\{[^{}]*\}")
+FIELD = regex(r"_field(\d+)_")
 FILLED_IN = ".filled_in_"
 """Put after a string that holds a field, so that nothing takes it for a constant."""
-WITH_FIELD = re.compile(r"""(["'])[^"'\n]*_field\d+_[^"'\n]*\1(?!\1)""")
+WITH_FIELD = regex(r"""(["'])[^"'\n]*_field\d+_[^"'\n]*\1(?!\1)""")
 
 
 class Literal:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span
 
-MAY_OPEN_PYTHON = re.compile(r"(?i)(```|~~~)[ \t]*\{?\.?py")
-PYTHON = re.compile(r"(?i)\s*\{?\.?(python3?|py)\b")
-OLD_ON_PURPOSE = re.compile(
+MAY_OPEN_PYTHON = regex(r"(?i)(```|~~~)[ \t]*\{?\.?py")
+PYTHON = regex(r"(?i)\s*\{?\.?(python3?|py)\b")
+OLD_ON_PURPOSE = regex(
     r"(?im)^\W*(before|old|was|legacy|previously|deprecated)\W*(\(.*)?$|(?<![/\w.])(v1|1\.x)\b(?![/.]\w)"
 )
 

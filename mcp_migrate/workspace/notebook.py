@@ -17,18 +17,19 @@ from pathlib import Path
 from typing import Any
 
 from mcp_migrate.text import syntax
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, reading_json
 
 NEXT_CELL = "\n__next_cell__\n"
 """A statement, so that the rewriter keeps new imports and comments on their own side of it."""
 MAGIC = "__magic__  # "
-MAGIC_LINE = re.compile(r"(?m)^([ \t]*)(?=[%!?]|[\w, ]+= *[%!]|[\w.]+\?\??$|pip3? install )")
-OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun)")
-SHELL_CELL = re.compile(r"\s*%%(script +)?(ba|z)?sh\b")
-WRITES_FILE = re.compile(
+MAGIC_LINE = regex(r"(?m)^([ \t]*)(?=[%!?]|[\w, ]+= *[%!]|[\w.]+\?\??$|pip3? install )")
+OTHER_LANGUAGE = regex(r"\s*%%(?!time|capture|prun)")
+SHELL_CELL = regex(r"\s*%%(script +)?(ba|z)?sh\b")
+WRITES_FILE = regex(
     r"""\s*%%(?:write)?file +(?P<before>-a +|--append +)?["']?(?P<name>[^\n]+?\.pyw?)["']?(?P<after> +-a| +--append)?[ \t\r]*\n"""
 )
-JSON_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
+JSON_CHARACTER = regex(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
 
 
 class _String(str):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.search import TextSearch
 from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace import manifests
@@ -18,7 +18,7 @@ from mcp_migrate.workspace.manifests import Kind, Manifest
 from mcp_migrate.workspace.settings import Major, Settings
 from mcp_migrate.workspace.tree import MARKDOWN_SUFFIXES, NOTEBOOK_SUFFIX, Tree
 
-HISTORY = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
+HISTORY = regex(r"(?i)change.?log|changes|history|release|news|migrat|upgrad")
 
 COMPAT_MARK = "This module is written by mcp-migrate, which replaces it as a whole."
 

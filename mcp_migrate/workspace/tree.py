@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.module import Module
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, read_bytes
 from mcp_migrate.workspace import manifests
 
@@ -17,7 +18,7 @@ PYTHON_SUFFIXES = (".py", ".pyw")
 NOTEBOOK_SUFFIX = ".ipynb"
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 SCRIPT_SUFFIXES = ("", ".cgi", ".fcgi", ".wsgi", ".tac")
-PYTHON_SHEBANG = re.compile(rb"#![^\n]*\b(python|pypy|uv run|uvx|pipx run)")
+PYTHON_SHEBANG = regex(rb"#![^\n]*\b(python|pypy|uv run|uvx|pipx run)")
 
 
 class Tree:

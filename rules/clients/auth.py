@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -30,6 +29,7 @@ from mcp_migrate.api import (
     literal,
     own_nodes,
     parent,
+    regex,
     returned,
     rule,
     string_of,
@@ -51,7 +51,7 @@ URL_FIELDS = (
     ("mcp.server.auth.settings.AuthSettings", "resource_server_url"),
     ("mcp.shared.auth.OAuthClientMetadata", "redirect_uris"),
 )
-PATHLESS_URL = re.compile(r"https?://[^/?#]+")
+PATHLESS_URL = regex(r"https?://[^/?#]+")
 IMPORT = "from mcp.client.auth import OAuthClientProvider\n\n"
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -28,6 +27,7 @@ from mcp_migrate.api import (
     module_of,
     occurrences,
     parent,
+    regex,
     remembered,
     rule,
     span,
@@ -44,7 +44,7 @@ CLOSED = ("anyio.ClosedResourceError", "anyio.BrokenResourceError")
 REQUESTS = (*sdk.LIST_METHODS, "call_tool", "read_resource", "get_prompt", "complete", "send_ping", "send_request")
 KNOWS_THE_CODE = (b"CONNECTION_CLOSED", b"ConnectionClosedError", b"32000")
 CODE = imported("mcp.types", "CONNECTION_CLOSED")
-COMMENT = re.compile(r"#[^\r\n]*")
+COMMENT = regex(r"#[^\r\n]*")
 SHORT_BLOCK = 3
 """The most statements that a fix repeats."""
 

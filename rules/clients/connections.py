@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from mcp_migrate.api import (
     FUNCTIONS,
@@ -14,6 +13,7 @@ from mcp_migrate.api import (
     dotted_strings,
     function_of,
     module_of,
+    regex,
     remembered,
     statement_of,
 )
@@ -22,7 +22,7 @@ from .. import sdk
 
 SSE, OLD, NEW = sdk.HTTP_TRANSPORTS
 EVENT_LIMIT = "64 * 1024 * 1024"
-CHECKS_CALLS = re.compile(r"^assert_.*(with|call|calls|await|awaits)$|_args|mock_calls|side_effect")
+CHECKS_CALLS = regex(r"^assert_.*(with|call|calls|await|awaits)$|_args|mock_calls|side_effect")
 CLIENT = "mcp.client.client.Client"
 
 

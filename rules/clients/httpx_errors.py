@@ -49,6 +49,7 @@ WITHOUT_HTTPX = {
     "typer",
 }
 """Packages that raise no httpx errors of their own accord."""
+REFERRING = {ast.Name, ast.Attribute, ast.Call}
 
 
 @remembered
@@ -86,7 +87,8 @@ def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> 
         module = module_of(code)
         is_client = b"ClientSession" in module.words or module in map(module_of, http_connections(program))
         return is_client or not (module.is_test or makes_own_requests(program))
-    return any(_uses_httpx2(program, node) for nodes in code_run_by(program, code, surely) for node in nodes)
+    nodes = (node for nodes in code_run_by(program, code, surely) for node in nodes if type(node) in REFERRING)
+    return any(_uses_httpx2(program, node) for node in nodes)
 
 
 def _uses_httpx2(program: Program, node: ast.AST) -> bool:

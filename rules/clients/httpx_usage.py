@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -32,6 +31,7 @@ from mcp_migrate.api import (
     module_of,
     onward,
     parent,
+    regex,
     remembered,
     returned,
     uses,
@@ -46,8 +46,8 @@ TAKE_HTTPX = (*sdk.HTTP_TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_cli
 OPTIONS = ("auth", "timeout")
 FACTORY = "httpx_client_factory"
 SHARED_PARAMETERS = (*OPTIONS, "http_client", FACTORY)
-AUTH_CLASS = re.compile(r"(?i)auth|sigv4|signer|credential|bearer|token")
-EXCEPTION = re.compile(r"(Error|Exception|[a-z]Timeout|Redirects|Protocol|InvalidURL)$")
+AUTH_CLASS = regex(r"(?i)auth|sigv4|signer|credential|bearer|token")
+EXCEPTION = regex(r"(Error|Exception|[a-z]Timeout|Redirects|Protocol|InvalidURL)$")
 
 
 @remembered

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Edit, Project, ReplaceText, Span
+from mcp_migrate.api import Edit, Project, ReplaceText, Span, regex
 
 from ..usage.plain_files import whole_file
 
-SETTINGS_FILE = re.compile(r"(?i).*(log|conf|setting).*\.(json|toml|ini|cfg|conf)|.*\.ya?ml")
+SETTINGS_FILE = regex(r"(?i).*(log|conf|setting).*\.(json|toml|ini|cfg|conf)|.*\.ya?ml")
 NAME = r"(?P<name>httpx|httpcore)"
-IN_YAML = re.compile(rf"(?m)^(?P<indent>[ \t]+){NAME}:[^\r\n]*(?:\r?\n(?P=indent)[ \t][^\r\n]*)*")
-IN_JSON = re.compile(rf'\s*"{NAME}"\s*:\s*\{{[^{{}}]*\}}')
-IN_TOML_OR_INI = re.compile(rf"(?m)(?:loggers\.|^qualname *[=:] *){NAME}\b(?!\.)")
+IN_YAML = regex(rf"(?m)^(?P<indent>[ \t]+){NAME}:[^\r\n]*(?:\r?\n(?P=indent)[ \t][^\r\n]*)*")
+IN_JSON = regex(rf'\s*"{NAME}"\s*:\s*\{{[^{{}}]*\}}')
+IN_TOML_OR_INI = regex(rf"(?m)(?:loggers\.|^qualname *[=:] *){NAME}\b(?!\.)")
 
 
 def logger_entries(project: Project) -> Iterator[tuple[Span, list[Edit]]]:

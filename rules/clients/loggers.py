@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -20,6 +19,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parent,
+    regex,
     rule,
     span,
     statement_of,
@@ -30,7 +30,7 @@ from .httpx_objects import IMPORTS
 from .logger_files import logger_entries
 
 NAMES = ("httpx", "httpcore")
-ABOUT_LOGGING = re.compile(r"(?i)logg|log_?level|noisy|quiet|silenc")
+ABOUT_LOGGING = regex(r"(?i)logg|log_?level|noisy|quiet|silenc")
 ADVICE = "Configure that logger too."
 
 

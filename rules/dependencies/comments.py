@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Declaration, Finding, History, Program, Severity, Span, rule
+from mcp_migrate.api import Declaration, Finding, History, Program, Severity, Span, regex, rule
 
 from ..usage.declared import declarations
 from .requirements import FOR_V2, is_raised
 
-ABOUT_RELEASES = re.compile(r"(?i)(?<![\w.])(?:v[12]|[12]\.(?:x|\d+))\b|<\s*2\b|\bpin(?:ned)?\b")
-NAMES_THE_SDK = re.compile(r"(?i)mcp|\bsdk\b")
-COMMENT = re.compile(r"(?:^|(?<=\s))#(?!!)(?! mcp-migrate:)(?! ///).*")
+ABOUT_RELEASES = regex(r"(?i)(?<![\w.])(?:v[12]|[12]\.(?:x|\d+))\b|<\s*2\b|\bpin(?:ned)?\b")
+NAMES_THE_SDK = regex(r"(?i)mcp|\bsdk\b")
+COMMENT = regex(r"(?:^|(?<=\s))#(?!!)(?! mcp-migrate:)(?! ///).*")
 
 
 @rule(

@@ -21,6 +21,7 @@ from mcp_migrate.api import (
     ancestors,
     last_name,
     module_of,
+    regex,
     rule,
     span,
     statement_of,
@@ -32,14 +33,14 @@ from ..usage.declared import declarations
 from ..usage.plain_files import whole_file
 from .requirements import FOR_V2
 
-PIN = re.compile(r"mcp(?<![\w./@-]mcp)(?:\[[\w, -]+\])?(?P<versions>(?:[<>=!~]=?[\d.*]+,?)+)")
+PIN = regex(r"mcp(?<![\w./@-]mcp)(?:\[[\w, -]+\])?(?P<versions>(?:[<>=!~]=?[\d.*]+,?)+)")
 IMAGE_METHODS = ("pip_install", "uv_pip_install")
 INSTALLERS = ("pip", "pip3", "uv", *IMAGE_METHODS)
 JSON_FILES = ("devcontainer.json", "manifest.json", "package.json")
 SCRIPTS = (".js", ".cjs", ".mjs")
-RUNS_A_FILE = re.compile(r"--with\b.*(\.py|python3?)\b", re.DOTALL)
-INSTALLS = re.compile(r"""\bpip3?["', ]+install\b""")
-ONLY_TEXT = re.compile(r"^\s*(//|\*|/\*)|console\.|Error\(")
+RUNS_A_FILE = regex(r"--with\b.*(\.py|python3?)\b", re.DOTALL)
+INSTALLS = regex(r"""\bpip3?["', ]+install\b""")
+ONLY_TEXT = regex(r"^\s*(//|\*|/\*)|console\.|Error\(")
 MESSAGE = "This installs v1 of `mcp`, on which the project does not run once it is on v2."
 ADVICE = f"Require `mcp{FOR_V2}`, unless this is for another program."
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, History, Manifest, Origin, Program, ReplaceText, Span, rule
+from mcp_migrate.api import Finding, History, Manifest, Origin, Program, ReplaceText, Span, regex, rule
 
 from ..usage.questions import deprecated_calls
 
@@ -13,9 +13,9 @@ CATEGORY = "MCPDeprecationWarning"
 FILTER = f"default::mcp.{CATEGORY}"
 CONFIGURATIONS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
 ERROR = r"error(?:::(?:User)?Warning)?"
-SETTING = re.compile(r"(?m)^(filterwarnings|addopts)[ \t]*=.*(?:\n(?:[ \t\"'#].*|\r?$))*")
-IN_FILTERS = re.compile(rf"(?m)(?:(?<=[\"'])|(?<=\s)|(?<==)){ERROR}(?=([\"'])|[ \t]*\r?$)")
-IN_OPTIONS = re.compile(rf"-W(?: ?|[\"'],\s*[\"']){ERROR}(?![\w:])")
+SETTING = regex(r"(?m)^(filterwarnings|addopts)[ \t]*=.*(?:\n(?:[ \t\"'#].*|\r?$))*")
+IN_FILTERS = regex(rf"(?m)(?:(?<=[\"'])|(?<=\s)|(?<==)){ERROR}(?=([\"'])|[ \t]*\r?$)")
+IN_OPTIONS = regex(rf"-W(?: ?|[\"'],\s*[\"']){ERROR}(?![\w:])")
 
 
 @rule(

@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     is_none,
     is_super,
     last_name,
+    regex,
     remembered,
     string_of,
     sure_callees,
@@ -54,7 +55,7 @@ ON_OWN_FILE = {"read", "readline", "readlines", "close"}
 """Harmless on a file or a connection that this call has opened."""
 ENTER_AND_EXIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")
 CALL_THEIR_ARGUMENT = {"map", "filter", "reduce", "starmap", "to_thread", "run_sync"}
-QUERY = re.compile(r"\s*select\b(?!.*\b(into|nextval|for update)\b)", re.IGNORECASE | re.DOTALL)
+QUERY = regex(r"\s*select\b(?!.*\b(into|nextval|for update)\b)", re.IGNORECASE | re.DOTALL)
 
 
 def first_change(program: Program, pieces: Iterable[ast.AST]) -> ast.AST | None:
@@ -222,7 +223,8 @@ def _opens_to_read(call: ast.Call) -> bool:
 
 def is_forwarding(call: ast.Call) -> bool:
     """`function(*args, **kwargs)` in a decorator, which stands for the function that it wraps."""
-    if not isinstance(call.func, ast.Name) or is_local(call.func):
+    if not isinstance(call.func, ast.Name):
         return False
     owners = [outer for outer in ancestors(call) if isinstance(outer, FUNCTIONS)][1:]
-    return any(outer.args.args and outer.args.args[0].arg == call.func.id for outer in owners)
+    is_first_parameter = any(outer.args.args and outer.args.args[0].arg == call.func.id for outer in owners)
+    return is_first_parameter and not is_local(call.func)

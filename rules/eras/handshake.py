@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -24,6 +23,7 @@ from mcp_migrate.api import (
     parent,
     reach,
     reaching,
+    regex,
     rule,
     span,
     statement_of,
@@ -36,7 +36,7 @@ from .entries import all_servers, entries
 from .writes import changed_object, holder_of, is_fresh, is_local
 
 INITIALIZED = "notifications/initialized"
-IN_RAW_BODY = re.compile(r"""initialize(?:(?<=b["']initialize)["']|(?<="initialize)\\?"["']) in """)
+IN_RAW_BODY = regex(r"""initialize(?:(?<=b["']initialize)["']|(?<="initialize)\\?"["']) in """)
 INSTEAD = {
     "initialize": "Do this for each request; those clients give their `clientInfo` in its `_meta`.",
     INITIALIZED: "Do this in the lifespan, or on first use.",

@@ -82,13 +82,7 @@ def reached_by(program: Program, function: Callable) -> dict[Callable, None]:
 @remembered
 def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
     """The question, and each call that is under way while it is asked."""
-    running = reach(program, *(entry.function for entry in entries_reaching(program, question)))
-    callers: dict[Callable, list[ast.Call]] = {}
-    for function in running:
-        for step in steps_of(program, function):
-            if isinstance(step, ast.Call) and not is_forwarding(step):
-                for callee in callees(program, step):
-                    callers.setdefault(callee, []).append(step)
+    callers = _calls_under(program, *(entry.function for entry in entries_reaching(program, question)))
     points, seen = [question], {question}
     for point in points:
         if owner := _owner(point):
@@ -98,6 +92,19 @@ def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
             points += fresh
             seen.update(fresh)
     return points
+
+
+@remembered
+def _calls_under(program: Program, *starts: Callable) -> dict[Callable, list[ast.Call]]:
+    """Each function that these reach, with the calls in their reach that run it."""
+    found: dict[Callable, list[ast.Call]] = {}
+    for function in reach(program, *starts):
+        for step in steps_of(program, function):
+            called = callees(program, step)
+            if called and isinstance(step, ast.Call) and not is_forwarding(step):
+                for callee in called:
+                    found.setdefault(callee, []).append(step)
+    return found
 
 
 def _owner(point: ast.Call) -> Callable | None:

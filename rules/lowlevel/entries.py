@@ -43,7 +43,7 @@ def lookup_edits(program: Program, use: Use, entry: str) -> list[Edit] | None:
             return None
         edits += more
     needs_entry = any(_is_inspected(read) or call_of(read) in forwarded_calls(program) for read in reads)
-    if use.action == "index" and reads and (needs_entry or next(handlers_around(use.node), None)):
+    if use.action == "index" and reads and (needs_entry or handlers_around(use.node)):
         guard = f"if {last_name(reads[0])} is None:\n    raise KeyError({copy(use.key)})"
         edits.append(InsertAfter(statement_of(use.node), guard))
     return edits

@@ -87,7 +87,7 @@ def _as_protocol_error(program: Program, failure: Failure, functions: list[Calla
     made = failure.exc if isinstance(failure, ast.Raise) else None
     if not isinstance(made, ast.Call) or len(made.args) != 1 or made.keywords:
         return None
-    if function_of(failure) not in functions or next(handlers_around(failure), None):
+    if function_of(failure) not in functions or handlers_around(failure):
         return None
     text, name = made.args[0], last_name(made.func)
     is_text = isinstance(text, ast.JoinedStr) or string_of(text) is not None or program.must_be(text, "builtins.str")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from typing import NamedTuple
 
 from mcp_migrate.api import (
@@ -30,6 +29,7 @@ from mcp_migrate.api import (
     occurrences,
     parameters,
     parent,
+    regex,
     scope_of,
     span,
     uses,
@@ -40,7 +40,7 @@ from ..usage.registrations import Endpoint
 from ..usage.syntax import first_statement
 
 CONTEXT_TYPE = f"{imported('mcp.server', 'ServerRequestContext')}[{ANY}]"
-ABOUT_OLD_PARAMETERS = re.compile(r"(?<=:) *# noqa: (?:(?:ANN401|ANN001|ARG001)[, ]*)+(?=[\r\n])")
+ABOUT_OLD_PARAMETERS = regex(r"(?<=:) *# noqa: (?:(?:ANN401|ANN001|ARG001)[, ]*)+(?=[\r\n])")
 
 
 class Parameter(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -18,6 +17,7 @@ from mcp_migrate.api import (
     module_of,
     parameters,
     reach,
+    regex,
     rule,
     takes_self,
     unpacked,
@@ -28,7 +28,7 @@ from ..usage.registrations import served
 from .construction import IMPORT
 from .signatures import at_the_start, reads_of, type_
 
-CHECKS = re.compile(r"validate|Validator$|^iter_errors$|^is_valid$|^parse_obj$")
+CHECKS = regex(r"validate|Validator$|^iter_errors$|^is_valid$|^parse_obj$")
 SCHEMA_WORDS = ("properties", "required", "model_json_schema")
 
 

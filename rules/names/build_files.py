@@ -6,27 +6,27 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from mcp_migrate.api import Edit, Finding, Origin, Program, Project, Rename, ReplaceText, Severity, Span, rule
+from mcp_migrate.api import Edit, Finding, Origin, Program, Project, Rename, ReplaceText, Severity, Span, regex, rule
 
 from ..sdk.destinations import destination
 from ..usage.declared import declarations
 from ..usage.plain_files import whole_file
 from .texts import text_files
 
-FROM_IMPORT = re.compile(
+FROM_IMPORT = regex(
     r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import +(?P<names>\w+(?: +as +\w+)?(?: *, *\w+(?: +as +\w+)?)*)"
 )
-DOTTED = re.compile(r"(?<![\w./$-])mcp\.server\.fastmcp(?:\.\w+)*(?![\w/-])")
-BUNDLED = re.compile(
+DOTTED = regex(r"(?<![\w./$-])mcp\.server\.fastmcp(?:\.\w+)*(?![\w/-])")
+BUNDLED = regex(
     r"""(?:(?:copy_metadata|collect_\w+)\(\s*["']|--(?:recursive-)?(?:copy-metadata|collect-\w+)[ =]["']?)"""
     r"(?P<package>httpx(?:[-_]sse)?|httpcore|pydantic[-_]settings)\b(?![-.])"
 )
 """PyInstaller's ways to ask for a package that only v1 brought along."""
-BUNDLING_OPTION = re.compile(r"--(?:hidden-?import|collect-\w+|include-\w+)=(?P<module>mcp\.server\.fastmcp[\w.]*)")
-OPEN_IMPORT = re.compile(r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import *\((?P<names>[\w\s,]+)\)")
+BUNDLING_OPTION = regex(r"--(?:hidden-?import|collect-\w+|include-\w+)=(?P<module>mcp\.server\.fastmcp[\w.]*)")
+OPEN_IMPORT = regex(r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import *\((?P<names>[\w\s,]+)\)")
 LAUNCHERS = ("package.json", ".js", ".cjs", ".mjs", "tox.ini", "pyproject.toml")
 """Of these, only the lines that run `python -c` are read."""
-ONE_LINE_PROGRAM = re.compile(r"""["'\s]-c["'\s].*""")
+ONE_LINE_PROGRAM = regex(r"""["'\s]-c["'\s].*""")
 NOT_MIGRATED = (".pyi", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl", ".tpl", ".template", ".py.in", ".py-tpl")
 
 

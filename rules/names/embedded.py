@@ -6,12 +6,12 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.api import Finding, Literal, Program, Severity, Span, module_of, parent, rule
+from mcp_migrate.api import Finding, Literal, Program, Severity, Span, module_of, parent, regex, rule
 
 from .. import sdk
 
 IMPORTS_SDK = r"(?m)(?:^|;)[ \t]*(?:from mcp[\w.]* import|import mcp\b)"
-IN_A_LINE_OF_TEXT = re.compile(r"""from mcp(?<=["'n]from mcp)\b|import mcp(?<=["']import mcp)\b""")
+IN_A_LINE_OF_TEXT = regex(r"""from mcp(?<=["'n]from mcp)\b|import mcp(?<=["']import mcp)\b""")
 RUN_PROGRAMS = {b"executable", b"subprocess", b"StdioServerParameters", b"create_subprocess_exec", b"exec", b"runpy"}
 
 

@@ -7,15 +7,28 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from mcp_migrate.api import Edit, Finding, Program, Rename, argument, item_of, module_of, parent, rule, spelt, string_of
+from mcp_migrate.api import (
+    Edit,
+    Finding,
+    Program,
+    Rename,
+    argument,
+    item_of,
+    module_of,
+    parent,
+    regex,
+    rule,
+    spelt,
+    string_of,
+)
 
 from .. import sdk
 from ..sdk.destinations import destination, on_v2
 from ..usage.references import references
 
-DOTTED = re.compile(r"\w+(\.\w+)*")
+DOTTED = regex(r"\w+(\.\w+)*")
 IMPORTERS = ("importlib.import_module", "importlib.util.find_spec")
-ENTRY_POINT = re.compile(r"(mcp[\w.]*):(\w+(?:\.\w+)*)")
+ENTRY_POINT = regex(r"(mcp[\w.]*):(\w+(?:\.\w+)*)")
 
 
 @rule(

@@ -26,6 +26,7 @@ from mcp_migrate.api import (
     decorator_names,
     module_of,
     parent,
+    regex,
     remembered,
     rule,
     span,
@@ -52,12 +53,12 @@ SPEAKS_OF_V1 = re.compile(
     r"(?i)(?<![/\w.])(v1|v2|[12]\.x)\b(?![/])|\bmcp(\[\w+\])?`* ?(sdk )?[<>=~]*=? ?[12]\b|\bfastmcp`* ?[<>=v]*\d"
     r"|renam|formerly|migrat|standalone|jlowin|gofastmcp|prefecthq|mcp-migrate"
 )
-SETS_BOTH_SIDE_BY_SIDE = re.compile(r"MCPServer|MCPError|mcp\.server\.mcpserver")
-IS_NO_PLAIN_MENTION = re.compile(
+SETS_BOTH_SIDE_BY_SIDE = regex(r"MCPServer|MCPError|mcp\.server\.mcpserver")
+IS_NO_PLAIN_MENTION = regex(
     r"""\S*://\S*|!?\[[^\]\n]*\][(\[:]|["']FastMCP["']|[\w/]-FastMCP|/FastMCP|FastMCP[/.]\w*\.(py|md)\b"""
     r"|(?<!server\.)fastmcp\.\w*(FastMCP)?|FastMCP`* (?i:framework|library|package|sdk|project|cli)\b"
 )
-ABOUT_THE_PAST = re.compile(r"(?i)change.?log|changes|history|release|news|migrat|upgrad|\badr|decision|archive")
+ABOUT_THE_PAST = regex(r"(?i)change.?log|changes|history|release|news|migrat|upgrad|\badr|decision|archive")
 ONLY_FOR_TESTS = {"fixture", "asynccontextmanager", "contextmanager"}
 """In a test module, what these decorate is no handler."""
 HARMLESS_DECORATORS = {*ONLY_FOR_TESTS, "staticmethod", "classmethod", "property"}

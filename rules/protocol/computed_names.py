@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ from mcp_migrate.api import (
     occurrences,
     onward,
     parent,
+    regex,
     scope_of,
     span,
     statement_of,
@@ -37,7 +37,7 @@ from .camel_strings import computed_keys, has_field
 from .renaming import SDK_ALONE, renamed
 
 LOOKUPS = ("getattr", "hasattr", "setattr")
-FROM_THE_MODEL = re.compile(r"model_fields|__fields__|__dict__|\b(dir|vars)\(")
+FROM_THE_MODEL = regex(r"model_fields|__fields__|__dict__|\b(dir|vars)\(")
 """Ways to get names that the object itself has."""
 
 

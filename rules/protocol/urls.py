@@ -30,6 +30,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parent,
+    regex,
     remembered,
     rule,
     string_of,
@@ -48,7 +49,7 @@ URL_PARTS = (
 LOOKUP_METHODS = ("get", "pop", "discard", "remove", "index", "count")
 SESSION_METHODS = ("read_resource", "subscribe_resource", "unsubscribe_resource")
 SEGMENT = r"(/[\w-][\w.-]*)"
-ALREADY_NORMAL = re.compile(
+ALREADY_NORMAL = regex(
     rf"(?!(https?|wss?|ftp|file):)[a-z][a-z0-9+.-]*://[a-z0-9_-]+{SEGMENT}*"
     rf"|(file://|https?://([a-z0-9]+\.)*[a-z]+){SEGMENT}+",
     re.ASCII,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -16,6 +15,7 @@ from mcp_migrate.api import (
     function_of,
     keyword,
     module_of,
+    regex,
     rule,
 )
 
@@ -25,7 +25,7 @@ from ..usage.servers import constructions
 from .http_early import new_protections, old_addresses
 from .http_environment import variables_set_in_code, variables_set_in_files
 
-STDIN = re.compile(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?")
+STDIN = regex(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?")
 
 
 @rule(

@@ -121,9 +121,10 @@ def _can_import(program: Program, server: Server, cls: ExceptionClass, failure: 
     return is_in_reach and here not in loaded_by(program, there, only_at_top=True)
 
 
+@remembered
 def _is_installed(program: Program, library: str, server: Server, user: Module) -> bool:
     """Whether the server can import a library that this module uses, and that may be optional."""
-    if library in (*sys.stdlib_module_names, "pydantic", "mcp"):
+    if library in sys.stdlib_module_names or library in ("pydantic", "mcp"):
         return True
     if declarations(program.project_of(server.site), library, Role.REQUIRED):
         return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -18,6 +17,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parent,
+    regex,
 )
 
 from ..usage.early_releases import runs_before
@@ -27,8 +27,8 @@ from ..usage.servers import constructions
 IGNORED_SINCE = "1.12.3"
 LOGGING = ("log_level", "debug")
 NAMES = (*SETTINGS, "mount_path", *LOGGING)
-DEPLOYMENT_FILE = re.compile(r"(?i)^\.env|(docker|container|proc|make|just)file|\.(env|sh|ya?ml|toml|json|service)$")
-VARIABLE = re.compile(rf"(?i)(?<![\w${{])FASTMCP_({'|'.join(NAMES)})\b")
+DEPLOYMENT_FILE = regex(r"(?i)^\.env|(docker|container|proc|make|just)file|\.(env|sh|ya?ml|toml|json|service)$")
+VARIABLE = regex(rf"(?i)(?<![\w${{])FASTMCP_({'|'.join(NAMES)})\b")
 ADVICE = "Read it yourself, and pass it to `run()` or, if it is for logging, to the constructor."
 
 

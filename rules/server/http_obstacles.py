@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from mcp_migrate.api import (
     FUNCTIONS,
@@ -16,14 +15,15 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parameters,
+    regex,
     takes_self,
 )
 
 from ..usage.http_usage import HttpUsage, Serving, http_usages, is_passed_up
 from .http_sources import NotMovable, Source, is_upward, narrowed
 
-LAUNCH_FILES = re.compile(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
-LAUNCHED_FROM_OUTSIDE = re.compile(rb":\w+\.(streamable_http_app|sse_app)\b|(?<![\w-])mcp\W+run\b.*(sse|streamable)")
+LAUNCH_FILES = regex(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
+LAUNCHED_FROM_OUTSIDE = regex(rb":\w+\.(streamable_http_app|sse_app)\b|(?<![\w-])mcp\W+run\b.*(sse|streamable)")
 
 
 def check_servings(program: Program, usage: HttpUsage) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from mcp_migrate.api import (
     Edit,
@@ -24,6 +23,7 @@ from mcp_migrate.api import (
     module_of,
     parent,
     reaching,
+    regex,
     scope_of,
     span,
     starts_at,
@@ -36,7 +36,7 @@ from ..usage.http_usage import SETTINGS, HttpUsage
 from ..usage.linting import is_enabled
 from .http_carrying import is_pure
 
-COMMENTS_AT_END = re.compile(r"(?m)(^[ \t]*\r?\n)?(^[ \t]*#.*\n)+\Z")
+COMMENTS_AT_END = regex(r"(?m)(^[ \t]*\r?\n)?(^[ \t]*#.*\n)+\Z")
 """With the blank line before them."""
 
 

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     is_plain,
     keyword,
     reaching,
+    regex,
     rule,
 )
 
@@ -42,7 +43,7 @@ READERS = {
     sdk.CONTEXT: "read_resource",
     "mcp.server.fastmcp.resources.resource_manager.ResourceManager": "get_resource",
 }
-PATH_LIKE = re.compile(r"path|file|dir|folder|url|uri|query", re.IGNORECASE)
+PATH_LIKE = regex(r"path|file|dir|folder|url|uri|query", re.IGNORECASE)
 FILE = "from mcp.server.fastmcp.resources import FileResource\n\n"
 
 

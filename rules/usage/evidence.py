@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
@@ -34,6 +33,7 @@ from mcp_migrate.api import (
     module_of,
     named_on,
     parent,
+    regex,
     remembered,
     spelt,
 )
@@ -41,7 +41,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from .arguments import unpacked_keywords
 
-COMPUTED_LOOKUP = re.compile(r"""attr\([^,]+,\s*[^\s"']""")
+COMPUTED_LOOKUP = regex(r"""attr\([^,]+,\s*[^\s"']""")
 NAMESPACE = "types.SimpleNamespace"
 CARRIERS = ("anyio", "trio", "pydantic.", "pytest", "typing_extensions", "tenacity", "asgiref", "cachetools", "mock")
 """Libraries that hand back what they were given."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,13 +20,14 @@ from mcp_migrate.api import (
     named_on,
     occurrences,
     parent,
+    regex,
     remembered,
     string_of,
 )
 
 from .. import sdk
 
-IN_STRING = re.compile(r"""mcp(?<=["']mcp)[."']""")
+IN_STRING = regex(r"""mcp(?<=["']mcp)[."']""")
 
 
 class Reference(NamedTuple):

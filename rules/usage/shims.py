@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
@@ -23,6 +22,7 @@ from mcp_migrate.api import (
     module_of,
     occurrences,
     parent,
+    regex,
     remembered,
     statement_of,
     string_of,
@@ -34,8 +34,8 @@ from .signs import only_in, v2_signs
 
 IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 SKIPS = {"skipif", "skipIf", "skipUnless"}
-ASKS_VERSION = re.compile(r"""version\(\s*["']mcp["']""")
-NAMES_THE_BOUNDARY = re.compile(r"""(?<![\w.:])(?<!, )2(?![\w\]])|[=!]= ["']?1\b(?!\.\d)|["']1\.?["']|> 1\b(?!\.)""")
+ASKS_VERSION = regex(r"""version\(\s*["']mcp["']""")
+NAMES_THE_BOUNDARY = regex(r"""(?<![\w.:])(?<!, )2(?![\w\]])|[=!]= ["']?1\b(?!\.\d)|["']1\.?["']|> 1\b(?!\.)""")
 """In a test that tells 1.x from 2.x, and not one 1.x release from another."""
 
 

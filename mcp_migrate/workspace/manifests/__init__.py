@@ -7,6 +7,7 @@ import re
 from enum import Enum, auto
 from pathlib import Path
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, read_bytes
 from mcp_migrate.workspace.manifests.base import Declaration, Manifest, Role
 
@@ -46,7 +47,7 @@ FILE_NAMES = {
     r"|.*(mcp|settings|config|mise|fly|railway|nixpacks).*\.toml"
     r"|.*(docker|container|make|just|proc)file(?!.*\.(md|py|txt)$).*)",
 }
-FILE_NAME = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in FILE_NAMES.items()))
+FILE_NAME = regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in FILE_NAMES.items()))
 REQUIREMENT_FOLDERS = ("requirements", "constraints")
 SIGNS = {Kind.CONDA: rb"(^|\r|\xef\xbb\xbf)dependencies *:", Kind.RECIPE: rb"(^|\r) *requirements *:"}
 """Other YAML files have such names too."""

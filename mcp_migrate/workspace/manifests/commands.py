@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, Span, reading_json
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.names import canonical
@@ -16,11 +17,11 @@ from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
 from mcp_migrate.workspace.manifests.shell import PROGRAM, QUOTED, STRING, Word, argument_lists, commands_in
 from mcp_migrate.workspace.manifests.versions import Versions
 
-INSTALLS = re.compile(r"(?:uv )?pip[\d.]* install|pipenv install")
-ADDS = re.compile(r"(?:uv|poetry|pdm) add|pipx inject")
-CONDA_INSTALLS = re.compile(r"(?:conda|mamba|micromamba) (?:install|create)|pixi add")
-RUNS_TOOL = re.compile(r"uvx|uv tool (?:run|install)|pipx (?:run|install)")
-SYNCS = re.compile(r"uv sync|uv pip sync|(?:poetry|pdm) (?:install|sync)")
+INSTALLS = regex(r"(?:uv )?pip[\d.]* install|pipenv install")
+ADDS = regex(r"(?:uv|poetry|pdm) add|pipx inject")
+CONDA_INSTALLS = regex(r"(?:conda|mamba|micromamba) (?:install|create)|pixi add")
+RUNS_TOOL = regex(r"uvx|uv tool (?:run|install)|pipx (?:run|install)")
+SYNCS = regex(r"uv sync|uv pip sync|(?:poetry|pdm) (?:install|sync)")
 FROM_FILE = {"-r", "--requirement", "--requirements", "--with-requirements", "-c", "--constraint", "--constraints"}
 TAKE_A_VALUE = {
     *FROM_FILE,
@@ -31,9 +32,9 @@ TAKE_A_VALUE = {
     *("--cache-dir", "--trusted-host", "--root", "--python-version", "--platform", "--timeout"),
     *("--name", "--channel", "--feature"),
 }
-YAML_SIGN = re.compile(rf"{PROGRAM.pattern}|--with|\binstall\b|\buvx\b|additional_dependencies")
+YAML_SIGN = regex(rf"{PROGRAM.pattern}|--with|\binstall\b|\buvx\b|additional_dependencies")
 """Without one of these, a file is not worth loading the parser for."""
-SEVERAL = re.compile(r"(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+")
+SEVERAL = regex(r"(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+")
 """uv takes several requirements in one word, with commas between them."""
 
 

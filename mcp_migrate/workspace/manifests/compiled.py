@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from pathlib import Path
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile
 
-HEADER = re.compile(r"(?m)^#\s+(pip-compile|uv pip compile|uv export|pdm export|poetry export)\b([^\r\n]*)")
+HEADER = regex(r"(?m)^#\s+(pip-compile|uv pip compile|uv export|pdm export|poetry export)\b([^\r\n]*)")
 OUTPUT_OPTIONS = ("-o", "--output-file", "--output", ">")
 INPUT_SUFFIXES = (".in", ".txt", ".toml", ".py", ".cfg")
 KEEP_THE_OLD = ("--frozen", "--locked", "--no-index", "--offline")

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from yaml import Node
 
 from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.manifests import yaml_nodes
 from mcp_migrate.workspace.manifests.base import Manifest, Place, Role
@@ -16,8 +17,8 @@ from mcp_migrate.workspace.manifests.requirements import read_line
 from mcp_migrate.workspace.manifests.versions import Versions
 from mcp_migrate.workspace.manifests.yaml_nodes import inside, is_inline, items_of, scalars_of, value_at
 
-MATCH_SPEC = re.compile(r"(?:\S+::)?(?P<name>[\w.-]+)\s*(?P<versions>.*?)(?:(?<=[\d*])[= ]\w+)?")
-VERSION_IN_BRACKETS = re.compile(r"""\[.*\bversion\s*=\s*(?:["']([^"']*)["']|([^,\]]*))""")
+MATCH_SPEC = regex(r"(?:\S+::)?(?P<name>[\w.-]+)\s*(?P<versions>.*?)(?:(?<=[\d*])[= ]\w+)?")
+VERSION_IN_BRACKETS = regex(r"""\[.*\bversion\s*=\s*(?:["']([^"']*)["']|([^,\]]*))""")
 RECIPE_LISTS = {"run": Role.REQUIRED, "host": Role.CONSTRAINT, "requires": Role.CONSTRAINT}
 
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.pep508 import Joined
 from mcp_migrate.workspace.manifests.requirements import read_line
 
-SECTION_OR_OPTION = re.compile(
+SECTION_OR_OPTION = regex(
     r"(?m)^\ufeff?[ \t]*\[(?P<section>[^\]\n]+)\]"
     r"|^(?P<indent>[ \t]*)(?P<option>[\w.-]+)[ \t]*[=:](?P<value>.*(?:\n(?:(?P=indent)[ \t].*|[ \t]*[#;].*|[ \t]*\r?$))*)"
 )
-ENTRY = re.compile(r"(?m)(?:^|\r)[ \t]*(?:[\w{}!,.-]+:[ \t]+)?([^\s;][^\r\n]*)")
+ENTRY = regex(r"(?m)(?:^|\r)[ \t]*(?:[\w{}!,.-]+:[ \t]+)?([^\s;][^\r\n]*)")
 """tox may put factors before it."""
-MARKER = re.compile(r";\s*\(?(python_|sys_|os_|platform_|implementation_|extra\b)")
+MARKER = regex(r";\s*\(?(python_|sys_|os_|platform_|implementation_|extra\b)")
 
 
 def options(block: Span) -> Iterator[tuple[str, str, Span]]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span, reading_json
 from mcp_migrate.workspace.manifests.base import Declaration, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.names import canonical
@@ -24,9 +25,9 @@ REFRESH = {
     "pixi.lock": "pixi update {}",
     "conda-lock.yml": "conda-lock lock --update {}",
 }
-UNUSED_LINES = re.compile(r'\n(?: +\{ ?(?:url|file|name) = "[^\n]*\},|(?:sdist|source) = \{[^\n]*\})(?=\r?\n)')
+UNUSED_LINES = regex(r'\n(?: +\{ ?(?:url|file|name) = "[^\n]*\},|(?:sdist|source) = \{[^\n]*\})(?=\r?\n)')
 """Downloads, and dependencies without their versions, which are nine tenths of a lock."""
-CONDA_ARCHIVE = re.compile(r".*/(?P<name>[^/]+)-(?P<version>[^-/]+)-[^-/]+")
+CONDA_ARCHIVE = regex(r".*/(?P<name>[^/]+)-(?P<version>[^-/]+)-[^-/]+")
 
 
 class Locked(Declaration):

@@ -8,21 +8,22 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.manifests.base import Declaration, Place
 from mcp_migrate.workspace.manifests.names import canonical
 from mcp_migrate.workspace.manifests.versions import Versions
 
-PARTS = re.compile(
+PARTS = regex(
     r"""\s*(?P<name>[A-Za-z0-9][\w.-]*)(?P<extras>\s*\[[^\]]*\])?(?:\s|\\(?=\s))*
     (?: (?P<source>@\s*\S+) | \(?(?P<versions>[<>=!~][^;)]*?|)\)? ) (?:\s|\\(?=\s))* (?:;(?P<marker>.*))?""",
     re.VERBOSE | re.DOTALL,
 )
-EGG = re.compile(r"[#&]egg=([\w.-]+)")
-ARCHIVE = re.compile(r"(?:\S*/)?([A-Za-z][\w.]*)-\d[^/\s]*\.(?:whl|tar\.gz|zip)(?:[#?]\S*)?$")
-REPOSITORY = re.compile(r"git\+\S+?/([\w.-]+?)(?:\.git)?(?:@[^\s@]+)?$")
-RELEASE_IN_URL = re.compile(r"(?:@v?|/v|-)(\d+)((?:\.\d+)+|\.x)(?:$|[#&-]|\.(?:zip|tar))")
-FIRST_WORD = re.compile(r"\s*([A-Za-z0-9][\w.-]*)(?=[\s\[(<>=!~;@^]|$)")
+EGG = regex(r"[#&]egg=([\w.-]+)")
+ARCHIVE = regex(r"(?:\S*/)?([A-Za-z][\w.]*)-\d[^/\s]*\.(?:whl|tar\.gz|zip)(?:[#?]\S*)?$")
+REPOSITORY = regex(r"git\+\S+?/([\w.-]+?)(?:\.git)?(?:@[^\s@]+)?$")
+RELEASE_IN_URL = regex(r"(?:@v?|/v|-)(\d+)((?:\.\d+)+|\.x)(?:$|[#&-]|\.(?:zip|tar))")
+FIRST_WORD = regex(r"\s*([A-Za-z0-9][\w.-]*)(?=[\s\[(<>=!~;@^]|$)")
 
 
 def name_in(text: str) -> str | None:

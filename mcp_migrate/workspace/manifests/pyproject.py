@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.names import canonical
@@ -56,7 +57,7 @@ PREFIXES = {
     **{f"{tool}.toml": f"tool.{tool}." for tool in ("uv", "hatch", "pixi", "tox")},
 }
 """A tool's own file holds what would stand below this prefix in pyproject.toml."""
-SCRIPT_BLOCK = re.compile(r"(?m)^\ufeff?# /// script[ \t]*\r?\n((?:#(?: .*)?\r?\n)+?)# ///[ \t]*\r?$")
+SCRIPT_BLOCK = regex(r"(?m)^\ufeff?# /// script[ \t]*\r?\n((?:#(?: .*)?\r?\n)+?)# ///[ \t]*\r?$")
 
 
 class TomlManifest(Manifest):

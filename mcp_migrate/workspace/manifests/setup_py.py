@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from mcp_migrate.edits import AddItem, Edit, Replace
 from mcp_migrate.model.module import Module, last_name, parent
 from mcp_migrate.model.nodes import function_of, string_of
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.manifests.base import Include, Manifest, Place, Role
 from mcp_migrate.workspace.manifests.pep508 import Requirement, name_in
 from mcp_migrate.workspace.manifests.requirements import read_lines
 
 ROLES = {"install_requires": Role.REQUIRED, "extras_require": Role.OPTIONAL, "tests_require": Role.DEVELOPMENT}
-OPENING = re.compile(r"""[a-zA-Z]*("{3}|'{3}|"|')""")
+OPENING = regex(r"""[a-zA-Z]*("{3}|'{3}|"|')""")
 
 
 class PythonString(Requirement):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span
 
 GAP = r"(?:[ \t]|[\\`^][ \t]*\r?\n(?:[ \t]*#[^\n]*\n)*)*"
@@ -17,11 +18,11 @@ WORDS = {
     for outer in ("", *QUOTED)
 }
 STRING = r""""(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'"""
-ARRAY = re.compile(rf"\[\s*(?:(?:{STRING})\s*,\s*)*(?:{STRING})[\s,]*\]")
-PROGRAM = re.compile(
+ARRAY = regex(rf"\[\s*(?:(?:{STRING})\s*,\s*)*(?:{STRING})[\s,]*\]")
+PROGRAM = regex(
     r"(?<![\w.-])(?:pip[\d.x]*|uvx?|poetry|pdm|pipenv|conda|(?:micro)?mamba|pixi)(?=[ \t])|\$[({]?(?:PIP|UV)\b[)}]?"
 )
-ONLY_TEXT = re.compile(r"(?i)(^|\s)(#(?!!)|rem\s|::|@?(echo|printf)\s[^;&|]*$)")
+ONLY_TEXT = regex(r"(?i)(^|\s)(#(?!!)|rem\s|::|@?(echo|printf)\s[^;&|]*$)")
 MAGIC = "__magic__  # "
 """What stands before a line of a notebook that is not Python."""
 

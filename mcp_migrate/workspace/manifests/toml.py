@@ -8,10 +8,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from mcp_migrate.edits import Edit, ReplaceText
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 
 Key = tuple[str | int, ...]
-STRING_OR_COMMENT = re.compile(
+STRING_OR_COMMENT = regex(
     r'#[^\n]*|"""((?s:\\.|[^\\])*?)"""|' r"'''((?s:.)*?)'''|" r'"((?:\\.|[^"\\\n])*)"|' r"'([^'\n]*)'"
 )
 PROBE = "\ue000"

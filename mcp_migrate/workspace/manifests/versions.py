@@ -43,9 +43,7 @@ class Versions(NamedTuple):
 
     def admits(self, low: str, high: str | None = None) -> bool:
         """Whether it holds any release from `low` to just below `high`. A pre-release counts as its release."""
-        first, end = Version(low), Version(high or "9999")
-        candidates = [*_neighbours(low), *(near for one in self.alternatives for each in one for near in _near(each))]
-        return any(first <= Version(each.base_version) < end and self.contains(each) for each in candidates)
+        return _admits(self, low, high or "9999")
 
     def admits_major(self, major: int) -> bool:
         return self.admits(str(major), str(major + 1))
@@ -60,6 +58,14 @@ class Versions(NamedTuple):
         """The same releases, less those from `major` on."""
         kept = (one for one in self.alternatives if Versions((one,)).admits("0", str(major)))
         return " || ".join(",".join(_below(one, major)) for one in kept) or f"<{major}"
+
+
+@cache
+def _admits(versions: Versions, low: str, high: str) -> bool:
+    first, end = Version(low), Version(high)
+    named = [near for clauses in versions.alternatives for clause in clauses for near in _near(clause)]
+    within = [version for version in (*_neighbours(low), *named) if first <= Version(version.base_version) < end]
+    return any(map(versions.contains, within))
 
 
 def _below(clauses: Clauses, major: int) -> list[str]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from yaml import Node, ScalarNode
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.manifests.shell import Word, commands_in
 from mcp_migrate.workspace.manifests.yaml_nodes import is_inline, items_of, scalars_of, value_at, walk, written
 
 PROSE_KEYS = {"name", "description", "title", "label", "placeholder", "summary"}
-TYPE_CHECKER = re.compile(r"mypy|pyright|pylint|pyrefly|pytype|\bty\b")
+TYPE_CHECKER = regex(r"mypy|pyright|pylint|pyrefly|pytype|\bty\b")
 
 
 def commands_of(file: SourceFile, roots: list[Node]) -> Iterator[list[Word]]:

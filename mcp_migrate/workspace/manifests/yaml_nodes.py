@@ -9,10 +9,11 @@ from contextlib import contextmanager
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 
-TEMPLATE_STATEMENT = re.compile(r"\{%.*?%\}|^[ \t]*\{\{.*\}\}(?=[ \t]*\r?$)", re.MULTILINE)
-TEMPLATE_VALUE = re.compile(r"\{\{.*?\}\}")
+TEMPLATE_STATEMENT = regex(r"\{%.*?%\}|^[ \t]*\{\{.*\}\}(?=[ \t]*\r?$)", re.MULTILINE)
+TEMPLATE_VALUE = regex(r"\{\{.*?\}\}")
 
 
 @contextmanager
