@@ -169,5 +169,5 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
             can_bow_out = any(isinstance(part, ast.Return) for part in parts)
             severity = Severity.WARNING if can_bow_out else None
             yield Finding(
-                node, "This test expects the v1 requirement on `mcp`.", "Make it expect `>=2.3,<3`.", severity=severity
+                node, "This test expects the v1 requirement on `mcp`.", "Make it expect the new one.", severity=severity
             )

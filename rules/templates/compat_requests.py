@@ -178,17 +178,17 @@ def _tool_failure(error: Exception) -> _Dynamic:
     return _types.CallToolResult(content=[_types.TextContent(type="text", text=str(error))], is_error=True)
 
 
+_PAIR = 2
+
+
 def _tool_result(output: _Dynamic) -> _Dynamic:
     """Make the result for content, structured content, or a pair of both."""
     if isinstance(output, _types.Result):
         return output
     if isinstance(output, dict):
         output = [_types.TextContent(type="text", text=json.dumps(output, indent=2))], output
-    match output:
-        case tuple([content, structured]):
-            pass
-        case _:
-            content, structured = output, None
+    is_pair = isinstance(output, tuple) and len(output) == _PAIR
+    content, structured = output if is_pair else (output, None)
     if not hasattr(content, "__iter__"):
         message = f"Unexpected return type from tool: {type(output).__name__}"
         raise TypeError(message)
