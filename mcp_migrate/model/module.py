@@ -191,4 +191,10 @@ def span(node: ast.AST) -> Span:
 
 
 def outermost_fstring(node: ast.AST) -> ast.JoinedStr | None:
-    return next((each for each in reversed(list(ancestors(node))) if isinstance(each, ast.JoinedStr)), None)
+    found = None
+    outer: Any = node
+    while outer and not isinstance(outer, ast.stmt):
+        outer = outer.parent
+        if type(outer) is ast.JoinedStr:
+            found = outer
+    return found

@@ -7,11 +7,15 @@ import os
 import pickle
 import signal
 import sys
+from bisect import bisect_left
 from collections.abc import Callable
+from itertools import accumulate
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
     from mcp_migrate.rewrite.job import Job
+
+EDITS_WHILE_LOADING = 150
 
 
 class _Assistant(NamedTuple):
@@ -52,13 +56,23 @@ def carry_out(jobs: list[Job]) -> list[str]:
     assistant = next((each for each in _assistants if each.employer == os.getpid()), None)
     if not assistant or not jobs:
         return _carry_out_here(jobs)
-    _send(jobs, assistant.jobs)
-    while _chores:
-        _chores.pop()()
-    answer: list[str] | Exception = pickle.load(assistant.answers)
+    share = _assistants_share(jobs)
+    _send(jobs[:share], assistant.jobs)
+    try:
+        own = _carry_out_here(jobs[share:])
+        while _chores:
+            _chores.pop()()
+    finally:
+        answer: list[str] | Exception = pickle.load(assistant.answers)
     if isinstance(answer, Exception):
         raise answer
-    return answer
+    return answer + own
+
+
+def _assistants_share(jobs: list[Job]) -> int:
+    """How many of the jobs. It takes as many edits as it can do while this process loads libcst, and half of the rest."""
+    edits_so_far = list(accumulate(len(job.edits) + len(job.import_edits) for job in jobs))
+    return bisect_left(edits_so_far, (edits_so_far[-1] + EDITS_WHILE_LOADING) // 2) + 1
 
 
 def _carry_out_here(jobs: list[Job]) -> list[str]:

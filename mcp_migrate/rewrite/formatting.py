@@ -41,8 +41,8 @@ def _formatted_in(project: Project, results: list[Rewritten]) -> Texts:
     modules = [path for path in texts if path.suffix == ".py" and path.parent.is_dir()]
     if not modules and not any(_new_long_lines(old[path], texts[path], styles[path]) for path in texts):
         return texts
-    with ruff_for(project, modules) as ruff:
-        before = {path: examples[path].file.text for path in modules}
+    before = {path: examples[path].file.text for path in modules}
+    with ruff_for(project, {path: f"{text}\n{texts[path]}" for path, text in before.items()}) as ruff:
         # A new file has no order of imports to keep.
         unsorted = {path: text if examples[path].path == path else "" for path, text in before.items()}
         texts |= _where_accepted(ruff, SORT_IMPORTS, unsorted, texts)

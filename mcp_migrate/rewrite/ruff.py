@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
+from mcp_migrate.text.search import TextSearch
 from mcp_migrate.workspace.projects import Project
 
 SETTINGS_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
@@ -25,6 +26,7 @@ class Ruff:
 
     def __init__(self, shadow: Path, root: Path) -> None:
         self._shadow, self.root = shadow, root
+        self._folders: set[Path] = set()
 
     def run(self, arguments: Iterable[str], texts: Texts) -> Texts:
         """What that command makes of each text. Nothing, if ruff cannot use the project's settings."""
@@ -59,22 +61,38 @@ class Ruff:
 
     def _place_for(self, path: Path) -> Path:
         place = self._in_shadow(path)
-        place.parent.mkdir(parents=True, exist_ok=True)
+        if path.parent not in self._folders:
+            self._folders.add(path.parent)
+            place.parent.mkdir(parents=True, exist_ok=True)
         return place
 
 
 @contextmanager
-def ruff_for(project: Project, changed: list[Path]) -> Iterator[Ruff]:
+def ruff_for(project: Project, changed: Texts) -> Iterator[Ruff]:
     folders = {folder for path in changed for folder in path.parents}
     settings = [folder / name for folder in folders for name in SETTINGS_FILES]
     settings += [path for path in project.paths if path.suffix == ".toml" and "ruff" in path.name]
     with tempfile.TemporaryDirectory(prefix="mcp-migrate-") as shadow:
         ruff = Ruff(Path(shadow), project.root)
         ruff.add_settings(settings)
-        ruff.add_modules(project.python_paths)
+        ruff.add_modules(_within_sight(project, folders, changed.values()))
         if project.line_length and _uses_only_black(project):
             ruff.write(project.root / "ruff.toml", f"line-length = {project.line_length}")
         yield ruff
+
+
+def _within_sight(project: Project, folders: set[Path], texts: Iterable[str]) -> list[Path]:
+    """The modules that the texts can import, one more in each folder that they can, and the packages around them."""
+    imported = {word for text in texts for word in TextSearch(text).imported_words}
+    found = {}
+    for path in project.python_paths:
+        if path.stem in imported or (
+            path.stem == "__init__" and (path.parent.name in imported or path.parent in folders)
+        ):
+            found[path] = path
+        elif not imported.isdisjoint(path.parts[len(project.root.parts) : -1]):
+            found.setdefault(path.parent, path)
+    return list(found.values())
 
 
 def _uses_only_black(project: Project) -> bool:

@@ -61,6 +61,11 @@ class TextSearch:
         return {part for line in self.import_lines for name in line.names for part in name.split(".")}
 
     @cached_property
+    def imported_words(self) -> set[str]:
+        """Also the parts of the names of the modules that it imports from."""
+        return self.imported_names.union(*(line.source.split(".") for line in self.import_lines))
+
+    @cached_property
     def imported_packages(self) -> set[str]:
         return {name.partition(".")[0] for line in self.import_lines for name in line.absolute_modules}
 

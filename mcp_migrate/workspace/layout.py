@@ -91,14 +91,9 @@ def _is_imported(place: Path, top: Path, files: dict[Path, None], tree: Tree) ->
         if not file.name.endswith(PYTHON_SUFFIXES) or not str(file).startswith(prefix):
             continue
         text = tree.text(file)
-        if name in text and name in _imported_words(text):
+        if name in text and name in TextSearch(text).imported_words:
             return True
     return False
-
-
-def _imported_words(text: str) -> set[str]:
-    search = TextSearch(text)
-    return search.imported_names.union(*(line.source.split(".") for line in search.import_lines))
 
 
 def _top_of(path: Path) -> Path:

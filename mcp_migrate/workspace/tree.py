@@ -38,6 +38,8 @@ class Tree:
         self.failures: dict[Path, BadInput] = {}
         self.discards: list[Callable[[], None]] = []
         """They break cycles, after which reference counts free a project twice as fast as the collector would."""
+        self.manifests: dict[Path, manifests.Manifest | None] = {}
+        """Those that have been read, and not changed since."""
         self._data: dict[Path, bytes] = {}
         self._modules: dict[Path, Module | None] = {}
         self._is_script: dict[Path, bool] = {}
@@ -152,6 +154,7 @@ class Tree:
 
             data = with_part(saved, self.read(saved), data, self._part_of(path))
         self._data[saved] = data
+        self.manifests.pop(saved, None)
         for stale in (saved, *siblings):
             self._modules.pop(stale, None)
 
@@ -183,5 +186,6 @@ class Tree:
         while self.discards:
             self.discards.pop()()
         self._modules.clear()
+        self.manifests.clear()
         for path in paths:
             self._data.pop(path, None)

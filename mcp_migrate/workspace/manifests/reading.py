@@ -49,6 +49,12 @@ def read_all(project: Project) -> list[Manifest]:
 
 
 def read(tree: Tree, path: Path) -> Manifest | None:
+    if path not in tree.manifests:
+        tree.manifests[path] = _read_by_kind(tree, path)
+    return tree.manifests[path]
+
+
+def _read_by_kind(tree: Tree, path: Path) -> Manifest | None:
     """Each reader is loaded when a file needs it."""
     kind = kind_of(path)
     if kind is Kind.SETUP:
