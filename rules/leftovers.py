@@ -12,7 +12,8 @@ from mcp_migrate.api import Finding, Library, Program, Severity, dotted_strings,
 from . import sdk
 from .catalogue import RULES
 from .clients.auth import PROVIDER
-from .usage.arguments import bind, constructor_calls
+from .usage.arguments import bind
+from .usage.constructors import constructor_calls
 from .usage.evidence import accesses
 from .usage.moving import findings
 

@@ -36,7 +36,8 @@ from mcp_migrate.api import (
 )
 
 from ..templates import template
-from ..usage.arguments import bind, constructor_calls
+from ..usage.arguments import bind
+from ..usage.constructors import constructor_calls
 from ..usage.evidence import accesses, is_from_v1, renamed_keyword
 from ..usage.moving import findings
 

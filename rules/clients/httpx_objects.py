@@ -30,8 +30,9 @@ from mcp_migrate.api import (
     uses,
 )
 
-from ..usage.arguments import through_subclasses, unpacked_keywords
 from ..usage.common_names import HTTPX2
+from ..usage.constructors import through_subclasses
+from ..usage.mappings import unpacked_keywords
 from .connections import NEW, http_connections, probed_connections
 from .httpx_usage import chooses_httpx_itself, conversion, httpx_names, makes_own_requests, names_left
 

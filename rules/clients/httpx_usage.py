@@ -38,7 +38,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import all_arguments, value_for
+from ..usage.arguments import all_arguments
+from ..usage.mappings import value_for
 from ..usage.references import imports_of
 from .connections import NEW, probed_connections
 

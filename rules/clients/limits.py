@@ -18,8 +18,8 @@ from mcp_migrate.api import (
     rule,
 )
 
-from ..usage.arguments import unpacked_keywords
 from ..usage.declared import declarations
+from ..usage.mappings import unpacked_keywords
 from .connections import EVENT_LIMIT, NEW, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 

@@ -21,8 +21,9 @@ from mcp_migrate.api import (
 )
 
 from ..templates import template
-from ..usage.arguments import all_arguments, unpacked_keywords
+from ..usage.arguments import all_arguments
 from ..usage.common_names import ANY, CALLABLE
+from ..usage.mappings import unpacked_keywords
 from ..usage.moving import adopt_helper, broken_references, uses_through
 from ..usage.references import Reference
 from .connections import EVENT_LIMIT, NEW, OLD, minds_arguments, patches_of

@@ -37,7 +37,8 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..templates import template
-from ..usage.arguments import all_arguments, constructor_calls
+from ..usage.arguments import all_arguments
+from ..usage.constructors import constructor_calls
 from ..usage.evidence import is_from_v1
 from .session import CLIENT, session_calls
 

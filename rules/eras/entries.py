@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mcp_migrate.api import Callable, Object, Program, argument, call_of, module_of, parent, remembered
 
 from .. import sdk
-from ..usage.arguments import constructor_calls
+from ..usage.constructors import constructor_calls
 from ..usage.handlers import handlers
 from ..usage.registrations import METHODS, registrations
 from ..usage.servers import Server, instantiations, servers

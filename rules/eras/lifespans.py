@@ -30,7 +30,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import constructor_calls
+from ..usage.constructors import constructor_calls
 from ..usage.evidence import is_from_v1
 from ..usage.http_usage import http_servings
 from ..usage.samples import IMPORT

@@ -37,6 +37,7 @@ from mcp_migrate.api import (
 from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
 from ..usage.linting import is_enabled
 from ..usage.questions import questions
+from ..usage.syntax import has_alias
 from .rounds import helper_for
 from .ways import entries_reaching, reached_by
 from .writes import is_local, root_of
@@ -132,9 +133,8 @@ def _has_comment(opening: list[ast.stmt], statement: ast.stmt) -> bool:
 
 def _is_plain_argument(tool: ast.AsyncFunctionDef, parameter: ast.arg) -> bool:
     """A resolver gets an argument by its name on the wire."""
-    for declared in filter(None, (parameter.annotation, default_of(tool, parameter))):
-        if any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in ast.walk(declared)):
-            return False
+    if any(code and has_alias(code) for code in (parameter.annotation, default_of(tool, parameter))):
+        return False
     return not parameter.arg.startswith("model_") and parameter.arg not in RENAMED_BY_SDK
 
 

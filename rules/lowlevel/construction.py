@@ -25,7 +25,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import beyond_the_name, bind, constructor_calls, may_be_none, positionals_to_keywords
+from ..usage.arguments import beyond_the_name, bind, may_be_none, positionals_to_keywords
+from ..usage.constructors import constructor_calls
 from ..usage.registrations import has_lowlevel_server
 
 IMPORT = "from mcp.server import Server\n\n"

@@ -27,7 +27,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..templates import template
-from ..usage.arguments import constructor_calls
+from ..usage.constructors import constructor_calls
 from ..usage.current_request import TRACK_REQUEST, is_tracked
 from ..usage.evidence import Evidence, accesses
 from ..usage.moving import broken_references, uses_through

@@ -20,7 +20,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import constructor_calls
+from ..usage.constructors import constructor_calls
 from ..usage.doubles import given_to_doubles
 from ..usage.evidence import supplied_by_project
 from ..usage.registrations import is_probe, registrations

@@ -36,7 +36,9 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import bind, constructor_calls, keys_of, value_for
+from ..usage.arguments import bind
+from ..usage.constructors import constructor_calls
+from ..usage.mappings import keys_of, value_for
 from ..usage.subclassing import patches_of
 
 MEMBERS = {

@@ -30,7 +30,8 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..templates import template
-from ..usage.arguments import constructor_calls, positionals_to_keywords
+from ..usage.arguments import positionals_to_keywords
+from ..usage.constructors import constructor_calls
 from ..usage.current_request import REQUEST_CTX
 from ..usage.evidence import Access, accesses
 from ..usage.moving import adopt_helper, broken_references, replace_uses, uses_through

@@ -21,6 +21,7 @@ def tool_call(program: Program, group: list[Registration], server: str, call: st
     has_tools = any(_is_validated(program, registration) for registration in group)
     checks_output = has_tools and found != {"result"} and any(_has_output_schemas(program, use) for use in group)
     listing = _listing(program, group, server)
+    wrapped = tool_result(program, found - {"result"}, "output") if checks_output else tool_result(program, found, call)
     return template("lowlevel").body(
         "tool_call",
         LISTING=listing,
@@ -31,9 +32,7 @@ def tool_call(program: Program, group: list[Registration], server: str, call: st
         CHECKS_OUTPUT=checks_output,
         OUTPUT=call,
         RESULT="result" in found,
-        WRAPPED=tool_result(program, found - {"result"}, "output")
-        if checks_output
-        else tool_result(program, found, call),
+        WRAPPED=wrapped,
         LOGS=is_enabled(program, group[0].access.node, "BLE001"),  # It allows `except Exception` only with a log.
         ELICITS_URLS=bool(program.mentioning("UrlElicitationRequiredError")),
     )
@@ -80,10 +79,12 @@ def _listers(program: Program, caller: Registration) -> list[Registration]:
 
 def _made_at(program: Program, registration: Registration) -> set[ast.AST]:
     """The constructions of its server. Empty unless all are known."""
-    made = [
-        value.site if isinstance(value, Object) else None for value in program.origins(registration.access.receiver)
-    ]
-    return {site for site in made if site} if all(isinstance(site, ast.Call) for site in made) else set()
+    found: set[ast.AST] = set()
+    for value in program.origins(registration.access.receiver):
+        if not isinstance(value, Object) or not isinstance(value.site, ast.Call):
+            return set()
+        found.add(value.site)
+    return found
 
 
 @remembered

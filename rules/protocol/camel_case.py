@@ -37,7 +37,7 @@ META = "mcp.types.RequestParams.Meta"
 def _accesses(program: Program, name: str) -> list[Access]:
     classes = [cls for cls in sdk.renamed_fields()[name] if cls != META]
     found = all_accesses(program, name, classes, exclusive=name in SDK_ALONE)
-    return [each for each in found if not _reads_meta(program, each.receiver) and not _tries_both(each, name)]
+    return [access for access in found if not _reads_meta(program, access.receiver) and not _tries_both(access, name)]
 
 
 def _reads_meta(program: Program, receiver: ast.expr) -> bool:
@@ -46,34 +46,28 @@ def _reads_meta(program: Program, receiver: ast.expr) -> bool:
 
 def _tries_both(access: Access, name: str) -> bool:
     """Code that looks for either spelling works on both majors as it is."""
-    new, region = sdk.snake_case(name), function_of(access.node) or statement_of(access.node)
-    if new.encode() not in module_of(region).words:
+    new = sdk.snake_case(name)
+    if new.encode() not in module_of(access.node).words:
         return False
-    probes = [
-        each
-        for each in ast.walk(region)
-        if isinstance(each, ast.Call) and last_name(each.func) in ("getattr", "hasattr")
-    ]
-    probed = {
-        string_of(each.args[1])
-        for each in probes
-        if len(each.args) > 1 and ast.dump(each.args[0]) == ast.dump(access.receiver)
-    }
-    read = any(
-        isinstance(each, ast.Attribute) and each.attr == new and ast.dump(each.value) == ast.dump(access.receiver)
-        for each in ast.walk(region)
-    )
-    return new in probed or (read and (name in probed or bool(enclosing(access.node, ast.Try))))
+    receiver = ast.dump(access.receiver)
+    probed = set()
+    is_read = False
+    for node in ast.walk(function_of(access.node) or statement_of(access.node)):
+        if isinstance(node, ast.Call) and last_name(node.func) in ("getattr", "hasattr"):
+            if len(node.args) > 1 and ast.dump(node.args[0]) == receiver:
+                probed.add(string_of(node.args[1]))
+        elif isinstance(node, ast.Attribute) and node.attr == new and ast.dump(node.value) == receiver:
+            is_read = True
+    if new in probed:
+        return True
+    return is_read and (name in probed or bool(enclosing(access.node, ast.Try)))
 
 
 def _on_double(program: Program, access: Access) -> bool:
+    if access.evidence is Evidence.MIXED or not module_of(access.node).is_test:
+        return False
     values = program.values(access.receiver)
-    return (
-        access.evidence is not Evidence.MIXED
-        and bool(values)
-        and all(is_mock(each) or is_double(each) for each in values)
-        and module_of(access.node).is_test
-    )
+    return bool(values) and all(is_mock(value) or is_double(value) for value in values)
 
 
 def _findings(program: Program, kind: type[ast.AST], effect: str) -> Iterator[Finding]:
@@ -133,8 +127,8 @@ def camel_attribute(program: Program) -> Iterator[Finding]:
 def _doubles(program: Program, name: str) -> Iterator[Finding]:
     if not any(module.is_test for module in program.mentioning(name)):
         return
-    real = [each for each in _accesses(program, name) if not _on_double(program, each)]
-    reads = {each.evidence for each in real if is_load(each.node) or isinstance(each.node, ast.Constant)}
+    real = [access for access in _accesses(program, name) if not _on_double(program, access)]
+    reads = {access.evidence for access in real if is_load(access.node) or isinstance(access.node, ast.Constant)}
     if Evidence.SDK not in reads:
         return
     on_doubles = (access for access in _accesses(program, name) if _on_double(program, access))
@@ -144,14 +138,8 @@ def _doubles(program: Program, name: str) -> Iterator[Finding]:
     for place in places:
         message = f"This test double has `{name}`, but the code it stands in for reads `{new}` on v2."
         certain = reads == {Evidence.SDK} or b"mcp" in module_of(place).words
-        yield Finding(
-            place,
-            message,
-            f"Write `{new}`.",
-            [Rename(place, name, new)],
-            certain,
-            None if certain else Severity.WARNING,
-        )
+        severity = None if certain else Severity.WARNING
+        yield Finding(place, message, f"Write `{new}`.", [Rename(place, name, new)], safe=certain, severity=severity)
 
 
 @rule(

@@ -24,8 +24,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import keys_of
 from ..usage.evidence import is_foreign, supplied_by_project
+from ..usage.mappings import keys_of
 from .keys import key_used_on
 from .renaming import SDK_ALONE, is_inherited_field, renamed
 

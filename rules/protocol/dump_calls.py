@@ -29,8 +29,8 @@ from mcp_migrate.api import (
     remembered,
 )
 
-from ..usage.arguments import unpacked_keywords
 from ..usage.evidence import computed_lookups, is_foreign
+from ..usage.mappings import unpacked_keywords
 
 DUMPS = ("model_dump", "model_dump_json", "dict", "json")
 ADAPTER_DUMPS = ("dump_python", "dump_json")

@@ -34,8 +34,9 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import add_keyword, unpacked_keywords
+from ..usage.arguments import add_keyword
 from ..usage.evidence import is_foreign, is_from_v1
+from ..usage.mappings import unpacked_keywords
 from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types

@@ -36,7 +36,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import constructor_calls
+from ..usage.constructors import constructor_calls
 from ..usage.early_releases import runs_before
 
 IMPORTS = "from mcp import McpError\nfrom mcp.types import ErrorData\n\n"

@@ -58,23 +58,23 @@ def root_model(program: Program) -> Iterator[Finding]:
     for cls, adapter in WRAPPERS.items():
         for use in program.uses_of(cls):
             yield from _class_use(use, imported("mcp.types", adapter))
-        name = cls.rpartition(".")[2]
-        for text in (each for module in program.mentioning(name) for each in dotted_strings(module, name)):
-            owner, _, method = str(text.value).rpartition(".")
-            if method in PARSERS and owner.endswith(f".{name}"):
-                yield Finding(
-                    text,
-                    NO_WRAPPER,
-                    "Patch its adapter.",
-                    [Rename(text, str(text.value), f"mcp.types.{adapter}.{PARSERS[method]}")],
-                )
-    for access in (
-        all_accesses(program, "root", list(WRAPPERS), exclusive=False) if program.mentioning(sdk.PACKAGE) else ()
-    ):
+        yield from _patched_parsers(program, cls.rpartition(".")[2], adapter)
+    if not program.mentioning(sdk.PACKAGE):
+        return
+    for access in all_accesses(program, "root", list(WRAPPERS), exclusive=False):
         if access.evidence is Evidence.GUESS and _is_message(program, access):
             access = access._replace(evidence=Evidence.SDK)
         if access.evidence in (Evidence.SDK, Evidence.MIXED) and (edits := _without_root(access)) is not None:
             yield access.finding(NO_WRAPPER, "Use the message itself.", edits)
+
+
+def _patched_parsers(program: Program, name: str, adapter: str) -> Iterator[Finding]:
+    for module in program.mentioning(name):
+        for text in dotted_strings(module, name):
+            owner, _, method = str(text.value).rpartition(".")
+            if method in PARSERS and owner.endswith(f".{name}"):
+                edit = Rename(text, str(text.value), f"mcp.types.{adapter}.{PARSERS[method]}")
+                yield Finding(text, NO_WRAPPER, "Patch its adapter.", [edit])
 
 
 def _class_use(use: ast.expr, adapter: str) -> Iterator[Finding]:
@@ -120,41 +120,45 @@ def _is_message(program: Program, access: Access) -> bool:
         return False
     if last_name(access.receiver) == "message" and b"mcp" in module_of(access.node).words:
         return True
+    if not isinstance(access.node, ast.Attribute):
+        return False
     tested: list[ast.expr] = []
-    for use in onward(program, access.node) if isinstance(access.node, ast.Attribute) else ():
+    for use in onward(program, access.node):
         holder, test = parent(use), call_taking(use)
         if test and last_name(test.func) == "isinstance":
             tested += alternatives(test.args[-1])
         elif isinstance(holder, ast.Match):
-            tested += [each.pattern.cls for each in holder.cases if isinstance(each.pattern, ast.MatchClass)]
-        elif (
-            isinstance(holder, ast.Attribute)
-            and holder.attr in ("isError", "structuredContent", "tools", "content")
-            and module_of(use).is_test
-        ):
+            tested += [case.pattern.cls for case in holder.cases if isinstance(case.pattern, ast.MatchClass)]
+        elif last_name(holder) in ("isError", "structuredContent", "tools", "content") and module_of(use).is_test:
             return bool(program.mentioning("request_handlers"))
-    return any(sdk.is_protocol_type(name) for each in tested for name in program.symbols(each))
+    return any(sdk.is_protocol_type(name) for cls in tested for name in program.symbols(cls))
 
 
 def _without_root(access: Access) -> list[Edit] | None:
     """None where the code falls back on the message itself, which is right on v2 too."""
-    node, message = access.node, copy(access.receiver)
-    if isinstance(node, ast.Attribute):
-        choice = parent(node)
-        if (
-            isinstance(choice, ast.IfExp)
-            and choice.body is node
-            and ast.dump(choice.orelse) == ast.dump(access.receiver)
-        ):
-            return None if "hasattr" in ast.dump(choice.test) else [Replace(choice, message)]
-        return [Replace(node, message)] * is_load(node)
-    probe = call_taking(node)
-    choice = probe and parent(probe)
-    fallback = choice.orelse if isinstance(choice, ast.IfExp) else probe.args[2] if probe and probe.args[2:] else None
-    if not probe or (fallback and ast.dump(fallback) == ast.dump(access.receiver)):
+    if isinstance(access.node, ast.Attribute):
+        return _without_attribute(access.node)
+    probe = call_taking(access.node)
+    return _without_probe(probe, access.receiver) if probe else None
+
+
+def _without_attribute(root: ast.Attribute) -> list[Edit] | None:
+    message, choice = copy(root.value), parent(root)
+    if isinstance(choice, ast.IfExp) and choice.body is root and ast.dump(choice.orelse) == ast.dump(root.value):
+        return None if "hasattr" in ast.dump(choice.test) else [Replace(choice, message)]
+    return [Replace(root, message)] if is_load(root) else []
+
+
+def _without_probe(probe: ast.Call, receiver: ast.expr) -> list[Edit] | None:
+    """`hasattr(message, "root")` and `getattr(message, "root", fallback)` tell a message from an exception."""
+    choice = parent(probe)
+    fallback = choice.orelse if isinstance(choice, ast.IfExp) else next(iter(probe.args[2:]), None)
+    if fallback and ast.dump(fallback) == ast.dump(receiver):
         return None
+    message = copy(receiver)
     is_message = f"not isinstance({message}, Exception)"
     if last_name(probe.func) == "hasattr":
         return [Replace(probe, is_message)]
-    code = f"{message} if {is_message} else {copy(fallback)}" if fallback else message
-    return [Replace(probe, code)] * (last_name(probe.func) == "getattr" and is_plain(access.receiver))
+    if last_name(probe.func) != "getattr" or not is_plain(receiver):
+        return []
+    return [Replace(probe, f"{message} if {is_message} else {copy(fallback)}" if fallback else message)]

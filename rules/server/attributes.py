@@ -56,7 +56,7 @@ def private_lowlevel(program: Program) -> Iterator[Finding]:
             edits = [Replace(access.node, f"{copy(access.receiver)}._lowlevel_server._session_manager")]
         yield access.finding("`_session_manager` moved to the low-level server.", "Use `session_manager`.", edits)
     for name in ("event_store", "retry_interval"):
-        configured = {each.node for usage in http_usages(program) for each in usage.accesses.get(name, ())}
+        configured = {known.node for usage in http_usages(program) for known in usage.accesses.get(name, ())}
         for access in accesses(program, f"_{name}", sdk.SERVER):
             if access.node not in configured:
                 edits = [Replace(access.node, "None")] if _is_never_set(program, access, name) else []

@@ -20,7 +20,8 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import beyond_the_name, may_be_none, positionals_to_keywords, unpacked_keywords
+from ..usage.arguments import beyond_the_name, may_be_none, positionals_to_keywords
+from ..usage.mappings import unpacked_keywords
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions
 from .version import DUNDER, passing_version, unversioned, version_at

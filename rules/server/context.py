@@ -70,13 +70,8 @@ def _context_makers(program: Program) -> list[ast.Call]:
         initialisers = program.bindings_in(program.lineage(cls), "__init__")
         if not any(_takes(initialiser, "fastmcp") for initialiser in initialisers):
             found += program.constructions(cls)
-        for call in (node for node in ast.walk(cls) if isinstance(node, ast.Call)):
-            if (
-                isinstance(call.func, ast.Attribute)
-                and call.func.attr == "__init__"
-                and _goes_to_sdk(program, call.func)
-            ):
-                found.append(call)
+        methods = [node for node in ast.walk(cls) if isinstance(node, ast.Attribute) and node.attr == "__init__"]
+        found += filter(None, (call_of(method) for method in methods if _goes_to_sdk(program, method)))
     for access in program.attributes("model_construct"):
         classes = [getattr(value, "node", None) or getattr(value, "name", "") for value in program.values(access.value)]
         is_context = any(sdk.CONTEXT in program.lineage(cls) for cls in classes if isinstance(cls, str | ast.ClassDef))
@@ -91,7 +86,7 @@ def _takes(function: ast.AST, name: str) -> bool:
 
 def _goes_to_sdk(program: Program, method: ast.Attribute) -> bool:
     above = program.above(method)
-    return sdk.CONTEXT in above and not any(_takes(each, "fastmcp") for each in program.bindings_in(above, "__init__"))
+    return sdk.CONTEXT in above and not any(_takes(init, "fastmcp") for init in program.bindings_in(above, "__init__"))
 
 
 @rule(
@@ -105,18 +100,18 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
     """The logging methods of `Context` call their message `data`. Tests' assertions on them follow."""
     if not _has_context(program):
         return iter(())
-    logging = (each for each in program.mentioning("message") if each.shows(_can_log_by, "message"))
+    logging = (module for module in program.mentioning("message") if module.shows(_can_log_by, "message"))
     named = program.in_order(given for module in logging for given in module.keywords.get("message", ()))
-    takers = list(filter(None, (call_taking(each.value) for each in named)))
+    takers = list(filter(None, (call_taking(given.value) for given in named)))
     methods = [(call, call.func) for call in takers if isinstance(call.func, ast.Attribute)]
     real = [
         call for call, method in methods if method.attr in sdk.LOG_METHODS and program.is_member(method, sdk.CONTEXT)
     ]
-    levels = {last_name(each.func) for each in real}
+    levels = {last_name(call.func) for call in real}
     asserted = [
         call for call, method in methods if method.attr.startswith("assert_") and last_name(method.value) in levels
     ]
-    indirect = [each for each in takers if each not in real and _logs_indirectly(program, each)]
+    indirect = [call for call in takers if call not in real and _logs_indirectly(program, call)]
     return renamed_keyword(program, [*real, *indirect, *asserted], "message", "data")
 
 
@@ -127,10 +122,11 @@ def _can_log_by(search: TextSearch, name: str) -> bool:
 def _logs_indirectly(program: Program, call: ast.Call) -> bool:
     """Through a variable, or by `getattr(ctx, level)`."""
     if isinstance(call.func, ast.Call) and last_name(call.func.func) == "getattr":
-        return any(program.is_instance(each, sdk.CONTEXT) for each in call.func.args[:1])
-    callees = program.values(call.func) if isinstance(call.func, ast.Name) else ()
-    methods = (each for each in callees if isinstance(each, Method) and each.name in sdk.LOG_METHODS)
-    return any(program.is_a(each.receiver, sdk.CONTEXT) for each in methods)
+        return any(program.is_instance(owner, sdk.CONTEXT) for owner in call.func.args[:1])
+    if not isinstance(call.func, ast.Name):
+        return False
+    methods = (callee for callee in program.values(call.func) if isinstance(callee, Method))
+    return any(method.name in sdk.LOG_METHODS and program.is_a(method.receiver, sdk.CONTEXT) for method in methods)
 
 
 @rule(
@@ -181,9 +177,8 @@ def elicit_keyword(program: Program) -> Iterator[Finding]:
     """The session's `elicit` takes `requested_schema=`."""
     for name in ("elicit", "elicit_form"):
         found = accesses(program, name, sdk.SERVER_SESSION, exclusive=True)
-        yield from renamed_keyword(
-            program, [call for each in found if (call := call_of(each.node))], "requestedSchema", "requested_schema"
-        )
+        calls = filter(None, (call_of(access.node) for access in found))
+        yield from renamed_keyword(program, list(calls), "requestedSchema", "requested_schema")
 
 
 @rule(

@@ -61,7 +61,7 @@ class Patch(NamedTuple):
 
 def _injected(test: ast.FunctionDef | ast.AsyncFunctionDef, decorator: ast.Call) -> list[ast.Name]:
     """`patch` hands its mocks to the test innermost first."""
-    patches = [_as_patch(each) for each in reversed(test.decorator_list)]
+    patches = [_as_patch(outer) for outer in reversed(test.decorator_list)]
     injecting = [found[0] for found in patches if found and not found[1]]
     received = parameters(test)[takes_self(test) :]
     if decorator not in injecting or injecting.index(decorator) >= len(received):

@@ -15,8 +15,8 @@ from mcp_migrate.api import (
     uses,
 )
 
-from ..usage.arguments import value_for
 from ..usage.http_usage import HttpUsage
+from ..usage.mappings import value_for
 from .http_carrying import call_that_gave, carried
 
 

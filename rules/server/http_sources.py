@@ -31,8 +31,9 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import ENVIRONMENT_READS, all_arguments, bind, unpacked_keywords
+from ..usage.arguments import ENVIRONMENT_READS, all_arguments, bind
 from ..usage.http_usage import SETTINGS, HttpUsage
+from ..usage.mappings import unpacked_keywords
 from .http_carrying import call_that_gave
 from .http_handed_in import handed_in
 

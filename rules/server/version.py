@@ -31,7 +31,9 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from ..usage.arguments import add_keyword, constructor_calls, unpacked_keywords
+from ..usage.arguments import add_keyword
+from ..usage.constructors import constructor_calls
+from ..usage.mappings import unpacked_keywords
 from ..usage.servers import servers
 from .http_doubles import ANYTHING, class_doubles, expectation_on
 from .http_sources import is_upward

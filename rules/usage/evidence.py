@@ -39,7 +39,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .arguments import unpacked_keywords
+from .mappings import unpacked_keywords
 
 COMPUTED_LOOKUP = regex(r"""attr\([^,]+,\s*[^\s"']""")
 NAMESPACE = "types.SimpleNamespace"

@@ -30,10 +30,11 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .arguments import bind, unpacked_keywords
+from .arguments import bind
 from .early_releases import runs_before
 from .evidence import Access, accesses, is_from_v1
 from .http_transports import SSE, STDIO, STREAMABLE, transports_of
+from .mappings import unpacked_keywords
 from .servers import Server, servers, servers_of
 
 SETTINGS = {

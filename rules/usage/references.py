@@ -39,23 +39,20 @@ class Reference(NamedTuple):
 
 @remembered
 def references(program: Program) -> list[Reference]:
-    return [
-        each
-        for module in program.mentioning(sdk.PACKAGE)
-        if sdk.PACKAGE in module.search.imported_packages or IN_STRING.search(module.file.text)
-        for each in _in_module(program, module)
-    ]
+    found: list[Reference] = []
+    for module in program.mentioning(sdk.PACKAGE):
+        if sdk.PACKAGE in module.search.imported_packages or IN_STRING.search(module.file.text):
+            found += _in_module(program, module)
+    return found
 
 
 def _in_module(program: Program, module: Module) -> Iterator[Reference]:
     for alias in module.nodes(ast.alias):
-        statement = parent(alias)
-        source = "." * statement.level + (statement.module or "") if isinstance(statement, ast.ImportFrom) else ""
-        path = source if alias.name == "*" else f"{source}.{alias.name}" if source else alias.name
+        path = _imported_path(alias)
         if program.library.owns(path):
             yield Reference(alias, path)
             if alias.name == "*":
-                yield from _starred(program, module, source)
+                yield from _starred(program, module, path)
             elif program.library.is_module(path):
                 for use in occurrences(program, bound_name(alias), alias):
                     yield from _attributes_on(program, use)
@@ -65,6 +62,14 @@ def _in_module(program: Program, module: Module) -> Iterator[Reference]:
     for name in ("import_module", "importorskip"):
         if name.encode() in module.words:
             yield from _on_imported_by_name(program, module, name)
+
+
+def _imported_path(alias: ast.alias) -> str:
+    statement = parent(alias)
+    if not isinstance(statement, ast.ImportFrom):
+        return alias.name
+    source = "." * statement.level + (statement.module or "")
+    return source if alias.name == "*" else f"{source}.{alias.name}"
 
 
 def _on_imported_by_name(program: Program, module: Module, importer: str) -> Iterator[Reference]:
@@ -81,17 +86,18 @@ def _on_imported_by_name(program: Program, module: Module, importer: str) -> Ite
 
 def _attributes_on(program: Program, node: ast.AST) -> Iterator[Reference]:
     while isinstance(access := parent(node), ast.Attribute | ast.Call):
-        modules = [
-            each.name for each in program.values(node) if isinstance(each, Symbol) and program.library.owns(each.name)
-        ]
-        if not modules or not (program.library.is_module(modules[0]) or modules[0].islower()):
+        names = (value.name for value in program.values(node) if isinstance(value, Symbol))
+        module = next(filter(program.library.owns, names), "")
+        if not module or not (program.library.is_module(module) or module.islower()):
             return
         if isinstance(access, ast.Call):
-            named = (each for each in access.args[1:2] if isinstance(each, ast.Constant) and named_on(each) is node)
-            yield from (Reference(each, f"{modules[0]}.{string_of(each)}") for each in named)
+            for text in access.args[1:2]:
+                if isinstance(text, ast.Constant) and named_on(text) is node:
+                    yield Reference(text, f"{module}.{string_of(text)}")
             return
-        yield Reference(access, f"{modules[0]}.{access.attr}")
-        if not program.library.is_module(f"{modules[0]}.{access.attr}"):
+        path = f"{module}.{access.attr}"
+        yield Reference(access, path)
+        if not program.library.is_module(path):
             return
         node = access
 
@@ -100,7 +106,7 @@ def _starred(program: Program, module: Module, source: str) -> Iterator[Referenc
     for name, nodes in module.names.items():
         if program.library.export(source, name):
             yield from (
-                Reference(each, f"{source}.{name}") for each in nodes if is_load(each) and not bindings(name, each)
+                Reference(node, f"{source}.{name}") for node in nodes if is_load(node) and not bindings(name, node)
             )
 
 

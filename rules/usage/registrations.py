@@ -19,7 +19,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .arguments import constructor_calls
+from .constructors import constructor_calls
 from .evidence import Access, Evidence, all_accesses, computed_accesses
 from .syntax import decorated_by
 

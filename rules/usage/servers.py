@@ -18,7 +18,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
-from .arguments import indirect_constructions, through_subclasses
+from .constructors import indirect_constructions, through_subclasses
 
 
 @dataclass(eq=False)

@@ -164,7 +164,8 @@ def test_a_capped_specifier_loses_v2_and_nothing_else():
         )
         assert not [each for each in after if each[0] >= "2"], text
         assert after >= {each for each in before if each[0] == "1"}, text
-        assert not before or not {each for each in before if each[0] < "2"} or after <= before, text
+        if any(release[0] < "2" for release in before):
+            assert after <= before, text
 
 
 @pytest.mark.parametrize(

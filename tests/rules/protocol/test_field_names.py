@@ -138,9 +138,9 @@ def test_the_keyword_of_an_own_constructor_stays(project):
 
 def test_the_first_argument_of_an_error_that_may_be_another_is_not_rewritten(project):
     code = "from mcp import McpError\n\ntry:\n    pass\nexcept (McpError, ValueError) as error:\n    print(error.args[0])\n"
-    text, left = fixed(project, code)
+    text, _ = fixed(project, code)
     assert "error.args[0]" in text
-    assert "todo[mcp-error-args]" in text or ("mcp-error-args", "error") in left
+    assert "todo[mcp-error-args]" in text
 
 
 def test_a_member_that_a_mixin_supplies_is_not_the_sdks(project):
