@@ -7,8 +7,11 @@
   pass_filenames: false
   files: &code-and-manifests |
     (?x)
-      \.(pyw?|ipynb|md|toml|txt|in|cfg|ini|lock|json|ya?ml|sh|bash|mk)$
-      | (^|/)(Pipfile|[^/]*([Dd]ocker|Container|[Mm]ake|[Jj]ust)file[^/]*)$
+      \.(py[iw]?|ipynb|f?cgi|wsgi|tac|mdx?|markdown)$
+      | \.(toml|txt|in|pip|cfg|ini|lock|jsonc?|ya?ml)$
+      | \.((ba|z)?sh|ps1|bat|cmd|mk|just|spec|[cm]?js)$
+      | (^|/)[^/.]+$
+      | ([Dd]ocker|[Cc]ontainer|[Mm]ake|[Jj]ust|[Pp]roc)file[^/]*$
 
 - id: mcp-migrate-fix
   name: mcp-migrate fix

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from interface_samples import CAMEL, HAND_PORTED, MANUAL, SERVER, V1, environment, git, in_terminal
+from samples import CAMEL, HAND_PORTED, MANUAL, SERVER, V1, environment, git, in_terminal
 
 from mcp_migrate import __version__
 

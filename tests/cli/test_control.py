@@ -1,7 +1,7 @@
 """Selection, configuration, suppression and todo comments."""
 
 import pytest
-from interface_samples import CAMEL, HAND_PORTED, MANUAL, PYPROJECT, SERVER, V1, V2_PYPROJECT, configured, rules
+from samples import CAMEL, HAND_PORTED, MANUAL, PYPROJECT, SERVER, V1, V2_PYPROJECT, configured, rules
 
 IGNORE = "# mcp-migrate: ignore[camel-attribute]"
 RENAMES = ("fastmcp-*",)

@@ -1,7 +1,7 @@
 """The files that git sees are migrated, and code that is not ours to write is never called clean."""
 
 import pytest
-from interface_samples import PYPROJECT, V1, commit, environment, git
+from samples import PYPROJECT, V1, commit, environment, git
 
 OLD = "from mcp import McpError\n"
 NEW = "from mcp import MCPError\n"

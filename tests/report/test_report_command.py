@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from interface_samples import CAMEL, MANUAL, PYPROJECT, SERVER, V1, V2_PYPROJECT, as_json, configured
 from markdown_it import MarkdownIt
+from samples import CAMEL, MANUAL, PYPROJECT, SERVER, V1, V2_PYPROJECT, as_json, configured
 
 RICH_SERVER = """\
 from mcp.server.auth.settings import AuthSettings

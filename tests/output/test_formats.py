@@ -7,7 +7,7 @@ import re
 from urllib.parse import unquote
 
 import pytest
-from interface_samples import CAMEL, SERVER, V1, as_json, environment, git
+from samples import CAMEL, SERVER, V1, as_json, environment, git
 
 from mcp_migrate.text.diff import hunks
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from interface_samples import SERVER, V1
+from samples import SERVER, V1
 
 PRELUDE = """
 from mcp_migrate.contract.findings import Finding, Severity

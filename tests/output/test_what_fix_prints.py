@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from interface_samples import MANUAL, PYPROJECT, SERVER, V1, commit, environment
+from samples import MANUAL, PYPROJECT, SERVER, V1, commit, environment
 
 from mcp_migrate.output.commands import requoted
 

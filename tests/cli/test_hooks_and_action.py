@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from interface_samples import V1, environment, git
+from samples import V1, environment, git
 
 ROOT = Path(__file__).parents[2]
 HOOKS = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
@@ -63,6 +63,13 @@ def test_the_hooks_run_for_code_and_manifests_only(hook):
         "Pipfile",
         "a/Dockerfile.dev",
         "Makefile",
+        "Procfile",
+        "bin/serve",
+        "app.wsgi",
+        "install.ps1",
+        "launch.mjs",
+        "server.spec",
+        "guide.mdx",
     ]
     assert [each for each in [*relevant, "logo.png", "app.ts"] if re.search(hook["files"], each)] == relevant
 
