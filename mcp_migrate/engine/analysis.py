@@ -16,7 +16,7 @@ from mcp_migrate.engine.suppressions import suppressions
 from mcp_migrate.engine.todos import TODO, TODO_RULE, rule_named_by, todos_at
 from mcp_migrate.engine.verdicts import Verdict, is_possible
 from mcp_migrate.engine.withholding import reason_to_halt, reason_to_withhold
-from mcp_migrate.model.module import module_of, span
+from mcp_migrate.model.module import Module, module_of, span
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.program import Program
 from mcp_migrate.workspace.projects import Origin, Project
@@ -39,6 +39,15 @@ class Analysis:
         self.bugs: list[str] = []
         self.halted_because = ""
         """Why nothing at all may be written in this group."""
+
+    def discard(self, stale: list[Module]) -> None:
+        """Free all that holds nodes, so that these modules' old and new trees are never in memory together."""
+        for verdict in self.verdicts:
+            del verdict.finding
+        self.verdicts = []
+        self.program.discard()
+        for module in stale:
+            module.discard()
 
 
 def analyse(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mcp_migrate.contract.findings import TextEdit
-from mcp_migrate.edits import Edit
+from mcp_migrate.edits import Edit, path_of
 from mcp_migrate.engine.analysis import Analysis
 from mcp_migrate.engine.outcome import Change
 from mcp_migrate.engine.todos import marked_line, todo_for, todo_removal
@@ -15,18 +16,42 @@ from mcp_migrate.rewrite.rewriter import rewrite
 from mcp_migrate.text import syntax
 from mcp_migrate.text.diff import hunks
 from mcp_migrate.text.source import SourceFile
+from mcp_migrate.workspace.projects import Project
 
 
 class BrokenFix(Exception):
     """Our edits clash or do not parse."""
 
 
-def apply(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> list[Change]:
-    """Change the tree, not the disk."""
+def changes_for(analysis: Analysis, fixing: list[Verdict], marking: list[Verdict]) -> list[Change]:
     try:
-        return _keep(analysis, [*_edits_of(fixing), *_todo_edits(analysis, fixing, marking)])
+        return _changes(analysis, [*_edits_of(fixing), *_todo_edits(analysis, fixing, marking)])
     except Exception as error:
         raise BrokenFix(f"{_culprit(analysis, fixing)} gave a broken fix: {error!r}") from error
+
+
+def rules_by_file(fixing: list[Verdict]) -> dict[Path, set[str]]:
+    found: dict[Path, set[str]] = defaultdict(set)
+    for verdict in fixing:
+        for edit in verdict.finding.edits:
+            found[path_of(edit)].add(verdict.rule.id)
+    return found
+
+
+def keep(projects: list[Project], changes: list[Change], authors: dict[Path, set[str]]) -> None:
+    """Change the tree, not the disk. `authors` are the rules to name if a file comes out broken."""
+    tree = projects[0].tree
+    for path, _, data in changes:
+        if data is None:
+            tree.delete(path)
+            continue
+        roots = [project.root for project in projects if project.root in path.parents]
+        try:
+            tree.change(path, data, max(roots, key=lambda root: len(root.parts)))
+            tree.verify(path)
+        except Exception as error:
+            rules = " or ".join(sorted(authors.get(path) or set().union(*authors.values())))
+            raise BrokenFix(f"rule {rules} on {path} gave a broken fix: {error!r}") from error
 
 
 def _edits_of(verdicts: Iterable[Verdict]) -> list[Edit]:
@@ -52,9 +77,8 @@ def _by_statement(verdicts: Iterable[Verdict]) -> dict[tuple[str, Path, int], li
     return found
 
 
-def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
-    projects = analysis.program.projects
-    tree = projects[0].tree
+def _changes(analysis: Analysis, edits: list[Edit]) -> list[Change]:
+    tree = analysis.program.tree
     results = rewrite(analysis.program, edits)
     if any(result.style for result in results):
         from mcp_migrate.rewrite.formatting import formatted
@@ -65,13 +89,6 @@ def _keep(analysis: Analysis, edits: list[Edit]) -> list[Change]:
         path = result.file.path
         before = tree.read(path) if path in tree.roots else None
         changes.append(Change(path, before, None if result.is_deleted else result.file.encode(result.text)))
-    for path, _, data in changes:
-        if data is None:
-            tree.delete(path)
-            continue
-        roots = [project.root for project in projects if project.root in path.parents]
-        tree.change(path, data, max(roots, key=lambda root: len(root.parts)))
-        tree.verify(path)
     return changes
 
 

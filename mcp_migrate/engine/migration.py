@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from mcp_migrate.contract.findings import Diagnostic, Fix
 from mcp_migrate.contract.knowledge import Knowledge
 from mcp_migrate.engine import inner_programs
 from mcp_migrate.engine.analysis import Analyser, Analysis, analyse
-from mcp_migrate.engine.outcome import Change, Outcome, moved
+from mcp_migrate.engine.outcome import Outcome, moved
 from mcp_migrate.engine.repeats import said_once
 from mcp_migrate.engine.selection import in_scope, is_asked_for, require_known_rules
 from mcp_migrate.engine.verdicts import Verdict
@@ -19,8 +19,6 @@ from mcp_migrate.text.source import BadInput
 from mcp_migrate.workspace.manifests import Role
 from mcp_migrate.workspace.projects import Origin, Project
 from mcp_migrate.workspace.settings import Major
-
-MAX_PASSES = 6
 
 
 def check(knowledge: Knowledge, projects: list[Project]) -> Outcome:
@@ -144,9 +142,14 @@ def _with_edits(analysis: Analysis, outcome: Outcome) -> Outcome:
 
 def _fixed(first: Analysis) -> Outcome:
     """Fix, and analyse the result again until nothing more applies. So a second run has nothing to do."""
-    untouched, passes = _outcome(first), _Passes(first)
-    if untouched.settings.todo or any(verdict.applies for verdict in first.verdicts):
-        passes.run()
+    untouched = _outcome(first)
+    if not untouched.settings.todo and not any(verdict.applies for verdict in first.verdicts):
+        return _with_edits(first, untouched)
+    from mcp_migrate.engine.passes import Passes
+
+    lasting = _only_found_on_v1(first)
+    passes = Passes(first)
+    passes.run()
     last = passes.analysis
     if last.bugs:
         return replace(untouched, bugs=last.bugs)
@@ -162,80 +165,17 @@ def _fixed(first: Analysis) -> Outcome:
         fixed=passes.fixed,
         changes=passes.changes(),
     )
-    outcome.diagnostics += moved(list(_still_true(first, outcome)), outcome.changes)
+    said = {(diagnostic.rule, diagnostic.path) for diagnostic in outcome.diagnostics}
+    unsaid = [diagnostic for diagnostic in lasting if (diagnostic.rule, diagnostic.path) not in said]
+    outcome.diagnostics += moved(unsaid, outcome.changes)
     return outcome
 
 
-class _Passes:
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self.tree = analysis.program.tree
-        self.fixed: list[Diagnostic] = []
-        self._originals: dict[Path, bytes | None] = {}
-        self._ported: dict[Path, Origin] = {}
-
-    def run(self) -> None:
-        for done in range(MAX_PASSES + 1):
-            verdicts = self.analysis.verdicts
-            applying = [verdict for verdict in verdicts if verdict.applies]
-            fixing = [verdict for verdict in applying if not verdict.finding.late] or applying
-            if not fixing or self.analysis.bugs:
-                break
-            if done == MAX_PASSES:
-                self.analysis.bugs.append(f"rule {fixing[0].rule.id} does not settle on {fixing[0].path}")
-                break
-            undone = [verdict for verdict in verdicts if verdict.rests_on_v1 and not verdict.applies]
-            self._step(fixing=fixing, marking=undone)
-        last = self.analysis
-        if not last.program.projects[0].settings.todo or last.bugs or last.halted_because:
-            return
-        marking = [verdict for verdict in last.verdicts if verdict.shown and verdict.takes_todo]
-        if marking:
-            self._step(fixing=[], marking=marking)
-
-    def _step(self, fixing: list[Verdict], marking: list[Verdict]) -> None:
-        from mcp_migrate.engine.fixes import BrokenFix, apply
-
-        try:
-            changes = apply(self.analysis, fixing, marking)
-        except BrokenFix as error:
-            if isinstance(error.__cause__, OSError):  # Such as a full disk, which is no bug.
-                root = self.analysis.program.projects[0].root
-                raise BadInput(root, f"{error.__cause__.strerror}; nothing was written") from error
-            self.analysis.bugs.append(str(error))
-            return
-        self.fixed += [verdict.diagnostic() for verdict in fixing]
-        for change in changes:
-            self._originals.setdefault(self.tree.saved_path(change.path), change.before)
-        for verdict in fixing:
-            is_moving = verdict.project.target is Major.V2 and not verdict.finding.prepares
-            if is_moving and verdict.project.origin is Origin.V1:
-                self._ported[verdict.project.root] = Origin.V2
-        self._analyse_again(changes, [*fixing, *marking])
-
-    def _analyse_again(self, changes: list[Change], handled: list[Verdict]) -> None:
-        program = self.analysis.program
-        new = [change.path for change in changes if change.before is None]
-        projects = []
-        for project in program.projects:
-            projects.append(project.reloaded(path for path in new if self.tree.roots[path] == project.root))
-        changed = {change.path for change in changes}
-        is_same_code = not new and changed.isdisjoint(module.path for module in program.modules)
-        is_settled = is_same_code and all(verdict.project.is_ported for verdict in handled)
-        self.analysis = analyse(self.analysis.analyser, projects, self._ported, program if is_settled else None)
-
-    def changes(self) -> list[Change]:
-        changes = []
-        for path, before in sorted(self._originals.items()):
-            changes.append(Change(path, before, self.tree.read(path) if path in self.tree.roots else None))
-        return [change for change in changes if change.before != change.after]
-
-
-def _still_true(first: Analysis, outcome: Outcome) -> Iterator[Diagnostic]:
-    """What only v1 code gives rise to, and no todo comment keeps alive."""
-    said = {(diagnostic.rule, diagnostic.path) for diagnostic in outcome.diagnostics}
+def _only_found_on_v1(first: Analysis) -> list[Diagnostic]:
+    """What stays undone, though only v1 code gives rise to it and no todo comment keeps it alive."""
+    found = []
     for verdict in first.verdicts:
         is_of_v1 = verdict.rests_on_v1 or (verdict.rule.announced and verdict.origin is Origin.V1)
-        is_undone = verdict.shown and is_of_v1 and not verdict.applies
-        if is_undone and not verdict.takes_todo and (verdict.rule.id, verdict.path) not in said:
-            yield verdict.diagnostic()
+        if is_of_v1 and verdict.shown and not verdict.applies and not verdict.takes_todo:
+            found.append(verdict.diagnostic())
+    return found

@@ -87,7 +87,9 @@ class Model(Index):
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
 
     def discard(self) -> None:
-        vars(self).clear()
+        """Forget all that was worked out. No question can be asked after this."""
+        for name in ("answers", "flow", "tracing_flow", "budget", "_results", "_lineages"):
+            vars(self).pop(name, None)
 
     # What is this expression?
 

@@ -66,9 +66,11 @@ class Module:
         return self._linked
 
     def discard(self) -> None:
-        for node in chain.from_iterable(self._linked.values()):
+        """Free its tree. Only `file` and the paths can be used after this."""
+        for node in chain.from_iterable(vars(self).get("_linked", {}).values()):
             node.parent = None
-        vars(self).clear()
+        for name in vars(self).keys() - {"file", "path", "root"}:
+            delattr(self, name)
 
     def nodes(self, *kinds: type[NodeT]) -> list[NodeT]:
         """All nodes of these exact types, in no fixed order, those of quoted annotations included."""

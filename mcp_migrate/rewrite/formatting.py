@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
@@ -16,7 +17,8 @@ from mcp_migrate.rewrite.rewriter import Rewritten
 from mcp_migrate.rewrite.ruff import FORMAT, SORT_IMPORTS, Ruff, Texts, ruff_for
 from mcp_migrate.rewrite.splice import Splicer, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.text.source import LINE_END, SourceFile
+from mcp_migrate.text import syntax
+from mcp_migrate.text.source import LINE_END, BadInput, SourceFile
 from mcp_migrate.workspace.program import Program
 from mcp_migrate.workspace.projects import Project
 
@@ -64,12 +66,24 @@ def _where_accepted(ruff: Ruff, command: tuple[str, ...], before: Texts, after: 
 def _same_code(path: Path, text: str, other: str) -> bool:
     if text == other:
         return True
-    first, second = _parsed(path, text), _parsed(path, other)
-    if len(first.tree.body) != len(second.tree.body):
+    try:
+        first, second = _statements(path, text), _statements(path, other)
+        if len(first) != len(second):
+            return False
+        return all(one == two or _dump(path, one) == _dump(path, two) for one, two in zip(first, second, strict=True))
+    except BadInput:
         return False
-    pairs = zip(first.tree.body, second.tree.body, strict=True)
-    changed = [(one, two) for one, two in pairs if first.span(one).text != second.span(two).text]
-    return all(ast.dump(one) == ast.dump(two) for one, two in changed)
+
+
+def _statements(path: Path, text: str) -> list[str]:
+    """The text, cut where its top-level statements end. Two whole trees at once would double our memory."""
+    starts = [*SourceFile(path, text).line_starts, len(text)]
+    ends = sorted({starts[statement.end_lineno or 0] for statement in syntax.parse(path, text)[0].body})
+    return [text[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _dump(path: Path, code: str) -> str:
+    return ast.dump(syntax.parse(path, code)[0])
 
 
 def _with_long_lines_split(ruff: Ruff, old: Texts, texts: Texts, styles: dict[Path, Style]) -> Texts:

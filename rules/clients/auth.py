@@ -40,6 +40,7 @@ from ..usage.arguments import bind
 from ..usage.constructors import constructor_calls
 from ..usage.evidence import accesses, is_from_v1, renamed_keyword
 from ..usage.moving import findings
+from ..usage.references import references
 
 PROVIDER = "mcp.client.auth.oauth2.OAuthClientProvider"
 MACHINE_PROVIDERS = [
@@ -270,7 +271,7 @@ def auth_handler_models(program: Program) -> Iterator[Finding]:
         "mcp.server.auth.handlers.token.TokenSuccessResponse",
         "mcp.server.auth.handlers.token.TokenRequest",
     )
-    if not program.mentioning("handlers"):
+    if not any("auth.handlers" in reference.path for reference in references(program)):
         return
     for access in accesses(program, "root", *classes):
         yield access.finding("On v2 this model has no `.root`.", "Use the model that it wrapped.")

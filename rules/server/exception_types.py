@@ -28,6 +28,7 @@ from mcp_migrate.api import (
     remembered,
     statement_of,
     steps_of,
+    walk,
     wrappers,
 )
 
@@ -86,7 +87,7 @@ def tells_its_class(program: Program, failure: Failure) -> bool:
 
 @remembered
 def _ends_and_reads_class(program: Program, handler: ast.ExceptHandler) -> bool:
-    nodes = list(ast.walk(handler))
+    nodes = walk(handler)
     if any(isinstance(node, ast.Raise) and not node.exc for node in nodes):
         return False
     return any(_reads_class(node, handler.name) for node in nodes)
@@ -116,7 +117,7 @@ def _guarded_for_sdk_errors(program: Program) -> set[ast.AST]:
     found: set[ast.AST] = set()
     for use in (use for cls in SDK_ERRORS for use in program.uses_of(cls)):
         guarded = [] if module_of(use).is_test else _guarded_by(use)
-        nodes = [node for statement in guarded for node in ast.walk(statement)]
+        nodes = [node for statement in guarded for node in walk(statement)]
         called = [callee for node in nodes if not _runs_a_handler(node) for callee in callees(program, node)]
         found.update(nodes, reach(program, *called, *_wrapped_by(program, nodes)))
     return found
@@ -237,7 +238,7 @@ def _is_tested_unseen(program: Program, function: Callable) -> bool:
 def _expects_builtin_error(program: Program, module: Module) -> bool:
     for call in module.nodes(ast.Call):
         if call.args and last_name(call.func).startswith(("raises", "assertRaises")):
-            if any(map(_runs_a_handler, ast.walk(statement_of(call)))):
+            if any(map(_runs_a_handler, walk(statement_of(call)))):
                 continue  # The SDK wraps what it lets out.
             expected = set(map(last_name, alternatives(call.args[0])))
             if not expected <= {"Exception", "ToolError", "ResourceError", "McpError"}:
@@ -258,7 +259,7 @@ def _names_in(program: Program, function: Callable) -> set[str]:
     """What it and its decorators name, other than in `raise Name(...)` and `except Name`."""
     skipped: set[ast.AST] = set()
     found = set()
-    for node in ast.walk(function):
+    for node in walk(function):
         if isinstance(node, ast.Raise):
             skipped.add(getattr(node.exc, "func", node.exc) or node)
         elif isinstance(node, ast.ExceptHandler):

@@ -22,6 +22,8 @@ from mcp_migrate.api import (
     parent,
     raised_classes,
     reach,
+    regex,
+    remembered,
     rule,
 )
 
@@ -30,6 +32,7 @@ from ..usage.samples import SERVER
 from .error_plan import keeps_all_text
 from .own_boundary import SHOWN_AS_THEY_ARE
 
+RAISES_ATTRIBUTE = regex(r"raise\b[^\n#\"']*\.\w+\)?[ \t]*(?:from\b|[#;\r\n]|$)")
 MAKE_A_FUTURE = ("create_future", "Future")
 
 
@@ -50,6 +53,8 @@ def future_exception_text(program: Program) -> Iterator[Finding]:
     """
     if keeps_all_text(program) or not any(project.came_from_v1 for project in program.projects):
         return
+    if not handlers(program):
+        return
     yield from _kept_errors(program)
     calls = [call for call in map(call_of, program.attributes("set_exception")) if call and call.args]
     if not calls or not any(last_name(call.func) in MAKE_A_FUTURE for call in _run_by_tools(program, ast.Call)):
@@ -63,6 +68,7 @@ def future_exception_text(program: Program) -> Iterator[Finding]:
             yield Finding(error, message, "Use `ToolError`, or a class that has it as a base.")
 
 
+@remembered
 def _run_by_tools(program: Program, kind: type[NodeT]) -> list[NodeT]:
     tools = [function for handler in handlers(program) if handler.kind == "tool" for function in handler.functions]
     nodes = (node for function in reach(program, *tools) for node in body_of(program, function))
@@ -70,12 +76,20 @@ def _run_by_tools(program: Program, kind: type[NodeT]) -> list[NodeT]:
 
 
 def _kept_errors(program: Program) -> Iterator[Finding]:
-    for statement in _run_by_tools(program, ast.Raise):
-        if not isinstance(statement.exc, ast.Attribute) or module_of(statement).is_test:
-            continue
-        if any(_keeps_hidden_error(program, store) for store in program.stores(statement.exc.attr)):
+    for statement in _raises_of_attributes(program):
+        stores = program.stores(last_name(statement.exc))
+        if any(_keeps_hidden_error(program, store) for store in stores) and statement in _run_by_tools(
+            program, ast.Raise
+        ):
             message = "This raises an exception that was caught elsewhere, and v2 hides its text from the client."
             yield Finding(statement, message, "Raise `ToolError(str(error))` for those that the model should see.")
+
+
+def _raises_of_attributes(program: Program) -> list[ast.Raise]:
+    """As `raise job.error`, outside tests."""
+    modules = program.searched_for("raise", lambda search, _: bool(RAISES_ATTRIBUTE.search(search.text)))
+    statements = [statement for module in modules if not module.is_test for statement in module.nodes(ast.Raise)]
+    return [statement for statement in statements if isinstance(statement.exc, ast.Attribute)]
 
 
 def _keeps_hidden_error(program: Program, store: ast.Attribute) -> bool:
