@@ -26,14 +26,14 @@ def logger_entries(project: Project) -> Iterator[tuple[Span, list[Edit]]]:
         for entry in pattern.finditer(whole.text):
             is_logger = pattern is IN_TOML_OR_INI or "level" in entry[0]
             if is_logger and f"{entry['name']}2" not in whole.text:
-                yield Span(whole.file, *entry.span("name")), _adding_twin(whole, entry)
+                yield Span(whole.file, *entry.span("name")), _adding_twin(whole, entry, pattern)
 
 
-def _adding_twin(whole: Span, entry: re.Match[str]) -> list[Edit]:
+def _adding_twin(whole: Span, entry: re.Match[str], pattern: re.Pattern[str]) -> list[Edit]:
     """A YAML anchor cannot be repeated."""
-    if entry.re is IN_TOML_OR_INI or "&" in entry[0]:
+    if pattern is IN_TOML_OR_INI or "&" in entry[0]:
         return []
     twin = entry[0].replace(entry["name"], f"{entry['name']}2", 1)
     line_break = "\r\n" if "\r\n" in whole.text else "\n"
-    separator = "," if entry.re is IN_JSON else line_break
+    separator = "," if pattern is IN_JSON else line_break
     return [ReplaceText(Span(whole.file, entry.end(), entry.end()), separator + twin)]
