@@ -73,7 +73,9 @@ class Project:
 
         # Most samples are code alone, with no manifest.
         run = Run.of(job, knowledge(), Settings((self.root,), **{"ignore": ("mcp-undeclared",), **settings}))
-        assert not [bug for outcome in run.outcomes for bug in outcome.bugs]
+        for outcome in run.outcomes:
+            # A sample that cannot be read has no findings, and would pass every test of silence.
+            assert (outcome.bugs, outcome.failures, outcome.skipped) == ([], [], [])
         return run
 
     def check(self, **settings):
