@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 
-from mcp_migrate.api import Finding, Program, Project, Replace, bindings, call_taking, remembered
+from mcp_migrate.api import Finding, MoveImport, Program, Project, Replace, bindings, call_taking, module_of, remembered
 
 from ..usage.shims import is_optional
-from .compat_module import compat_imports, compat_name
+from .compat_module import compat_imports, compat_name, compat_path
 from .moves import is_only_built_in_camel_case
-from .needs import makers
+from .needs import Export, makers
 from .steps import Steps
 
 CHECKER = re.compile(r"\b(?:mypy|pyright|basedpyright|pyrefly|tool\.ty)\b")
@@ -21,13 +21,20 @@ def camel_keyword(program: Program, finding: Finding) -> Steps:
     given = finding.at
     assert isinstance(given, ast.keyword)
     call = call_taking(given.value)
-    if not call or not _has_type_checker(program, program.project_of(given)):
+    project = program.project_of(given)
+    if not call or not _has_type_checker(program, project):
         return []
     paths = program.symbols(call.func)
     path = min(paths, default="")
     cls = path.removeprefix("mcp.types.")
-    if len(paths) != 1 or cls not in makers() or _must_stay(program, call.func, path) or _may_be_patched(program, cls):
+    alias = _import_of(program, call.func)
+    if len(paths) != 1 or not alias or cls not in makers() or _may_be_patched(program, cls):
         return []
+    if is_only_built_in_camel_case(alias, path):
+        if not module_of(alias).is_test:
+            return []  # Its import moves in any project.
+        if not project.compat_paths:  # Later, a name that the compat module lacks would be an error.
+            return [Export(path), MoveImport(alias, compat_path(program, module_of(alias)), cls)]
     return [Replace(call.func, compat_name(program, makers()[cls], call))]
 
 
@@ -39,16 +46,16 @@ def _has_type_checker(program: Program, project: Project) -> bool:
     return any(CHECKER.search(file.text) for file in files if "lock" not in file.path.name)
 
 
-def _must_stay(program: Program, callee: ast.expr, path: str) -> bool:
-    """It is no plain import of the SDK's, or one that comes from the compat module anyway."""
+def _import_of(program: Program, callee: ast.expr) -> ast.alias | None:
+    """None unless it is a plain import from the SDK."""
     while isinstance(callee, ast.Attribute):
         callee = callee.value
     found = bindings(callee.id, callee) if isinstance(callee, ast.Name) else []
     if len(found) != 1 or not isinstance(found[0], ast.alias):
-        return True
+        return None
     alias = found[0]
     is_from_compat = alias in compat_imports(program, program.project_of(alias))
-    return is_from_compat or is_optional(alias) or is_only_built_in_camel_case(alias, path)
+    return None if is_from_compat or is_optional(alias) else alias
 
 
 @remembered

@@ -39,7 +39,8 @@ def move_of(program: Program, reference: Reference) -> Steps | None:
         return _in_string(program, node, path)
     if program.library.is_module(path):
         return _of_module(program, node, path) if destination(path) else None
-    if not (_differs(path) or is_only_built_in_camel_case(node, path)) or _is_built_by_hand(node, path):
+    is_for_checkers = not module_of(node).is_test and is_only_built_in_camel_case(node, path)
+    if not (_differs(path) or is_for_checkers) or _is_built_by_hand(node, path):
         return None
     export = Export(path, is_optional(node) or in_import_fallback(node))
     steps: Steps = [export, *_fewer_type_arguments(node, path)]
@@ -54,7 +55,7 @@ def _differs(path: str) -> bool:
 
 def is_only_built_in_camel_case(node: ast.AST, path: str) -> bool:
     """That runs on v2, but its type checkers object. A class that also stands in annotations must keep its type."""
-    if not isinstance(node, ast.alias) or module_of(node).is_test or not sdk.is_protocol_type(canonical(path)):
+    if not isinstance(node, ast.alias) or not sdk.is_protocol_type(canonical(path)):
         return False
     calls = [call_of(use) for use in _uses(node)]
     names = {given.arg for call in calls if call for given in call.keywords}

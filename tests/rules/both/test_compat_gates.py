@@ -130,6 +130,12 @@ def test_old_keywords_are_kept_from_a_type_checker_if_there_is_one(project, file
     assert project.read("app.py") == LISTING.replace("inputSchema", "input_schema")
 
 
+def test_a_test_that_only_builds_the_class_changes_in_its_import(project):
+    test = LISTING.replace(": list[Tool]", "")
+    project.write({"pyproject.toml": PYPROJECT, "mypy.ini": "", "test_app.py": test}).fix(target=Major.BOTH)
+    assert project.read("test_app.py") == test.replace("mcp.types", "_mcp_compat")
+
+
 EARLIER_MODULE = f'''"""{COMPAT_MARK}"""
 
 MCP_V2 = not version("mcp").startswith("1.")
