@@ -16,5 +16,5 @@ class _Uncompiled:
 
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """As `re.compile`, for a module's constant. Call its methods: the functions of `re` do not take it."""
+    """As `re.compile`, for a module's constant. Only call its methods: `re` does not take it, and it is no match's `re`."""
     return cast("re.Pattern[AnyStr]", _Uncompiled(pattern, flags))

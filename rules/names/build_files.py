@@ -149,7 +149,7 @@ def _new_import(line: Span, statement: re.Match[str], paths: list[str]) -> list[
     modules = {path.rpartition(".")[0] for path in moved}
     if not re.search(r"""["'\s]-\w*c\b""", line.text[: statement.start()]) or len(modules) > 1 or "" in moved:
         return []
-    if statement.re is OPEN_IMPORT:
+    if OPEN_IMPORT.fullmatch(statement[0]):
         return []
     if " as " in statement["names"] or any(re.search(rf"\b{path.rpartition('.')[2]}\b", rest) for path in paths):
         return []

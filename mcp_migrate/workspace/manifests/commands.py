@@ -143,7 +143,7 @@ class _Command:
 
     def read(self) -> None:
         if verb := INSTALLS.match(self.line) or ADDS.match(self.line):
-            self._install(self.operands[len(verb[0].split()) :], joins_project=verb.re is ADDS)
+            self._install(self.operands[len(verb[0].split()) :], joins_project=bool(ADDS.match(self.line)))
         elif CONDA_INSTALLS.match(self.line):
             self._install_with_conda(self.operands[2:])
         elif verb := RUNS_TOOL.match(self.line):

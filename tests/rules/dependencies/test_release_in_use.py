@@ -3,7 +3,7 @@
 import pytest
 from mcp_migrate.rules.usage.early_releases import release_in_use
 
-from mcp_migrate.engine import migration
+from mcp_migrate.engine import migration, passes
 
 V1 = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n"
 V2 = "from mcp.server.mcpserver import MCPServer\n\nmcp = MCPServer('a')\n"
@@ -28,14 +28,15 @@ def test_the_answer_is_the_same_before_and_after_the_fix(case, project, monkeypa
     requirement, files, expected = CASES[case]
     manifest = f'[project]\nname = "a"\nversion = "1"\ndependencies = ["{requirement}"]\n'
     project.write({"server.py": V1, "pyproject.toml": manifest, **files})
-    programs, analyse = [], migration.analyse
+    answers, analyse = [], migration.analyse
 
     def recording(*arguments, **options):
         analysis = analyse(*arguments, **options)
-        programs.append(analysis.program)
+        answers.append(str(release_in_use(analysis.program, analysis.program.projects[0])))
         return analysis
 
     monkeypatch.setattr(migration, "analyse", recording)
+    monkeypatch.setattr(passes, "analyse", recording)
     project.fix()
-    assert len(programs) > 1
-    assert {str(release_in_use(program, program.projects[0])) for program in reversed(programs)} == {expected}
+    assert len(answers) > 1
+    assert set(answers) == {expected}

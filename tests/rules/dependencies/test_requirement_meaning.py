@@ -181,6 +181,13 @@ def test_words_that_install_nothing_for_this_code(name, text, project):
     assert project.read(name) == text
 
 
+def test_a_package_that_a_command_adds_to_the_project_is_installed_with_its_requirements(project):
+    manifest = '[project]\nname = "a"\nversion = "1"\ndependencies = ["httpx"]\n'
+    files = {"server.py": "import httpx\n" + V1, "pyproject.toml": manifest, "setup.sh": "uv add mcp\n"}
+    assert project.write(files).fix() == []
+    assert project.read("setup.sh") == 'uv add "mcp>=2.3,<3"\n'
+
+
 def test_a_project_that_uses_only_fastmcp_is_left_alone(project):
     files = {"server.py": "from fastmcp import FastMCP\n", "requirements.txt": "fastmcp<3\nmcp<2\n"}
     assert project.write(files).check() == []
