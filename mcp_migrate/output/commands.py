@@ -33,8 +33,9 @@ def command_line(name: str, settings: Settings, *flags: str) -> str:
     if settings.paths != (Path.cwd(),):
         for path in map(shown, settings.paths):
             words.append(f"./{path}" if path.startswith("-") else path)
-    if name != "pin":
-        words += _selection_flags(settings)
+    if name == "pin":  # It takes none of these.
+        settings = settings._replace(target=None, select=(), ignore=())
+    words += _selection_flags(settings)
     if name in ("fix", "diff"):
         words += _fix_flags(settings)
     return for_shell([*words, *flags])

@@ -32,6 +32,11 @@ def test_the_next_step_repeats_paths_and_options(project):
     assert "`mcp-migrate fix 'my app' --ignore todo`" in done.stderr
 
 
+def test_the_offer_to_pin_keeps_the_options_that_pin_takes(project):
+    done = project.write(V1).run("check", "--from", "v1", "--ignore", "todo", "--exclude", "vendor/")
+    assert "`mcp-migrate pin --from v1 --exclude vendor/`" in done.stderr
+
+
 def test_a_run_with_nothing_to_do_says_so(project):
     assert "Nothing here uses the MCP SDK" in project.run("check").stderr
     project.write(V1).fix()
