@@ -46,8 +46,6 @@ class Rule(NamedTuple):
     """What `fix` writes for `before`. If the rule has no fix, what a person would write."""
     severity: Severity = Severity.ERROR
     history: History = History.ANY
-    since: str = "2.0"
-    """The first release with the change."""
     guards_v1: bool = False
     """Whether it also runs for a project that stays on v1."""
     proves_v1: bool = False
@@ -74,7 +72,6 @@ def rule(
     after: str,
     severity: Severity = Severity.ERROR,
     history: History = History.ANY,
-    since: str = "2.0",
     guards_v1: bool = False,
     proves_v1: bool = False,
     announced: bool = False,
@@ -94,7 +91,6 @@ def rule(
             after=after,
             severity=severity,
             history=history,
-            since=since,
             guards_v1=guards_v1,
             proves_v1=proves_v1,
             announced=announced,

@@ -226,10 +226,9 @@ def oauth_client_flow(program: Program) -> Iterator[Finding]:
     after="async def set_tokens(self, tokens: OAuthToken):\n    save(tokens.model_dump_json())",
     severity=Severity.WARNING,
     history=History.FROM_V1,
-    since="2.4",
 )
 def token_storage(program: Program) -> Iterator[Finding]:
-    """A token storage that saves chosen fields loses the ones that bind a token to its issuer, which restricts refresh."""
+    """From 2.4, a token storage that saves chosen fields loses those that bind a token to its issuer, which restricts refresh."""
     for method in program.nodes("set_tokens", ast.AsyncFunctionDef):
         if method.name != "set_tokens":
             continue

@@ -86,7 +86,6 @@ def _can_require_2_4(project: Project) -> bool:
     "sse-client-floor",
     before=f"# requires mcp>=2.3,<3\nfrom mcp.client.sse import sse_client\n\nsse_client(url, {LIMIT}=None)",
     after="# requires mcp>=2.4,<3",
-    since="2.4",
 )
 def sse_client_floor(program: Program) -> Iterator[Finding]:
     """`sse_client` takes `max_sse_event_size` from 2.4. On 2.3 the call raises TypeError."""

@@ -72,7 +72,6 @@ def _at_the_boundary(
     before=SERVER + '@mcp.tool()\ndef tide(port: str) -> str:\n    raise ValueError("Unknown port; call list_ports")',
     after='raise ToolError("Unknown port; call list_ports")',
     history=History.SUSPECT,
-    since="2.1",
     on_both="error-text",
     symptoms=[r"Error executing tool [\w.-]+('|$)"],
 )
@@ -133,7 +132,6 @@ def resource_exception_text(program: Program) -> Iterator[Finding]:
     before=SERVER + '@mcp.prompt()\ndef plan(port: str) -> str:\n    raise ValueError("Unknown port")',
     after='raise MCPError(INTERNAL_ERROR, "Unknown port")',
     history=History.SUSPECT,
-    since="2.1",
     on_both="error-text",
 )
 def prompt_exception_text(program: Program) -> Iterator[Finding]:
@@ -151,7 +149,6 @@ def prompt_exception_text(program: Program) -> Iterator[Finding]:
     after="# mcp-migrate fix --keep-error-text all",
     severity=Severity.NOTE,
     announced=True,
-    since="2.1",
     on_both="all-error-text",
 )
 def library_error_text(program: Program) -> Iterator[Finding]:

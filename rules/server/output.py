@@ -62,7 +62,6 @@ def _unwrapping_reads(program: Program) -> list[ast.AST]:
     after='height = result.structured_content["height"]',
     severity=Severity.NOTE,
     history=History.FROM_V1,
-    since="2.4",
 )
 def typing_dict_output(program: Program) -> Iterator[Finding]:
     """From 2.4, a tool annotated `typing.Dict[str, X]` loses the `{"result": ...}` wrapper of its structured content.
@@ -89,7 +88,6 @@ def typing_dict_output(program: Program) -> Iterator[Finding]:
     after="text = result.content[0].text",
     severity=Severity.NOTE,
     history=History.FROM_V1,
-    since="2.1",
 )
 def content_output(program: Program) -> Iterator[Finding]:
     """A tool that is annotated with content blocks no longer has an output schema or structured content.

@@ -57,15 +57,17 @@ def rewrites(program: Program) -> list[Rewrite]:
 
 def _rewrite(program: Program, flow: Flow) -> Rewrite:
     if not flow.old_uses or not all(_always_gives_result(program, call) for call in flow.calls):
-        return Rewrite(flow, [], True)
+        return Rewrite(flow, [], keeps_result=True)
     shape = shape_of(program, flow)
     if holds_only_results(program, flow):
         at_uses = [_at_use(use, shape) for use in flow.old_uses]
         if None not in at_uses:
             edits = list(dict.fromkeys(edit for found in at_uses for edit in found or ()))
-            return Rewrite(flow, edits + _type_assertions(program, flow), True)
+            return Rewrite(flow, edits + _type_assertions(program, flow), keeps_result=True)
     at_calls = [_at_call(resolved(program, call), shape) for call in flow.calls]
-    return Rewrite(flow, [edit for found in at_calls for edit in found] if all(at_calls) else [], False)
+    if not all(at_calls):
+        return Rewrite(flow, [], keeps_result=False)
+    return Rewrite(flow, [edit for found in at_calls for edit in found], keeps_result=False)
 
 
 def _always_gives_result(program: Program, call: ast.Call) -> bool:

@@ -61,7 +61,6 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
     before=CALLING_TEST + "assert '\"height\": 3' in result.content[0].text",
     after='assert json.loads(result.content[0].text)["height"] == 3',
     history=History.FROM_V1,
-    since="2.4",
 )
 def json_text(program: Program) -> Iterator[Finding]:
     """From 2.4, dicts and models are sent as compact JSON. A test on the indented text fails."""
@@ -82,7 +81,6 @@ def json_text(program: Program) -> Iterator[Finding]:
     before=CALLING_TEST + 'assert tool.inputSchema["title"] == "tideArguments"',
     after='assert "port" in tool.input_schema["properties"]',
     history=History.FROM_V1,
-    since="2.4",
 )
 def schema_titles(program: Program) -> Iterator[Finding]:
     """From 2.4, tool schemas have no generated titles. A test that expects them fails."""
@@ -109,7 +107,6 @@ def schema_titles(program: Program) -> Iterator[Finding]:
     after='assert block.mime_type == "image/jpeg"',
     severity=Severity.WARNING,
     history=History.FROM_V1,
-    since="2.4",
 )
 def small_conversions(program: Program) -> Iterator[Finding]:
     """From 2.4 some details of the output differ, which only tests notice.
@@ -132,7 +129,6 @@ def small_conversions(program: Program) -> Iterator[Finding]:
     after="assert reply.status_code == 401",
     severity=Severity.WARNING,
     history=History.FROM_V1,
-    since="2.4",
 )
 def bearer_challenge(program: Program) -> Iterator[Finding]:
     """From 2.4, the challenge to a request without a token has no `error="invalid_token"`."""
