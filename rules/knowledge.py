@@ -5,8 +5,7 @@ from __future__ import annotations
 from mcp_migrate.api import Answers, Difference, Inventory, Knowledge, Launch, Library, Program, Project, rules_in
 
 from . import both, leftovers, sdk
-from .both.compat_module import as_on_v1
-from .both.targeting import findings_of
+from .both.entrance import findings_of, read_compat
 from .catalogue import RULES
 from .origin import judge, ported_files
 from .usage.duck_types import duck_type
@@ -46,7 +45,7 @@ KNOWLEDGE = Knowledge(
     package=sdk.PACKAGE,
     rules={},
     findings_of=findings_of,
-    read_compat=as_on_v1,
+    read_compat=read_compat,
     library=_library,
     judge_origin=judge,
     is_shim=is_shim,

@@ -5,6 +5,6 @@ The project's code stays as v1 has it, and takes what v2 lacks from one compat m
 
 from mcp_migrate.api import rules_in
 
-from . import guards, targeting
+from . import entrance
 
-RULES = rules_in(guards, targeting)
+RULES = rules_in(entrance)

@@ -15,7 +15,6 @@ from mcp_migrate.api import (
     function_of,
     is_load,
     last_name,
-    rule,
     statement_of,
     string_of,
 )
@@ -29,19 +28,7 @@ AS_ON_V1 = "Write it as v1 has it, and run `mcp-migrate fix`."
 CLASSES = (sdk.SERVER, sdk.LOWLEVEL, sdk.CONTEXT, sdk.CLIENT_SESSION, sdk.SERVER_SESSION, sdk.MCP_ERROR)
 
 
-@rule(
-    "v2-only",
-    before='# target = "both"\nfrom mcp.types import CallToolResult\n\ndef failed(result: CallToolResult):\n    return result.is_error',
-    after="return get_is_error(result)",
-)
-def v2_only(program: Program) -> Iterator[Finding]:
-    """Under the target `both`, a name that only v2 has fails on v1.
-
-    A field gets its name on v1, which the other rules then make work on v2. Code that tests the installed major, or
-    tries both spellings, is left alone.
-    """
-    if all(project.target is not Major.BOTH for project in program.projects):
-        return
+def only_on_v2(program: Program) -> Iterator[Finding]:
     for finding in (*_names(program), *_fields(program), *_members(program), *_keywords(program)):
         assert isinstance(finding.at, ast.AST)
         if program.project_of(finding.at).target is Major.BOTH and not is_compat(program, finding.at):

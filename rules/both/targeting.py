@@ -3,37 +3,20 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, remembered, rule, rules_in
+from mcp_migrate.api import Finding, Major, Program, Project, Rule, module_of, remembered, rules_in
 
 from .. import catalogue, leftovers
 from .blame import RuleCrashed, blaming
 from .compat_module import is_compat
 from .plan import RULE, Plan
-from .undoing import removal
 from .ways import OWN
 
 FOR_V2 = {each.id: each for each in (*catalogue.RULES, *rules_in(leftovers))}
 
 
-@rule(
-    "compat-module",
-    before='# target = "both"\nfrom mcp.server.fastmcp import FastMCP\n\nFastMCP("tides").run()',
-    after="from _mcp_compat import FastMCP",
-)
-def compat_module(program: Program) -> Iterator[Finding]:
-    """Under the target `both`, what differs between the majors comes from one module of the project's.
-
-    It holds only what the project uses, and the one test for the installed major. Under the target `v2` it is taken
-    out again.
-    """
-    for project in program.projects:
-        if project.compat_paths and project.target is Major.V2:
-            yield from removal(program, project)
-
-
-def findings_of(program: Program, rule: Rule) -> Iterable[Finding]:
+def respelt_findings(program: Program, rule: Rule) -> Iterable[Finding]:
     if any(project.compat_paths and project.target is Major.V2 for project in program.projects):
         return _before_removal(program, rule)
     both = [project for project in program.projects if project.target is Major.BOTH]
