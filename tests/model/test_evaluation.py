@@ -70,3 +70,21 @@ def test_a_module_that_has_the_name_from_elsewhere_is_not_parsed():
 def test_makers_lead_back_to_the_library_that_a_value_came_from():
     model, node = probed("import zeep\ndef use(reply):\n    probe(reply.body)\nuse(zeep.connect().call())")
     assert model.makers(node) == {"zeep.connect"}
+
+
+def test_a_function_is_found_under_its_alias_and_not_under_a_namesakes():
+    code = """
+        class Ours:
+            def send(self, message):
+                probe(message)
+
+        class Theirs:
+            def send(self, message): ...
+
+        deliver = Ours().send
+        post = Theirs().send
+        deliver("ours")
+        post("theirs")
+    """
+    model, message = probed(code)
+    assert model.seen_constants(message) == {"ours"}

@@ -64,3 +64,19 @@ def test_a_new_module_follows_the_import_order_that_its_neighbours_break(project
     files = {"tides/__init__.py": "TOOLS = []\n", "tides/one.py": server, "tides/two.py": server}
     project.write({"pyproject.toml": settings, **files}).fix()
     assert ruff(project, "check", "--select=I", "tides/_mcp_support.py") == 0
+
+
+@pytest.mark.parametrize("source", ["tides.py", "tides/__init__.py", "src/tides/tables/ports.py"])
+def test_an_import_of_the_projects_own_stays_in_its_section(source, project):
+    own = source.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    code = (
+        f"from mcp.server.fastmcp import FastMCP\nfrom mcp.server.lowlevel import Server\n\nfrom {own} import PORTS\n"
+    )
+    uses = '\nprint(FastMCP("a"), Server, PORTS)\n'
+    project.write({"server.py": code + uses, source: "PORTS = []\n", "requirements.txt": "mcp"}).fix()
+    assert project.read("server.py").splitlines()[:4] == [
+        "from mcp.server.lowlevel import Server",
+        "from mcp.server.mcpserver import MCPServer",
+        "",
+        f"from {own} import PORTS",
+    ]
