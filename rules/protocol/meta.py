@@ -138,7 +138,8 @@ def _key(name: ast.expr) -> str:
 def _on_the_wire(program: Program, meta: ast.expr) -> str:
     is_sent = _forwards_meta(program)
     result = imported("mcp.types", "RequestParamsMeta") if is_sent else f"dict[str, {ANY}]"
-    return f"{template('request_meta').helper('wire_meta', META=result, IS_SENT=is_sent)}({copy(meta)})"
+    function = template("request_meta").helper("wire_meta", META=result, QUOTED_META=f'"{result}"', IS_SENT=is_sent)
+    return f"{function}({copy(meta)})"
 
 
 def _forwards_meta(program: Program) -> bool:

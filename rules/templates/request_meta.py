@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias, cast
 
-from mcp.types import RequestParamsMeta
-
 META: TypeAlias = Any
+QUOTED_META: TypeAlias = Any
 IS_SENT = True
 
 
@@ -15,6 +14,6 @@ def wire_meta(meta: Mapping[str, Any]) -> META:
     dropped = [f"io.modelcontextprotocol/{name}" for name in own]
     kept = {"progressToken" if key == "progress_token" else key: meta[key] for key in meta if key not in dropped}
     if IS_SENT:
-        return cast(RequestParamsMeta, kept)
+        return cast(QUOTED_META, kept)
     else:  # noqa: RET505
         return kept
