@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from mcp_migrate.api import Finding, Library, Program, Severity, dotted_strings, remembered, rule
+from mcp_migrate.api import Finding, Program, Severity, dotted_strings, remembered, rule
 
 from . import sdk
 from .catalogue import RULES
@@ -54,23 +54,21 @@ def _covered() -> dict[str, set[str]]:
     return found
 
 
-def _all_members(release: Library, cls: str) -> set[str]:
-    return {name for base in release.lineage(cls) for name in release.members(base)}
-
-
 @cache
 def _removed_members(cls: str) -> list[str]:
     """Of a class that v2 still has, less what other rules deal with."""
     if not sdk.v2().is_class(cls) or "root" in sdk.v1().fields(cls):
         return []
-    gone = _all_members(sdk.v1(), cls) - _all_members(sdk.v2(), cls)
-    return sorted(gone.difference(sdk.renamed_fields(), ("Meta", "__init__"), _covered()[cls]))
+    gone = sdk.v1().all_members(cls).keys() - sdk.v2().all_members(cls).keys() - {"Meta", "__init__"}
+    return sorted(name for name in gone - _covered()[cls] if name not in sdk.renamed_fields())
 
 
 @cache
 def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
     """By method. None stands for the function or the constructor itself."""
-    methods: Sequence[str | None] = sdk.v1().members(owner) if sdk.v1().is_class(owner) else [None]
+    methods: Sequence[str | None] = [None]
+    if sdk.v1().is_class(owner):
+        methods = [name for name in sdk.v1().members(owner) if name not in sdk.v1().fields(owner)]
     found = {}
     for method in methods:
         old, new = sdk.v1().signature(owner, method), sdk.v2().signature(owner, method)

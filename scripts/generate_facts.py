@@ -33,8 +33,14 @@ def flattened(facts: dict[str, Any]) -> set[str]:
     return found
 
 
+def packed(exports: dict[str, str]) -> str:
+    """A module's names as one string, which costs nothing to load: `home`, or `name=home` where the two differ."""
+    return " ".join(home if home.rpartition(".")[2] == name else f"{name}={home}" for name, home in exports.items())
+
+
 def write(name: str, facts: dict[str, Any]) -> None:
     """One entry a line: compact, yet a new release gives a diff that can be read."""
+    facts = facts | {"modules": {module: packed(exports) for module, exports in facts["modules"].items()}}
     sections = []
     for key, section in facts.items():
         if isinstance(section, dict):

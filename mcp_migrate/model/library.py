@@ -43,6 +43,7 @@ class Library:
         """Other packages whose methods' results are worth a name, as in `package.Client.get`."""
         self.decorators: dict[tuple[str, str], list[Type]] = {}
         """By class and method: what the functions registered through that decorator are called with."""
+        self._exports_of: dict[str, dict[str, str]] = {}
         self._members_of: dict[str, dict[str, Type | Signature]] = {}
 
     def _lookup(self, section: str, name: str) -> Iterator[Any]:
@@ -75,16 +76,25 @@ class Library:
     def is_class(self, name: str) -> bool:
         return name in self._classes
 
+    def exports(self, module: str) -> dict[str, str]:
+        """The canonical names of all that the module has."""
+        if module not in self._exports_of:
+            found = self._exports_of[module] = {}
+            for entry in " ".join(self._lookup("modules", module)).split():
+                name, _, home = entry.rpartition("=")
+                found.setdefault(name or home.rpartition(".")[2], home)
+        return self._exports_of[module]
+
     def export(self, module: str, name: str) -> str | None:
         """The canonical name of `module.name`."""
-        found = next((names[name] for names in self._lookup("modules", module) if name in names), None)
-        return found or (f"{module}.{name}" if self.is_module(f"{module}.{name}") else None)
+        return self.exports(module).get(name) or (f"{module}.{name}" if self.is_module(f"{module}.{name}") else None)
 
     @cached_property
     def _renamed(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for names in (names for release in self.releases for names in release["modules"].values()):
-            for name, home in names.items():
+        for release in self.releases:
+            entries = [entry for line in release["modules"].values() if "=" in line for entry in line.split()]
+            for name, home in (entry.split("=") for entry in entries if "=" in entry):
                 if not home.endswith(name):
                     found.setdefault(home, set()).add(name)
         return found
@@ -103,7 +113,7 @@ class Library:
         """Its own, without those of its bases."""
         return list(self._classes.get(cls, {}).get("members", ()))
 
-    def _members(self, cls: str) -> dict[str, Type | Signature]:
+    def all_members(self, cls: str) -> dict[str, Type | Signature]:
         """With those of its bases."""
         if cls not in self._members_of:
             found = self._members_of[cls] = {}
@@ -114,10 +124,10 @@ class Library:
         return self._members_of[cls]
 
     def has_member(self, cls: str, name: str) -> bool:
-        return cls in self._classes and name in self._members(cls)
+        return cls in self._classes and name in self.all_members(cls)
 
     def member(self, cls: str, name: str) -> Type | Signature:
-        return self._members(cls).get(name)
+        return self.all_members(cls).get(name)
 
     def signature(self, name: str, method: str | None = None) -> Signature | None:
         """Of a function, a class's constructor, or a method."""

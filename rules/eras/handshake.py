@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mcp_migrate.api import (
     Callable,
@@ -31,7 +31,6 @@ from mcp_migrate.api import (
 )
 
 from ..usage.samples import SERVER
-from .effects import first_change
 from .entries import all_servers, entries
 from .writes import changed_object, holder_of, is_fresh, is_local
 
@@ -99,7 +98,13 @@ def _matters(program: Program, choice: ast.stmt, branch: list[ast.stmt]) -> bool
     if isinstance(choice, ast.If) and branch is choice.body and choice.orelse and _refuses(choice.orelse[-1]):
         return False
     leaves = any(isinstance(node, ast.Return | ast.Raise) for statement in branch for node in ast.walk(statement))
-    return leaves or bool(first_change(program, branch))
+    return leaves or _changes_anything(program, branch)
+
+
+def _changes_anything(program: Program, code: Sequence[ast.AST]) -> bool:
+    from .effects import first_change
+
+    return bool(first_change(program, code))
 
 
 def _refuses(statement: ast.stmt) -> bool:
@@ -186,7 +191,7 @@ def _handlers(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
             yield INITIALIZED, slot, True
     for entry in entries(program):
         if entry.method == INITIALIZED:
-            yield INITIALIZED, entry.registration, bool(first_change(program, body_of(program, entry.function)))
+            yield INITIALIZED, entry.registration, _changes_anything(program, body_of(program, entry.function))
         elif entry.method in INSTEAD and (kept := list(_kept_by(program, entry.function))):
             yield entry.method, entry.function, any(_steers(program, place) for place in kept)
 

@@ -25,9 +25,7 @@ from ..usage.doubles import given_to_doubles
 from ..usage.evidence import supplied_by_project
 from ..usage.registrations import is_probe, registrations
 from .construction import IMPORT
-from .entries import lookup_edits
 from .lookups import Table, Use, tables
-from .stores import store_edits
 
 
 @rule(
@@ -86,6 +84,9 @@ def _table_edits(program: Program, table: Table) -> list[Edit] | None:
 
 
 def _use_edits(program: Program, table: Table, use: Use) -> list[Edit] | None:
+    from .entries import lookup_edits
+    from .stores import store_edits
+
     server = copy(table.access.receiver)
     if use.action == "store":
         return store_edits(program, use, server)

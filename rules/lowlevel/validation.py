@@ -26,7 +26,6 @@ from mcp_migrate.api import (
 from ..templates import template
 from ..usage.registrations import served
 from .construction import IMPORT
-from .signatures import at_the_start, reads_of, type_
 
 CHECKS = regex(r"validate|Validator$|^iter_errors$|^is_valid$|^parse_obj$")
 SCHEMA_WORDS = ("properties", "required", "model_json_schema")
@@ -83,6 +82,8 @@ def _may_check(program: Program, call: ast.Call) -> bool:
 
 def _checking(program: Program, function: Callable) -> list[Edit]:
     """Only where the handler can call the one function that lists the tools by its name."""
+    from .signatures import at_the_start, reads_of, type_
+
     listers = [lister for other in served(program) if other.method == "tools/list" for lister in other.functions]
     if not isinstance(function, ast.AsyncFunctionDef) or takes_self(function) or len(parameters(function)) != 2:
         return []

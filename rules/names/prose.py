@@ -49,7 +49,7 @@ FOR_SERVER = {
     for old_noun, new_noun in (("", "Server"), (" server", " server"), (" Server", " Server"), (" servers", " servers"))
 } | {"FastMCPError": "MCPServerError"}
 
-SPEAKS_OF_V1 = re.compile(
+SPEAKS_OF_V1 = regex(
     r"(?i)(?<![/\w.])(v1|v2|[12]\.x)\b(?![/])|\bmcp(\[\w+\])?`* ?(sdk )?[<>=~]*=? ?[12]\b|\bfastmcp`* ?[<>=v]*\d"
     r"|renam|formerly|migrat|standalone|jlowin|gofastmcp|prefecthq|mcp-migrate"
 )

@@ -33,7 +33,7 @@ def unreported(project, lines):
 
 def test_every_missing_module_and_name_is_an_error(project):
     lines = [f"import {module}" for module in V1["modules"] if not on_every_v2(module)]
-    names = ((module, name) for module, names in V1["modules"].items() for name in names if public(name))
+    names = ((module, name) for module in V1["modules"] for name in sdk.v1().exports(module) if public(name))
     lines += [
         f"from {module} import {name} as n{i}"
         for i, (module, name) in enumerate(names)
@@ -44,7 +44,7 @@ def test_every_missing_module_and_name_is_an_error(project):
 
 
 def test_no_name_that_v2_has_is_an_error(project):
-    names = ((module, name) for module, names in V2["modules"].items() for name in names if name != "annotations")
+    names = ((module, name) for module in V2["modules"] for name in sdk.v2().exports(module) if name != "annotations")
     assert (
         lines_with_errors(project, [f"from {module} import {name} as n{i}" for i, (module, name) in enumerate(names)])
         == set()
@@ -98,7 +98,10 @@ def written_names():
     """Every SDK name that a rule can write."""
     found = {to.path for to in BY_DEFINITION.values() if to.path}
     found |= {
-        to.path for module, names in V1["modules"].items() for name in names if (to := destination(f"{module}.{name}"))
+        to.path
+        for module in V1["modules"]
+        for name in sdk.v1().exports(module)
+        if (to := destination(f"{module}.{name}"))
     }
     templates = (ROOT / "rules" / "templates").glob("client_*.py")
     for path in (*(ROOT / "fixtures" / "migrations").glob("*/v2/**/*.py"), *templates):

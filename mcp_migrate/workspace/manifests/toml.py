@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from mcp_migrate.edits import Edit, ReplaceText
@@ -41,7 +42,8 @@ class Toml:
         found: list[tuple[Key, Any]] = [((), self.data)]
         for part in pattern.split("."):
             tables = [(key, value) for key, value in found if isinstance(value, dict)]
-            found = [((*key, name), table[name]) for key, table in tables for name in table if fnmatchcase(name, part)]
+            fits = partial(fnmatchcase, pat=part) if "*" in part else part.__eq__
+            found = [((*key, name), table[name]) for key, table in tables for name in table if fits(name)]
         yield from found
 
     def span(self, key: Key) -> Span:
