@@ -26,7 +26,6 @@ from mcp_migrate.edits import (
 from mcp_migrate.edits.code import (
     MARKER,
     Helper,
-    block,
     copy,
     from_project,
     helper,
@@ -39,6 +38,15 @@ from mcp_migrate.edits.code import (
 from mcp_migrate.edits.templates import Template
 from mcp_migrate.model.calls import is_super, returned, spelt
 from mcp_migrate.model.containers import ADD_MANY, ADD_ONE, changes, contents, is_mapping, iterated, nested
+from mcp_migrate.model.failures import (
+    Failure,
+    catches_all,
+    caught_classes,
+    escaping,
+    is_dynamic,
+    raised_classes,
+    unguarded_reach,
+)
 from mcp_migrate.model.hints import instances
 from mcp_migrate.model.implicit import implicitly_run
 from mcp_migrate.model.library import Library
@@ -93,23 +101,8 @@ from mcp_migrate.model.nodes import (
 )
 from mcp_migrate.model.occurrences import TAKE_A_PATH, declarations, dotted_strings, named_on, occurrences
 from mcp_migrate.model.onward import indirect_calls, onward, resolved
-from mcp_migrate.model.parameters import FORWARDERS, Invocation, invocation_of
-from mcp_migrate.model.reach import (
-    VALIDATORS,
-    Failure,
-    body_of,
-    callees,
-    catches_all,
-    caught_classes,
-    escaping,
-    is_dynamic,
-    raised_classes,
-    reach,
-    steps_of,
-    sure_callees,
-    unguarded_reach,
-    wrappers,
-)
+from mcp_migrate.model.parameters import FORWARDERS, invocation_of
+from mcp_migrate.model.reach import VALIDATORS, body_of, callees, reach, steps_of, sure_callees, wrappers
 from mcp_migrate.model.scopes import bindings, dominates, excludes, fresh_name, reaching, scope_of, uses, variables
 from mcp_migrate.model.values import (
     NONE,
@@ -124,13 +117,11 @@ from mcp_migrate.model.values import (
     Package,
     Row,
     Symbol,
-    Unknown,
     Value,
     Values,
     informative,
     is_mock,
     is_vague,
-    one,
     union,
 )
 from mcp_migrate.model.written_imports import project_imports
@@ -183,7 +174,6 @@ __all__ = [
     "InsertAfter",
     "InsertBefore",
     "Inventory",
-    "Invocation",
     "Knowledge",
     "Launch",
     "Library",
@@ -219,7 +209,6 @@ __all__ = [
     "TextSearch",
     "TomlManifest",
     "Turn",
-    "Unknown",
     "Value",
     "Values",
     "Versions",
@@ -230,7 +219,6 @@ __all__ = [
     "assigned_targets",
     "assigned_value",
     "bindings",
-    "block",
     "block_of",
     "body_of",
     "bound_name",
@@ -290,7 +278,6 @@ __all__ = [
     "needs_in_environment",
     "nested",
     "occurrences",
-    "one",
     "only_forwards",
     "onward",
     "own_nodes",
