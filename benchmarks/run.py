@@ -1,8 +1,9 @@
 """Time whole commands beside another codemod, in one run. Needs uv, on Linux or macOS.
 
-    python benchmarks/run.py WORK_FOLDER [SUITE ...]
+    python benchmarks/run.py WORK_FOLDER [SUITE ...] [CHECKOUT ...]
 
-Both tools are installed into environments of their own, with compiled bytecode, as pip leaves them.
+Both tools are installed into environments of their own, with compiled bytecode, as pip leaves them. Checkouts are
+what the suites `large` and `large_commands` run on, in place of the releases in large-projects.txt.
 """
 
 import os
@@ -40,9 +41,18 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
+def _total(costs: list[Cost]) -> Cost:
+    return Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def _compare(label: str, mine: Cost, peers: Cost) -> None:
+    print(f"  {label}: {mine}; peer {peers}; {peers.seconds / mine.seconds:.1f} times as fast", flush=True)
+
+
 class Bench:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, checkouts: Sequence[Path] = ()) -> None:
         self.home = home
+        self.checkouts = checkouts
         self.copy = home / "copy"
         self.ours = self._install("ours", "--reinstall-package", "mcp-sdk-migrate", ROOT) / "mcp-migrate"
         self.peer = self._install("peer", PEER) / "mcp-codemod"
@@ -54,10 +64,9 @@ class Bench:
         subprocess.run(["uv", "pip", "install", "-q", "--compile-bytecode", "-p", env, *requirements], check=True)
         return env / "bin"
 
-    def cost(self, command: Command, *trees: Path, runs: int = 3) -> Cost:
-        """Summed over the trees, each the best of `runs` on a fresh copy."""
-        costs = [min(self._once(command, tree) for _ in range(runs)) for tree in trees]
-        return Cost(sum(each.seconds for each in costs), max(each.megabytes for each in costs))
+    def cost(self, command: Command, tree: Path, runs: int = 3) -> Cost:
+        """The best of `runs`, each on a fresh copy."""
+        return min(self._once(command, tree) for _ in range(runs))
 
     def _once(self, command: Command, tree: Path) -> Cost:
         shutil.rmtree(self.copy, ignore_errors=True)
@@ -71,13 +80,15 @@ class Bench:
             sys.exit(f"{command} failed on {tree}: see {output.name}")
         return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
-    def beside_peer(self, *trees: Path, runs: int) -> None:
+    def beside_peer(self, *trees: Path, runs: int, lists_each: bool = False) -> None:
         for ours, theirs in (("check", ["."]), ("fix", ["--write", "."])):
-            mine, peers = (
-                self.cost([self.ours, ours], *trees, runs=runs),
-                self.cost([self.peer, *theirs], *trees, runs=runs),
-            )
-            print(f"  {ours}: {mine}; peer {peers}; {peers.seconds / mine.seconds:.1f} times as fast", flush=True)
+            mine, peers = [], []
+            for tree in trees:
+                mine.append(self.cost([self.ours, ours], tree, runs=runs))
+                peers.append(self.cost([self.peer, *theirs], tree, runs=runs))
+                if lists_each:
+                    _compare(f"{ours} {tree.name}", mine[-1], peers[-1])
+            _compare(ours, _total(mine), _total(peers))
 
     def example(self) -> None:
         tree = ROOT / "examples" / "weather"
@@ -92,10 +103,13 @@ class Bench:
         self.beside_peer(inputs.monorepo(self.home, 10), runs=1)
 
     def large(self) -> None:
-        self.beside_peer(*inputs.projects(self.home, "large-projects"), runs=1)
+        self.beside_peer(*self._large_trees(), runs=1, lists_each=True)
+
+    def _large_trees(self) -> Sequence[Path]:
+        return self.checkouts or inputs.projects(self.home, "large-projects")
 
     def large_commands(self) -> None:
-        for tree in inputs.projects(self.home, "large-projects"):
+        for tree in self._large_trees():
             parsing = self.cost([self.python, "-c", PARSE_ALL], tree)
             print(f"  {tree.name}: parsing {parsing.seconds:.2f} s", flush=True)
             for command in (*HOOKS, "diff", "report", "check --target both", "fix --target both"):
@@ -141,7 +155,9 @@ class Bench:
 
 
 if __name__ == "__main__":
-    bench = Bench(Path(sys.argv[1]).resolve())
-    for suite in sys.argv[2:] or SUITES:
+    suites = [argument for argument in sys.argv[2:] if argument in SUITES]
+    checkouts = [Path(argument).resolve(strict=True) for argument in sys.argv[2:] if argument not in SUITES]
+    bench = Bench(Path(sys.argv[1]).resolve(), checkouts)
+    for suite in suites or SUITES:
         print(suite, flush=True)
         getattr(bench, suite)()
