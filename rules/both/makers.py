@@ -30,7 +30,7 @@ def camel_keyword(program: Program, finding: Finding) -> Steps:
     alias = _import_of(program, call.func)
     if len(paths) != 1 or not alias or cls not in makers() or _may_be_patched(program, cls):
         return []
-    if is_only_built_in_camel_case(alias, path):
+    if is_only_built_in_camel_case(program, alias, path):
         if not module_of(alias).is_test:
             return []  # Its import moves in any project.
         if not project.compat_paths:  # Later, a name that the compat module lacks would be an error.

@@ -39,7 +39,7 @@ def move_of(program: Program, reference: Reference) -> Steps | None:
         return _in_string(program, node, path)
     if program.library.is_module(path):
         return _of_module(program, node, path) if destination(path) else None
-    is_for_checkers = not module_of(node).is_test and is_only_built_in_camel_case(node, path)
+    is_for_checkers = not module_of(node).is_test and is_only_built_in_camel_case(program, node, path)
     if not (_differs(path) or is_for_checkers) or _is_built_by_hand(node, path):
         return None
     export = Export(path, is_optional(node) or in_import_fallback(node))
@@ -53,13 +53,21 @@ def _differs(path: str) -> bool:
     return bool(stand_in(path) or twin(path))
 
 
-def is_only_built_in_camel_case(node: ast.AST, path: str) -> bool:
+def is_only_built_in_camel_case(program: Program, node: ast.AST, path: str) -> bool:
     """That runs on v2, but its type checkers object. A class that also stands in annotations must keep its type."""
     if not isinstance(node, ast.alias) or not sdk.is_protocol_type(canonical(path)):
         return False
+    if node.name in _names_that_differ(program):
+        return False  # Another class needs that name in the compat module.
     calls = [call_of(use) for use in _uses(node)]
     names = {given.arg for call in calls if call for given in call.keywords}
     return all(calls) and works_on_both(path) and not names.isdisjoint(sdk.renamed_fields())
+
+
+@remembered
+def _names_that_differ(program: Program) -> set[str]:
+    paths = {reference.path for reference in references(program)}
+    return {path.rpartition(".")[2] for path in paths if _differs(path)}
 
 
 def _uses(node: ast.AST) -> list[ast.AST]:

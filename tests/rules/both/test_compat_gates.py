@@ -136,6 +136,14 @@ def test_a_test_that_only_builds_the_class_changes_in_its_import(project):
     assert project.read("test_app.py") == test.replace("mcp.types", "_mcp_compat")
 
 
+@pytest.mark.parametrize("builder", ["app.py", "test_app.py"])
+def test_a_class_that_has_to_move_keeps_its_name_from_a_namesake(project, builder):
+    files = {builder: LISTING.replace(": list[Tool]", ""), "wrap.py": "from mcp.server.fastmcp.tools import Tool\n"}
+    assert project.write({"pyproject.toml": PYPROJECT, "mypy.ini": "", **files}).fix(target=Major.BOTH) == []
+    assert project.read("wrap.py") == "from _mcp_compat import Tool\n"
+    assert "make_tool(" in project.read(builder)
+
+
 EARLIER_MODULE = f'''"""{COMPAT_MARK}"""
 
 MCP_V2 = not version("mcp").startswith("1.")
