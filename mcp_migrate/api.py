@@ -102,7 +102,7 @@ from mcp_migrate.model.nodes import (
 from mcp_migrate.model.occurrences import TAKE_A_PATH, declarations, dotted_strings, named_on, occurrences
 from mcp_migrate.model.onward import indirect_calls, onward, resolved
 from mcp_migrate.model.parameters import FORWARDERS, invocation_of
-from mcp_migrate.model.reach import VALIDATORS, body_of, callees, reach, steps_of, sure_callees, wrappers
+from mcp_migrate.model.reach import VALIDATORS, callees, reach, steps_of, sure_callees, wrappers
 from mcp_migrate.model.scopes import bindings, dominates, excludes, fresh_name, reaching, scope_of, uses, variables
 from mcp_migrate.model.values import (
     NONE,
@@ -220,7 +220,6 @@ __all__ = [
     "assigned_value",
     "bindings",
     "block_of",
-    "body_of",
     "bound_name",
     "call_of",
     "call_taking",

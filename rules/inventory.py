@@ -16,10 +16,10 @@ from mcp_migrate.api import (
     Requirement,
     argument,
     assigned_value,
-    body_of,
     keyword,
     last_name,
     module_of,
+    own_nodes,
     parent,
     reach,
     string_of,
@@ -232,7 +232,7 @@ class _Stocktaking:
             return 0
         count = 0
         for tool in dict.fromkeys(tools):
-            bodies = (body_of(self.program, function) for function in reach(self.program, tool))
+            bodies = (own_nodes(function) for function in reach(self.program, tool))
             if not all(map(requests.isdisjoint, bodies)):
                 count += 1
         return count

@@ -15,8 +15,9 @@ from mcp_migrate.model.nodes import (
     call_taking,
     function_of,
     handlers_around,
+    own_nodes,
 )
-from mcp_migrate.model.reach import body_of, callees, forwards, steps_of, wrappers
+from mcp_migrate.model.reach import callees, forwards, steps_of, wrappers
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import Class, Object, Symbol
 
@@ -68,10 +69,10 @@ def _reraises(model: Model, handler: ast.ExceptHandler) -> bool:
     raises = (each for each in walk(handler) if isinstance(each, ast.Raise))
     if any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises):
         return True
-    return _is_raised_later(model, handler)
+    return _is_raised_later(handler)
 
 
-def _is_raised_later(model: Model, handler: ast.ExceptHandler) -> bool:
+def _is_raised_later(handler: ast.ExceptHandler) -> bool:
     """As in a loop of attempts, which keeps the last exception or a list of them."""
     function = function_of(handler)
     if not handler.name or not function:
@@ -84,7 +85,7 @@ def _is_raised_later(model: Model, handler: ast.ExceptHandler) -> bool:
             keepers.add(last_name(call.func.value))
     if not keepers:
         return False
-    raises = [node for node in body_of(model, function) if isinstance(node, ast.Raise)]
+    raises = [node for node in own_nodes(function) if isinstance(node, ast.Raise)]
     return any(_is_taken_from(node.exc, keepers) for node in raises if node.exc)
 
 
@@ -112,7 +113,7 @@ def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | No
 @remembered
 def _swallows_everything(model: Model, wrapper: Callable) -> bool:
     forwarding = (
-        each for each in body_of(model, wrapper) if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
+        each for each in own_nodes(wrapper) if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
     )
     return any(_swallowed(model, each, None) for each in forwarding)
 
@@ -168,7 +169,7 @@ def escaping(model: Model, *functions: Callable) -> list[Failure]:
 def _uncaught_in(model: Model, function: Callable) -> list[tuple[Failure, list[str | ast.ClassDef]]]:
     """What it raises and does not catch itself, each with its classes."""
     found = []
-    for node in body_of(model, function):
+    for node in own_nodes(function):
         if type(node) is ast.Raise or type(node) is ast.Assert:
             classes = raised_classes(model, node)
             if classes and not _swallowed(model, node, classes):

@@ -33,6 +33,7 @@ class Module:
         self.failure: BadInput | None = None
         self.scope_cache: dict[str, dict[ast.AST, list[ast.AST]]] = {}
         self.read_cache: dict[str, dict[ast.AST, list[ast.Name]]] = {}
+        self.body_cache: dict[ast.AST, list[ast.AST]] = {}
         self._positions = Positions(file, file.text)
         self.search = TextSearch(file.text)
         self._linked: NodesByKind = defaultdict(list)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, cast
 
 from mcp_migrate.model.linking import descend
-from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, parent
+from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, module_of, parent
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
@@ -62,7 +62,10 @@ def is_within(node: ast.AST, outer: ast.AST | Sequence[ast.AST]) -> bool:
 
 def own_nodes(function: Callable) -> list[ast.AST]:
     """The nodes of a function's body, without those of the functions and classes defined in it."""
-    return descend(function.body if isinstance(function.body, list) else [function.body], OWN_SCOPES)
+    bodies = module_of(function).body_cache
+    if function not in bodies:
+        bodies[function] = descend(function.body if isinstance(function.body, list) else [function.body], OWN_SCOPES)
+    return bodies[function]
 
 
 def call_of(callee: ast.AST) -> ast.Call | None:

@@ -33,11 +33,6 @@ PROPERTY = regex(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
 
 
 @remembered
-def body_of(model: Model, function: Callable) -> list[ast.AST]:
-    return own_nodes(function)
-
-
-@remembered
 def steps_of(model: Model, function: Callable) -> list[ast.AST]:
     """The calls and property reads in its body."""
     if not _is_followed(model, module_of(function)):
@@ -45,7 +40,7 @@ def steps_of(model: Model, function: Callable) -> list[ast.AST]:
         return []
     if model.is_rationed(module_of(function)):
         model.budget.followed.add(function)
-    properties, body = _properties(model), body_of(model, function)
+    properties, body = _properties(model), own_nodes(function)
     return [
         each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
     ]

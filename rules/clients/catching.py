@@ -12,7 +12,6 @@ from mcp_migrate.api import (
     Program,
     ancestors,
     assigned_targets,
-    body_of,
     call_of,
     call_taking,
     callees,
@@ -25,6 +24,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     occurrences,
+    own_nodes,
     parent,
     reaching,
     remembered,
@@ -55,9 +55,7 @@ def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterat
             for function in _called(program, node, surely or depth > GUESSING_DEPTH):
                 if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
                     seen.add(function)
-                    pending += [
-                        (body_of(program, part), depth + 1) for part in (function, *wrappers(program, function))
-                    ]
+                    pending += [(own_nodes(part), depth + 1) for part in (function, *wrappers(program, function))]
 
 
 def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:

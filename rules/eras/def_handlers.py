@@ -8,9 +8,9 @@ from mcp_migrate.api import (
     FUNCTIONS,
     Callable,
     Program,
-    body_of,
     call_taking,
     function_of,
+    own_nodes,
     remembered,
     wrappers,
 )
@@ -54,5 +54,5 @@ def _keep_to_loop(program: Program, inner: list[Callable]) -> bool:
     plain = {function_of(wrapper) for wrapper in inner if isinstance(wrapper, ast.FunctionDef) and wrapper.args.kwarg}
     if any(isinstance(wrapper, ast.AsyncFunctionDef) and function_of(wrapper) not in plain for wrapper in inner):
         return True
-    calls = (node for wrapper in inner for node in body_of(program, wrapper) if isinstance(node, ast.Call))
+    calls = (node for wrapper in inner for node in own_nodes(wrapper) if isinstance(node, ast.Call))
     return any("anyio.from_thread.run_sync" in program.symbols(call.func) for call in calls)

@@ -16,12 +16,12 @@ from mcp_migrate.api import (
     Program,
     ancestors,
     argument,
-    body_of,
     callees,
     is_load,
     is_none,
     is_super,
     last_name,
+    own_nodes,
     regex,
     remembered,
     string_of,
@@ -98,7 +98,7 @@ def _lists_tools(program: Program, function: Callable) -> bool:
 def builds_request(program: Program, function: Callable) -> bool:
     """Whether the function puts a question into the form in which a 2026-07-28 client gets it."""
     wanted = ("ElicitRequest", "CreateMessageRequest", "ListRootsRequest", "InputRequiredResult")
-    calls = (node for node in body_of(program, function) if isinstance(node, ast.Call))
+    calls = (node for node in own_nodes(function) if isinstance(node, ast.Call))
     return any(name.rpartition(".")[2] in wanted for call in calls for name in program.symbols(call.func))
 
 
@@ -107,7 +107,7 @@ def _has_change(program: Program, function: Callable) -> bool:
     pending = [function]
     for reached in pending:
         further = list(wrappers(program, reached))
-        for node in body_of(program, reached):
+        for node in own_nodes(reached):
             if _changes(program, node):
                 return True
             further += _run_by(program, node)

@@ -13,13 +13,13 @@ from mcp_migrate.api import (
     Severity,
     assigned_value,
     block_of,
-    body_of,
     function_of,
     is_load,
     is_within,
     last_name,
     module_of,
     onward,
+    own_nodes,
     parent,
     reach,
     reaching,
@@ -178,7 +178,7 @@ def _answers_it(program: Program, use: ast.expr) -> bool:
     if not function:
         return False
     for reached in reach(program, function, surely=True):
-        for node in body_of(program, reached):
+        for node in own_nodes(reached):
             if isinstance(node, ast.Dict) and "serverInfo" in map(string_of, node.keys):
                 return True
     return False
@@ -191,7 +191,7 @@ def _handlers(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
             yield INITIALIZED, slot, True
     for entry in entries(program):
         if entry.method == INITIALIZED:
-            yield INITIALIZED, entry.registration, _changes_anything(program, body_of(program, entry.function))
+            yield INITIALIZED, entry.registration, _changes_anything(program, own_nodes(entry.function))
         elif entry.method in INSTEAD and (kept := list(_kept_by(program, entry.function))):
             yield entry.method, entry.function, any(_steers(program, place) for place in kept)
 
@@ -199,7 +199,7 @@ def _handlers(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
 def _kept_by(program: Program, handler: Callable) -> Iterator[ast.expr]:
     """The variables and attributes in which the handler leaves something."""
     for function in reach(program, handler, surely=True):
-        for node in body_of(program, function):
+        for node in own_nodes(function):
             changed = changed_object(node)
             if isinstance(node, ast.Name) and not is_load(node) and not is_local(node):
                 yield node

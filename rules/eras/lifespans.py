@@ -14,13 +14,13 @@ from mcp_migrate.api import (
     Program,
     Severity,
     bindings,
-    body_of,
     call_of,
     function_of,
     is_none,
     keyword,
     module_of,
     onward,
+    own_nodes,
     parent,
     reach,
     rule,
@@ -76,7 +76,7 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
     if stores:
         return
     for given, functions in lifespans:
-        may_yield = not functions or any(_yields(program, function) for function in functions)
+        may_yield = not functions or any(_yields(function) for function in functions)
         if may_yield and is_from_v1(program, given):
             yield Finding(
                 given,
@@ -86,14 +86,14 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
             )
 
 
-def _yields(program: Program, lifespan: Callable) -> bool:
-    results = (node for node in body_of(program, lifespan) if isinstance(node, ast.Yield | ast.Return))
+def _yields(lifespan: Callable) -> bool:
+    results = (node for node in own_nodes(lifespan) if isinstance(node, ast.Yield | ast.Return))
     return any(node.value and not is_none(node.value) for node in results)
 
 
 def _made_for_one_client(program: Program, lifespans: list[Callable]) -> Iterator[ast.Call]:
     """An id, a scratch folder or a database in memory, of which each session had its own."""
-    calls = (node for lifespan in lifespans for node in body_of(program, lifespan) if isinstance(node, ast.Call))
+    calls = (node for lifespan in lifespans for node in own_nodes(lifespan) if isinstance(node, ast.Call))
     for call in calls:
         is_unique = any(name.startswith(("uuid.", "secrets.", "tempfile.")) for name in program.symbols(call.func))
         if is_unique or ":memory:" in map(string_of, call.args):
@@ -118,7 +118,7 @@ def _store_at(program: Program, part: ast.expr) -> ast.AST | None:
     method = parent(part)
     call = call_of(method) if isinstance(method, ast.Attribute) else None
     if call and (functions := sure_callees(program, call)):
-        return call if any(_keeps_an_argument(program, function) for function in functions) else None
+        return call if any(_keeps_an_argument(function) for function in functions) else None
     change = change_to(part)
     if isinstance(change, ast.Call) and _is_of_a_library(program, changed_object(change) or part):
         return None
@@ -133,9 +133,9 @@ def _is_of_a_library(program: Program, receiver: ast.expr) -> bool:
     return any(isinstance(cls, str) and not cls.startswith(("builtins.", "collections.")) for cls in classes)
 
 
-def _keeps_an_argument(program: Program, method: Callable) -> bool:
+def _keeps_an_argument(method: Callable) -> bool:
     """A method that stores only what it has made or fetched itself is taken for a cache."""
-    selves = (node for node in body_of(program, method) if isinstance(node, ast.Name) and node.id == "self")
+    selves = (node for node in own_nodes(method) if isinstance(node, ast.Name) and node.id == "self")
     return any(change and _has_argument(change) for change in map(change_to, selves))
 
 

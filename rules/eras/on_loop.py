@@ -15,11 +15,11 @@ from mcp_migrate.api import (
     Package,
     Program,
     Replace,
-    body_of,
     copy,
     is_load,
     last_name,
     module_of,
+    own_nodes,
     parameters,
     parent,
     remembered,
@@ -112,7 +112,7 @@ def _is_looked_up(program: Program, function: ast.FunctionDef) -> bool:
 
 
 def _may_be_async(program: Program, function: ast.FunctionDef) -> bool:
-    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in body_of(program, function)):
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function)):
         return False
     return not any(is_enabled(program, function, code) for code in _lint_if_async(program, function))
 
@@ -121,7 +121,7 @@ def _lint_if_async(program: Program, function: ast.FunctionDef) -> Iterator[str]
     yield "RUF029"
     if any(parameter.arg == "timeout" for parameter in parameters(function)):
         yield "ASYNC109"
-    for call in body_of(program, function):
+    for call in own_nodes(function):
         if not isinstance(call, ast.Call):
             continue
         names = set(program.symbols(call.func))

@@ -13,11 +13,11 @@ from mcp_migrate.api import (
     Severity,
     ancestors,
     argument,
-    body_of,
     call_of,
     decorator_names,
     last_name,
     module_of,
+    own_nodes,
     reach,
     remembered,
     span,
@@ -89,7 +89,7 @@ def _shown(node: ast.AST) -> str:
 def _unlocked_changes(program: Program, plain: list[tuple[Handler, Callable]]) -> Iterator[Finding]:
     """One finding for a project, whose fix covers every handler that may share something."""
     reached = reach(program, *(function for _, function in plain), surely=True)
-    nodes = (node for function in reached if not module_of(function).is_test for node in body_of(program, function))
+    nodes = (node for function in reached if not module_of(function).is_test for node in own_nodes(function))
     change = next((node for node in nodes if _changes_shared(program, node) and not _is_locked(node)), None)
     if not change:
         return
@@ -156,7 +156,7 @@ def _may_be_handler(program: Program, function: ast.FunctionDef) -> bool:
         return False
     if decorator_names(function) & NO_HANDLERS:
         return False
-    if not any(isinstance(node, ast.Return) and node.value for node in body_of(program, function)):
+    if not any(isinstance(node, ast.Return) and node.value for node in own_nodes(function)):
         return False
     mentions = [node for node in program.mentions(function.name) if not module_of(node).is_test]
     return not mentions or not all(map(call_of, mentions))

@@ -16,7 +16,6 @@ from mcp_migrate.api import (
     argument,
     assigned_targets,
     bindings,
-    body_of,
     copy,
     default_of,
     fresh_name,
@@ -25,6 +24,7 @@ from mcp_migrate.api import (
     indented,
     is_within,
     last_name,
+    own_nodes,
     parameters,
     parent,
     span,
@@ -110,7 +110,7 @@ def _may_gain_parameter(program: Program, tool: ast.AsyncFunctionDef, question: 
         return False
     if any(module.is_test for module in program.mentioning(last_name(question.func))):
         return False
-    awaits = [node for node in body_of(program, tool) if isinstance(node, ast.Await)]
+    awaits = [node for node in own_nodes(tool) if isinstance(node, ast.Await)]
     return len(awaits) > 1 or not is_enabled(program, tool, "RUF029")
 
 

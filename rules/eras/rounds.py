@@ -17,12 +17,12 @@ from mcp_migrate.api import (
     Span,
     argument,
     block_of,
-    body_of,
     caught_classes,
     copy,
     handlers_around,
     keyword,
     last_name,
+    own_nodes,
     remembered,
     span,
 )
@@ -132,7 +132,7 @@ def _ends_rounds(program: Program, code: ast.AST) -> bool:
 
 
 def _catches_own_signal(program: Program, function: Callable) -> bool:
-    for handler in body_of(program, function):
+    for handler in own_nodes(function):
         if not isinstance(handler, ast.ExceptHandler):
             continue
         for cls in caught_classes(program, handler):

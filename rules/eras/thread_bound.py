@@ -10,7 +10,6 @@ from mcp_migrate.api import (
     Program,
     ancestors,
     assigned_targets,
-    body_of,
     call_of,
     decorator_names,
     function_of,
@@ -21,6 +20,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     onward,
+    own_nodes,
     parent,
     reach,
     remembered,
@@ -70,7 +70,7 @@ def fails_on_thread(program: Program, function: Callable) -> bool:
     """Whether it plainly asks for the running loop, or uses a connection that refuses other threads."""
     pending = [function]
     for reached in pending:
-        for call in (node for node in body_of(program, reached) if isinstance(node, ast.Call)):
+        for call in (node for node in own_nodes(reached) if isinstance(node, ast.Call)):
             if program.symbols(call.func) & RAISE_WITHOUT_LOOP and not any(handlers_around(call)):
                 return True
             if isinstance(call.func, ast.Attribute) and _is_strict_connection(program, call.func.value):
@@ -125,7 +125,7 @@ def _is_in_memory(program: Program, call: ast.Call) -> bool:
 def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
     if all(map(_stays_put, onward(program, call))):
         return False
-    returned = (node.value for node in body_of(program, function) if isinstance(node, ast.Return) and node.value)
+    returned = (node.value for node in own_nodes(function) if isinstance(node, ast.Return) and node.value)
     return any(getattr(value, "site", None) is call for result in returned for value in program.origins(result))
 
 
@@ -156,7 +156,7 @@ def _lasts_one_call(variable: ast.expr) -> bool:
 def _bound_in(program: Program, function: Callable) -> str:
     """What in this function's own body needs the loop's thread, or nothing."""
     shared = _shared_objects(program)
-    for node in body_of(program, function):
+    for node in own_nodes(function):
         if not isinstance(node, ast.Name | ast.Attribute) or not is_load(node):
             continue
         name = last_name(node)

@@ -9,10 +9,10 @@ from mcp_migrate.api import (
     Finding,
     Program,
     alternatives,
-    body_of,
     function_of,
     handlers_around,
     last_name,
+    own_nodes,
     parameters,
     parent,
 )
@@ -62,7 +62,7 @@ def _minds_the_era(program: Program, question: ast.Call) -> bool:
         caught = (cls for handler in handlers_around(point) for cls in alternatives(handler.type))
         if "NoBackChannelError" in map(last_name, caught):
             return True
-    return asker is not None and any(_tests_the_era(program, node) for node in body_of(program, asker))
+    return asker is not None and any(_tests_the_era(program, node) for node in own_nodes(asker))
 
 
 def _tests_the_era(program: Program, node: ast.AST) -> bool:

@@ -13,7 +13,6 @@ from mcp_migrate.api import (
     Callable,
     Program,
     ancestors,
-    body_of,
     call_of,
     callees,
     caught_classes,
@@ -22,6 +21,7 @@ from mcp_migrate.api import (
     is_within,
     last_name,
     module_of,
+    own_nodes,
     parent,
     reach,
     remembered,
@@ -86,7 +86,7 @@ def points_to(program: Program, question: ast.Call) -> list[ast.Call]:
     points, seen = [question], {question}
     for point in points:
         if owner := _owner(point):
-            around = (node for wrapper in wrappers(program, owner) for node in body_of(program, wrapper))
+            around = (node for wrapper in wrappers(program, owner) for node in own_nodes(wrapper))
             forwarding = [node for node in around if isinstance(node, ast.Call) and is_forwarding(node)]
             fresh = [call for call in (*callers.get(owner, ()), *forwarding) if call not in seen]
             points += fresh
@@ -149,7 +149,7 @@ def _unseen_ways(program: Program, question: ast.Call, points: list[ast.Call]) -
 def _overriding_calls(program: Program) -> list[ast.Call]:
     """`super().call_tool(...)` in a subclass of the server, around which every round passes."""
     overrides = (method for server in servers(program) for method in server.overrides("call_tool"))
-    calls = (node for method in overrides for node in body_of(program, method) if isinstance(node, ast.Call))
+    calls = (node for method in overrides for node in own_nodes(method) if isinstance(node, ast.Call))
     return [call for call in calls if last_name(call.func) == "call_tool" and not module_of(call).is_test]
 
 
@@ -258,7 +258,7 @@ def _varies(program: Program, call: ast.Call) -> bool:
     calls = [call]
     if not is_forwarding(call):
         for function in reach(program, *sure_callees(program, call), surely=True):
-            returns = [node for node in body_of(program, function) if isinstance(node, ast.Return)]
+            returns = [node for node in own_nodes(function) if isinstance(node, ast.Return)]
             calls += [node for node in _walk(returns) if isinstance(node, ast.Call)]
     return any(is_among(name, VARYING) for made in calls for name in program.symbols(made.func))
 

@@ -11,11 +11,11 @@ from mcp_migrate.api import (
     Program,
     assigned_value,
     bindings,
-    body_of,
     decorator_names,
     function_of,
     is_load,
     last_name,
+    own_nodes,
     parent,
     scope_of,
     sure_callees,
@@ -134,7 +134,7 @@ def is_fresh(program: Program, value: ast.expr, seen: frozenset[ast.AST] = froze
 def _returns_fresh(program: Program, function: Callable, seen: frozenset[ast.AST], deep: bool) -> bool:
     if decorator_names(function) & CACHES:
         return False
-    results = (node.value for node in body_of(program, function) if isinstance(node, ast.Return))
+    results = (node.value for node in own_nodes(function) if isinstance(node, ast.Return))
     return all(is_fresh(program, result, seen, deep) for result in results if result)
 
 

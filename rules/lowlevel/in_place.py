@@ -46,14 +46,14 @@ def as_handler(program: Program, registration: Registration, function: FunctionN
         return edits + _completions(program, function)
     if kind in RESULTS or kind == "progress_notification":
         return edits
-    edits += [Replace(statement, f"return {EMPTY}") for statement in returns(program, function)]
+    edits += [Replace(statement, f"return {EMPTY}") for statement in returns(function)]
     return edits + _at_the_end(function, EMPTY)
 
 
 def _unpacking(program: Program, registration: Registration, function: FunctionNode) -> Parameter:
     """The old parameters that are read become variables."""
     old = function.args.args
-    if not any(map(reads_of, old)) and not (registration.kind == "read_resource" and returns(program, function)):
+    if not any(map(reads_of, old)) and not (registration.kind == "read_resource" and returns(function)):
         return Parameter(free_name(function, "_params"), [])
     name = free_name(function, "params")
     values = arguments_for(program, [registration], name)
@@ -66,7 +66,7 @@ def _listing(program: Program, registration: Registration, function: FunctionNod
     is_list = shapes(program, [registration]) == {"items"}
     remembers = remembers_tools(program, registration)
     edits: list[Edit] = []
-    for statement in returns(program, function):
+    for statement in returns(function):
         value = statement.value
         if value is None or not (is_list or remembers):
             continue
@@ -94,7 +94,7 @@ def _contents(program: Program, registration: Registration, function: FunctionNo
     old = function.args.args[0]
     uri = f"str({old.arg})" if reads_of(old) and not is_rebound(old) else f"{params}.uri"
     found = shapes(program, [registration])
-    values = [statement.value for statement in returns(program, function) if statement.value]
+    values = [statement.value for statement in returns(function) if statement.value]
     edits: list[Edit] = []
     for value in values:
         if len(values) == 1 and found == {"str"}:
@@ -107,7 +107,7 @@ def _contents(program: Program, registration: Registration, function: FunctionNo
 
 def _completions(program: Program, function: FunctionNode) -> list[Edit]:
     edits: list[Edit] = []
-    for statement in returns(program, function):
+    for statement in returns(function):
         value = statement.value
         if value is None or is_none(value):
             completion = NO_COMPLETION

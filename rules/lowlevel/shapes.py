@@ -18,7 +18,6 @@ from mcp_migrate.api import (
     Row,
     Value,
     Values,
-    body_of,
     callees,
     function_of,
     informative,
@@ -26,6 +25,7 @@ from mcp_migrate.api import (
     is_mapping,
     last_name,
     module_of,
+    own_nodes,
     reach,
     remembered,
     returned,
@@ -49,7 +49,7 @@ PURE_MODULES = ("inspect.", "typing.", "re.", "textwrap.", "dataclasses.", "iter
 
 @remembered
 def shapes_of(program: Program, function: Callable, trust_annotation: bool) -> Shapes:
-    results: list[ast.expr | None] = [statement.value for statement in returns(program, function)]
+    results: list[ast.expr | None] = [statement.value for statement in returns(function)]
     if isinstance(function, ast.Lambda):
         results = [function.body]
     annotation = getattr(function, "returns", None) if trust_annotation else None
@@ -91,8 +91,8 @@ def is_held_to_plain_tools(program: Program, registration: Registration) -> bool
     return any(declared.versions and not declared.versions.admits(STRUCTURED_SINCE) for declared in required)
 
 
-def returns(program: Program, function: Callable) -> list[ast.Return]:
-    return [node for node in body_of(program, function) if isinstance(node, ast.Return)]
+def returns(function: Callable) -> list[ast.Return]:
+    return [node for node in own_nodes(function) if isinstance(node, ast.Return)]
 
 
 def _makes_text(program: Program, call: ast.Call) -> bool:
@@ -142,7 +142,7 @@ def completes(body: list[ast.stmt]) -> bool:
 def is_repeatable(program: Program, function: Callable) -> bool:
     """Whether calling it once more per request is cheap and changes nothing."""
     reached = reach(program, function)
-    return not any(_is_costly(program, node, reached) for caller in reached for node in body_of(program, caller))
+    return not any(_is_costly(program, node, reached) for caller in reached for node in own_nodes(caller))
 
 
 def _is_costly(program: Program, node: ast.AST, reached: list[Callable]) -> bool:

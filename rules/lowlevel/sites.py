@@ -135,5 +135,5 @@ def _can_be_the_handler(program: Program, registration: Registration, function: 
     if kind in LISTINGS:
         return shapes(program, [registration]) in ({"items"}, {"result"})
     if kind == "read_resource":
-        return all(statement.value for statement in returns(program, function))
-    return kind in RESULTS or not any(statement.value for statement in returns(program, function))
+        return all(statement.value for statement in returns(function))
+    return kind in RESULTS or not any(statement.value for statement in returns(function))

@@ -130,7 +130,7 @@ def _as_handler(program: Program, function: FunctionNode, endpoint: Endpoint) ->
     edits = [*new_head(function, endpoint, ctx.name, params.name), *ctx.edits, *params.edits]
     for call in calls:
         edits += [Replace(call.func, f"{copy(call.func)}.handler"), AddItem(call, ctx.name, before=call.args[0])]
-    for statement in returns(program, function):
+    for statement in returns(function):
         edits += _returning_directly(program, statement)
     return edits
 

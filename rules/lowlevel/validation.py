@@ -12,9 +12,9 @@ from mcp_migrate.api import (
     Program,
     Severity,
     bindings,
-    body_of,
     last_name,
     module_of,
+    own_nodes,
     parameters,
     reach,
     regex,
@@ -65,7 +65,7 @@ def _declares_schemas(program: Program) -> bool:
 
 
 def _takes_unchecked_arguments(program: Program, function: Callable) -> bool:
-    nodes = [node for reached in reach(program, function) for node in body_of(program, reached)]
+    nodes = [node for reached in reach(program, function) for node in own_nodes(reached)]
     if not parameters(function) or not any(last_name(node) == "arguments" for node in nodes):
         return False
     return not any(_may_check(program, node) for node in nodes if isinstance(node, ast.Call))

@@ -12,7 +12,6 @@ from mcp_migrate.api import (
     Module,
     Program,
     alternatives,
-    body_of,
     call_of,
     call_taking,
     callees,
@@ -23,6 +22,7 @@ from mcp_migrate.api import (
     handlers_around,
     last_name,
     module_of,
+    own_nodes,
     parent,
     reach,
     remembered,
@@ -251,7 +251,7 @@ def _cause_readers(program: Program) -> list[Callable]:
     """The functions that look at the exception behind the SDK's."""
     readers = (function_of(access) for access in program.attributes("__cause__"))
     calling = [reader for reader in dict.fromkeys(readers) if reader]
-    return [reader for reader in calling if any(_runs_a_handler(node) for node in body_of(program, reader))]
+    return [reader for reader in calling if any(_runs_a_handler(node) for node in own_nodes(reader))]
 
 
 @remembered

@@ -12,13 +12,13 @@ from mcp_migrate.api import (
     Program,
     Severity,
     assigned_value,
-    body_of,
     call_of,
     callees,
     enclosing,
     escaping,
     last_name,
     module_of,
+    own_nodes,
     parent,
     raised_classes,
     reach,
@@ -71,7 +71,7 @@ def future_exception_text(program: Program) -> Iterator[Finding]:
 @remembered
 def _run_by_tools(program: Program, kind: type[NodeT]) -> list[NodeT]:
     tools = [function for handler in handlers(program) if handler.kind == "tool" for function in handler.functions]
-    nodes = (node for function in reach(program, *tools) for node in body_of(program, function))
+    nodes = (node for function in reach(program, *tools) for node in own_nodes(function))
     return [node for node in nodes if isinstance(node, kind)]
 
 

@@ -17,13 +17,13 @@ from mcp_migrate.api import (
     Severity,
     alternatives,
     argument,
-    body_of,
     copy,
     expectations_around,
     handlers_around,
     imported,
     is_plain,
     keyword,
+    own_nodes,
     reaching,
     regex,
     rule,
@@ -164,7 +164,7 @@ def _decodings(program: Program, handler: Handler, variables: set[str]) -> Itera
     if not variables:
         return
     for function in handler.functions:
-        for call in body_of(program, function):
+        for call in own_nodes(function):
             if not isinstance(call, ast.Call) or len(call.args) != 1 or call.keywords:
                 continue
             value = call.args[0]

@@ -15,7 +15,6 @@ from mcp_migrate.api import (
     Replace,
     argument,
     assigned_targets,
-    body_of,
     copy,
     enclosing,
     expectations_around,
@@ -25,6 +24,7 @@ from mcp_migrate.api import (
     keyword,
     last_name,
     literal,
+    own_nodes,
     parent,
     reach,
     rule,
@@ -71,7 +71,7 @@ def _is_accidental(program: Program, call: ast.Call, text: str | None) -> bool:
     if not tools or not text or re.search("(?i)error executing|validation|required|should be", text):
         return False
     for function in reach(program, *tools):
-        for node in body_of(program, function):
+        for node in own_nodes(function):
             if isinstance(node, ast.Raise | ast.Assert) and _may_say(node, text, call):
                 return False
     return True

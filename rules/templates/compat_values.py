@@ -59,7 +59,9 @@ def sdk_meta(meta: object) -> _Dynamic:
     """Give a request's `meta` the attributes that it has on v1."""
     if not isinstance(meta, dict):
         return meta
-    extra = {key: value for key, value in meta.items() if key != "progress_token"}
+    own = ("protocolVersion", "clientInfo", "clientCapabilities", "logLevel")
+    dropped = ["progress_token", *(f"io.modelcontextprotocol/{name}" for name in own)]
+    extra = {key: value for key, value in meta.items() if key not in dropped}
     return _Meta(progressToken=meta.get("progress_token"), **extra)
 
 

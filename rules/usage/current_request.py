@@ -8,10 +8,10 @@ from mcp_migrate.api import (
     Callable,
     Program,
     assigned_value,
-    body_of,
     call_of,
     last_name,
     onward,
+    own_nodes,
     parameters,
     parent,
     string_of,
@@ -30,7 +30,7 @@ def is_tracker(program: Program, middleware: ast.expr) -> bool:
 
 def _sets_the_variable(program: Program, function: Callable) -> bool:
     names = [parameter.arg for parameter in parameters(function)]
-    for node in body_of(program, function):
+    for node in own_nodes(function):
         if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute) or node.func.attr != "set":
             continue
         if [last_name(given) for given in node.args] != names[:1]:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from mcp_migrate.rules.both.ways import OWN, WAYS
@@ -157,3 +158,18 @@ def test_json_gives_the_new_file_as_an_edit(project):
     said = json.loads(project.run("check", "--target", "both", "--output-format", "json").stdout)
     (finding,) = [each for each in said["findings"] if each["rule"] == "compat-module"]
     assert "MCP_V2 =" in json.dumps(finding)
+
+
+def test_a_requests_meta_lacks_the_keys_that_describe_the_connection(project):
+    code = (
+        "from mcp.server.fastmcp import Context\n\n\n"
+        "def forwarded(ctx: Context):\n    return ctx.request_context.meta.model_extra\n"
+    )
+    migrated(project, {"server.py": code})
+    probe = (
+        "from types import SimpleNamespace as Double\nimport server\n"
+        "meta = {'trace': 7, 'progress_token': 1, 'io.modelcontextprotocol/clientInfo': {}}\n"
+        "print(server.forwarded(Double(request_context=Double(meta=meta))))"
+    )
+    done = subprocess.run([sys.executable, "-c", probe], cwd=project.root, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("{'trace': 7}\n", "")
