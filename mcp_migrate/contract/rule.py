@@ -40,7 +40,6 @@ class Turn(IntEnum):
 class Rule(NamedTuple):
     id: str
     check: Check
-    explanation: str
     before: str
     after: str
     """What `fix` writes for `before`. If the rule has no fix, what a person would write."""
@@ -59,6 +58,10 @@ class Rule(NamedTuple):
     on_both: str = ""
     """The way in which the target `both` settles its findings. Without one, they need a person."""
     turn: Turn = Turn.FIRST
+
+    @property
+    def explanation(self) -> str:
+        return inspect.getdoc(self.check) or ""
 
     @property
     def summary(self) -> str:
@@ -86,7 +89,6 @@ def rule(
         return Rule(
             id=id,
             check=check,
-            explanation=inspect.getdoc(check) or "",
             before=before,
             after=after,
             severity=severity,

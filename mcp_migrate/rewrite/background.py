@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, NoReturn
 if TYPE_CHECKING:
     from mcp_migrate.rewrite.job import Job
 
-EDITS_WHILE_LOADING = 150
+EDITS_WHILE_LOADING = 300
 
 
 class _Assistant(NamedTuple):

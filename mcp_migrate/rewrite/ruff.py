@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
@@ -19,6 +20,7 @@ SETTINGS_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
 SORT_IMPORTS = ("check", "--select=I001,I002", "--fixable=I001,I002", "--fix-only")
 FORMAT = ("format",)
 Texts = dict[Path, str]
+_program = cache(find_ruff_bin)
 
 
 class Ruff:
@@ -36,7 +38,7 @@ class Ruff:
             self.write(path, text)
         names = self._shadow / "files.txt"
         names.write_bytes(b"\n".join(os.fsencode(self._in_shadow(path)) for path in texts))
-        command = [find_ruff_bin(), *arguments, "--no-cache", "--quiet", f"@{names}"]
+        command = [_program(), *arguments, "--no-cache", "--quiet", f"@{names}"]
         done = subprocess.run(command, cwd=self._in_shadow(self.root), stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             return {}

@@ -28,7 +28,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..templates import template
 from ..usage.constructors import constructor_calls
-from ..usage.current_request import TRACK_REQUEST, is_tracked
+from ..usage.current_request import is_tracked, track_request
 from ..usage.evidence import Evidence, accesses
 from ..usage.moving import broken_references, uses_through
 from ..usage.servers import servers
@@ -78,9 +78,9 @@ def tracking(program: Program, user: ast.AST) -> list[Edit]:
             continue
         statement, targets = parent(call), assigned_targets(call)
         if isinstance(statement, ast.Expr) and is_super(getattr(call.func, "value", call)):
-            edits.append(InsertAfter(statement, f"self.middleware.append({TRACK_REQUEST})"))
+            edits.append(InsertAfter(statement, f"self.middleware.append({track_request()})"))
         elif isinstance(statement, ast.stmt) and targets and is_plain(targets[0]):
-            edits.append(InsertAfter(statement, f"{copy(targets[0])}.middleware.append({TRACK_REQUEST})"))
+            edits.append(InsertAfter(statement, f"{copy(targets[0])}.middleware.append({track_request()})"))
         else:
             edits.append(Replace(call, f"{template('current_request').helper('tracking_requests')}({copy(call)})"))
     return edits

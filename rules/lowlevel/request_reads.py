@@ -20,7 +20,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.constructors import constructor_calls
-from ..usage.current_request import REQUEST_CTX
+from ..usage.current_request import request_ctx
 from ..usage.evidence import Access
 from ..usage.moving import adopt_helper, uses_through
 from ..usage.references import Reference
@@ -62,11 +62,11 @@ def member_edits(program: Program, access: Access) -> list[Edit]:
     if not _has_server(program):
         return []
     if isinstance(node, ast.Attribute):
-        return [Replace(node, f"{REQUEST_CTX}.get()"), *tracking(program, node)] if is_load(node) else []
+        return [Replace(node, f"{request_ctx()}.get()"), *tracking(program, node)] if is_load(node) else []
     if probe and last_name(probe.func) == "hasattr":
         return [Replace(probe, "True")]
     if probe and last_name(probe.func) == "getattr":
-        return [Replace(probe, f"{REQUEST_CTX}.get()"), *tracking(program, node)]
+        return [Replace(probe, f"{request_ctx()}.get()"), *tracking(program, node)]
     return []
 
 
@@ -77,7 +77,7 @@ def variable_edits(program: Program, reference: Reference) -> list[Edit]:
         return [RemoveItem(reference.node)]
     if not _has_server(program):
         return []
-    edits = adopt_helper(program, reference, REQUEST_CTX)
+    edits = adopt_helper(program, reference, request_ctx())
     if not edits:
         return []
     edits = [

@@ -28,7 +28,6 @@ from ..usage.servers import servers_of
 from ..usage.tracking import tracking
 from .get_context import ambient_context
 from .overrides import TAKE_CONTEXT, is_super_call
-from .past_the_server import calls_that_lose_text
 from .result_edits import rewrites
 
 
@@ -130,6 +129,8 @@ def manager_context(program: Program) -> Iterator[Finding]:
         return
     for cls, name, required in _now_required():
         for call in program.method_calls(cls, name):
+            from .past_the_server import calls_that_lose_text
+
             missing = [parameter for parameter, position in required.items() if not argument(call, parameter, position)]
             if not missing or unpacked(call) or calls_that_lose_text(program).get(call):
                 continue

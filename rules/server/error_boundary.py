@@ -33,11 +33,11 @@ from ..usage.handlers import KINDS, handlers_of
 from ..usage.loading import is_at_top, loaded_by
 from ..usage.servers import Server, servers
 from ..usage.subclassing import replace_class
-from .error_plan import classes_to_name, keeps_all_text, mended_at_source
+from .error_plan import classes_to_name, mended_at_source
 from .expected_text import is_expected_by_a_test
 from .get_context_uses import keeping_get_context
 from .lost_text import Loss, is_protocol_error, losses, session_calls
-from .own_boundary import converts_protocol_errors, passages
+from .own_boundary import converts_protocol_errors, keeps_all_text, passages
 from .raised import ExceptionClass
 from .sdk_side import imports_sdk
 

@@ -9,7 +9,6 @@ from mcp_migrate.api import (
     VALIDATORS,
     Callable,
     Edit,
-    ErrorText,
     Failure,
     Program,
     decorator_names,
@@ -22,7 +21,7 @@ from mcp_migrate.api import (
 from ..usage.handlers import KINDS, handlers
 from .exception_types import is_in_validator
 from .lost_text import is_protocol_error, losses
-from .own_boundary import VALIDATION_ERROR
+from .own_boundary import VALIDATION_ERROR, keeps_all_text
 from .raise_edits import edits_at_source, own_roots
 from .raised import ExceptionClass, exact_classes
 from .sdk_side import imports_sdk
@@ -31,10 +30,6 @@ MAX_MODULES = 8
 """Rather than bring the SDK into more modules than this, the project gets the boundary."""
 MAX_GUESSES = 12
 """Rather than edit more raises than this that no handler is known to reach, it gets the boundary."""
-
-
-def keeps_all_text(program: Program) -> bool:
-    return program.projects[0].settings.keep_error_text is ErrorText.ALL
 
 
 @remembered

@@ -29,8 +29,7 @@ from mcp_migrate.api import (
 
 from ..usage.handlers import handlers
 from ..usage.samples import SERVER
-from .error_plan import keeps_all_text
-from .own_boundary import SHOWN_AS_THEY_ARE
+from .own_boundary import SHOWN_AS_THEY_ARE, keeps_all_text
 
 RAISES_ATTRIBUTE = regex(r"raise\b[^\n#\"']*\.\w+\)?[ \t]*(?:from\b|[#;\r\n]|$)")
 MAKE_A_FUTURE = ("create_future", "Future")

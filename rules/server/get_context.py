@@ -34,7 +34,6 @@ from ..usage.samples import IMPORT
 from ..usage.servers import servers_of
 from ..usage.tracking import tracking
 from .context_types import context_type
-from .error_boundary import with_boundary
 from .get_context_uses import must_stay_a_method, uses_of_get_context
 
 
@@ -62,6 +61,8 @@ def _edits(program: Program, access: Access) -> list[Edit]:
     call, function = call_of(access.node), function_of(access.node)
     owners = servers_of(program, access.receiver)
     if must_stay_a_method(program) or not call:
+        from .error_boundary import with_boundary
+
         edits = [edit for server in owners for edit in with_boundary(program, server)]
         return edits + tracking(program, owners)
     if function and is_plain(access.receiver) and _can_receive_context(program, function):

@@ -19,8 +19,9 @@ from mcp_migrate.api import (
     takes_self,
 )
 
+from ..usage.constructors import is_upward
 from ..usage.http_usage import HttpUsage, Serving, http_usages, is_passed_up
-from .http_sources import NotMovable, Source, is_upward, narrowed
+from .http_sources import NotMovable, Source, narrowed
 
 LAUNCH_FILES = regex(r"(?i)dockerfile|procfile|makefile|justfile|\.(sh|ya?ml|toml|service)$")
 LAUNCHED_FROM_OUTSIDE = regex(rb":\w+\.(streamable_http_app|sse_app)\b|(?<![\w-])mcp\W+run\b.*(sse|streamable)")

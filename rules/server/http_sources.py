@@ -32,6 +32,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import ENVIRONMENT_READS, all_arguments, bind
+from ..usage.constructors import is_upward
 from ..usage.http_usage import SETTINGS, HttpUsage
 from ..usage.mappings import unpacked_keywords
 from .http_carrying import call_that_gave
@@ -69,11 +70,6 @@ class Source(NamedTuple):
 
 
 Sources = dict[ast.Call, Source]
-
-
-def is_upward(call: ast.Call) -> bool:
-    """Whether it is a subclass's call of its base's constructor."""
-    return last_name(call.func) == "__init__"
 
 
 def default_of(usage: HttpUsage, name: str) -> str:

@@ -26,11 +26,12 @@ from mcp_migrate.api import (
     statement_of,
 )
 
+from ..usage.constructors import is_upward
 from ..usage.http_transports import is_settled
 from .http_carrying import carried
 from .http_globals import global_for
 from .http_needs import Need, Place, Variable, assignments, declared, free_name, is_one_at_a_time
-from .http_sources import NotMovable, Source, Sources, is_upward
+from .http_sources import NotMovable, Source, Sources
 from .http_writes import is_one_object
 
 

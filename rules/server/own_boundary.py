@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mcp_migrate.api import (
     Class,
+    ErrorText,
     Failure,
     Program,
     Symbol,
@@ -109,3 +110,7 @@ def _classes_in(program: Program, test: ast.expr) -> set[ExceptionClass]:
             elif isinstance(value, Symbol) and is_class_name(value.name):
                 found.add(value.name)
     return found
+
+
+def keeps_all_text(program: Program) -> bool:
+    return program.projects[0].settings.keep_error_text is ErrorText.ALL

@@ -33,8 +33,8 @@ from .. import sdk
 from ..usage.common_names import MCP_ERROR
 from ..usage.handlers import Handler, context_parameter, handlers
 from ..usage.samples import SERVER
-from .error_plan import keeps_all_text
 from .lost_text import losses
+from .own_boundary import keeps_all_text
 
 TYPES = "mcp.server.fastmcp.resources.types"
 KINDS = ("Text", "Binary", "Function", "File", "Http", "Directory")

@@ -34,7 +34,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.handlers import tools_named
 from ..usage.samples import SERVER
-from .error_plan import keeps_all_text
+from .own_boundary import keeps_all_text
 from .tests_of_output import TEST
 
 

@@ -32,11 +32,10 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import add_keyword
-from ..usage.constructors import constructor_calls
+from ..usage.constructors import constructor_calls, is_upward
 from ..usage.mappings import unpacked_keywords
 from ..usage.servers import servers
 from .http_doubles import ANYTHING, class_doubles, expectation_on
-from .http_sources import is_upward
 
 DUNDER = "__version__"
 INNER = ("_mcp_server", "_lowlevel_server")

@@ -18,6 +18,7 @@ from mcp_migrate.api import (
     indirect_calls,
     informative,
     is_super,
+    last_name,
     module_of,
     named_base,
     only_forwards,
@@ -105,3 +106,8 @@ def _hands_up(method: FunctionNode, base: str) -> bool:
     received = [*named, f"*{method.args.vararg.arg}"]
     upward = _calls_upward(parent(method))
     return bool(upward) and all(list(map(ast.unparse, positionals(call))) == received for call in upward)
+
+
+def is_upward(call: ast.Call) -> bool:
+    """Whether it is a subclass's call of its base's constructor."""
+    return last_name(call.func) == "__init__"

@@ -19,12 +19,17 @@ from mcp_migrate.api import (
 
 from ..templates import template
 
-REQUEST_CTX = template("current_request").helper("request_ctx")
-TRACK_REQUEST = template("current_request").helper("track_request")
+
+def request_ctx() -> str:
+    return template("current_request").helper("request_ctx")
+
+
+def track_request() -> str:
+    return template("current_request").helper("track_request")
 
 
 def is_tracker(program: Program, middleware: ast.expr) -> bool:
-    """Whether it is a function that puts its request into the variable that `REQUEST_CTX` defines."""
+    """Whether it is a function that puts its request into the variable that `request_ctx` defines."""
     return any(_sets_the_variable(program, function) for function in program.functions(middleware))
 
 

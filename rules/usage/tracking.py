@@ -23,7 +23,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from .arguments import add_keyword
-from .current_request import TRACK_REQUEST
+from .current_request import track_request
 from .http_usage import servings
 from .servers import Server
 
@@ -89,5 +89,5 @@ def _reaches_sdk(program: Program, construction: ast.Call) -> bool:
 
 def _track(construction: ast.Call) -> Edit:
     if given := keyword(construction, "middleware"):
-        return Replace(given.value, f"[*{copy(given.value)}, {TRACK_REQUEST}]")
-    return add_keyword(construction, f"middleware=[{TRACK_REQUEST}]")
+        return Replace(given.value, f"[*{copy(given.value)}, {track_request()}]")
+    return add_keyword(construction, f"middleware=[{track_request()}]")
