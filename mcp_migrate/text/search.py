@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from mcp_migrate.text.patterns import regex
+
 WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
 WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
 
@@ -15,10 +17,13 @@ WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for by
 AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
 AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
 AS_DOTTED_STRING = re.compile(r"""["'][\w.]*\.[\w.]*(?=["'])""")
-SETS_COMPUTED_NAME = re.compile(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
+SETS_COMPUTED_NAME = regex(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
 IMPORTED = re.compile(r"import(?<!\wimport)\b[ \t]*(\((?:#[^\r\n]*|[^)#])*\)|(?:\\\r?\n?|[^\r\n#;])*)")
 BEFORE_IMPORT = re.compile(r"(?:\A|[\r\n;:])[ \t\f]*(?:from\b[\s\\]*(\.*)[\s\\]*([\w.]*)[\s\\]*)?\Z")
 NAME_WITH_ALIAS = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+\w+)?")
+RENAMED = regex(r"(\w+)[\s\\]+as\b")
+TYPE_TEST = regex(r"nstance\([\w.]+, [\w.]+\)")
+"""The end of `isinstance(x, Name)` and `assertIsInstance(x, Name)`."""
 
 
 class ImportLine(NamedTuple):
@@ -111,9 +116,12 @@ class TextSearch:
 
     def hands_on(self, name: str) -> bool:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""
-        elsewhere = rf"""{name}\b(?![(.]|(?<=\.{name})["']| (?!if |else |or )\w)"""
-        handed = re.search(rf"{name}\s+as\b", self.text) or re.search(elsewhere, self._without_imports)
-        return bool(handed) and (self.takes_from_elsewhere(name) or f"class {name}" in self.text)
+        if not self.takes_from_elsewhere(name) and f"class {name}" not in self.text:
+            return False
+        if any(name in RENAMED.findall(self.text, line.start, line.end) for line in self.import_lines):
+            return True
+        text = TYPE_TEST.sub("", self._without_imports)
+        return bool(re.search(rf"""{name}(?<!\w{name})\b(?![(.]|(?<=\.{name})["']| (?!if |else |or )\w)""", text))
 
 
 def _words(text: str) -> frozenset[bytes]:

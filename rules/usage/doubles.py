@@ -58,10 +58,9 @@ def given_to_doubles(program: Program, name: str) -> Iterator[ast.AST]:
 
 def _lists_of_names(tests: list[Module], name: str) -> Iterator[ast.Constant]:
     """The strings that are the name, or have it among others, as `namedtuple` and `configure_mock` take them."""
-    pattern = re.compile(rf"([\w.]+[., ] *)*{name}([., ] *\w+)*")
     for module in tests:
         for value, texts in module.strings.items():
-            if name in value and pattern.fullmatch(value):
+            if name in value and re.fullmatch(rf"([\w.]+[., ] *)*{name}([., ] *\w+)*", value):
                 yield from texts
 
 

@@ -47,7 +47,7 @@ FILE_NAMES = {
     r"|.*(mcp|settings|config|mise|fly|railway|nixpacks).*\.toml"
     r"|.*(docker|container|make|just|proc)file(?!.*\.(md|py|txt)$).*)",
 }
-FILE_NAME = regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in FILE_NAMES.items()))
+FILE_NAME = regex("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in FILE_NAMES.items()), re.ASCII)
 REQUIREMENT_FOLDERS = ("requirements", "constraints")
 SIGNS = {Kind.CONDA: rb"(^|\r|\xef\xbb\xbf)dependencies *:", Kind.RECIPE: rb"(^|\r) *requirements *:"}
 """Other YAML files have such names too."""
