@@ -16,7 +16,8 @@ from mcp_migrate.text.source import Span
 def add(id, make, severity=Severity.ERROR, history=History.ANY, **more):
     def check(program):
         return [make(each) for module in program.modules for each in module.names.get("MARK", ())]
-    knowledge().rules[id] = Rule(id, check, "Made up.", "", "", severity, history, **more)
+    check.__doc__ = "Made up."
+    knowledge().rules[id] = Rule(id, check, "", "", severity, history, **more)
 """
 
 
@@ -79,7 +80,7 @@ def test_an_undone_v1_error_is_reported_once_as_its_todo(marked):
 
 def test_todo_marks_a_manifest(marked):
     place = "Span(file := program.projects[0].manifests[0].file, at := file.text.index('\"mcp'), at + 1)"
-    rule = f'knowledge().rules["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], "", "", "")'
+    rule = f'knowledge().rules["x"] = Rule("x", lambda program: [Finding({place}, "m", "a")], "", "")'
     for _ in range(2):
         assert run_with(marked, rule, "fix", "--todo").returncode == 1
         assert '[\n    # mcp-migrate: todo[x] m a\n    "mcp>=2.3,<3",' in marked.read("pyproject.toml")
@@ -105,7 +106,7 @@ def prose(program):
         if file.text.startswith("Old"):
             yield Finding(Span(file, 0, 3), "m", "a", [ReplaceText(Span(file, 0, 3), "A\\nnew")])
 
-knowledge().rules["prose"] = Rule("prose", prose, "", "", "")
+knowledge().rules["prose"] = Rule("prose", prose, "", "")
 """
     project.write(V1 | {"README.md": "Old way:\n```python\nfrom mcp import McpError\n```\n"})
     assert run_with(project, rule, "fix").returncode == 0
