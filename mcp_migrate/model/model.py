@@ -46,6 +46,7 @@ from mcp_migrate.model.values import (
 from mcp_migrate.text.search import TextSearch
 
 IMPORTS_IT = TextSearch.takes_from_elsewhere
+PLAIN_DATA = {"str", "bytes", "int", "float", "bool", "dict", "list", "set", "tuple"}
 UNASKED = object()
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -154,10 +155,12 @@ class Model(Index):
     def _is_no_function(self, value: Value) -> bool:
         """Whether that is certain without tracing it to its origin."""
         if isinstance(value, Object) and isinstance(value.cls, str):
-            return value.cls.startswith("builtins.")
+            return value.cls.removeprefix("builtins.") in PLAIN_DATA
+        if isinstance(value, Object):
+            return not self.is_protocol(value) and not self.defines(self.lineage(value.cls), "__call__")
         if isinstance(value, Collection):
-            return value.kind != "callable"
-        return not isinstance(value, (Unknown, Function, Method)) and not self.is_protocol(value)
+            return value.kind in PLAIN_DATA
+        return not isinstance(value, (Unknown, Function, Method))
 
     def is_a(self, value: Value, *classes: str | ast.ClassDef) -> bool:
         return isinstance(value, Object) and not set(classes).isdisjoint(self.lineage(value.cls))

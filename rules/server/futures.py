@@ -31,7 +31,7 @@ from ..usage.handlers import handlers
 from ..usage.samples import SERVER
 from .own_boundary import SHOWN_AS_THEY_ARE, keeps_all_text
 
-RAISES_ATTRIBUTE = regex(r"raise\b[^\n#\"']*\.\w+\)?[ \t]*(?:from\b|[#;\r\n]|$)")
+RAISES_ATTRIBUTE = regex(r"raise\b[^\n]*\.\w+\)?[ \t]*(?:from\b|[#;\r\n]|$)")
 MAKE_A_FUTURE = ("create_future", "Future")
 
 

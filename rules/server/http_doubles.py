@@ -76,15 +76,11 @@ def _as_patch(call: ast.AST) -> tuple[ast.Call, ast.expr | None] | None:
     return call, argument(call, "new", 1 if string_of(call.args[0]) else 2)
 
 
-def _can_patch(search: TextSearch, name: str) -> bool:
-    return search.has_string(name) or search.has_in_dotted_string(name)
-
-
 @remembered
 def patches_of(program: Program, name: str) -> list[Patch]:
     found = []
     for module in program.mentioning(name):
-        if not module.is_test or not module.shows(_can_patch, name):
+        if not module.is_test or not module.shows(TextSearch.has_in_dotted_string, name):
             continue
         for call in module.nodes(ast.Call):
             patch = _as_patch(call)

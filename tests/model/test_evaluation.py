@@ -88,3 +88,22 @@ def test_a_function_is_found_under_its_alias_and_not_under_a_namesakes():
     """
     model, message = probed(code)
     assert model.seen_constants(message) == {"ours"}
+
+
+@pytest.mark.parametrize("annotation", ["callable", "Handler", "hooks.Hook[str]"])
+def test_a_function_is_found_behind_an_annotation_that_does_not_say_callable(annotation):
+    code = f"""
+        import hooks
+
+        class Handler:
+            def __call__(self): ...
+
+        def tide(): ...
+
+        def register(handler: {annotation}):
+            probe(handler)
+
+        register(tide)
+    """
+    model, handler = probed(code)
+    assert [function.name for function in model.functions(handler)] == ["tide"]

@@ -277,8 +277,9 @@ def test_a_raise_in_what_a_library_calls_back_keeps_its_text(project, setup, use
 
 
 @pytest.mark.parametrize(("cls", "expected"), [("ValueError", ["future-exception-text"]), ("ToolError", [])])
-def test_an_error_that_a_job_keeps_for_a_tool_is_named(project, cls, expected):
+@pytest.mark.parametrize("key", ["port", "'last'"])
+def test_an_error_that_a_job_keeps_for_a_tool_is_named(project, key, cls, expected):
     job = f"def work():\n    raise {cls}('Disk full')\n\ndef run(job):\n    try:\n        work()\n"
     job += "    except Exception as error:\n        job.failure = error\n\n"
-    code = server(f"{job}{TOOL}    raise JOBS[port].failure\n", "from mcp.server.fastmcp.exceptions import ToolError")
+    code = server(f"{job}{TOOL}    raise JOBS[{key}].failure\n", "from mcp.server.fastmcp.exceptions import ToolError")
     assert [found.rule for found in project.write({"server.py": code}).fix()] == expected
