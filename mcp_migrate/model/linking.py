@@ -54,7 +54,7 @@ def link(root: Any, holder: ast.AST | None, owner: object, nodes: NodesByKind) -
 
 
 def walk(node: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, less operators and contexts, in a fifth of its time."""
+    """As `ast.walk`, less operators and contexts, and several times as fast."""
     return descend([node])
 
 

@@ -84,13 +84,12 @@ def ruff_for(project: Project, changed: Texts) -> Iterator[Ruff]:
 
 
 def _within_sight(project: Project, folders: set[Path], texts: Iterable[str]) -> list[Path]:
-    """The modules that the texts can import, one more in each folder that they can, and the packages around them."""
+    """The modules that the texts may import, and the packages around the texts. Of an imported folder, one file will do."""
     imported = {word for text in texts for word in TextSearch(text).imported_words}
     found = {}
     for path in project.python_paths:
-        if path.stem in imported or (
-            path.stem == "__init__" and (path.parent.name in imported or path.parent in folders)
-        ):
+        is_wanted_package = path.stem == "__init__" and (path.parent.name in imported or path.parent in folders)
+        if path.stem in imported or is_wanted_package:
             found[path] = path
         elif not imported.isdisjoint(path.parts[len(project.root.parts) : -1]):
             found.setdefault(path.parent, path)
