@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,9 +83,9 @@ def moved(diagnostics: list[Diagnostic], changes: list[Change]) -> Iterator[Diag
     """Each at the line that took the place of its own."""
     from mcp_migrate.text.diff import line_map
 
-    wanted = {diagnostic.path for diagnostic in diagnostics}
+    wanted = {diagnostic.path: diagnostic.line for diagnostic in sorted(diagnostics, key=attrgetter("line"))}
     texts = {path: (old.splitlines(), new.splitlines()) for path, old, new in changes if old and new and path in wanted}
-    maps = {path: line_map(old, new) for path, (old, new) in texts.items()}
+    maps = {path: line_map(old, new, wanted[path]) for path, (old, new) in texts.items()}
     for diagnostic in diagnostics:
         if diagnostic.line > len(maps.get(diagnostic.path, ())):
             yield diagnostic

@@ -9,9 +9,6 @@ from collections.abc import Iterable, Iterator
 
 from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
-from mcp_migrate.text.patterns import regex
-
-LAST_WORD = regex(r"(?<![\w.])\w+\Z")
 
 
 def near_library(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
@@ -35,9 +32,7 @@ def can_get(module: Module, name: str, package: str, imports: ImportResolver) ->
         if _may_read_from(user, name, package, imports):
             return True
         for line in user.search.import_lines:
-            if not line.source and not line.level:
-                continue
-            if name not in line.names and "*" not in line.names:
+            if not line.is_from or (name not in line.names and "*" not in line.names):
                 continue
             stem = imports.resolve(user, line.source, line.level)
             if not stem and line.source.partition(".")[0] == package:
@@ -55,12 +50,8 @@ def _may_read_from(module: Module, name: str, package: str, imports: ImportResol
         return False
     if package in search.imported_packages or search.has_string(name):
         return True
-    plain = {each for line in search.import_lines if not line.source and not line.level for each in line.names}
-    for dot in re.finditer(rf"\.{name}\b", search.text):
-        qualifier = LAST_WORD.search(search.text, max(dot.start() - 80, 0), dot.start())
-        if not qualifier or qualifier[0] not in plain or imports.resolve(module, qualifier[0]):
-            return True
-    return False
+    plain = {imported for line in search.import_lines if not line.is_from for imported in line.names}
+    return any(qualifier not in plain or imports.resolve(module, qualifier) for qualifier in search.qualifiers(name))
 
 
 def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mcp_migrate.model.imports import stem_of
@@ -53,12 +52,17 @@ def outside_uses(model: Model, module: Module, name: str) -> list[ast.AST]:
 def _outside_uses_by_stem(model: Model, name: str) -> dict[str, list[ast.AST]]:
     found: dict[str, list[ast.AST]] = {}
     for module in model.mentioning(name):
-        if module.shows(TextSearch.takes_from_elsewhere, name) or re.search(f"{name}[\"']", module.file.text):
-            for place, holders in _reaches(model, module, name):
-                for each in holders:
-                    if isinstance(each, Package):
-                        found.setdefault(each.stem, []).append(place)
+        if not module.shows(_may_reach, name):
+            continue
+        for place, holders in _reaches(model, module, name):
+            for holder in holders:
+                if isinstance(holder, Package):
+                    found.setdefault(holder.stem, []).append(place)
     return found
+
+
+def _may_reach(search: TextSearch, name: str) -> bool:
+    return search.takes_from_elsewhere(name) or f'{name}"' in search.text or f"{name}'" in search.text
 
 
 def _reaches(model: Model, module: Module, name: str) -> Iterator[tuple[ast.AST, Values]]:

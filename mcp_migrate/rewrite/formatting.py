@@ -8,21 +8,22 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
+from mcp_migrate.rewrite.checking import is_same_code
 from mcp_migrate.rewrite.pieces import PIECES, own_span
 from mcp_migrate.rewrite.rewriter import Rewritten
 from mcp_migrate.rewrite.ruff import FORMAT, SORT_IMPORTS, Ruff, Texts, ruff_for
 from mcp_migrate.rewrite.splice import Splicer, fixed
 from mcp_migrate.rewrite.style import Style
-from mcp_migrate.text import syntax
-from mcp_migrate.text.source import LINE_END, BadInput, SourceFile
+from mcp_migrate.text.import_lines import import_lines
+from mcp_migrate.text.source import LINE_END, SourceFile
 from mcp_migrate.workspace.program import Program
 from mcp_migrate.workspace.projects import Project
 
 TELLING_LENGTH = 20
+FOLLOWING_LENGTH = 200
 
 
 def formatted(program: Program, results: list[Rewritten]) -> list[Rewritten]:
@@ -47,12 +48,18 @@ def _formatted_in(project: Project, results: list[Rewritten]) -> Texts:
     with ruff_for(project, {path: f"{text}\n{texts[path]}" for path, text in before.items()}) as ruff:
         # A new file has no order of imports to keep.
         unsorted = {path: text if examples[path].path == path else "" for path, text in before.items()}
+        unsorted = {path: text for path, text in unsorted.items() if _imports(text) != _imports(texts[path])}
         texts |= _where_accepted(ruff, SORT_IMPORTS, unsorted, texts)
         laid_out = _where_accepted(ruff, FORMAT, before, texts)
-        texts |= {path: text for path, text in laid_out.items() if _same_code(path, texts[path], text)}
+        texts |= {path: text for path, text in laid_out.items() if is_same_code(path, text, texts[path])}
         others = {path: text for path, text in old.items() if path not in laid_out}
         texts |= _with_long_lines_split(ruff, others, texts, styles)
     return texts
+
+
+def _imports(text: str) -> list[str]:
+    """Each import statement, with the start of what follows it, since ruff sets the blank lines between."""
+    return [text[line.start : line.end + FOLLOWING_LENGTH] for line in import_lines(text)]
 
 
 def _where_accepted(ruff: Ruff, command: tuple[str, ...], before: Texts, after: Texts) -> Texts:
@@ -61,29 +68,6 @@ def _where_accepted(ruff: Ruff, command: tuple[str, ...], before: Texts, after: 
     given = {twins[path]: text for path, text in before.items()} | {path: after[path] for path in before}
     made = ruff.run(command, given)
     return {path: made[path] for path in before if made.get(twins[path]) == before[path]}
-
-
-def _same_code(path: Path, text: str, other: str) -> bool:
-    if text == other:
-        return True
-    try:
-        first, second = _statements(path, text), _statements(path, other)
-        if len(first) != len(second):
-            return False
-        return all(one == two or _dump(path, one) == _dump(path, two) for one, two in zip(first, second, strict=True))
-    except BadInput:
-        return False
-
-
-def _statements(path: Path, text: str) -> list[str]:
-    """The text, cut where its top-level statements end. Two whole trees at once would double our memory."""
-    starts = [*SourceFile(path, text).line_starts, len(text)]
-    ends = sorted({starts[statement.end_lineno or 0] for statement in syntax.parse(path, text)[0].body})
-    return [text[start:end] for start, end in pairwise([0, *ends])]
-
-
-def _dump(path: Path, code: str) -> str:
-    return ast.dump(syntax.parse(path, code)[0])
 
 
 def _with_long_lines_split(ruff: Ruff, old: Texts, texts: Texts, styles: dict[Path, Style]) -> Texts:

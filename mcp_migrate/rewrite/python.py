@@ -29,6 +29,7 @@ def rewritten(job: Job) -> str:
     rewriter = FileRewriter(job)
     text = rewriter.apply()
     require_untouched(job, rewriter.changed, rewriter.dropped, text)
+    vars(rewriter).clear()  # Its parts call back into it, and the collector is off.
     return text
 
 

@@ -29,20 +29,24 @@ class Ruff:
     def __init__(self, shadow: Path, root: Path) -> None:
         self._shadow, self.root = shadow, root
         self._folders: set[Path] = set()
+        self._written: Texts = {}
 
     def run(self, arguments: Iterable[str], texts: Texts) -> Texts:
         """What that command makes of each text. Nothing, if ruff cannot use the project's settings."""
         if not texts:
             return {}
         for path, text in texts.items():
-            self.write(path, text)
+            if self._written.pop(path, None) != text:
+                self.write(path, text)
         names = self._shadow / "files.txt"
         names.write_bytes(b"\n".join(os.fsencode(self._in_shadow(path)) for path in texts))
         command = [_program(), *arguments, "--no-cache", "--quiet", f"@{names}"]
         done = subprocess.run(command, cwd=self._in_shadow(self.root), stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             return {}
-        return {path: self._in_shadow(path).read_bytes().decode(errors="surrogateescape") for path in texts}
+        made = {path: self._in_shadow(path).read_bytes().decode(errors="surrogateescape") for path in texts}
+        self._written |= made
+        return made
 
     def write(self, path: Path, text: str) -> None:
         self._place_for(path).write_bytes(text.encode(errors="surrogateescape"))

@@ -24,9 +24,12 @@ class Slice:
         self._has_bare_returns = newline == "\r"
         if self._has_bare_returns:
             code, ending, newline = code.replace("\r", "\n"), ending.replace("\r", "\n"), "\n"
-        # libcst takes the first block's indentation for its default, which has to be the same in every slice.
-        lines = ["if 1:", " pass"]
-        self._route: Route = ("body", 1)
+        lines = []
+        self._route: Route = ("body", 0)
+        if not piece or (block_under(piece) and not ending):
+            # libcst takes the first block's indentation for its default, which has to be the same wherever blocks go.
+            lines = ["if 1:", " pass"]
+            self._route = ("body", 1)
         if isinstance(piece, ast.match_case):
             lines.append("match 1:")
             self._route += ("cases", 0)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
+from itertools import chain
 from typing import NamedTuple
 
 CHUNK = 2048
 WINDOW = 128
+PLAIN_RUN = 5
 
 
 class Hunk(NamedTuple):
@@ -68,38 +70,68 @@ def _trimmed(start: int, removed: str, added: str) -> Hunk:
 
 
 class LineMatcher(SequenceMatcher):  # type: ignore[type-arg]
-    """difflib's search is quadratic, so it is only let look at a window that slides along."""
+    """For difflib's opcodes, from a quicker search."""
 
     def __init__(self, old: list[bytes], new: list[bytes]) -> None:
         self.old, self.new = old, new
         super().__init__(None, (), ())
 
     def get_matching_blocks(self) -> list[Match]:
-        old, new, found = self.old, self.new, list[Match]()
-        i, j, window = 0, 0, WINDOW
-        while i < len(old) and j < len(new):
-            blocks = SequenceMatcher(None, old[i : i + window], new[j : j + window]).get_matching_blocks()[:-1]
-            is_last = i + window >= len(old) and j + window >= len(new)
-            blocks = [each for each in blocks if is_last or max(each.a, each.b) < window // 2]
-            if not is_last and sum(each.size for each in blocks) < window // 8:
-                window *= 2
-                continue
-            for a, b, size in blocks:
-                joined = (
-                    found.pop().size
-                    if found and (found[-1].a + found[-1].size, found[-1].b + found[-1].size) == (i + a, j + b)
-                    else 0
-                )
-                found.append(Match(i + a - joined, j + b - joined, size + joined))
-            if is_last:
-                break
-            i, j, window = found[-1].a + found[-1].size, found[-1].b + found[-1].size, WINDOW
-        return [*found, Match(len(old), len(new), 0)]
+        found: list[Match] = []
+        for block in _shared_lines(self.old, self.new):
+            if found and _end_of(found[-1]) == (block.a, block.b):
+                found[-1] = found[-1]._replace(size=found[-1].size + block.size)
+            else:
+                found.append(block)
+        return [*found, Match(len(self.old), len(self.new), 0)]
 
 
-def line_map(old: list[bytes], new: list[bytes]) -> list[int]:
-    """For each old line, the index of the new line that took its place."""
+def _end_of(block: Match) -> tuple[int, int]:
+    return block.a + block.size, block.b + block.size
+
+
+def _shared_lines(old: list[bytes], new: list[bytes]) -> Iterator[Match]:
+    at_old = at_new = 0
+    while at_old < len(old) and at_new < len(new):
+        blocks = _plain_run(old, at_old, new, at_new) or _blocks_ahead(old, at_old, new, at_new)
+        if not blocks:
+            return
+        yield from blocks
+        at_old, at_new = _end_of(blocks[-1])
+
+
+def _plain_run(old: list[bytes], at_old: int, new: list[bytes], at_new: int) -> list[Match]:
+    """The lines that are alike from here on, or from the next line on, if they are too many for chance."""
+    if old[at_old] != new[at_new]:
+        at_old, at_new = at_old + 1, at_new + 1
+    most = min(len(old) - at_old, len(new) - at_new)
+    size = next((step for step in range(most) if old[at_old + step] != new[at_new + step]), most)
+    return [Match(at_old, at_new, size)] if size >= PLAIN_RUN else []
+
+
+def _blocks_ahead(old: list[bytes], at_old: int, new: list[bytes], at_new: int) -> list[Match]:
+    """difflib's search is quadratic, so it is only let look at a window, which grows until it has enough in common."""
+    window = WINDOW
+    while True:
+        matcher = SequenceMatcher(None, old[at_old : at_old + window], new[at_new : at_new + window])
+        blocks = matcher.get_matching_blocks()[:-1]
+        is_last = at_old + window >= len(old) and at_new + window >= len(new)
+        if not is_last:
+            blocks = [block for block in blocks if max(block.a, block.b) < window // 2]
+        if is_last or sum(block.size for block in blocks) >= window // 8:
+            return [Match(at_old + a, at_new + b, size) for a, b, size in blocks]
+        window *= 2
+
+
+def line_map(old: list[bytes], new: list[bytes], count: int) -> list[int]:
+    """For the first `count` old lines or more, the index of the new line that took its place."""
     found: list[int] = []
-    for _, start, end, new_start, new_end in LineMatcher(old, new).get_opcodes():
-        found += (max(min(new_start + step, new_end - 1), 0) for step in range(end - start))
+    new_start = 0
+    for block in chain(_shared_lines(old, new), [Match(len(old), len(new), 0)]):
+        replaced = range(new_start, new_start + block.a - len(found))
+        found += [max(min(index, block.b - 1), 0) for index in replaced]
+        found += range(block.b, block.b + block.size)
+        new_start = block.b + block.size
+        if len(found) >= count:
+            break
     return found

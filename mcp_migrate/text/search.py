@@ -4,39 +4,39 @@ from __future__ import annotations
 
 import re
 import string
-from collections.abc import Callable
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from operator import attrgetter
 
+from mcp_migrate.text.import_lines import ImportLine, import_lines
 from mcp_migrate.text.patterns import regex
 
 WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
 WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
+WITHIN_WORD = regex(r"(?<=\w)\w")
+LAST_WORD = regex(r"(?<![\w.])\w+\Z")
 
-# Each pattern begins with a literal, which `re` finds several times as fast as anything else.
-AS_ATTRIBUTE = re.compile(r"\.[\s\\]*\w+")
-AS_STORED_ATTRIBUTE = re.compile(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
-AS_DOTTED_STRING = re.compile(r"""["'][\w.]*\.[\w.]*(?=["'])""")
+# Each pattern that goes through a whole file begins with a literal.
+AS_SPACED_ATTRIBUTE = regex(r"\.[\s\\]+\w+")
+AS_STORED_ATTRIBUTE = regex(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
+AS_DOTTED_STRING = regex(r"""["'][\w.]*\.[\w.]*(?=["'])""")
 SETS_COMPUTED_NAME = regex(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
-IMPORTED = re.compile(r"import(?<!\wimport)\b[ \t]*(\((?:#[^\r\n]*|[^)#])*\)|(?:\\\r?\n?|[^\r\n#;])*)")
-BEFORE_IMPORT = re.compile(r"(?:\A|[\r\n;:])[ \t\f]*(?:from\b[\s\\]*(\.*)[\s\\]*([\w.]*)[\s\\]*)?\Z")
-NAME_WITH_ALIAS = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+\w+)?")
 RENAMED = regex(r"(\w+)[\s\\]+as\b")
-TYPE_TEST = regex(r"nstance\([\w.]+, [\w.]+\)")
-"""The end of `isinstance(x, Name)` and `assertIsInstance(x, Name)`."""
+GIVEN_A_VALUE = regex(r"\s*=(?!=)")
 
-
-class ImportLine(NamedTuple):
-    level: int
-    source: str
-    """Empty for a plain `import`."""
-    names: list[str]
-    start: int
-    end: int
-
-    @property
-    def absolute_modules(self) -> list[str]:
-        return [] if self.level else [self.source] if self.source else self.names
+# What stands around the name of a class where it is neither a base nor assigned to a variable.
+AFTER_MERE_USE = regex(r"[(.]| \|| (?!if |else |or |and )\w")
+BEFORE_MERE_USE = regex(
+    r"""(?x)
+    (?: \w (?<!partial) (?<!getattr) (?<!\bor) (?<!\band) (?<!\belse) \( [^)"']*  # An argument.
+      | \[ [^\]"']*  # An item, or the argument of a type.
+      | (?: : | -> | \| ) [ ] "? [\w.]*  # An annotation.
+      | ["'] [\w.]* \.  # The target of a patch.
+      | ^ \s* (?: except | raise | return | assert ) \b [^=]*
+    ) \Z"""
+)
+KEYWORD_LINE = regex(r"\s*\w+=[\w.]+,\s*")
 
 
 class TextSearch:
@@ -50,16 +50,7 @@ class TextSearch:
 
     @cached_property
     def import_lines(self) -> list[ImportLine]:
-        found, text = [], self.text
-        for listed in IMPORTED.finditer(text):
-            end = listed.start()
-            line = max(text.rfind("\n", 0, end), 0)
-            while text.endswith(("\\", "\\\r"), 0, line):
-                line = max(text.rfind("\n", 0, line), 0)
-            if head := BEFORE_IMPORT.search(text, line, end):
-                names = NAME_WITH_ALIAS.findall(listed[1])
-                found.append(ImportLine(len(head[1] or ""), head[2] or "", names, head.start(), listed.end()))
-        return found
+        return import_lines(self.text)
 
     @cached_property
     def imported_names(self) -> set[str]:
@@ -74,18 +65,37 @@ class TextSearch:
     def imported_packages(self) -> set[str]:
         return {name.partition(".")[0] for line in self.import_lines for name in line.absolute_modules}
 
-    @cached_property
-    def _without_imports(self) -> str:
-        cuts = [0, *(each for line in self.import_lines for each in (line.start, line.end)), len(self.text)]
-        return "\n".join(self.text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+    def _is_in_import(self, offset: int) -> bool:
+        lines = self.import_lines
+        following = bisect_right(lines, offset, key=attrgetter("start"))
+        return following > 0 and offset < lines[following - 1].end
+
+    def _places_of(self, piece: str) -> Iterator[tuple[int, int]]:
+        """Outside imports, and not within a longer word. A pattern for each name would take longer to compile."""
+        text = self.text
+        start = text.find(piece)
+        while start >= 0:
+            end = start + len(piece)
+            is_whole = not WITHIN_WORD.match(text, end) and not WITHIN_WORD.match(text, start)
+            if is_whole and not self._is_in_import(start):
+                yield start, end
+            start = text.find(piece, end)
 
     def _finds(self, use: re.Pattern[str], name: str) -> bool:
         if use not in self._found:
-            self._found[use] = _words(" ".join(use.findall(self._without_imports)))
+            self._found[use] = _words(" ".join(use.findall(self.text)))
         return name.encode() in self._found[use]
 
     def has_attribute(self, name: str) -> bool:
-        return self._finds(AS_ATTRIBUTE, name)
+        return any(self._places_of(f".{name}")) or self._finds(AS_SPACED_ATTRIBUTE, name)
+
+    def qualifiers(self, name: str) -> Iterator[str]:
+        """The `x` of each `x.name`, or nothing in its place where that is no plain name."""
+        if self._finds(AS_SPACED_ATTRIBUTE, name):
+            yield ""
+        for dot, _ in self._places_of(f".{name}"):
+            word = LAST_WORD.search(self.text, max(dot - 80, 0), dot)
+            yield word[0] if word else ""
 
     def stores_attribute(self, name: str) -> bool:
         return self._finds(AS_STORED_ATTRIBUTE, name)
@@ -98,7 +108,7 @@ class TextSearch:
         return self._finds(AS_DOTTED_STRING, word) or self.has_string(word)
 
     def has_keyword(self, name: str) -> bool:
-        return bool(re.search(rf"{name}(?<!\w{name})\s*=(?!=)", self.text))
+        return any(GIVEN_A_VALUE.match(self.text, end) for _, end in self._places_of(name))
 
     def takes_from_elsewhere(self, name: str) -> bool:
         """Whether it imports that name, or reads it from a module as an attribute or by `getattr`."""
@@ -119,14 +129,24 @@ class TextSearch:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""
         if not self.takes_from_elsewhere(name) and f"class {name}" not in self.text:
             return False
-        if any(name in RENAMED.findall(self.text, line.start, line.end) for line in self.import_lines):
+        imports = (self.text[line.start : line.end] for line in self.import_lines if name in line.names)
+        if any(name in RENAMED.findall(statement) for statement in imports):
             return True
-        text = TYPE_TEST.sub("", self._without_imports)
-        return bool(re.search(rf"""{name}(?<!\w{name})\b(?![(.]|(?<=\.{name})["']| (?!if |else |or )\w)""", text))
+        return not all(_is_mere_use(self.text, start, end) for start, end in self._places_of(name))
 
 
 def _words(text: str) -> frozenset[bytes]:
     return frozenset(text.encode("utf-8", "replace").translate(WORD_BREAKS).split())
+
+
+def _is_mere_use(text: str, start: int, end: int) -> bool:
+    if AFTER_MERE_USE.match(text, end):
+        return True
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    if "class" in before or ":=" in before or "\r" in before:
+        return False
+    rest = text[start : text.find("\n", end)]
+    return bool(BEFORE_MERE_USE.search(before) or KEYWORD_LINE.fullmatch(before + rest))
 
 
 Sign = Callable[[TextSearch, str], bool]

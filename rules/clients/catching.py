@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mcp_migrate.api import (
     FUNCTIONS,
@@ -30,6 +31,7 @@ from mcp_migrate.api import (
     remembered,
     statement_of,
     sure_callees,
+    walk,
     wrappers,
 )
 
@@ -46,16 +48,35 @@ def guarded_code(program: Program, cls: ast.expr) -> list[ast.AST]:
     return list(dict.fromkeys(_Trail(program, module_of(cls).is_test).from_class(cls)))
 
 
-def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[list[ast.AST]]:
-    """Its own nodes, and then those of each function that it reaches. The product reaches no test's doubles."""
-    pending, seen = [(list(ast.walk(code)), 0)], set()
-    for nodes, depth in pending:
-        yield nodes
-        for node in nodes:
-            for function in _called(program, node, surely or depth > GUESSING_DEPTH):
-                if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
-                    seen.add(function)
-                    pending += [(own_nodes(part), depth + 1) for part in (function, *wrappers(program, function))]
+class Part(NamedTuple):
+    """Code that is looked at as one."""
+
+    node: ast.AST
+    is_called: bool
+    """If so, it is a function, and those that it only defines are left out."""
+
+    @property
+    def nodes(self) -> list[ast.AST]:
+        return own_nodes(self.node) if self.is_called and isinstance(self.node, Callable) else walk(self.node)
+
+
+def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[Part]:
+    """Itself, and then each function that it reaches. The product reaches no test's doubles."""
+    pending = [(Part(code, is_called=False), 0)]
+    seen = set()
+    for part, depth in pending:
+        yield part
+        for function in _called_in(program, part, surely or depth > GUESSING_DEPTH):
+            if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
+                seen.add(function)
+                layers = function, *wrappers(program, function)
+                pending += [(Part(layer, is_called=True), depth + 1) for layer in layers]
+
+
+@remembered
+def _called_in(program: Program, part: Part, surely: bool) -> list[Callable]:
+    steps = (node for node in part.nodes if type(node) is ast.Call or type(node) is ast.Attribute)
+    return [function for step in steps for function in _called(program, step, surely)]
 
 
 def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:

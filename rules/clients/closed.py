@@ -108,7 +108,7 @@ def _guards_request(program: Program, test: ast.expr) -> bool:
     for code in _guarded_by(program, test):
         if isinstance(code, ast.Module):
             continue
-        if any(not _requests(program).isdisjoint(nodes) for nodes in code_run_by(program, code, surely=True)):
+        if any(not _requests(program).isdisjoint(part.nodes) for part in code_run_by(program, code, surely=True)):
             return True
     return False
 

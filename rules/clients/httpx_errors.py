@@ -27,16 +27,13 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.common_names import HTTPX2
-from .catching import code_run_by, guarded_code
+from .catching import Part, code_run_by, guarded_code
 from .connections import NEW, OLD, connects_over_http, http_connections
 from .httpx_objects import IMPORTS, to_httpx2
-from .httpx_usage import chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
+from .httpx_usage import REQUESTS, chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
 
 TRANSPORT = "mcp.client.streamable_http.StreamableHTTPTransport"
-REQUESTING = {
-    *("get", "post", "put", "patch", "delete", "head", "options", "request", "send", "stream", "raise_for_status"),
-    *("aread", "aiter_bytes", "aiter_lines", "aiter_text", "aiter_raw"),
-}
+REQUESTING = {*REQUESTS, "raise_for_status", "aread", "aiter_bytes", "aiter_lines", "aiter_text", "aiter_raw"}
 WITHOUT_HTTPX = {
     *sys.stdlib_module_names,
     sdk.PACKAGE,
@@ -49,7 +46,6 @@ WITHOUT_HTTPX = {
     "typer",
 }
 """Packages that raise no httpx errors of their own accord."""
-REFERRING = {ast.Name, ast.Attribute, ast.Call}
 
 
 @remembered
@@ -87,35 +83,42 @@ def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> 
         module = module_of(code)
         is_client = b"ClientSession" in module.words or module in map(module_of, http_connections(program))
         return is_client or not (module.is_test or makes_own_requests(program))
-    nodes = (node for nodes in code_run_by(program, code, surely) for node in nodes if type(node) in REFERRING)
-    return any(_uses_httpx2(program, node) for node in nodes)
+    parts = code_run_by(program, code, surely)
+    return any(_uses_sdk(program, part) or _uses_converted(program, part) for part in parts)
 
 
-def _uses_httpx2(program: Program, node: ast.AST) -> bool:
+@remembered
+def _uses_converted(program: Program, part: Part) -> bool:
     found = conversion(program)
-    if _uses_sdk(program, node) or node in found.converted:
-        return True
-    if not isinstance(node, ast.Attribute) or not call_of(node):
+    if not found.converted:
         return False
-    return bool(found.converted) and node.attr in REQUESTING and found.gives_converted(node.value)
+    if not found.converted.isdisjoint(part.nodes):
+        return True
+    return any(found.gives_converted(method.value) for method in _methods_called(part) if method.attr in REQUESTING)
 
 
-def _uses_sdk(program: Program, node: ast.AST) -> bool:
-    if node in http_connections(program):
+@remembered
+def _uses_sdk(program: Program, part: Part) -> bool:
+    if not http_connections(program).isdisjoint(part.nodes):
         return True
-    if not isinstance(node, ast.Attribute) or not call_of(node):
-        return False
-    if program.mentioning("StreamableHTTPTransport") and program.is_member(node, TRANSPORT):
-        return True
-    is_method = program.library.has_member(sdk.CLIENT_SESSION, node.attr)
-    return is_method and program.is_instance(node.value, sdk.CLIENT_SESSION)
+    has_member = program.library.has_member
+    for method in _methods_called(part):
+        if has_member(TRANSPORT, method.attr) and program.is_member(method, TRANSPORT):
+            return True
+        if has_member(sdk.CLIENT_SESSION, method.attr) and program.is_instance(method.value, sdk.CLIENT_SESSION):
+            return True
+    return False
+
+
+def _methods_called(part: Part) -> list[ast.Attribute]:
+    return [node for node in part.nodes if type(node) is ast.Attribute and call_of(node)]
 
 
 def _can_reach_sdk(program: Program, code: ast.AST) -> bool:
     """The project's own requests still raise for a status, also through httpx2."""
     if isinstance(code, ast.Module):
         return True
-    return any(_uses_sdk(program, node) for nodes in code_run_by(program, code) for node in nodes)
+    return any(_uses_sdk(program, part) for part in code_run_by(program, code))
 
 
 def _group_of(node: ast.AST) -> ast.AST:
@@ -145,8 +148,8 @@ def _still_meets_httpx(program: Program, cls: ast.expr) -> bool:
     if makes_own_requests(program) or _simulating_tests(program):
         return True
     for code in guarded_code(program, cls):
-        for nodes in code_run_by(program, code):
-            if any(_calls_other_library(program, node) for node in nodes):
+        for part in code_run_by(program, code):
+            if any(_calls_other_library(program, node) for node in part.nodes):
                 return True
     return False
 

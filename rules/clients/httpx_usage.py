@@ -45,6 +45,8 @@ from .connections import NEW, probed_connections
 
 TAKE_HTTPX = (*sdk.HTTP_TRANSPORTS, "mcp.shared._httpx_utils.create_mcp_http_client")
 OPTIONS = ("auth", "timeout")
+REQUESTS = {"get", "post", "put", "patch", "delete", "head", "options", "request", "build_request", "send", "stream"}
+"""The methods of a client that take those options."""
 FACTORY = "httpx_client_factory"
 SHARED_PARAMETERS = (*OPTIONS, "http_client", FACTORY)
 AUTH_CLASS = regex(r"(?i)auth|sigv4|signer|credential|bearer|token")
@@ -105,12 +107,20 @@ def _given_per_request(program: Program, client: ast.Call) -> Iterator[ast.expr]
     """As in `client.post(url, auth=auth)`."""
     if last_name(client.func) not in ("Client", "AsyncClient"):
         return
-    for given in (*program.keywords("auth"), *program.keywords("timeout")):
-        request = call_taking(given.value)
-        if not request or not isinstance(request.func, ast.Attribute):
-            continue
-        if any(isinstance(value, Object) and value.site is client for value in program.origins(request.func.value)):
-            yield given.value
+    for receiver, given in _request_options(program):
+        if any(isinstance(value, Object) and value.site is client for value in program.origins(receiver)):
+            yield given
+
+
+@remembered
+def _request_options(program: Program) -> list[tuple[ast.expr, ast.expr]]:
+    """Each with what the request is made on."""
+    found = []
+    for given in (given for option in OPTIONS for given in program.keywords(option)):
+        call = call_taking(given.value)
+        if call and isinstance(call.func, ast.Attribute) and call.func.attr in REQUESTS:
+            found.append((call.func.value, given.value))
+    return found
 
 
 class Conversion:

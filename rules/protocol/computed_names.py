@@ -79,9 +79,9 @@ def looked_up_by_data(program: Program) -> Iterator[Finding]:
         model, key = call.args[:2]
         if module_of(call).is_test or not program.project_of(call).came_from_v1:
             continue
-        if not program.is_instance(model, *classes) or program.seen_constants(key):
+        if isinstance(key, ast.Call) or FROM_THE_MODEL.search(span(function_of(call) or call).text):
             continue
-        if not isinstance(key, ast.Call) and not FROM_THE_MODEL.search(span(function_of(call) or call).text):
+        if program.is_instance(model, *classes) and not program.seen_constants(key):
             message = "If this name comes from data and is in camelCase, v2's fields no longer have it."
             yield Finding(
                 key, message, "Convert it with `to_snake`.", [_to_snake(key)], safe=False, severity=Severity.WARNING

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import chain
 
 from mcp_migrate.api import (
     VALIDATORS,
     Callable,
     Failure,
-    Module,
     Program,
     alternatives,
-    call_of,
     call_taking,
     callees,
     catches_all,
@@ -26,31 +25,16 @@ from mcp_migrate.api import (
     parent,
     reach,
     remembered,
-    statement_of,
-    steps_of,
     walk,
     wrappers,
 )
 
 from .. import sdk
 from ..usage.handlers import reached_by_handlers, registrations_of
-from .own_boundary import OVERRIDDEN
+from .call_ways import are_all_ways_seen, handlers_of_calls, leading_to, runs_a_handler
 from .raised import UNIVERSAL, classes_of
 
 SDK_ERRORS = (sdk.TOOL_ERROR, sdk.RESOURCE_ERROR, "mcp.server.fastmcp.exceptions.FastMCPError")
-TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "wraps"}
-"""Decorators that do not look at exceptions."""
-RUN_THEIR_ARGUMENT = {"to_thread", "run_sync", "run_in_executor"}
-
-
-class Ways(NamedTuple):
-    """How a function comes to run."""
-
-    handlers: list[ast.ExceptHandler]
-    """Those around the calls on the way."""
-    functions: list[Callable]
-    is_complete: bool
-    """False if code that we cannot see may be on the way."""
 
 
 def relies_on_type(program: Program, failure: Failure) -> bool:
@@ -61,28 +45,34 @@ def relies_on_type(program: Program, failure: Failure) -> bool:
         return False
     if isinstance(failure, ast.Assert) and not program.mentioning("AssertionError"):
         return False
-    if not function or not _ways(program, function).is_complete:
+    if not function or not all(are_all_ways_seen(program, caller) for caller in leading_to(program, function)):
         return True
-    ways = _ways(program, function)
-    for handler in (*handlers_around(failure), *ways.handlers):
+    for handler in (*handlers_around(failure), *_handlers_above(program, function)):
         if any(last_name(cls) in names or _is_variable(program, cls) for cls in alternatives(handler.type)):
             return True
-    if any(_names_in(program, reader) & names for reader in (*_cause_readers(program), *ways.functions)):
+    callers = list(leading_to(program, function))
+    callers += [wrapper for caller in callers for wrapper in wrappers(program, caller)]
+    if any(_names_in(program, reader) & names for reader in (*_cause_readers(program), *callers)):
         return True
-    return any(_documents(caller, names) for caller in ways.functions)
+    return any(_documents(caller, names) for caller in callers)
 
 
 def tells_its_class(program: Program, failure: Failure) -> bool:
     """Whether an `except` that ends the exception reads the name of its class, which a subclass would change."""
     function = function_of(failure)
-    further_up = _ways(program, function).handlers if function else []
-    for handler in (*handlers_around(failure), *further_up):
+    further_up = _handlers_above(program, function) if function else ()
+    for handler in chain(handlers_around(failure), further_up):
         if not _ends_and_reads_class(program, handler):
             continue
         caught = {name for cls in alternatives(handler.type) for name in program.symbols(cls)}
         if catches_all(program, handler) or caught.intersection(classes_of(program, failure)):
             return True
     return False
+
+
+def _handlers_above(program: Program, function: Callable) -> Iterator[ast.ExceptHandler]:
+    for caller in leading_to(program, function):
+        yield from handlers_of_calls(program, caller)
 
 
 @remembered
@@ -103,7 +93,7 @@ def is_in_validator(program: Program, failure: Failure) -> bool:
 
 @remembered
 def _run_by_validators(program: Program) -> set[Callable]:
-    validators = [function for function in _callers(program) if decorator_names(function) & VALIDATORS]
+    validators = [function for function in reached_by_handlers(program) if decorator_names(function) & VALIDATORS]
     return set(reach(program, *validators, surely=True))
 
 
@@ -118,7 +108,7 @@ def _guarded_for_sdk_errors(program: Program) -> set[ast.AST]:
     for use in (use for cls in SDK_ERRORS for use in program.uses_of(cls)):
         guarded = [] if module_of(use).is_test else _guarded_by(use)
         nodes = [node for statement in guarded for node in walk(statement)]
-        called = [callee for node in nodes if not _runs_a_handler(node) for callee in callees(program, node)]
+        called = [callee for node in nodes if not runs_a_handler(node) for callee in callees(program, node)]
         found.update(nodes, reach(program, *called, *_wrapped_by(program, nodes)))
     return found
 
@@ -134,10 +124,6 @@ def _guarded_by(use: ast.expr) -> list[ast.stmt]:
     return []
 
 
-def _runs_a_handler(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and last_name(node.func) in OVERRIDDEN.values()
-
-
 def _wrapped_by(program: Program, nodes: list[ast.AST]) -> list[Callable]:
     """What a wrapper calls with `function(*args, **kwargs)`. If that is unknown, it may be any handler."""
     found: list[Callable] = []
@@ -148,110 +134,11 @@ def _wrapped_by(program: Program, nodes: list[ast.AST]) -> list[Callable]:
 
 
 @remembered
-def _callers(program: Program) -> dict[Callable, list[ast.AST]]:
-    """Each function that handlers can reach, with the places in that reach that may run it."""
-    functions = reached_by_handlers(program)
-    found: dict[Callable, list[ast.AST]] = {function: [] for function in functions}
-    for function in functions:
-        for step in steps_of(program, function):
-            for callee in callees(program, step):
-                found[callee].append(step)
-    return found
-
-
-@remembered
-def _wrapped(program: Program) -> dict[Callable, list[Callable]]:
-    """The wrappers in the project's decorators, each with the functions that it stands for."""
-    found: dict[Callable, list[Callable]] = {}
-    for function in _callers(program):
-        for wrapper in wrappers(program, function):
-            found.setdefault(wrapper, []).append(function)
-    return found
-
-
-@remembered
-def _ways(program: Program, start: Callable) -> Ways:
-    """Through its callers, theirs, and so on up."""
-    functions, seen, is_complete = [start], {start}, True
-    guards: list[ast.ExceptHandler] = []
-    for function in functions:
-        direct = _direct_ways(program, function)
-        guards += direct.handlers
-        is_complete = is_complete and direct.is_complete
-        functions += [caller for caller in direct.functions if caller not in seen]
-        seen.update(direct.functions)
-    around = [wrapper for function in functions for wrapper in wrappers(program, function)]
-    return Ways(list(dict.fromkeys(guards)), list(dict.fromkeys([*functions, *around])), is_complete)
-
-
-@remembered
-def _direct_ways(program: Program, function: Callable) -> Ways:
-    sites, is_complete = _call_sites(program, function)
-    callers = [*filter(None, map(function_of, sites)), *_wrapped(program).get(function, ())]
-    sites += [step for wrapper in wrappers(program, function) for step in steps_of(program, wrapper)]
-    guards = [handler for site in sites for handler in handlers_around(site)]
-    return Ways(list(dict.fromkeys(guards)), list(dict.fromkeys(callers)), is_complete)
-
-
-def _call_sites(program: Program, function: Callable) -> tuple[list[ast.AST], bool]:
-    """With whether they are known to be all."""
-    registered = registrations_of(program).get(function, [])
-    given = [handler.given for handler in registered]
-    references = [reference for reference, _ in program.references(function) if reference not in given]
-    if function in _wrapped(program):
-        references = [reference for reference in references if not isinstance(parent(reference), ast.Return)]
-    sites = [*references, *_callers(program).get(function, ())]
-    name = getattr(function, "name", "")
-    if name.startswith("__") and name != "__init__":
-        return sites, False
-    if module_of(function).is_test and not registered and not references:
-        return sites, True
-    own = [handler.registration for handler in registered]
-    decorators = [decorator for decorator in getattr(function, "decorator_list", ()) if decorator not in own]
-    is_transparent = all(_is_transparent(program, decorator) for decorator in decorators)
-    is_used = bool(registered or sites) or name == "main" or function in _wrapped(program)
-    is_only_called = all(map(_is_called, references))
-    return sites, is_used and is_transparent and is_only_called and not _is_tested_unseen(program, function)
-
-
-def _is_transparent(program: Program, decorator: ast.expr) -> bool:
-    """The project's own decorators count, if they are given nothing, since their wrappers are read."""
-    if isinstance(decorator, ast.Call):
-        return last_name(decorator.func) in TRANSPARENT
-    return last_name(decorator) in TRANSPARENT or bool(program.functions(decorator))
-
-
-def _is_called(reference: ast.expr) -> bool:
-    taker = call_taking(reference)
-    return bool(call_of(reference) or (taker and last_name(taker.func) in RUN_THEIR_ARGUMENT))
-
-
-def _is_tested_unseen(program: Program, function: Callable) -> bool:
-    """Whether a test that expects exceptions may get at the function by a way that the model cannot follow."""
-    followed = {module_of(reference) for reference, _ in program.references(function)}
-    name = getattr(function, "name", "")
-    tests = (module for module in program.mentioning(name) if module.is_test and module not in followed)
-    return name != "__init__" and any(_expects_builtin_error(program, module) for module in tests)
-
-
-@remembered
-def _expects_builtin_error(program: Program, module: Module) -> bool:
-    for call in module.nodes(ast.Call):
-        if call.args and last_name(call.func).startswith(("raises", "assertRaises")):
-            if any(map(_runs_a_handler, walk(statement_of(call)))):
-                continue  # The SDK wraps what it lets out.
-            expected = set(map(last_name, alternatives(call.args[0])))
-            if not expected <= {"Exception", "ToolError", "ResourceError", "McpError"}:
-                return True
-    return False
-
-
-@remembered
 def _cause_readers(program: Program) -> list[Callable]:
     """The functions that look at the exception behind the SDK's."""
     readers = (function_of(access) for access in program.attributes("__cause__"))
     calling = [reader for reader in dict.fromkeys(readers) if reader]
-    return [reader for reader in calling if any(_runs_a_handler(node) for node in own_nodes(reader))]
+    return [reader for reader in calling if any(runs_a_handler(node) for node in own_nodes(reader))]
 
 
 @remembered

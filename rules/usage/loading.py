@@ -19,7 +19,7 @@ def imported_modules(program: Program, module: Module, only_at_top: bool) -> lis
     for line in module.search.import_lines:
         if only_at_top and not is_at_top(module, line.start):
             continue
-        if not line.source and not line.level:
+        if not line.is_from:
             stems += [program.imports.resolve(module, name) for name in line.names]
         elif source := program.imports.resolve(module, line.source, line.level):
             stems += [source, *(os.path.join(source, name) for name in line.names)]

@@ -96,18 +96,25 @@ def _read_included(tree: Tree, path: Path, constrains: bool) -> Manifest:
 
 def _commands_and_scripts(project: Project, names: set[str]) -> Iterator[tuple[Path, Callable[[], Manifest | None]]]:
     tree = project.tree
-    files = [each.file for each in project.modules if each.path.suffix == ".ipynb"]
+    for module in project.modules:
+        if module.path.suffix == ".ipynb":
+            yield module.path, partial(_read_commands, module.file, project.root, names, is_python=False)
     for path, kind in project.manifest_kinds.items():
-        if kind is Kind.COMMANDS and tree.mentions_library(path) and path not in tree.failures:
-            files.append(decode(path, tree.read(path)))
-    for file in files:
-        yield file.path, partial(_read_commands, file, project.root, names, is_python=False)
+        if kind is Kind.COMMANDS:
+            yield path, partial(_read_file_of_commands, project, path, names)
     for module in project.modules:
         text = module.file.text
         if text.startswith("#!") and tree.library in text.partition("\n")[0]:
             yield module.path, partial(_read_commands, module.file, project.root, names, is_python=True)
         if "# /// script" in text and module.tree and not module.failure:
             yield module.path, partial(read_script, module.file)
+
+
+def _read_file_of_commands(project: Project, path: Path, names: set[str]) -> Manifest | None:
+    tree = project.tree
+    if not tree.manifests.get(path) and tree.mentions_library(path) and path not in tree.failures:
+        tree.manifests[path] = _read_commands(decode(path, tree.read(path)), project.root, names, is_python=False)
+    return tree.manifests.get(path)
 
 
 def _read_commands(file: SourceFile, root: Path, names: set[str], is_python: bool) -> Manifest:
