@@ -36,7 +36,7 @@ from mcp_migrate.edits.code import (
     project_name,
 )
 from mcp_migrate.edits.templates import Template
-from mcp_migrate.model.calls import is_super, returned, spelt
+from mcp_migrate.model.calls import returned
 from mcp_migrate.model.containers import ADD_MANY, ADD_ONE, changes, contents, is_mapping, iterated, nested
 from mcp_migrate.model.failures import (
     Failure,
@@ -49,13 +49,13 @@ from mcp_migrate.model.failures import (
 )
 from mcp_migrate.model.hints import instances
 from mcp_migrate.model.implicit import implicitly_run
+from mcp_migrate.model.invocations import FORWARDERS, invocation_of
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.linking import walk
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.linking import NodeT, nodes_in, walk
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import (
     FunctionNode,
     Module,
-    NodeT,
     ancestors,
     bound_name,
     last_name,
@@ -84,6 +84,7 @@ from mcp_migrate.model.nodes import (
     is_load,
     is_none,
     is_plain,
+    is_super,
     is_type_only,
     is_within,
     item_of,
@@ -101,9 +102,10 @@ from mcp_migrate.model.nodes import (
 )
 from mcp_migrate.model.occurrences import TAKE_A_PATH, declarations, dotted_strings, named_on, occurrences
 from mcp_migrate.model.onward import indirect_calls, onward, resolved
-from mcp_migrate.model.parameters import FORWARDERS, invocation_of
 from mcp_migrate.model.reach import VALIDATORS, callees, reach, steps_of, sure_callees, wrappers
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import bindings, dominates, excludes, fresh_name, reaching, scope_of, uses, variables
+from mcp_migrate.model.standard import spelt
 from mcp_migrate.model.values import (
     NONE,
     UNKNOWN,
@@ -276,6 +278,7 @@ __all__ = [
     "named_on",
     "needs_in_environment",
     "nested",
+    "nodes_in",
     "occurrences",
     "only_forwards",
     "onward",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from mcp_migrate.model.model import remembered
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.text.source import SourceFile
 from mcp_migrate.text.tokens import COMMENT, STRING
 from mcp_migrate.workspace.program import Program

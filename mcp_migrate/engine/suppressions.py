@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from mcp_migrate.engine.comments import directives, stands_alone
 from mcp_migrate.engine.rule_ids import names_rule
-from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import span
 from mcp_migrate.model.nodes import statement_of
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.text.source import SourceFile, Span
 from mcp_migrate.workspace.program import Program
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from mcp_migrate.model import calls, hints, parameters
+from mcp_migrate.model import calls, hints, importing, parameters
 from mcp_migrate.model.module import module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, call_of, decorator_names, enclosing, is_load, is_within, takes_self
 from mcp_migrate.model.scopes import variables
@@ -42,7 +42,7 @@ def read(flow: Flow, receiver: Value, name: str, site: ast.AST) -> Values:
             return _of_outside_object(flow, receiver, receiver.cls, name, site)
         return of_own_class(flow, receiver, flow.model.lineage(receiver.cls), name, site)
     if type(receiver) is Package:
-        return flow.global_value(receiver, name)
+        return importing.global_value(flow, receiver, name)
     if type(receiver) is Symbol:
         return _of_symbol(flow, receiver, name, site)
     if type(receiver) is Class:

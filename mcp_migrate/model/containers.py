@@ -98,7 +98,7 @@ def _written(flow: Flow, node: ast.expr) -> Values:
         pairs = zip(node.keys, node.values, strict=True)
         return union(flow.values(value) if key else _all_contents(flow, value) for key, value in pairs)
     if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
-        return union(_element(flow, each) for each in node.elts)
+        return elements(flow, node.elts)
     if isinstance(node, ast.Call) and last_name(node.func) in FIELD_MAKERS:
         return NOTHING
     if isinstance(node, ast.Call):
@@ -106,6 +106,11 @@ def _written(flow: Flow, node: ast.expr) -> Values:
         given = union(flow.values(each.value) for each in node.keywords)
         return given | union(_copied(flow, each, is_mapping(Display(node))) for each in copied)
     return flow.values(node.value if isinstance(node, ast.DictComp) else getattr(node, "elt", node))
+
+
+def elements(flow: Flow, nodes: list[ast.expr]) -> Values:
+    """The values of a list's items or a call's arguments, with each `*rest` unpacked."""
+    return union(_element(flow, node) for node in nodes)
 
 
 def _element(flow: Flow, node: ast.expr) -> Values:

@@ -6,7 +6,7 @@ import ast
 import builtins
 
 from mcp_migrate.model.linking import walk
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import (
     Callable,
@@ -18,6 +18,7 @@ from mcp_migrate.model.nodes import (
     own_nodes,
 )
 from mcp_migrate.model.reach import callees, forwards, steps_of, wrappers
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import Class, Object, Symbol
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.linking import walk
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import FunctionNode, Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import Callable
+from mcp_migrate.model.remembering import remembered
 
 SPECIAL_METHODS = (
     *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__aiter__", "__getattr__"),
@@ -40,7 +42,7 @@ def _implicit(model: Model) -> list[tuple[Callable, str]]:
 def _event_hooks(model: Model) -> list[tuple[Callable, str]]:
     """Those of HTTP clients, each with the name of the module that builds the client."""
     given = [hooks for hooks in model.keywords("event_hooks") if not module_of(hooks).is_test]
-    named = [node for hooks in given for node in ast.walk(hooks) if isinstance(node, ast.Name | ast.Attribute)]
+    named = [node for hooks in given for node in walk(hooks) if isinstance(node, ast.Name | ast.Attribute)]
     return [(function, module_of(node).path.stem) for node in named for function in model.functions(node)]
 
 

@@ -15,7 +15,8 @@ from mcp_migrate.model.connections import can_get, near_library
 from mcp_migrate.model.containers import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
-from mcp_migrate.model.module import Module, NodeT, last_name, module_of, parent
+from mcp_migrate.model.linking import NodeT
+from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.text.search import Sign, TextSearch

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -134,6 +134,10 @@ class Library:
         found: Any = None if method else next(self._lookup("functions", name), None)
         found = found or self.member(name, method or "__init__")
         return found if isinstance(found, dict) else None  # type: ignore[return-value]
+
+    def signatures(self, lineage: Iterable[object], method: str) -> Iterator[Signature]:
+        """That method of each of these classes that is the library's and has it."""
+        return filter(None, (self.signature(cls, method) for cls in lineage if isinstance(cls, str)))
 
     def alias(self, name: str) -> Type:
         return next(self._lookup("aliases", name), None)

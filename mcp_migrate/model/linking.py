@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Container, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
+NodeT = TypeVar("NodeT", bound=ast.AST)
 NodesByKind = dict[type, list[Any]]
 
 LEAF_FIELDS = {
@@ -56,6 +57,10 @@ def link(root: Any, holder: ast.AST | None, owner: object, nodes: NodesByKind) -
 def walk(node: ast.AST) -> list[ast.AST]:
     """As `ast.walk`, less operators and contexts, and several times as fast."""
     return descend([node])
+
+
+def nodes_in(root: ast.AST, *kinds: type[NodeT]) -> list[NodeT]:
+    return [node for node in walk(root) if isinstance(node, kinds)]
 
 
 def descend(roots: Iterable[ast.AST], closed: Container[type] = ()) -> list[ast.AST]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable as AnyCallable
-from collections.abc import Hashable, Iterable, Iterator
-from functools import wraps
+from collections.abc import Hashable, Iterable
 from itertools import chain
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
-from mcp_migrate.model import callers, calls, escapes, makers, parameters, proof
+from mcp_migrate.model import callers, escapes, importing, makers, proof
 from mcp_migrate.model.flow import Flow
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.index import Index, unwrapped
+from mcp_migrate.model.invocations import Invocation, invocations
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
@@ -21,9 +21,11 @@ from mcp_migrate.model.nodes import (
     enclosing,
     is_literal,
     is_load,
+    is_super,
     only_forwards,
     string_of,
 )
+from mcp_migrate.model.remembering import derived, remembered
 from mcp_migrate.model.scopes import reaching, variables
 from mcp_migrate.model.values import (
     NONE,
@@ -47,35 +49,6 @@ from mcp_migrate.text.search import TextSearch
 
 IMPORTS_IT = TextSearch.takes_from_elsewhere
 PLAIN_DATA = {"str", "bytes", "int", "float", "bool", "dict", "list", "set", "tuple"}
-UNASKED = object()
-P = ParamSpec("P")
-T = TypeVar("T")
-K = TypeVar("K")
-M = TypeVar("M", bound="Model")
-
-
-def remembered(question: AnyCallable[Concatenate[M, P], T]) -> AnyCallable[Concatenate[M, P], T]:
-    """Keep a function's answers for as long as the program lives."""
-
-    @wraps(question)
-    def ask(model: M, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (question, args, *kwargs.items()) if kwargs else (question, args)
-        answer = model.answers.get(key, UNASKED)
-        if answer is UNASKED:
-            answer = model.answers[key] = question(model, *args, **kwargs)
-        return answer  # type: ignore[no-any-return]
-
-    return ask
-
-
-def derived(question: AnyCallable[[Model, K], T]) -> AnyCallable[[Model, K], T]:
-    """Like `remembered`, for a question that evaluation itself asks, perhaps in the middle of a cycle."""
-
-    @wraps(question)
-    def ask(model: Model, subject: K) -> T:
-        return model.flow.once((question, subject), lambda: question(model, subject))
-
-    return ask
 
 
 class Model(Index):
@@ -219,7 +192,7 @@ class Model(Index):
             return UNKNOWN
         prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
         head = next((each for each in prefixes if self.imports.resolve(module, each)), parts[0])
-        found = flow.absolute(module, head)
+        found = importing.module_named(flow, module, head)
         for part in parts[head.count(".") + 1 :]:
             found = flow.attribute(found, part, at)
         return found
@@ -260,7 +233,7 @@ class Model(Index):
         return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
 
     def is_member(self, node: ast.Attribute, cls: str) -> bool:
-        lines = [self.above(node)] if calls.is_super(node.value) else map(self.classes_of, self.values(node.value))
+        lines = [self.above(node)] if is_super(node.value) else map(self.classes_of, self.values(node.value))
         return any(cls in line and all(map(only_forwards, self.bindings_in(line, node.attr))) for line in lines)
 
     def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:
@@ -307,20 +280,5 @@ class Model(Index):
     def dynamic_stores(self, module: Module) -> list[tuple[ast.expr, str | None]]:
         return list(escapes.dynamic_stores(module))
 
-    def invocations(self, function: Callable) -> list[parameters.Invocation]:
-        return list(parameters.invocations(self.flow, function))
-
-    def fixture_modules(self, test: Module, name: str) -> Iterator[Module]:
-        """Where pytest looks for a fixture, nearest first."""
-        yield test
-        conftests, plugins = self._fixture_sources(name)
-        yield from (each for each in conftests if test.path.is_relative_to(each.path.parent))
-        yield from plugins
-
-    @remembered
-    def _fixture_sources(self, name: str) -> tuple[list[Module], list[Module]]:
-        tests = [each for each in self.mentioning(name) if each.is_test]
-        conftests = sorted(
-            (each for each in tests if each.path.name == "conftest.py"), key=lambda each: -len(each.path.parts)
-        )
-        return conftests, [each for each in tests if not each.path.name.startswith(("test_", "conftest"))]
+    def invocations(self, function: Callable) -> list[Invocation]:
+        return list(invocations(self, function))

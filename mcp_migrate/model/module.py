@@ -10,16 +10,15 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from mcp_migrate.model.linking import NodesByKind, link
+from mcp_migrate.model.linking import NodesByKind, NodeT, link
 from mcp_migrate.text import syntax
 from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.positions import Positions
 from mcp_migrate.text.search import Sign, TextSearch
 from mcp_migrate.text.source import BadInput, SourceFile, Span
 
-NodeT = TypeVar("NodeT", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 TEST_PATH = regex(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")

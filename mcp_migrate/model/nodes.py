@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any, cast
 
-from mcp_migrate.model.linking import descend
-from mcp_migrate.model.module import FunctionNode, NodeT, ancestors, last_name, module_of, parent
+from mcp_migrate.model.linking import NodeT, descend
+from mcp_migrate.model.module import FunctionNode, ancestors, last_name, module_of, parent
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMMON_METHODS = frozenset(name for kind in (str, dict, list, set) for name in dir(kind))
@@ -113,6 +113,15 @@ def named_base(call: ast.Call) -> ast.expr | None:
     return None
 
 
+def is_super(node: ast.AST) -> bool:
+    """Whether it is `super()`, or the `Base` of `Base.method(self, ...)`."""
+    if type(node) is ast.Call:
+        return last_name(node.func) == "super"
+    access = parent(node)
+    call = access and parent(access)
+    return type(call) is ast.Call and call.func is access and named_base(call) is not None
+
+
 def _unsubscripted(node: ast.expr) -> ast.expr:
     return node.value if isinstance(node, ast.Subscript) else node
 
@@ -132,11 +141,16 @@ def parameters(function: Callable) -> list[ast.arg]:
     return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
 
 
+def function_with(parameter: ast.arg) -> Callable:
+    function: Callable = cast("Any", parameter).parent.parent
+    return function
+
+
 def only_forwards(member: ast.AST) -> bool:
     """Whether it is a method that takes nothing but `*args` or `**kwargs`."""
-    return (
-        isinstance(member, FUNCTIONS) and len(parameters(member)) <= 1 and any((member.args.vararg, member.args.kwarg))
-    )
+    if not isinstance(member, FUNCTIONS) or len(parameters(member)) > 1:
+        return False
+    return bool(member.args.vararg or member.args.kwarg)
 
 
 def default_of(function: Callable, parameter: ast.arg) -> ast.expr | None:

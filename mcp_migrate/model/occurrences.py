@@ -6,9 +6,11 @@ import ast
 from collections.abc import Iterator
 
 from mcp_migrate.model.imports import stem_of
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.linking import walk
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import call_taking, statement_of
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import bindings, scope_of, uses
 from mcp_migrate.model.values import Package, Values, one
 from mcp_migrate.text.search import TextSearch
@@ -89,7 +91,7 @@ def named_on(text: ast.Constant) -> ast.expr | None:
 
 
 def _in_all(text: ast.Constant) -> bool:
-    return any(last_name(each) == "__all__" for each in ast.walk(statement_of(text)))
+    return any(last_name(each) == "__all__" for each in walk(statement_of(text)))
 
 
 def dotted_strings(module: Module, part: str) -> list[ast.Constant]:

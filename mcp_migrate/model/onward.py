@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.model.calls import SAME_AS_ARGUMENT
+from mcp_migrate.model.invocations import Invocation
+from mcp_migrate.model.linking import walk
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import (
@@ -18,8 +19,8 @@ from mcp_migrate.model.nodes import (
     is_load,
     parameters,
 )
-from mcp_migrate.model.parameters import Invocation
 from mcp_migrate.model.scopes import reaching, uses
+from mcp_migrate.model.standard import SAME_AS_ARGUMENT
 from mcp_migrate.model.values import Class, Function, informative
 
 
@@ -55,7 +56,7 @@ def _through_containers(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(holder, ast.Attribute) and holder.attr in ("get", "items", "values"):
         yield from filter(None, [call_of(holder)])
     elif isinstance(holder, (ast.For, ast.comprehension)):
-        yield from (each for target in ast.walk(holder.target) for each in _reads(model, target))
+        yield from (each for target in walk(holder.target) for each in _reads(model, target))
 
 
 def resolved(model: Model, call: ast.expr) -> ast.expr:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
 from mcp_migrate.model.linking import walk
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, last_name, module_of, parent
 from mcp_migrate.model.nodes import (
     COMMON_METHODS,
@@ -21,6 +21,7 @@ from mcp_migrate.model.nodes import (
     is_load,
     own_nodes,
 )
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import reaching
 from mcp_migrate.model.values import Class, Function, Method, informative
 from mcp_migrate.text.patterns import regex

@@ -94,6 +94,7 @@ Values = frozenset[Value]
 NOTHING: Values = frozenset()
 UNKNOWN: Values = frozenset({Unknown()})
 NONE: Values = frozenset({Const(None)})
+TEXT: Values = frozenset({Object("builtins.str")})
 MOCK = "unittest.mock.Mock"
 
 

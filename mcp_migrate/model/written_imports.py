@@ -6,8 +6,9 @@ import ast
 from typing import NamedTuple
 
 from mcp_migrate.model.imports import stem_of
-from mcp_migrate.model.model import Model, remembered
+from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, parent
+from mcp_migrate.model.remembering import remembered
 
 
 class Import(NamedTuple):

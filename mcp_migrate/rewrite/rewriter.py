@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_migrate.edits import Edit, NodeEdit, ReplaceText, RewordComment, WriteModule
-from mcp_migrate.model.model import remembered
 from mcp_migrate.model.module import Module, module_of
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.rewrite import background
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.plan import Planner

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     last_name,
     parent,
     positionals,
+    walk,
 )
 
 from .. import sdk
@@ -168,7 +169,7 @@ def override(program: Program, finding: Finding) -> Steps | None:
         return [Feature("http-settings")]
     if method.args.kwonlyargs or method.args.kwarg:
         return None
-    upward = [node for node in ast.walk(method) if isinstance(node, ast.Call) and is_super_call(node)]
+    upward = [node for node in walk(method) if isinstance(node, ast.Call) and is_super_call(node)]
     if any(call.keywords for call in upward):
         return None
     return [AddItem(method, f"*context: {ANY}"), *(AddItem(call, "*context") for call in upward)]

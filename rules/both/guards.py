@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     last_name,
     statement_of,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -60,12 +61,12 @@ def _fields(program: Program) -> Iterator[Finding]:
 
 def _stands_near(name: str, place: ast.AST) -> bool:
     """Whether the code around tries that name too. To name it to the compat module is no such try."""
-    beside = ast.walk(statement_of(place))
+    beside = walk(statement_of(place))
     return _is_probed(name, place) or any(name in (last_name(node), getattr(node, "arg", "")) for node in beside)
 
 
 def _is_probed(name: str, place: ast.AST) -> bool:
-    texts = (node for node in ast.walk(function_of(place) or statement_of(place)) if string_of(node) == name)
+    texts = (node for node in walk(function_of(place) or statement_of(place)) if string_of(node) == name)
     return any(call and last_name(call.func) in ("getattr", "hasattr") for call in map(call_taking, texts))
 
 

@@ -24,6 +24,7 @@ from mcp_migrate.api import (
     occurrences,
     parent,
     string_of,
+    walk,
 )
 
 from .compat_module import STEM, compat_imports, exports_of
@@ -154,7 +155,7 @@ def _without_twin(use: ast.Name) -> Edit | None:
     group = parent(cls) if isinstance(cls, ast.Attribute) else None
     if not cls or not isinstance(group, ast.Tuple | ast.List | ast.Set | ast.BinOp):
         return None
-    if sum(last_name(node) == last_name(cls) for node in ast.walk(group)) < 2:
+    if sum(last_name(node) == last_name(cls) for node in walk(group)) < 2:
         return None
     if isinstance(group, ast.BinOp):
         return Replace(group, copy(group.left)) if group.right is cls else None

@@ -33,6 +33,7 @@ from mcp_migrate.api import (
     returned,
     rule,
     string_of,
+    walk,
 )
 
 from ..templates import template
@@ -232,7 +233,7 @@ def token_storage(program: Program) -> Iterator[Finding]:
     for method in program.nodes("set_tokens", ast.AsyncFunctionDef):
         if method.name != "set_tokens":
             continue
-        read = {node.attr for node in ast.walk(method) if isinstance(node, ast.Attribute)}
+        read = {node.attr for node in walk(method) if isinstance(node, ast.Attribute)}
         if "refresh_token" in read and not any(name.startswith("model_dump") for name in read):
             yield Finding(
                 method,

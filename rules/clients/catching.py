@@ -174,7 +174,7 @@ class _Trail:
 
     def from_error(self, error: ast.AST) -> Iterator[ast.AST]:
         """Backward, from an exception object to where it was caught."""
-        for node in ast.walk(error):
+        for node in walk(error):
             if isinstance(node, ast.Await):
                 yield node
             elif isinstance(node, ast.Name) and is_load(node) and not call_of(node):

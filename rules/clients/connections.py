@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     regex,
     remembered,
     statement_of,
+    walk,
 )
 
 from .. import sdk
@@ -82,4 +83,4 @@ def minds_arguments(target: ast.Constant) -> bool:
         return True
     if patch.args[-1:] != [target] or any(given.arg != "return_value" for given in patch.keywords):
         return True
-    return any(isinstance(node, ast.Attribute) and CHECKS_CALLS.search(node.attr) for node in ast.walk(test))
+    return any(isinstance(node, ast.Attribute) and CHECKS_CALLS.search(node.attr) for node in walk(test))

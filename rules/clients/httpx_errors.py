@@ -23,6 +23,7 @@ from mcp_migrate.api import (
     remembered,
     rule,
     span,
+    walk,
 )
 
 from .. import sdk
@@ -139,7 +140,7 @@ def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
         nearby = [handler.type for handler in getattr(parent(holder), "handlers", ()) if handler.type]
     elif isinstance(holder, ast.MatchClass):
         nearby = getattr(parent(holder), "patterns", nearby)
-    names = [part for test in nearby for part in ast.walk(test) if isinstance(part, ast.Name | ast.Attribute)]
+    names = [part for test in nearby for part in walk(test) if isinstance(part, ast.Name | ast.Attribute)]
     return any(f"httpx2.{name}" in program.symbols(part) for part in names)
 
 

@@ -23,6 +23,7 @@ from mcp_migrate.api import (
     rule,
     span,
     statement_of,
+    walk,
 )
 
 from .connections import connects_over_http, http_connections
@@ -92,7 +93,7 @@ def _is_about_logging(table: ast.expr) -> bool:
     if any(map(ABOUT_LOGGING.search, [*names, getattr(holder, "arg", None) or ""])):
         return True
     loops = [loop for loop in module_of(table).nodes(ast.For) if "getLogger" in span(loop).text]
-    return any(last_name(part) in names for loop in loops for part in ast.walk(loop.iter))
+    return any(last_name(part) in names for loop in loops for part in walk(loop.iter))
 
 
 def _in_files(program: Program) -> Iterator[Finding]:

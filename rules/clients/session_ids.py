@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     reaching,
     remembered,
     uses,
+    walk,
 )
 
 from .connections import NEW, OLD
@@ -104,6 +105,6 @@ def copes_with_two(third: ast.expr) -> bool:
     streams = third.value if isinstance(third, ast.Subscript) else assigned_value(parent(third) or third)
     if not streams:
         return False
-    calls = [node for test, _ in conditions(third) for node in ast.walk(test) if isinstance(node, ast.Call)]
+    calls = [node for test, _ in conditions(third) for node in walk(test) if isinstance(node, ast.Call)]
     counted = [given for call in calls if last_name(call.func) == "len" for given in call.args]
     return ast.dump(streams) in map(ast.dump, counted)

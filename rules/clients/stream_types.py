@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     in_annotation,
     parent,
     rule,
+    walk,
 )
 
 PROTOCOLS = "mcp.shared._stream_protocols"
@@ -51,7 +52,7 @@ def _annotations_of_messages(program: Program, name: str) -> Iterator[ast.expr]:
         generic = parent(use)
         if not isinstance(generic, ast.Subscript) or not in_annotation(use):
             continue
-        if any(MESSAGE in program.symbols(part) for part in ast.walk(generic.slice) if isinstance(part, ast.expr)):
+        if any(MESSAGE in program.symbols(part) for part in walk(generic.slice) if isinstance(part, ast.expr)):
             yield use
 
 

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from mcp_migrate.api import walk
+
 from .. import sdk
 
 NOT_THE_LIBRARY = {"test", "tests", "examples"}
@@ -20,7 +22,7 @@ def v1_name_in(sources: list[Path], site: Path) -> str | None:
         if NOT_THE_LIBRARY.intersection(path.relative_to(site).parts):
             continue
         module = _parsed(path)
-        for statement in ast.walk(module):
+        for statement in walk(module):
             for name in _imported(statement):
                 if sdk.exists(new, name) and not sdk.exists(old, name):
                     return None
@@ -55,7 +57,7 @@ def _old_decorators(module: ast.Module) -> Iterator[str]:
     names = [name for statement in module.body for name in _imported(statement)]
     if not any(name.startswith("mcp.server.") and name.endswith(".Server") for name in names):
         return
-    for node in ast.walk(module):
+    for node in walk(module):
         for decorator in getattr(node, "decorator_list", ()):
             if not isinstance(decorator, ast.Call) or not isinstance(decorator.func, ast.Attribute):
                 continue

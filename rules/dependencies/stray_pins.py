@@ -26,6 +26,7 @@ from mcp_migrate.api import (
     span,
     statement_of,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -102,7 +103,7 @@ def _is_for_image(text: ast.Constant) -> bool:
 
 
 def _is_in_command(text: ast.Constant) -> bool:
-    line = " ".join(filter(None, map(string_of, ast.walk(statement_of(text)))))
+    line = " ".join(filter(None, map(string_of, walk(statement_of(text)))))
     return bool(INSTALLS.search(line) or RUNS_A_FILE.search(line))
 
 

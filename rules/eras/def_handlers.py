@@ -12,6 +12,7 @@ from mcp_migrate.api import (
     function_of,
     own_nodes,
     remembered,
+    walk,
     wrappers,
 )
 
@@ -42,10 +43,10 @@ def is_wrapped_for_loop(program: Program, handler: Handler) -> bool:
         return True
     makers = program.functions(wrapping.func)
     if wrapping is not handler.given:
-        calls = (node for maker in makers for node in ast.walk(maker) if isinstance(node, ast.Call))
+        calls = (node for maker in makers for node in walk(maker) if isinstance(node, ast.Call))
         called = [function for call in calls for function in program.functions(call.func)]
         makers = [*makers, *(function for function in called if not function_of(function))]
-    inner = (node for maker in makers for node in ast.walk(maker) if node is not maker)
+    inner = (node for maker in makers for node in walk(maker) if node is not maker)
     return _keep_to_loop(program, [node for node in inner if isinstance(node, FUNCTIONS)])
 
 

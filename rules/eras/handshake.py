@@ -18,6 +18,7 @@ from mcp_migrate.api import (
     is_within,
     last_name,
     module_of,
+    nodes_in,
     onward,
     own_nodes,
     parent,
@@ -28,6 +29,7 @@ from mcp_migrate.api import (
     span,
     statement_of,
     string_of,
+    walk,
 )
 
 from ..usage.samples import SERVER
@@ -97,7 +99,7 @@ def _matters(program: Program, choice: ast.stmt, branch: list[ast.stmt]) -> bool
     """A client whose first request is turned away falls back to the handshake, and loses nothing."""
     if isinstance(choice, ast.If) and branch is choice.body and choice.orelse and _refuses(choice.orelse[-1]):
         return False
-    leaves = any(isinstance(node, ast.Return | ast.Raise) for statement in branch for node in ast.walk(statement))
+    leaves = any(isinstance(node, ast.Return | ast.Raise) for statement in branch for node in walk(statement))
     return leaves or _changes_anything(program, branch)
 
 
@@ -110,7 +112,7 @@ def _changes_anything(program: Program, code: Sequence[ast.AST]) -> bool:
 def _refuses(statement: ast.stmt) -> bool:
     if not isinstance(statement, ast.Return | ast.Raise):
         return False
-    return any(isinstance(node, ast.Constant) and node.value in range(400, 500) for node in ast.walk(statement))
+    return any(isinstance(node, ast.Constant) and node.value in range(400, 500) for node in walk(statement))
 
 
 def _mentions(program: Program) -> Iterator[tuple[str, ast.expr]]:
@@ -162,7 +164,7 @@ def _branch_by_flag(program: Program, name: ast.expr) -> list[ast.stmt]:
 
 
 def _is_about_method(test: ast.expr) -> bool:
-    names = [node for node in ast.walk(test) if isinstance(node, ast.Name)]
+    names = nodes_in(test, ast.Name)
     values = filter(None, (assigned_value(store) for name in names for store in reaching(name)))
     return any("method" in ast.unparse(code) for code in (test, *values))
 

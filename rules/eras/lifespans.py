@@ -27,6 +27,7 @@ from mcp_migrate.api import (
     statement_of,
     string_of,
     sure_callees,
+    walk,
 )
 
 from .. import sdk
@@ -145,7 +146,7 @@ def _has_argument(change: ast.AST) -> bool:
     if isinstance(statement, ast.AugAssign):
         return True
     stored = getattr(statement, "value", statement)
-    names = (node for node in ast.walk(stored) if isinstance(node, ast.Name) and node.id != "self")
+    names = (node for node in walk(stored) if isinstance(node, ast.Name) and node.id != "self")
     return any(isinstance(binding, ast.arg) for name in names for binding in bindings(name.id, name))
 
 

@@ -25,9 +25,11 @@ from mcp_migrate.api import (
     item_of,
     last_name,
     module_of,
+    nodes_in,
     rule,
     statement_of,
     unpacked,
+    walk,
 )
 
 from .. import sdk
@@ -75,7 +77,7 @@ def change_notifications(program: Program) -> Iterator[Finding]:
 def _is_published(call: ast.Call) -> bool:
     function = function_of(call)
     names = CHANGES[last_name(call.func)]
-    return any(last_name(node) in names for node in ast.walk(function or call))
+    return any(last_name(node) in names for node in walk(function or call))
 
 
 def _publish(program: Program, call: ast.Call) -> list[Edit]:
@@ -108,7 +110,7 @@ def _as_text(program: Program, uri: ast.expr) -> str:
 
 
 def _can_repeat(program: Program, value: ast.expr) -> bool:
-    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Await | ast.NamedExpr))
+    calls = nodes_in(value, ast.Call, ast.Await, ast.NamedExpr)
     return all(isinstance(node, ast.Call) and program.symbols(node.func) & {sdk.URL, "builtins.str"} for node in calls)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import FUNCTIONS, ancestors, block_of, handlers_around, parent, starts_at
+from mcp_migrate.api import FUNCTIONS, ancestors, block_of, handlers_around, parent, starts_at, walk
 
 from ..usage.syntax import LOOPS
 
@@ -79,9 +79,7 @@ def _passed_through(block: list[ast.stmt]) -> Iterator[ast.AST]:
 
 def _leaves(block: list[ast.stmt]) -> bool:
     """Whether every way through the block ends the function."""
-    if not block or any(
-        isinstance(node, ast.Break | ast.Continue) for statement in block for node in ast.walk(statement)
-    ):
+    if not block or any(isinstance(node, ast.Break | ast.Continue) for statement in block for node in walk(statement)):
         return False
     last = block[-1]
     if isinstance(last, ast.If):

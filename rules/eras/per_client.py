@@ -24,6 +24,7 @@ from mcp_migrate.api import (
     rule,
     statement_of,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -148,7 +149,7 @@ def _matched_values(name: ast.expr) -> list[ast.expr]:
     if guarded is None or not isinstance(pair, ast.Tuple):
         return []
     value = last_name(pair.elts[-1])
-    return [node for node in ast.walk(guarded) if isinstance(node, ast.Name) and node.id == value and is_load(node)]
+    return [node for node in walk(guarded) if isinstance(node, ast.Name) and node.id == value and is_load(node)]
 
 
 def _derived_from(program: Program, values: list[ast.expr]) -> list[ast.expr]:

@@ -32,6 +32,7 @@ from mcp_migrate.api import (
     statement_of,
     unpacked,
     uses,
+    walk,
 )
 
 from ..usage.handlers import context_parameter, only_the_server_calls, registrations_of
@@ -164,7 +165,7 @@ def _is_class_above(program: Program, schema: ast.expr, tool: ast.AsyncFunctionD
 
 def _reads_variables(program: Program, moved: list[ast.AST]) -> bool:
     """Whether it has to stay on the event loop. The SDK sends a `def` resolver to a thread."""
-    for node in chain.from_iterable(map(ast.walk, moved)):
+    for node in chain.from_iterable(map(walk, moved)):
         if isinstance(node, ast.Await):
             return True
         if not isinstance(node, ast.Name) or is_local(node):

@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     handlers_around,
     keyword,
     last_name,
+    nodes_in,
     own_nodes,
     remembered,
     span,
@@ -127,7 +128,7 @@ def _install(program: Program, server: ast.Call) -> list[Edit] | None:
 
 def _ends_rounds(program: Program, code: ast.AST) -> bool:
     """Whether it names middleware that catches an exception which is no `Exception`."""
-    names = (node for node in ast.walk(code) if isinstance(node, ast.Name))
+    names = nodes_in(code, ast.Name)
     return any(_catches_own_signal(program, function) for name in names for function in program.functions(name))
 
 

@@ -26,6 +26,7 @@ from mcp_migrate.api import (
     remembered,
     takes_self,
     uses,
+    walk,
 )
 
 from ..usage.handlers import context_parameter, registrations_of
@@ -63,21 +64,21 @@ def shared_by(program: Program, function: Callable) -> ast.AST | None:
         seen.update(further)
     if not any(map(_has_table, pending)):
         return None
-    changed = (changed_object(node) for code in pending for node in ast.walk(code))
+    changed = (changed_object(node) for code in pending for node in walk(code))
     return next((value for value in changed if value and not is_fresh(program, value)), None)
 
 
 def _has_table(code: ast.AST) -> bool:
     if not isinstance(code, ast.expr) or isinstance(code, ast.Lambda):
         return False
-    return any(isinstance(node, TABLES) for node in ast.walk(code))
+    return any(isinstance(node, TABLES) for node in walk(code))
 
 
 def _shared_parameter(program: Program, function: Callable) -> ast.AST | None:
     """A use of what the handler is given besides plain data: its object, its context, or a path."""
     given = parameters(function)
     for parameter in given:
-        is_path = parameter.annotation and any(last_name(node) in PATHS for node in ast.walk(parameter.annotation))
+        is_path = parameter.annotation and any(last_name(node) in PATHS for node in walk(parameter.annotation))
         is_owner = parameter is given[0] and takes_self(function)
         is_more_than_data = is_path or is_owner or parameter is context_parameter(program, function)
         if is_more_than_data and (found := uses(parameter.arg, parameter)):
@@ -179,7 +180,7 @@ def _is_constant(program: Program, variable: ast.AST, value: ast.expr) -> bool:
         return False
     if not _holds_no_state(program, value):
         return False
-    if not any(isinstance(node, TABLES) for node in ast.walk(value)):
+    if not any(isinstance(node, TABLES) for node in walk(value)):
         return True
     reads = (use for use in program.mentions(last_name(variable)) if variable in program.definitions(use))
     return not any(map(change_to, reads))

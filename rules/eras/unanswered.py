@@ -15,6 +15,7 @@ from mcp_migrate.api import (
     own_nodes,
     parameters,
     parent,
+    walk,
 )
 
 from .. import sdk
@@ -74,5 +75,5 @@ def _tests_the_era(program: Program, node: ast.AST) -> bool:
 
 def _asks_otherwise(program: Program, handler: Callable) -> bool:
     """A call has one `request_state`, so two ways of asking would overwrite each other's."""
-    hints = (node for given in parameters(handler) if given.annotation for node in ast.walk(given.annotation))
+    hints = (node for given in parameters(handler) if given.annotation for node in walk(given.annotation))
     return "Resolve" in map(last_name, hints) or builds_request(program, handler)

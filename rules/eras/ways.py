@@ -30,6 +30,7 @@ from mcp_migrate.api import (
     string_of,
     sure_callees,
     uses,
+    walk,
     wrappers,
 )
 
@@ -206,13 +207,13 @@ def _catcher(program: Program, point: ast.Call) -> ast.AST | None:
 
 def _walk(pieces: Iterable[ast.AST]) -> Iterator[ast.AST]:
     for piece in pieces:
-        yield from ast.walk(piece)
+        yield from walk(piece)
 
 
 def _is_narrowable(handler: ast.ExceptHandler) -> bool:
     """A fallback that was meant for failures, and not for cleaning up after a cancellation."""
     is_alone = handler.type is None or last_name(handler.type) == "BaseException"
-    return is_alone and not any(isinstance(node, ast.Raise) and not node.exc for node in ast.walk(handler))
+    return is_alone and not any(isinstance(node, ast.Raise) and not node.exc for node in walk(handler))
 
 
 def _is_plain_call(program: Program, call: ast.Call) -> bool:

@@ -19,6 +19,7 @@ from mcp_migrate.api import (
     parent,
     scope_of,
     sure_callees,
+    walk,
 )
 
 from ..usage.handlers import context_parameter, registrations_of
@@ -127,7 +128,7 @@ def is_fresh(program: Program, value: ast.expr, seen: frozenset[ast.AST] = froze
         return all(_returns_fresh(program, function, seen, deep) for function in functions)
     if not isinstance(value, (*CONTAINERS, ast.GeneratorExp)) and not _constructs(program, value):
         return False
-    held = (node for node in ast.walk(value) if isinstance(node, ast.Name) and is_load(node))
+    held = (node for node in walk(value) if isinstance(node, ast.Name) and is_load(node))
     return not deep or all(_is_no_variable(program, name) or is_fresh(program, name, seen, deep) for name in held)
 
 

@@ -26,6 +26,7 @@ from mcp_migrate.api import (
     is_plain,
     keyword,
     module_of,
+    nodes_in,
     onward,
     parent,
     rule,
@@ -166,7 +167,7 @@ def _is_named_at(server: ast.expr, options: ast.AST) -> bool:
 
 
 def _names_in(code: ast.expr) -> list[ast.Name]:
-    return [node for node in ast.walk(code) if isinstance(node, ast.Name)]
+    return nodes_in(code, ast.Name)
 
 
 def _construction(program: Program, server: ast.expr) -> ast.Call | None:

@@ -13,11 +13,13 @@ from mcp_migrate.api import (
     is_load,
     is_none,
     is_plain,
+    nodes_in,
     occurrences,
     parent,
     remembered,
     statement_of,
     uses,
+    walk,
 )
 
 from .. import sdk
@@ -83,7 +85,7 @@ def _claim_to_be_filled(table: ast.expr) -> ast.expr | None:
 
 
 def _names_one_server(receiver: ast.expr) -> bool:
-    names = [node for node in ast.walk(receiver) if isinstance(node, ast.Name)]
+    names = nodes_in(receiver, ast.Name)
     return is_plain(receiver) and all(len(bindings(name.id, name)) <= 1 for name in names)
 
 
@@ -132,7 +134,7 @@ def _keyed(program: Program, action: str, node: ast.expr, key: ast.expr) -> Use 
 
 
 def _roots(key: ast.expr) -> list[ast.AST]:
-    return [binding for name in ast.walk(key) if isinstance(name, ast.Name) for binding in bindings(name.id, name)]
+    return [binding for name in walk(key) if isinstance(name, ast.Name) for binding in bindings(name.id, name)]
 
 
 def _is_import(binding: ast.AST) -> bool:

@@ -33,6 +33,7 @@ from mcp_migrate.api import (
     scope_of,
     span,
     uses,
+    walk,
 )
 
 from ..usage.common_names import ANY
@@ -129,7 +130,7 @@ def is_rebound(parameter: ast.arg) -> bool:
 
 def free_name(function: FunctionNode, wanted: str, prefix: str = "request") -> str:
     """A name for a new variable that nothing in the function uses."""
-    nodes = [node for node in ast.walk(function) if not isinstance(node, ast.keyword)]
+    nodes = [node for node in walk(function) if not isinstance(node, ast.keyword)]
     taken = {getattr(node, field, None) for node in nodes for field in ("id", "arg", "name", "asname")}
     candidates = [wanted, f"{prefix}_{wanted}", *(f"{wanted}_{number}" for number in range(2, len(taken) + 2))]
     return next(name for name in candidates if name not in taken)

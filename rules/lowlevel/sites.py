@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     remembered,
     scope_of,
     starts_at,
+    walk,
 )
 
 from ..usage.registrations import Registration, registrations
@@ -106,7 +107,7 @@ def _statement(program: Program, registration: Registration) -> ast.stmt | None:
 
 def _is_stable(code: ast.expr) -> bool:
     """Whether an adapter that evaluates it later still gets the same object."""
-    for name in ast.walk(code):
+    for name in walk(code):
         if not isinstance(name, ast.Name):
             continue
         later = [binding for binding in bindings(name.id, name) if starts_at(binding) > starts_at(name)]

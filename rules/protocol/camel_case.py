@@ -20,6 +20,7 @@ from mcp_migrate.api import (
     rule,
     statement_of,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -52,7 +53,7 @@ def _tries_both(access: Access, name: str) -> bool:
     receiver = ast.dump(access.receiver)
     probed = set()
     is_read = False
-    for node in ast.walk(function_of(access.node) or statement_of(access.node)):
+    for node in walk(function_of(access.node) or statement_of(access.node)):
         if isinstance(node, ast.Call) and last_name(node.func) in ("getattr", "hasattr"):
             if len(node.args) > 1 and ast.dump(node.args[0]) == receiver:
                 probed.add(string_of(node.args[1]))

@@ -21,6 +21,7 @@ from mcp_migrate.api import (
     parent,
     remembered,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -175,7 +176,7 @@ def _nested_selections(displays: list[ast.expr]) -> Iterator[tuple[ast.AST, str]
     """`exclude={"tools": {"__all__": {"inputSchema"}}}`."""
     for display in displays:
         for inner in getattr(display, "values", ()):
-            for node in ast.walk(inner):
+            for node in walk(inner):
                 name = string_of(node)
                 if name in SDK_ALONE:
                     yield node, name

@@ -33,6 +33,7 @@ from mcp_migrate.api import (
     parent,
     positionals,
     rule,
+    walk,
 )
 
 from .. import sdk
@@ -139,7 +140,7 @@ def mcp_error_subclass(program: Program) -> Iterator[Finding]:
     attribute, which makes it writable again.
     """
     for cls in program.subclasses(sdk.MCP_ERROR):
-        for store in ast.walk(cls):
+        for store in walk(cls):
             if not isinstance(store, ast.Attribute) or store.attr not in PARTS or is_load(store):
                 continue
             if not program.is_member(store, sdk.MCP_ERROR):
@@ -195,5 +196,5 @@ def mcp_error_args(program: Program) -> Iterator[Finding]:
 
 def _sets_its_own_message(program: Program) -> bool:
     """Then a subclass's `message` need not be the error's."""
-    parts = (node for cls in program.subclasses(sdk.MCP_ERROR) for node in ast.walk(cls))
+    parts = (node for cls in program.subclasses(sdk.MCP_ERROR) for node in walk(cls))
     return any(last_name(node) == "message" and not is_load(node) for node in parts)

@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     last_name,
     module_of,
     parent,
+    walk,
 )
 
 from .. import sdk
@@ -50,7 +51,7 @@ def doubles(program: Program, reads_meta: bool) -> Iterator[Finding]:
         statement, value = parent(store), assigned_value(store)
         if not statement or not value:
             continue
-        variable = next(node.id for node in ast.walk(store) if isinstance(node, ast.Name))
+        variable = next(node.id for node in walk(store) if isinstance(node, ast.Name))
         owner = function_of(store), variable
         if owner in started:
             code = f"{stores[store]}[{key_for(store.attr)}] = {copy(value)}"

@@ -34,6 +34,7 @@ from mcp_migrate.api import (
     remembered,
     rule,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -243,7 +244,7 @@ def _only_makes_text(test: ast.Call) -> bool:
     """`str(uri) if isinstance(uri, AnyUrl) else uri` is right on both majors."""
     body = getattr(parent(test), "body", [])
     branch = body if isinstance(body, list) else [body]
-    return any(isinstance(node, ast.Name) and node.id == "str" for part in branch for node in ast.walk(part))
+    return any(isinstance(node, ast.Name) and node.id == "str" for part in branch for node in walk(part))
 
 
 def _is_expected_of_handler(program: Program, uri: ast.Attribute) -> bool:

@@ -32,6 +32,7 @@ from mcp_migrate.api import (
     parent,
     rule,
     span,
+    walk,
 )
 
 from .. import sdk
@@ -70,7 +71,7 @@ def _context_makers(program: Program) -> list[ast.Call]:
         initialisers = program.bindings_in(program.lineage(cls), "__init__")
         if not any(_takes(initialiser, "fastmcp") for initialiser in initialisers):
             found += program.constructions(cls)
-        methods = [node for node in ast.walk(cls) if isinstance(node, ast.Attribute) and node.attr == "__init__"]
+        methods = [node for node in walk(cls) if isinstance(node, ast.Attribute) and node.attr == "__init__"]
         found += filter(None, (call_of(method) for method in methods if _goes_to_sdk(program, method)))
     for access in program.attributes("model_construct"):
         classes = [getattr(value, "node", None) or getattr(value, "name", "") for value in program.values(access.value)]

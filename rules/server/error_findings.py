@@ -14,6 +14,7 @@ from mcp_migrate.api import (
     Replace,
     Severity,
     module_of,
+    walk,
 )
 
 from ..usage.evidence import is_from_v1
@@ -120,6 +121,6 @@ def _widened(passage: Passage, kind: str) -> list[Edit]:
     if isinstance(test, ast.NamedExpr) and isinstance(test.value, ast.Call) and len(test.value.args) == 1:
         cause = f"{ast.unparse(test.value.args[0])}.__cause__"
         return [Replace(test.value, f"{cause} and {cause}.__cause__" if kind == "prompt" else cause)]
-    if test and passage.classes and any(getattr(node, "id", "") == "cause" for node in ast.walk(test)):
+    if test and passage.classes and any(getattr(node, "id", "") == "cause" for node in walk(test)):
         return [Replace(test, ANY_CAUSE)]
     return []

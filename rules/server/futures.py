@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     regex,
     remembered,
     rule,
+    walk,
 )
 
 from ..usage.handlers import handlers
@@ -96,7 +97,7 @@ def _keeps_hidden_error(program: Program, store: ast.Attribute) -> bool:
     handler = enclosing(store, ast.ExceptHandler)
     if not handler or not handler.name or last_name(assigned_value(store)) != handler.name:
         return False
-    guarded = [node for statement in getattr(parent(handler), "body", ()) for node in ast.walk(statement)]
+    guarded = [node for statement in getattr(parent(handler), "body", ()) for node in walk(statement)]
     called = [function for node in guarded for function in callees(program, node)]
     failures = [*escaping(program, *called), *(node for node in guarded if isinstance(node, ast.Raise) and node.exc)]
     return any(SHOWN_AS_THEY_ARE["tool"].isdisjoint(raised_classes(program, failure)) for failure in failures)

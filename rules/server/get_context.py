@@ -24,6 +24,7 @@ from mcp_migrate.api import (
     is_super,
     parent,
     rule,
+    walk,
 )
 
 from .. import sdk
@@ -101,7 +102,7 @@ def _use_parameter(program: Program, function: FunctionNode, call: ast.Call) -> 
 
 def _name_for_context(function: FunctionNode) -> str:
     """That of a variable which holds nothing else, or a new one."""
-    for call in filter(_is_get_context, ast.walk(function)):
+    for call in filter(_is_get_context, walk(function)):
         for target in assigned_targets(call):
             if not isinstance(target, ast.Name) or function_of(target) is not function:
                 continue

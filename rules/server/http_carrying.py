@@ -28,6 +28,7 @@ from mcp_migrate.api import (
     starts_at,
     statement_of,
     unpacked,
+    walk,
 )
 
 from ..usage.arguments import ENVIRONMENT_READS
@@ -176,7 +177,7 @@ def late_import(program: Program, home: Module, at: ast.AST) -> ast.ImportFrom |
 
 def is_pure(program: Program, value: ast.expr) -> bool:
     """Whether leaving it out, or evaluating it twice, changes nothing."""
-    for node in ast.walk(value):
+    for node in walk(value):
         if isinstance(node, ast.NamedExpr | ast.Await):
             return False
         if isinstance(node, ast.Call) and last_name(node.func) != "get":

@@ -16,10 +16,12 @@ from mcp_migrate.api import (
     assigned_value,
     keyword,
     module_of,
+    nodes_in,
     parameters,
     parent,
     remembered,
     rule,
+    walk,
 )
 
 from ..usage.arguments import add_keyword
@@ -111,7 +113,7 @@ def content_output(program: Program) -> Iterator[Finding]:
 
 
 def _symbols_in(program: Program, annotation: ast.expr) -> set[str]:
-    names = (node for node in ast.walk(annotation) if isinstance(node, ast.Name | ast.Attribute))
+    names = nodes_in(annotation, ast.Name, ast.Attribute)
     return {symbol for name in names for symbol in program.symbols(name)}
 
 
@@ -216,7 +218,7 @@ def typed_dict_constraints(program: Program) -> Iterator[Finding]:
 
 def _is_constrained(program: Program, annotation: ast.expr) -> bool:
     aliases = filter(None, map(assigned_value, program.definitions(annotation)))
-    for call in (node for root in (annotation, *aliases) for node in ast.walk(root) if isinstance(node, ast.Call)):
+    for call in (node for root in (annotation, *aliases) for node in walk(root) if isinstance(node, ast.Call)):
         if any(given.arg in CONSTRAINTS for given in call.keywords):
             return True
         if any(name.startswith("annotated_types.") for name in program.symbols(call.func)):

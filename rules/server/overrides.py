@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     own_nodes,
     reaching,
     rule,
+    walk,
 )
 
 from ..templates import template
@@ -72,7 +73,7 @@ def is_super_call(call: ast.Call) -> bool:
 
 
 def _super_calls(method: FunctionNode) -> list[ast.Call]:
-    return [node for node in ast.walk(method) if isinstance(node, ast.Call) and is_super_call(node)]
+    return [node for node in walk(method) if isinstance(node, ast.Call) and is_super_call(node)]
 
 
 def _with_options(method: FunctionNode) -> list[Edit]:

@@ -19,6 +19,7 @@ from mcp_migrate.api import (
     last_name,
     reaching,
     remembered,
+    walk,
 )
 
 from .. import sdk
@@ -76,7 +77,7 @@ def _conversions(program: Program, server: Server, kind: str) -> list[tuple[ast.
     """Where an override catches an exception, and raises one whose text is shown."""
     found = []
     for method in server.overrides(OVERRIDDEN[kind]):
-        for statement in ast.walk(method):
+        for statement in walk(method):
             if not isinstance(statement, ast.Raise):
                 continue
             handler = enclosing(statement, ast.ExceptHandler)
@@ -87,13 +88,13 @@ def _conversions(program: Program, server: Server, kind: str) -> list[tuple[ast.
 
 def _tells_the_cause(statement: ast.Raise, handler: ast.ExceptHandler) -> bool:
     """Whether its message holds the caught error's `__cause__`, or what the `if` around it found in that error."""
-    for part in ast.walk(statement.exc or statement):
+    for part in walk(statement.exc or statement):
         if last_name(part) == "__cause__":
             return True
         if not isinstance(part, ast.Name):
             continue
         for value in filter(None, map(assigned_value, reaching(part))):
-            names = set(map(last_name, ast.walk(value)))
+            names = set(map(last_name, walk(value)))
             if "__cause__" in names or (handler.name in names and enclosing(value, ast.NamedExpr)):
                 return True
     return False
@@ -101,7 +102,7 @@ def _tells_the_cause(statement: ast.Raise, handler: ast.ExceptHandler) -> bool:
 
 def _classes_in(program: Program, test: ast.expr) -> set[ExceptionClass]:
     found: set[ExceptionClass] = set()
-    for node in ast.walk(test):
+    for node in walk(test):
         if not isinstance(node, ast.Name | ast.Attribute):
             continue
         for value in program.values(node):

@@ -24,6 +24,7 @@ from mcp_migrate.api import (
     keyword,
     last_name,
     module_of,
+    nodes_in,
     parent,
     remembered,
     resolved,
@@ -175,7 +176,7 @@ def _runs_first(result: ast.expr, statement: ast.stmt) -> bool:
         return False
     if any(isinstance(outer, CONDITIONAL) and is_within(outer, statement) for outer in ancestors(result)):
         return False
-    calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+    calls = nodes_in(statement, ast.Call)
     return all(span(call).end > span(result).start for call in calls)
 
 

@@ -29,6 +29,7 @@ from mcp_migrate.api import (
     reach,
     rule,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -86,7 +87,7 @@ def _may_say(failure: ast.Raise | ast.Assert, text: str, call: ast.Call) -> bool
 
 
 def _is_given_to_a_mock(text: str, test: ast.AST) -> bool:
-    errors = (node for node in ast.walk(test) if isinstance(node, ast.Call) and _is_side_effect(node))
+    errors = (node for node in walk(test) if isinstance(node, ast.Call) and _is_side_effect(node))
     return any(text in (string_of(given) or "") for error in errors for given in error.args)
 
 

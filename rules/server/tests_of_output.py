@@ -18,6 +18,7 @@ from mcp_migrate.api import (
     parent,
     rule,
     string_of,
+    walk,
 )
 
 from ..usage.handlers import handlers
@@ -52,7 +53,7 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
     if not handlers(program) and not program.mentioning("func_metadata"):
         return
     for node in _expected_texts(program, pattern, *SERVER_METHODS):
-        if any(last_name(part) in SERVER_METHODS for part in ast.walk(function_of(node) or node)):
+        if any(last_name(part) in SERVER_METHODS for part in walk(function_of(node) or node)):
             yield node
 
 
@@ -159,7 +160,7 @@ def requirement_in_test(program: Program) -> Iterator[Finding]:
         function = function_of(node)
         if not function or function in reported:
             continue
-        parts = list(ast.walk(function))
+        parts = walk(function)
         if any(re.match(r"\^?mcp(?![\w-])", string_of(part) or "") for part in parts):
             reported.add(function)
             can_bow_out = any(isinstance(part, ast.Return) for part in parts)

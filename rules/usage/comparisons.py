@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mcp_migrate.api import Display, Program, assigned_value, call_taking, last_name, parent
+from mcp_migrate.api import Display, Program, assigned_value, call_taking, last_name, parent, walk
 
 
 def compared_with(program: Program, value: ast.expr) -> Iterator[ast.expr]:
     """The other side of a comparison, the cases of a `match`, and the keys of a table that it is looked up in."""
     holder, call = parent(value), call_taking(value)
     if isinstance(holder, ast.Match):
-        patterns = (pattern for case in holder.cases for pattern in ast.walk(case.pattern))
+        patterns = (pattern for case in holder.cases for pattern in walk(case.pattern))
         yield from (pattern.value for pattern in patterns if isinstance(pattern, ast.MatchValue))
     elif isinstance(holder, ast.Compare):
         for other in (holder.left, *holder.comparators):

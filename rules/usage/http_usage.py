@@ -27,6 +27,7 @@ from mcp_migrate.api import (
     scope_of,
     starts_at,
     string_of,
+    walk,
 )
 
 from .. import sdk
@@ -136,7 +137,7 @@ class HttpUsage:
 
 def keeps_settings(server: Server) -> bool:
     """Whether a subclass has replaced `settings` with an object of its own."""
-    nodes = (node for cls in server.classes for node in ast.walk(cls))
+    nodes = (node for cls in server.classes for node in walk(cls))
     named = (node for node in nodes if isinstance(node, ast.Attribute) and node.attr == "settings")
     return any(not is_load(node) and isinstance(parent(node), ast.Assign | ast.AnnAssign) for node in named)
 

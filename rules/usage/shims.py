@@ -27,6 +27,7 @@ from mcp_migrate.api import (
     statement_of,
     string_of,
     uses,
+    walk,
 )
 
 from .. import sdk
@@ -88,7 +89,7 @@ def _with_uses(signs: list[ast.AST], module: Module) -> Iterator[ast.AST]:
 def _flags_set_in(choice: ast.AST) -> set[str]:
     """The variables by which a shim tells other code which SDK it found."""
     flags = {last_name(getattr(choice, "test", None))}
-    for node in ast.walk(choice):
+    for node in walk(choice):
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant):
             flags.add(last_name(node.targets[0]))
     return flags - {""}
@@ -98,16 +99,16 @@ def _is_under_test_of(node: ast.AST, flags: set[str]) -> bool:
     if not flags:
         return False
     tests = [outer.test for outer in ancestors(node) if isinstance(outer, ast.If | ast.IfExp)]
-    return any(last_name(part) in flags for test in tests for part in ast.walk(test))
+    return any(last_name(part) in flags for test in tests for part in walk(test))
 
 
 def _probes_sdk(program: Program, test: ast.expr) -> bool:
     """Whether the test looks at what the installed SDK has."""
     parts = [test]
-    for name in ast.walk(test):
+    for name in walk(test):
         if isinstance(name, ast.Name | ast.Attribute):
             parts += filter(None, map(assigned_value, program.definitions(name)))
-    return any(_is_probe(program, node) for part in parts for node in ast.walk(part))
+    return any(_is_probe(program, node) for part in parts for node in walk(part))
 
 
 def _is_probe(program: Program, call: ast.AST) -> bool:
@@ -169,7 +170,7 @@ def _reads_of_result(program: Program, node: ast.AST, is_answer: bool) -> list[a
         return [reference for reference, _ in program.references(function)]
     if not isinstance(statement, ast.Assign | ast.AnnAssign):
         return []
-    targets = [name for name in ast.walk(statement) if isinstance(name, ast.Name) and not is_load(name)]
+    targets = [name for name in walk(statement) if isinstance(name, ast.Name) and not is_load(name)]
     return [place for name in targets for place in occurrences(program, name.id, name) if is_load(place)]
 
 

@@ -14,6 +14,7 @@ from mcp_migrate.api import (
     named_base,
     occurrences,
     parent,
+    walk,
 )
 
 
@@ -21,7 +22,7 @@ def replace_class(program: Program, base: ast.expr, code: str, name: str) -> lis
     """Write `code`, which refers to a class of this name, for `base`. Tests that patch the class there follow."""
     edits: list[Edit] = [Replace(base, code)]
     if cls := enclosing(base, ast.ClassDef):
-        upward = (node for node in ast.walk(cls) if isinstance(node, ast.Call) and named_base(node) is base)
+        upward = (node for node in walk(cls) if isinstance(node, ast.Call) and named_base(node) is base)
         edits += [Replace(call.func.value, code) for call in upward if isinstance(call.func, ast.Attribute)]
     for text in patches_of(program, base):
         holder = str(text.value).rpartition(".")[0]

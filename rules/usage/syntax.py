@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from mcp_migrate.api import FUNCTIONS, FunctionNode, parent, reaching, uses
+from mcp_migrate.api import FUNCTIONS, FunctionNode, parent, reaching, uses, walk
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -32,4 +32,4 @@ def reads_of_item(variable: ast.Name) -> list[ast.expr]:
 
 def has_alias(code: ast.AST) -> bool:
     """Whether it gives one of pydantic's fields another name on the wire."""
-    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in ast.walk(code))
+    return any(isinstance(node, ast.keyword) and "alias" in (node.arg or "") for node in walk(code))

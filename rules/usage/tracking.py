@@ -16,9 +16,11 @@ from mcp_migrate.api import (
     keyword,
     last_name,
     module_of,
+    nodes_in,
     onward,
     parameters,
     remembered,
+    walk,
 )
 
 from .. import sdk
@@ -67,13 +69,13 @@ def _served(program: Program) -> list[ast.expr]:
 def _is_tracked(program: Program, construction: ast.Call) -> bool:
     """Whether one of its middlewares puts the request's context into a context variable."""
     given = keyword(construction, "middleware")
-    names = [node for node in ast.walk(given) if isinstance(node, ast.Name | ast.Attribute)] if given else []
+    names = nodes_in(given, ast.Name, ast.Attribute) if given else []
     return any(_shares_request(program, function) for name in names for function in program.functions(name))
 
 
 def _shares_request(program: Program, middleware: Callable) -> bool:
     context = [parameter.arg for parameter in parameters(middleware)[:1]]
-    for call in ast.walk(middleware):
+    for call in walk(middleware):
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Attribute) or call.func.attr != "set":
             continue
         is_variable = program.is_instance(call.func.value, "contextvars.ContextVar")

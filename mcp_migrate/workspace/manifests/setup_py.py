@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcp_migrate.edits import AddItem, Edit, Replace
+from mcp_migrate.model.linking import nodes_in
 from mcp_migrate.model.module import Module, last_name, parent
 from mcp_migrate.model.nodes import function_of, string_of
 from mcp_migrate.text.patterns import regex
@@ -122,7 +123,7 @@ def _strings(module: Module, node: ast.AST | None, seen: set[ast.AST]) -> Iterat
     if isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str)):
         yield node
     elif isinstance(node, ast.Call) and last_name(node.func) not in ("list", "dict", "sorted", "split", "splitlines"):
-        files = (each for each in ast.walk(node) if isinstance(each, ast.Constant))
+        files = nodes_in(node, ast.Constant)
         yield from (each for each in files if (string_of(each) or "").endswith((".txt", ".in")))
     else:
         for part in _parts(module, node):
