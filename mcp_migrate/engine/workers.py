@@ -33,14 +33,17 @@ def each_result(job: Job[T], groups: list[list[Project]]) -> Iterator[T]:
 
     gc.freeze()
     _inherited[:] = [(job, groups)]
-    pool = ProcessPoolExecutor(
-        processes, multiprocessing.get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
-    )
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _become_worker)
     try:
         yield from pool.map(_run_inherited, range(len(groups)))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         gc.unfreeze()
+
+
+def _become_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.setdefault("RAYON_NUM_THREADS", "1")  # For ruff. The other cores are taken.
 
 
 def _run_inherited(index: int) -> Any:

@@ -49,6 +49,12 @@ class Budget:
         self.rework -= amount
         return self.rework > 0
 
+    def follows(self, function: ast.AST) -> bool:
+        if len(self.followed) >= self.functions:
+            return False
+        self.followed.add(function)
+        return True
+
     def cut(self, module: Module, name: str, node: ast.AST | None = None) -> None:
         self.cut_names.add(name)
         self.cuts[Cut(module, name, node)] = None

@@ -5,24 +5,31 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from mcp_migrate.model.closure import closure
 from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
 
 
 def near_library(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
     """Those that name the package, those that import them, and what any of these imports directly."""
-    by_stem = {stem_of(each.path): each for each in modules}
-    needs = {each: {by_stem[stem] for stem in _imported(each, imports) if stem in by_stem} for each in modules}
-    users: dict[Module, set[Module]] = defaultdict(set)
-    for module, needed in needs.items():
-        for each in needed:
-            users[each].add(module)
-    named = re.compile(rf"{package}(?<![a-z]{package})(?![a-z])")
-    naming = (each for each in modules if package.encode() in each.words or named.search(each.file.text.lower()))
-    leading = _closure(naming, users)
-    return leading.union(*(needs[module] for module in leading))
+    by_stem = {stem_of(module.path): module for module in modules}
+    needs: dict[Module, set[Module]] = {}
+    users: dict[Module, list[Module]] = defaultdict(list)
+    for module in modules:
+        needs[module] = {by_stem[stem] for stem in _imported(module, imports) if stem in by_stem}
+        for needed in needs[module]:
+            users[needed].append(module)
+    leading = closure((module for module in modules if _names(module, package)), users.__getitem__)
+    return set(leading).union(*(needs[module] for module in leading))
+
+
+def _names(module: Module, package: str) -> bool:
+    """Also as a part of a word, in any case."""
+    if package.encode() in module.words:
+        return True
+    return bool(re.search(rf"{package}(?<![a-z]{package})(?![a-z])", module.file.text.lower()))
 
 
 def can_get(module: Module, name: str, package: str, imports: ImportResolver) -> bool:
@@ -55,21 +62,14 @@ def _may_read_from(module: Module, name: str, package: str, imports: ImportResol
 
 
 def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:
-    for level, source, names, _, _ in module.search.import_lines:
-        if not level and not source:
-            yield from (imports.resolve(module, each) for each in names)
-        elif stem := imports.resolve(module, source, level):
-            yield from (stem, *(stem + os.sep + name for name in names))
+    for line in module.search.import_lines:
+        if not line.is_from:
+            yield from (imports.resolve(module, name) for name in line.names)
+        elif stem := imports.resolve(module, line.source, line.level):
+            yield stem
+            yield from (stem + os.sep + name for name in line.names)
     if module.is_test:  # pytest hands it the fixtures of these.
         folder = module.sort_key
         while os.sep in folder:
             folder = folder.rpartition(os.sep)[0]
             yield f"{folder}{os.sep}conftest"
-
-
-def _closure(start: Iterable[Module], edges: dict[Module, set[Module]]) -> set[Module]:
-    found = set(pending := list(start))
-    for module in pending:
-        pending += (fresh := edges[module] - found)
-        found |= fresh
-    return found

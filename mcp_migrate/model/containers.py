@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import TYPE_CHECKING
 
 from mcp_migrate.model.module import last_name, parent
@@ -12,6 +12,7 @@ from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import (
     NONE,
     NOTHING,
+    TEXT,
     UNKNOWN,
     Class,
     Collection,
@@ -22,7 +23,6 @@ from mcp_migrate.model.values import (
     Symbol,
     Value,
     Values,
-    informative,
     is_mock,
     one,
     union,
@@ -44,9 +44,11 @@ FIELD_MAKERS = ("field", "Field", "PrivateAttr")
 
 def made_by(call: ast.Call) -> str:
     """The name that is called; for a field of a dataclass or model, that of its default factory."""
-    if last_name(call.func) not in FIELD_MAKERS or not (factory := argument(call, "default_factory")):
-        return last_name(call.func)
-    return last_name(getattr(factory.body, "func", None) if isinstance(factory, ast.Lambda) else factory)
+    name = last_name(call.func)
+    factory = argument(call, "default_factory") if name in FIELD_MAKERS else None
+    if isinstance(factory, ast.Lambda):
+        return last_name(getattr(factory.body, "func", None))
+    return last_name(factory) if factory else name
 
 
 def is_mapping(value: Value) -> bool:
@@ -72,10 +74,12 @@ def contents(flow: Flow, value: Value) -> Values:
     """The items of a sequence, or the values of a mapping."""
     if isinstance(value, Display):
         return flow.remembered(value, lambda: _written(flow, value.node) | _added(flow, value))
-    if isinstance(value, (Collection, Row)):
-        return value.items if isinstance(value, Collection) else union(value.columns)
+    if isinstance(value, Collection):
+        return value.items
+    if isinstance(value, Row):
+        return union(value.columns)
     if isinstance(value, Const):
-        return NOTHING if value.value is None else one(Object("builtins.str"))
+        return NOTHING if value.value is None else TEXT
     return one(value) if is_mock(value) else UNKNOWN
 
 
@@ -90,7 +94,7 @@ def keys(flow: Flow, value: Value) -> Values:
 
 
 def iterated(flow: Flow, values: Values) -> Values:
-    return union(keys(flow, each) if is_mapping(each) else contents(flow, each) for each in values)
+    return union(keys(flow, value) if is_mapping(value) else contents(flow, value) for value in values)
 
 
 def _written(flow: Flow, node: ast.expr) -> Values:
@@ -99,13 +103,19 @@ def _written(flow: Flow, node: ast.expr) -> Values:
         return union(flow.values(value) if key else _all_contents(flow, value) for key, value in pairs)
     if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
         return elements(flow, node.elts)
-    if isinstance(node, ast.Call) and last_name(node.func) in FIELD_MAKERS:
-        return NOTHING
     if isinstance(node, ast.Call):
-        copied = () if last_name(node.func) in ("defaultdict", "ContextVar", "Queue") else node.args[:1]
-        given = union(flow.values(each.value) for each in node.keywords)
-        return given | union(_copied(flow, each, is_mapping(Display(node))) for each in copied)
+        return _made_with(flow, node)
     return flow.values(node.value if isinstance(node, ast.DictComp) else getattr(node, "elt", node))
+
+
+def _made_with(flow: Flow, call: ast.Call) -> Values:
+    maker = last_name(call.func)
+    if maker in FIELD_MAKERS:
+        return NOTHING
+    found = union(flow.values(named.value) for named in call.keywords)
+    if call.args and maker not in ("defaultdict", "ContextVar", "Queue"):
+        found |= _copied(flow, call.args[0], is_mapping(Display(call)))
+    return found
 
 
 def elements(flow: Flow, nodes: list[ast.expr]) -> Values:
@@ -118,14 +128,17 @@ def _element(flow: Flow, node: ast.expr) -> Values:
 
 
 def _all_contents(flow: Flow, node: ast.expr) -> Values:
-    return union(contents(flow, each) for each in flow.values(node))
+    return union(contents(flow, value) for value in flow.values(node))
 
 
 def _copied(flow: Flow, source: ast.expr, into_mapping: bool) -> Values:
     if not into_mapping:
         return iterated(flow, flow.values(source))
-    parts = ((each, contents(flow, each)) for each in flow.values(source))
-    return union(inner if is_mapping(each) else item(flow, inner, 1) for each, inner in parts)
+    found = NOTHING
+    for value in flow.values(source):
+        held = contents(flow, value)
+        found |= held if is_mapping(value) else item(flow, held, 1)  # Or else it holds pairs.
+    return found
 
 
 def changes(flow: Flow, display: Display) -> Iterator[ast.Subscript | ast.Call]:
@@ -180,52 +193,64 @@ def _put_in(flow: Flow, change: ast.Subscript | ast.Call, into_mapping: bool) ->
         return flow.assigned(change)
     if last_name(change.func) in ADD_ONE:
         return union(map(flow.values, change.args[-1:]))
-    named = union(flow.values(each.value) for each in change.keywords)
-    return named | union(_copied(flow, each, into_mapping) for each in change.args)
+    by_name = union(flow.values(named.value) for named in change.keywords)
+    return by_name | union(_copied(flow, source, into_mapping) for source in change.args)
 
 
 def item(flow: Flow, values: Values, key: object) -> Values:
     """`value[key]`, where `key` is None if it is not a constant."""
-    return union(_item(flow, each, key) for each in values)
+    return union(_item(flow, value, key) for value in values)
 
 
 def _item(flow: Flow, value: Value, key: object) -> Values:
     if isinstance(value, Row) and isinstance(key, int):
-        return value.columns[key] if -len(value.columns) <= key < len(value.columns) else NOTHING
+        return value.columns[key] if _has_index(value.columns, key) else NOTHING
     if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef) and isinstance(key, str):
         return flow.attribute(one(value), key, value.cls)  # A TypedDict.
     node = value.node if isinstance(value, Display) else None
-    if isinstance(node, ast.Tuple) and isinstance(key, int) and not any(isinstance(e, ast.Starred) for e in node.elts):
-        return flow.values(node.elts[key]) if -len(node.elts) <= key < len(node.elts) else NOTHING
-    if isinstance(node, ast.Dict) and isinstance(value, Display) and key is not None:
-        named = [
-            v for k, v in zip(node.keys, node.values, strict=True) if isinstance(k, ast.Constant) and k.value == key
-        ]
-        stores = [each for each in changes(flow, value) if isinstance(each, ast.Subscript)]
-        stored = [each for each in stores if not isinstance(each.slice, ast.Constant) or each.slice.value == key]
-        if named or stored:
-            return union(map(flow.values, named)) | union(map(flow.assigned, stored))
+    if isinstance(node, ast.Tuple) and isinstance(key, int) and ast.Starred not in map(type, node.elts):
+        return flow.values(node.elts[key]) if _has_index(node.elts, key) else NOTHING
+    if isinstance(node, ast.Dict) and key is not None:
+        entry = _entry(flow, node, key)
+        if entry is not None:
+            return entry
     return contents(flow, value)
 
 
+def _has_index(items: Sized, index: int) -> bool:
+    return -len(items) <= index < len(items)
+
+
+def _entry(flow: Flow, display: ast.Dict, key: object) -> Values | None:
+    """None if nothing is seen to be put under that key."""
+    pairs = zip(display.keys, display.values, strict=True)
+    written = [value for name, value in pairs if isinstance(name, ast.Constant) and name.value == key]
+    stores = [change for change in changes(flow, Display(display)) if isinstance(change, ast.Subscript)]
+    stores = [store for store in stores if not isinstance(store.slice, ast.Constant) or store.slice.value == key]
+    if not written and not stores:
+        return None
+    return union(map(flow.values, written)) | union(map(flow.assigned, stores))
+
+
 def _constant(flow: Flow, node: ast.expr) -> object:
-    found = flow.values(node)
-    return next((each.value for each in found if isinstance(each, Const)), None) if len(found) == 1 else None
+    values = list(flow.values(node))
+    return values[0].value if len(values) == 1 and isinstance(values[0], Const) else None
 
 
 def indexed(flow: Flow, node: ast.Subscript) -> Values:
     values = flow.values(node.value)
     if isinstance(node.slice, ast.Slice):
         return values
-    generics = frozenset(each for each in values if isinstance(each, (Class, Symbol)) and _is_class(flow, each))
-    return generics | item(flow, values - generics, _constant(flow, node.slice) if is_load(node) else None)
+    generics = frozenset(value for value in values if _is_class(flow, value))
+    key = _constant(flow, node.slice) if is_load(node) else None
+    return generics | item(flow, values - generics, key)
 
 
-def _is_class(flow: Flow, value: Class | Symbol) -> bool:
+def _is_class(flow: Flow, value: Value) -> bool:
     """Of other libraries, a name in capitals is taken for a table."""
-    if isinstance(value, Class) or flow.library.is_class(value.name):
-        return True
-    return not value.name.rpartition(".")[2].isupper()
+    if isinstance(value, Symbol):
+        return flow.library.is_class(value.name) or not value.name.rpartition(".")[2].isupper()
+    return isinstance(value, Class)
 
 
 def combined(flow: Flow, node: ast.BinOp) -> Values:
@@ -234,31 +259,39 @@ def combined(flow: Flow, node: ast.BinOp) -> Values:
     while isinstance(left, ast.BinOp):
         operands.append(left.right)
         left = left.left
-    values = informative(union(map(flow.values, [left, *operands])))
-    held = frozenset(each for each in values if isinstance(each, (Display, Collection)))
-    durations = frozenset(each for each in values if isinstance(each, Object) and each.cls == "datetime.timedelta")
-    return held or durations or UNKNOWN
+    values = union(map(flow.values, [left, *operands]))
+    durations = frozenset(value for value in values if isinstance(value, Object) and value.cls == "datetime.timedelta")
+    return _containers(values) or durations or UNKNOWN
 
 
 def augmented(flow: Flow, statement: ast.AugAssign) -> Values:
-    return (
-        frozenset(each for each in flow.values(statement.value) if isinstance(each, (Display, Collection))) or UNKNOWN
-    )
+    return _containers(flow.values(statement.value)) or UNKNOWN
+
+
+def _containers(values: Values) -> Values:
+    return frozenset(value for value in values if isinstance(value, (Display, Collection)))
 
 
 def method_result(flow: Flow, container: Value, name: str, call: ast.Call) -> Values:
     if isinstance(container, Const):
-        return one(Object("builtins.str"))
+        return TEXT
     if name in TAKE_ONE:
-        key = _constant(flow, call.args[0]) if call.args and is_mapping(container) else None
-        missing = union(map(flow.values, call.args[1:2])) or (
-            NONE if name == "get" and is_mapping(container) else NOTHING
-        )
-        return _item(flow, container, key) | missing
-    if name in ("values", "keys"):
-        return one(Collection("view", contents(flow, container) if name == "values" else keys(flow, container)))
+        return _taken(flow, container, name, call.args)
+    if name == "values":
+        return one(Collection("view", contents(flow, container)))
+    if name == "keys":
+        return one(Collection("view", keys(flow, container)))
     if name == "items":
-        return one(Collection("view", one(Row((keys(flow, container), contents(flow, container))))))
+        pair = Row((keys(flow, container), contents(flow, container)))
+        return one(Collection("view", one(pair)))
     if name == "__aenter__":
         return contents(flow, container)
     return one(container) if name in ("copy", "clone") else UNKNOWN
+
+
+def _taken(flow: Flow, container: Value, method: str, given: list[ast.expr]) -> Values:
+    key = _constant(flow, given[0]) if given and is_mapping(container) else None
+    default = union(map(flow.values, given[1:2]))
+    if not default and method == "get" and is_mapping(container):
+        default = NONE
+    return _item(flow, container, key) | default

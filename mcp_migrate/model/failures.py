@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
-from mcp_migrate.model.linking import walk
+from mcp_migrate.model.linking import nodes_in
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import (
@@ -20,7 +20,7 @@ from mcp_migrate.model.nodes import (
 from mcp_migrate.model.reach import callees, forwards, steps_of, wrappers
 from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import uses
-from mcp_migrate.model.values import Class, Object, Symbol
+from mcp_migrate.model.values import Object, class_named, union
 
 Failure = ast.Raise | ast.Assert
 
@@ -30,12 +30,12 @@ def raised_classes(model: Model, failure: Failure) -> list[str | ast.ClassDef]:
     """The class of the exception with all its bases. Empty for a re-raise."""
     if isinstance(failure, ast.Assert):
         return _with_builtin_bases(["builtins.AssertionError"])
-    if not failure.exc or any(isinstance(each, ast.ExceptHandler) for each in model.definitions(failure.exc)):
+    if not failure.exc or ast.ExceptHandler in map(type, model.definitions(failure.exc)):
         return []
     found: list[str | ast.ClassDef] = []
     for value in model.values(failure.exc):
-        if isinstance(value, (Class, Symbol)):
-            found += model.lineage(value.node if isinstance(value, Class) else value.name)
+        if cls := class_named(value):
+            found += model.lineage(cls)
         elif isinstance(value, Object) and not isinstance(value.site, (ast.Name, ast.Attribute)):
             found += model.lineage(value.cls)
         elif isinstance(failure.exc, ast.Call):
@@ -44,21 +44,20 @@ def raised_classes(model: Model, failure: Failure) -> list[str | ast.ClassDef]:
 
 
 def _with_builtin_bases(classes: list[str | ast.ClassDef]) -> list[str | ast.ClassDef]:
-    real = (
-        getattr(builtins, each[9:], None) for each in classes if isinstance(each, str) and each.startswith("builtins.")
-    )
-    return [
-        *classes,
-        *(f"builtins.{base.__name__}" for each in real if isinstance(each, type) for base in each.__mro__),
-    ]
+    found = list(classes)
+    for cls in classes:
+        if isinstance(cls, str) and cls.startswith("builtins."):
+            real = getattr(builtins, cls.removeprefix("builtins."), None)
+            found += [f"builtins.{base.__name__}" for base in getattr(real, "__mro__", ())]
+    return found
 
 
+@remembered
 def caught_classes(model: Model, handler: ast.ExceptHandler) -> set[str | ast.ClassDef]:
-    values = (value for each in alternatives(handler.type) for value in model.values(each))
-    named = {
-        each.node if isinstance(each, Class) else each.name for each in values if isinstance(each, (Class, Symbol))
-    }
-    return named if handler.type else {"builtins.BaseException"}
+    if not handler.type:
+        return {"builtins.BaseException"}
+    values = union(map(model.values, alternatives(handler.type)))
+    return set(filter(None, map(class_named, values)))
 
 
 def catches_all(model: Model, handler: ast.ExceptHandler) -> bool:
@@ -67,9 +66,9 @@ def catches_all(model: Model, handler: ast.ExceptHandler) -> bool:
 
 @remembered
 def _reraises(model: Model, handler: ast.ExceptHandler) -> bool:
-    raises = (each for each in walk(handler) if isinstance(each, ast.Raise))
-    if any(each.exc is None or (handler.name and last_name(each.exc) == handler.name) for each in raises):
-        return True
+    for statement in nodes_in(handler, ast.Raise):
+        if not statement.exc or last_name(statement.exc) == handler.name:
+            return True
     return _is_raised_later(handler)
 
 
@@ -113,27 +112,27 @@ def _swallowed(model: Model, at: ast.AST, classes: list[str | ast.ClassDef] | No
 
 @remembered
 def _swallows_everything(model: Model, wrapper: Callable) -> bool:
-    forwarding = (
-        each for each in own_nodes(wrapper) if isinstance(each, ast.Call) and any(not k.arg for k in each.keywords)
-    )
-    return any(_swallowed(model, each, None) for each in forwarding)
+    calls = (node for node in own_nodes(wrapper) if isinstance(node, ast.Call))
+    forwarding = (call for call in calls if any(not named.arg for named in call.keywords))
+    return any(_swallowed(model, call, None) for call in forwarding)
 
 
 @remembered
 def _ways_in(model: Model, *functions: Callable) -> dict[Callable, list[frozenset[ast.AST]]]:
     """The functions from which an exception can get out, each with the guarded calls on the ways that lead to it."""
-    pending: list[tuple[Callable, frozenset[ast.AST]]] = [(each, frozenset()) for each in functions]
+    pending: list[tuple[Callable, frozenset[ast.AST]]] = [(function, frozenset()) for function in functions]
     ways: dict[Callable, list[frozenset[ast.AST]]] = {}
     for function, guards in pending:
-        # A way with no fewer guards than an earlier one lets nothing new out. Of many ways, the common guards count.
-        if any(earlier <= guards for earlier in ways.get(function, ())):
+        # A way with no fewer guards than an earlier one lets nothing new out.
+        if function in ways and any(map(guards.issuperset, ways[function])):
             continue
         around = wrappers(model, function)
-        pending += [(each, guards) for each in around]
-        if any(_swallows_everything(model, each) for each in around):
+        pending += [(wrapper, guards) for wrapper in around]
+        if any(_swallows_everything(model, wrapper) for wrapper in around):
             continue
-        seen = ways.setdefault(function, [])
-        seen.append(guards := guards.intersection(*seen[2:]))
+        earlier = ways.setdefault(function, [])
+        guards = guards.intersection(*earlier[2:])  # Of many ways, the common guards count.
+        earlier.append(guards)
         for callee, guard in _open_steps(model, function):
             pending.append((callee, guards | {guard} if guard else guards))
     return ways
@@ -143,10 +142,11 @@ def _ways_in(model: Model, *functions: Callable) -> dict[Callable, list[frozense
 def _open_steps(model: Model, function: Callable) -> list[tuple[Callable, ast.AST | None]]:
     """What it runs and may let an exception out of, each with the call if an `except` stands around that."""
     found: dict[tuple[Callable, ast.AST | None], None] = {}
-    for node in steps_of(model, function):
-        guard = node if isinstance(node, ast.Call) and any(handlers_around(node)) else None
-        if not guard or not _swallowed(model, node, None):
-            found.update(dict.fromkeys((callee, guard) for callee in callees(model, node)))
+    for step in steps_of(model, function):
+        guard = step if isinstance(step, ast.Call) and handlers_around(step) else None
+        if not guard or not _swallowed(model, step, None):
+            for callee in callees(model, step):
+                found[callee, guard] = None
     return list(found)
 
 

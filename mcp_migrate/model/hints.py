@@ -13,7 +13,6 @@ from mcp_migrate.model.values import (
     UNKNOWN,
     Class,
     Collection,
-    Const,
     Object,
     Row,
     Symbol,
@@ -44,21 +43,27 @@ def instances(flow: Flow, annotation: ast.expr) -> Values:
 def _instances(flow: Flow, node: ast.expr) -> Values:
     if isinstance(node, ast.Constant):
         quoted = getattr(node, "quoted", None)
-        return instances(flow, quoted) if quoted else NONE if node.value is None else UNKNOWN
-    if len(members := alternatives(node)) != 1 or members[0] is not node:
-        return union(instances(flow, each) for each in members)
+        if quoted:
+            return instances(flow, quoted)
+        return NONE if node.value is None else UNKNOWN
+    members = alternatives(node)
+    if members != [node]:
+        return union(instances(flow, member) for member in members)
     if isinstance(node, ast.Subscript):
         return _subscripted(flow, node)
-    aliased = [value for each in flow.model.definitions(node) if (value := assigned_value(each))]
-    if aliased and all(isinstance(each, (ast.Subscript, ast.BinOp, ast.Tuple)) for each in aliased):
-        return union(instances(flow, each) for each in aliased)
-    return union(_instance(flow, each, node) for each in flow.values(node))
+    aliased = list(filter(None, map(assigned_value, flow.model.definitions(node))))
+    if aliased and all(isinstance(value, (ast.Subscript, ast.BinOp, ast.Tuple)) for value in aliased):
+        return union(instances(flow, value) for value in aliased)
+    return union(_instance(flow, cls, node) for cls in flow.values(node))
 
 
 def _instance(flow: Flow, cls: Value, site: ast.AST) -> Values:
     if isinstance(cls, Class):
         return one(Object(cls.node))
-    if not isinstance(cls, Symbol) or (name := cls.name.rpartition(".")[2]) in SAY_NOTHING:
+    if not isinstance(cls, Symbol):
+        return UNKNOWN
+    name = cls.name.rpartition(".")[2]
+    if name in SAY_NOTHING:
         return UNKNOWN
     if name in BARE_CONTAINERS:
         return generic(name, [], None)
@@ -69,20 +74,26 @@ def _instance(flow: Flow, cls: Value, site: ast.AST) -> Values:
 
 def _subscripted(flow: Flow, node: ast.Subscript) -> Values:
     arguments = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    head = next((each.name for each in flow.values(node.value) if isinstance(each, Symbol)), "")
+    head = next((value.name for value in flow.values(node.value) if isinstance(value, Symbol)), "")
     name = head.rpartition(".")[2]
     if not head or flow.library.owns(head) or name in SAY_NOTHING or not arguments:
         return instances(flow, node.value)
     if name == "Literal":
         return union(map(flow.values, arguments))
     if name in ("type", "Type"):
-        return union(flow.values(each) for each in alternatives(arguments[0]))
+        return union(map(flow.values, alternatives(arguments[0])))
     if name in WRAPPERS:
         return instances(flow, arguments[0])
-    inner = [None if flow.values(each) == one(Const(...)) else instances(flow, each) for each in arguments]
+    inner = [None if _is_ellipsis(argument) else instances(flow, argument) for argument in arguments]
+    if name == "Optional":
+        inner.append(NONE)
     if name in ("Union", "Optional"):
-        return union(filter(None, inner)) | (NONE if name == "Optional" else frozenset())
+        return union(filter(None, inner))
     return generic(name, inner, parent(node))
+
+
+def _is_ellipsis(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is ...
 
 
 def is_precise(flow: Flow, declared: Values) -> bool:

@@ -51,12 +51,18 @@ def _in_module(module: Module) -> list[tuple[Callable, str]]:
     found: list[tuple[Callable, str]] = []
     functions: list[FunctionNode] = [*module.nodes(ast.FunctionDef), *module.nodes(ast.AsyncFunctionDef)]
     for function in functions:
-        decorators = (getattr(each, "func", each) for each in function.decorator_list)
-        extended = {each.attr: last_name(each.value) for each in decorators if isinstance(each, ast.Attribute)}
-        if isinstance(cls := parent(function), ast.ClassDef):
-            is_implicit = function.name in SPECIAL_METHODS or not extended.keys().isdisjoint(("setter", "register"))
+        extended = _extended_by(function)
+        cls = parent(function)
+        if isinstance(cls, ast.ClassDef):
+            is_implicit = function.name in SPECIAL_METHODS or "setter" in extended or "register" in extended
             if is_implicit or any(last_name(base) in CALLING_BASES for base in cls.bases):
                 found.append((function, cls.name))
         elif "register" in extended and b"singledispatch" in module.words:
             found.append((function, extended["register"]))
     return found
+
+
+def _extended_by(function: FunctionNode) -> dict[str, str]:
+    """`{"setter": "size"}` for `@size.setter`."""
+    decorators = (getattr(decorator, "func", decorator) for decorator in function.decorator_list)
+    return {method.attr: last_name(method.value) for method in decorators if isinstance(method, ast.Attribute)}

@@ -41,7 +41,8 @@ class ImportResolver:
             self._by_name.setdefault(name, set()).add(stem)
             if folder in self._folders:
                 return
-            self._folders.add(stem := folder)
+            self._folders.add(folder)
+            stem = folder
 
     def exists(self, stem: str) -> bool:
         return stem in self._files or stem in self._folders
@@ -61,17 +62,17 @@ class ImportResolver:
 
     def file_of(self, importer: Path, root: Path, dotted: str) -> Path | None:
         """The file that an absolute import loads."""
-        top = self._nearest(importer, str(root), parts := dotted.split("."))
+        parts = dotted.split(".")
+        top = self._nearest(importer, str(root), parts)
         return self._files.get(os.path.join(top, *parts[1:])) if top else None
 
     def _nearest(self, importer: Path, root: str, parts: list[str]) -> str | None:
         if parts[0] in self._outside or parts[0] not in self._by_name:
             return None
-        for stem in self._on_path(os.path.dirname(importer), root, parts[0]):
+        here = os.path.dirname(importer)
+        for stem in self._on_path(here, root, parts[0]):
             # A folder without __init__.py that merely shares a library's name does not hide that library.
-            is_real = (
-                stem in self._files or len(parts) > 1 or os.path.dirname(stem) in (os.path.dirname(importer), root)
-            )
+            is_real = stem in self._files or len(parts) > 1 or os.path.dirname(stem) in (here, root)
             is_other = self._files.get(stem) != importer or self.is_package(stem)
             if is_real and is_other and self.exists(os.sep.join([stem, *parts[1:]])):
                 return stem

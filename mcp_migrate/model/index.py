@@ -139,6 +139,8 @@ class Index:
         `home` is the module or outside package that defines it. Under the name itself, only that module and those
         that show the sign are searched. An expression that fails `means` is left out, and gives no alias.
         """
+        if not self.mentioning(name):
+            return []
         found: dict[ast.expr, None] = {}
         pending = [(name, module) for module in self._searched_from(name, sign, home)]
         searched = set(pending)

@@ -51,7 +51,10 @@ class Library:
 
     @cached_property
     def _classes(self) -> dict[str, dict[str, Any]]:
-        return {name: each for release in reversed(self.releases) for name, each in release["classes"].items()}
+        found: dict[str, dict[str, Any]] = {}
+        for release in reversed(self.releases):
+            found |= release["classes"]
+        return found
 
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] == self.package
@@ -80,9 +83,8 @@ class Library:
         """The canonical names of all that the module has."""
         if module not in self._exports_of:
             found = self._exports_of[module] = {}
-            for entry in " ".join(self._lookup("modules", module)).split():
-                name, _, home = entry.rpartition("=")
-                found.setdefault(name or home.rpartition(".")[2], home)
+            for name, home in map(_unpacked, " ".join(self._lookup("modules", module)).split()):
+                found.setdefault(name, home)
         return self._exports_of[module]
 
     def export(self, module: str, name: str) -> str | None:
@@ -90,18 +92,19 @@ class Library:
         return self.exports(module).get(name) or (f"{module}.{name}" if self.is_module(f"{module}.{name}") else None)
 
     @cached_property
-    def _renamed(self) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = {}
-        for release in self.releases:
-            entries = [entry for line in release["modules"].values() if "=" in line for entry in line.split()]
-            for name, home in (entry.split("=") for entry in entries if "=" in entry):
-                if not home.endswith(name):
-                    found.setdefault(home, set()).add(name)
+    def _renamed(self) -> dict[str, list[str]]:
+        """The other names of what is exported under any."""
+        lines = (line for release in self.releases for line in release["modules"].values() if "=" in line)
+        entries = {entry for line in lines for entry in line.split() if "=" in entry}
+        found: dict[str, list[str]] = {}
+        for name, home in sorted(map(_unpacked, entries)):
+            if not home.endswith(name):
+                found.setdefault(home, []).append(name)
         return found
 
     def spellings(self, canonical: str) -> list[str]:
         """The names under which any release exports it."""
-        return [canonical.rpartition(".")[2], *sorted(self._renamed.get(canonical, ()))]
+        return [canonical.rpartition(".")[2], *self._renamed.get(canonical, ())]
 
     def lineage(self, cls: str) -> list[str]:
         return [cls, *self._classes.get(cls, {}).get("bases", ())]
@@ -168,13 +171,19 @@ class Library:
             return one(Collection("callable", self.instances(arguments[-1], site)))
         if self.owns(head):
             return one(Object(head, site))
-        inner = [None if each == "..." else self.instances(each, site) for each in arguments]
+        inner = [None if argument == "..." else self.instances(argument, site) for argument in arguments]
         return union(filter(None, inner)) if head == "union" else generic(head.rpartition(".")[2], inner, site)
+
+
+def _unpacked(entry: str) -> tuple[str, str]:
+    """The name and the home of an export, which the facts give as `name=home`, or as `home` if that ends in the name."""
+    name, _, home = entry.rpartition("=")
+    return name or home.rpartition(".")[2], home
 
 
 def generic(head: str, arguments: list[Values | None], site: ast.AST | None) -> Values:
     """The values of a standard generic type such as `dict[K, V]`. None stands for `...`."""
-    known = [each for each in arguments if each is not None] or [UNKNOWN]
+    known = [argument for argument in arguments if argument is not None] or [UNKNOWN]
     if head in ("Awaitable", "Coroutine", "Task", "Future"):
         return known[-1]
     if head in ("tuple", "Tuple") and arguments and None not in arguments:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable
-from itertools import chain
 from typing import Any
 
 from mcp_migrate.model import callers, escapes, importing, makers, proof
@@ -41,6 +40,7 @@ from mcp_migrate.model.values import (
     Unknown,
     Value,
     Values,
+    class_named,
     informative,
     is_mock,
     union,
@@ -89,7 +89,7 @@ class Model(Index):
         return not informative(self.values(node))
 
     def symbols(self, node: ast.AST) -> set[str]:
-        return {each.name for each in self.values(node) if isinstance(each, Symbol)}
+        return {value.name for value in self.values(node) if isinstance(value, Symbol)}
 
     def must_be(self, node: ast.AST, *classes: str | ast.ClassDef) -> bool:
         """Whether the expression can only be an instance of one of the classes, apart from None and tests' mocks.
@@ -149,8 +149,9 @@ class Model(Index):
         if isinstance(cls, str):
             return [*self.library.lineage(cls)]
         if cls not in self._lineages:
-            self._lineages[cls] = [cls]
-            self._lineages[cls] = list(dict.fromkeys(chain([cls], *map(self._lineage_of, cls.bases))))
+            self._lineages[cls] = [cls]  # In case it is among its own bases.
+            inherited = [above for base in cls.bases for above in self._lineage_of(base)]
+            self._lineages[cls] = list(dict.fromkeys([cls, *inherited]))
         return self._lineages[cls]
 
     def above(self, access: ast.Attribute) -> list[str | ast.ClassDef]:
@@ -161,8 +162,8 @@ class Model(Index):
         return self._lineage_of(access.value)
 
     def _lineage_of(self, base: ast.expr) -> list[str | ast.ClassDef]:
-        named = (each for each in self.values(base) if isinstance(each, (Class, Symbol)))
-        return [cls for each in named for cls in self.lineage(each.node if isinstance(each, Class) else each.name)]
+        classes = filter(None, map(class_named, self.values(base)))
+        return [above for cls in classes for above in self.lineage(cls)]
 
     def definitions(self, node: ast.AST, seen: frozenset[ast.AST] = frozenset()) -> list[ast.AST]:
         """The bindings that a name or a module's attribute leads to, through the project's own imports."""
@@ -171,15 +172,20 @@ class Model(Index):
         if isinstance(node, ast.Name) and is_load(node):
             found = reaching(node)
         elif isinstance(node, ast.Attribute):
-            stems = [each.stem for each in self.values(node.value) if isinstance(each, Package)]
+            stems = [value.stem for value in self.values(node.value) if isinstance(value, Package)]
             found = [binding for stem in stems for binding in self._globals(stem, node.attr)]
-        elif isinstance(node, ast.alias) and isinstance(statement := parent(node), ast.ImportFrom):
-            stem = self.imports.source_of(module_of(node), statement)
-            if not (found := self._globals(stem, node.name) if stem else []):
-                return [node]
         else:
-            return [node]
-        return [each for binding in found for each in self.definitions(binding, seen | {node})]
+            found = self._imported_bindings(node)
+            if not found:
+                return [node]
+        return [last for binding in found for last in self.definitions(binding, seen | {node})]
+
+    def _imported_bindings(self, alias: ast.AST) -> list[ast.AST]:
+        statement = parent(alias)
+        if not isinstance(alias, ast.alias) or not isinstance(statement, ast.ImportFrom):
+            return []
+        stem = self.imports.source_of(module_of(alias), statement)
+        return self._globals(stem, alias.name) if stem else []
 
     def _globals(self, stem: str, name: str) -> list[ast.AST]:
         module = self.imports.module(stem)
@@ -187,21 +193,26 @@ class Model(Index):
 
     def dotted(self, text: str, at: ast.AST, flow: Flow | None = None) -> Values:
         """What a dotted path in a string, such as a patch target, refers to."""
-        flow, parts, module = flow or self.flow, text.split("."), module_of(at)
+        flow = flow or self.flow
+        parts = text.split(".")
         if not all(part.isidentifier() for part in parts):
             return UNKNOWN
-        prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-        head = next((each for each in prefixes if self.imports.resolve(module, each)), parts[0])
-        found = importing.module_named(flow, module, head)
-        for part in parts[head.count(".") + 1 :]:
+        count = len(parts)
+        while count > 1 and not self.imports.resolve(module_of(at), ".".join(parts[:count])):
+            count -= 1
+        found = importing.module_named(flow, module_of(at), ".".join(parts[:count]))
+        for part in parts[count:]:
             found = flow.attribute(found, part, at)
         return found
 
     def patched(self, call: ast.Call, flow: Flow | None = None) -> Values | None:
         """What a `patch(...)` or `patch.object(...)` call replaces; None for any other call."""
-        flow, name = flow or self.flow, last_name(call.func)
-        if name == "patch" and call.args and "." in (text := string_of(call.args[0]) or "") and "/" not in text:
-            return informative(self.dotted(text, call, flow))
+        flow = flow or self.flow
+        name = last_name(call.func)
+        if name == "patch" and call.args:
+            target = string_of(call.args[0]) or ""
+            if "." in target and "/" not in target:
+                return informative(self.dotted(target, call, flow))
         if name == "object" and len(call.args) > 1 and (attribute := string_of(call.args[1])):
             return informative(flow.attribute(flow.values(call.args[0]), attribute, call))
         return None
@@ -220,8 +231,8 @@ class Model(Index):
 
     @derived
     def calls_to(self, symbol: str) -> list[ast.Call]:
-        callees = (unwrapped(each, only_generic=True) for each in self.uses_of(symbol))
-        return [call for each in callees if (call := call_of(each))]
+        callees = (unwrapped(use, only_generic=True) for use in self.uses_of(symbol))
+        return list(filter(None, map(call_of, callees)))
 
     @derived
     def calls_on_unknowns(self, name: str) -> list[ast.Call]:
@@ -230,11 +241,14 @@ class Model(Index):
 
     def members(self, cls: str, name: str) -> list[ast.Attribute]:
         """The accesses of an outside class's own attribute on its instances, not of an override with its own signature."""
-        return self.in_order(each for each in self.attributes(name) if self.is_member(each, cls))
+        return self.in_order(access for access in self.attributes(name) if self.is_member(access, cls))
 
     def is_member(self, node: ast.Attribute, cls: str) -> bool:
-        lines = [self.above(node)] if is_super(node.value) else map(self.classes_of, self.values(node.value))
-        return any(cls in line and all(map(only_forwards, self.bindings_in(line, node.attr))) for line in lines)
+        lineages = [self.above(node)] if is_super(node.value) else map(self.classes_of, self.values(node.value))
+        for lineage in lineages:
+            if cls in lineage and all(map(only_forwards, self.bindings_in(lineage, node.attr))):
+                return True
+        return False
 
     def defines(self, lineage: Iterable[str | ast.ClassDef], name: str) -> bool:
         """Whether one of the project's classes among these has the name in its body."""
@@ -242,10 +256,10 @@ class Model(Index):
 
     def bindings_in(self, lineage: Iterable[str | ast.ClassDef], name: str) -> list[ast.AST]:
         own = (cls for cls in lineage if isinstance(cls, ast.ClassDef))
-        return [each for cls in own for each in variables(module_of(cls), name).get(cls, ())]
+        return [binding for cls in own for binding in variables(module_of(cls), name).get(cls, ())]
 
     def method_calls(self, cls: str, name: str) -> list[ast.Call]:
-        return [call for each in self.members(cls, name) if (call := call_of(each))]
+        return list(filter(None, map(call_of, self.members(cls, name))))
 
     @derived
     def subclasses(self, base: str | ast.ClassDef) -> list[ast.ClassDef]:

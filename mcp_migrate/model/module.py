@@ -113,9 +113,10 @@ class Module:
     @cached_property
     def type_tested(self) -> set[str]:
         """The last names of what `isinstance` and `match` look at."""
-        tests = (parent(each) for each in self.names.get("isinstance", ()))
-        subjects = [each.args[0] for each in tests if isinstance(each, ast.Call) and each.args]
-        return {last_name(each) for each in (*subjects, *(match.subject for match in self.nodes(ast.Match)))}
+        tests = map(parent, self.names.get("isinstance", ()))
+        subjects = [test.args[0] for test in tests if isinstance(test, ast.Call) and test.args]
+        subjects += [match.subject for match in self.nodes(ast.Match)]
+        return set(map(last_name, subjects))
 
     @cached_property
     def masked(self) -> bool:
@@ -129,19 +130,29 @@ class Module:
 
     def _open_quoted(self, annotation: ast.AST) -> None:
         """Parse the strings of an annotation, and index what they say as code."""
-        if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
-            written = self.span(annotation)
-            start, parsed = written.text.find(annotation.value), syntax.parse_expression(annotation.value)
-            if parsed and start > 0:
-                self._positions.place(parsed, parsed, annotation.value, written.start + start)
-                vars(annotation)["quoted"] = parsed
-                link(parsed, annotation, self, self._linked)
-        elif isinstance(annotation, ast.Subscript) and (head := last_name(annotation.value)) != "Literal":
-            inner = annotation.slice
-            self._open_quoted(inner.elts[0] if head == "Annotated" and isinstance(inner, ast.Tuple) else inner)
-        elif isinstance(annotation, (ast.Tuple, ast.List, ast.BinOp)):
-            for child in ast.iter_child_nodes(annotation):
-                self._open_quoted(child)
+        if type(annotation) is ast.Subscript:
+            head, inner = last_name(annotation.value), annotation.slice
+            if head == "Annotated" and type(inner) is ast.Tuple:
+                self._open_quoted(inner.elts[0])
+            elif head != "Literal":
+                self._open_quoted(inner)
+        elif type(annotation) is ast.BinOp:
+            self._open_quoted(annotation.left)
+            self._open_quoted(annotation.right)
+        elif type(annotation) is ast.Tuple or type(annotation) is ast.List:
+            for item in annotation.elts:
+                self._open_quoted(item)
+        elif type(annotation) is ast.Constant and type(annotation.value) is str:
+            self._open(annotation, annotation.value)
+
+    def _open(self, string: ast.Constant, code: str) -> None:
+        written = self.span(string)
+        start = written.text.find(code)
+        parsed = syntax.parse_expression(code)
+        if parsed and start > 0:
+            self._positions.place(parsed, parsed, code, written.start + start)
+            vars(string)["quoted"] = parsed
+            link(parsed, string, self, self._linked)
 
 
 def _annotations(nodes: NodesByKind) -> list[ast.AST]:

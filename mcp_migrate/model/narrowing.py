@@ -21,7 +21,7 @@ def narrowed(flow: Flow, node: ast.Name | ast.Attribute | ast.Subscript, values:
     if last_name(node) not in module_of(node).type_tested:
         return values
     for proven, holds in _tests_of(flow, node):
-        fitting = frozenset(each for each in values if any(_fits(flow, each, kind) for kind in proven))
+        fitting = frozenset(value for value in values if any(_fits(flow, value, kind) for kind in proven))
         if holds and informative(proven):
             return fitting or proven
         if not holds:
@@ -66,26 +66,35 @@ def conditions(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
     """The tests whose outcome is known where the node runs, innermost first."""
     for outer in ancestors(node):
         if isinstance(node, ast.stmt):
-            for earlier in block_of(node):
-                if earlier is node:
-                    break
-                if isinstance(earlier, ast.Assert):
-                    yield from _implied(earlier.test, True)
-                elif isinstance(earlier, ast.If) and isinstance(earlier.body[-1], EXITS):
-                    yield from _implied(earlier.test, False)
-        if isinstance(outer, (ast.If, ast.IfExp, ast.While)) and node is not outer.test:
-            in_body = node is outer.body or (isinstance(outer.body, list) and node in outer.body)
-            yield from _implied(outer.test, in_body)
-        elif isinstance(outer, ast.BoolOp):
-            for operand in outer.values:
-                if starts_at(operand) < starts_at(node):
-                    yield from _implied(operand, isinstance(outer.op, ast.And))
-        elif not isinstance(node, ast.comprehension):
-            for test in (test for loop in getattr(outer, "generators", ()) for test in loop.ifs):
-                yield from _implied(test, True)
+            yield from _passed_before(node)
+        yield from _decided_by(outer, node)
         if isinstance(outer, FUNCTIONS):
             return
         node = outer
+
+
+def _passed_before(statement: ast.stmt) -> Iterator[tuple[ast.expr, bool]]:
+    for earlier in block_of(statement):
+        if earlier is statement:
+            return
+        if isinstance(earlier, ast.Assert):
+            yield from _implied(earlier.test, True)
+        elif isinstance(earlier, ast.If) and isinstance(earlier.body[-1], EXITS):
+            yield from _implied(earlier.test, False)
+
+
+def _decided_by(outer: ast.AST, part: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
+    if isinstance(outer, (ast.If, ast.IfExp, ast.While)) and part is not outer.test:
+        body = outer.body if isinstance(outer.body, list) else [outer.body]
+        yield from _implied(outer.test, part in body)
+    elif isinstance(outer, ast.BoolOp):
+        for operand in outer.values:
+            if starts_at(operand) < starts_at(part):
+                yield from _implied(operand, isinstance(outer.op, ast.And))
+    elif not isinstance(part, ast.comprehension):
+        for loop in getattr(outer, "generators", ()):
+            for test in loop.ifs:
+                yield from _implied(test, True)
 
 
 def _implied(test: ast.expr, outcome: bool) -> Iterator[tuple[ast.expr, bool]]:

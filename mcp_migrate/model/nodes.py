@@ -91,9 +91,12 @@ def keyword(call: ast.Call, name: str) -> ast.keyword | None:
 def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
     if named := keyword(call, name):
         return named.value
-    if position is not None and position < len(given := positionals(call)):
-        return None if any(isinstance(each, ast.Starred) for each in given[: position + 1]) else given[position]
-    return None
+    if position is None:
+        return None
+    given = positionals(call)
+    if position >= len(given) or ast.Starred in map(type, given[: position + 1]):
+        return None
+    return given[position]
 
 
 def positionals(call: ast.Call) -> list[ast.expr]:
@@ -128,7 +131,8 @@ def _unsubscripted(node: ast.expr) -> ast.expr:
 
 def unpacked(call: ast.Call) -> list[ast.expr]:
     """The `*args` and `**kwargs` of a call."""
-    return [each for each in call.args if isinstance(each, ast.Starred)] + [k.value for k in call.keywords if not k.arg]
+    starred: list[ast.expr] = [given for given in call.args if isinstance(given, ast.Starred)]
+    return starred + [given.value for given in call.keywords if not given.arg]
 
 
 def item_of(value: ast.expr) -> ast.expr | ast.keyword:
@@ -163,7 +167,7 @@ def default_of(function: Callable, parameter: ast.arg) -> ast.expr | None:
 
 def decorator_names(function: ast.AST) -> set[str]:
     decorators = getattr(function, "decorator_list", ())
-    return {last_name(each.func if isinstance(each, ast.Call) else each) for each in decorators}
+    return {last_name(getattr(decorator, "func", decorator)) for decorator in decorators}
 
 
 def takes_self(function: ast.AST) -> bool:
@@ -211,15 +215,15 @@ def assigned_targets(value: ast.AST) -> list[ast.expr]:
     if isinstance(holder, ast.Assign) and holder.value is value:
         return holder.targets
     if isinstance(holder, ast.Tuple) and isinstance(value, ast.expr):  # `a, b = x, y`
-        rows = (each.elts for each in assigned_targets(holder) if isinstance(each, ast.Tuple))
-        return [each[holder.elts.index(value)] for each in rows if len(each) == len(holder.elts)]
+        rows = (target.elts for target in assigned_targets(holder) if isinstance(target, ast.Tuple))
+        return [row[holder.elts.index(value)] for row in rows if len(row) == len(holder.elts)]
     return [holder.target] if isinstance(holder, (ast.AnnAssign, ast.NamedExpr)) and holder.value is value else []
 
 
 def alternatives(node: ast.expr | None) -> list[ast.expr]:
     """The classes of an `except` clause or an `isinstance` test, or the members of a union."""
     if isinstance(node, ast.Tuple):
-        return [each for element in node.elts for each in alternatives(element)]
+        return [member for element in node.elts for member in alternatives(element)]
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
         return [*alternatives(node.left), *alternatives(node.right)]
     return [node] if node else []
@@ -241,8 +245,8 @@ def handlers_around(node: ast.AST) -> list[ast.ExceptHandler]:
 
 def is_type_only(node: ast.AST) -> bool:
     """Whether the node stands under `if TYPE_CHECKING:`."""
-    tests = (each for each in ancestors(node) if isinstance(each, ast.If) and last_name(each.test) == "TYPE_CHECKING")
-    return any(is_within(node, test.body) for test in tests)
+    tests = (outer for outer in ancestors(node) if isinstance(outer, ast.If))
+    return any(last_name(test.test) == "TYPE_CHECKING" and is_within(node, test.body) for test in tests)
 
 
 def in_annotation(node: ast.AST) -> bool:

@@ -25,24 +25,23 @@ TAKE_A_PATH = {
 def occurrences(model: Model, name: str, at: ast.AST) -> list[ast.AST]:
     """The bindings and reads of the variable, and of the variables that import it under the same name."""
     found: list[ast.AST] = [*bindings(name, at), *uses(name, at)]
-    if found and isinstance(scope_of(found[0]), ast.Module):
-        seen, modules = {module_of(at)}, [module_of(at)]
-        for module in modules:
-            for place in outside_uses(model, module, name):
-                found.append(place)
-                if isinstance(place, ast.alias) and not place.asname:
-                    found += [*bindings(name, place), *uses(name, place)]
-                    if module_of(place) not in seen and isinstance(scope_of(place), ast.Module):
-                        seen.add(module_of(place))
-                        modules.append(module_of(place))
-    return [each for each in dict.fromkeys(found) if getattr(each, "name", None) != "*"]
+    holders = [module_of(at)] if found and isinstance(scope_of(found[0]), ast.Module) else []
+    for module in holders:
+        for place in outside_uses(model, module, name):
+            found.append(place)
+            if not isinstance(place, ast.alias) or place.asname:
+                continue
+            found += [*bindings(name, place), *uses(name, place)]
+            if isinstance(scope_of(place), ast.Module) and module_of(place) not in holders:
+                holders.append(module_of(place))
+    return [place for place in dict.fromkeys(found) if getattr(place, "name", None) != "*"]
 
 
 def declarations(name: str, places: list[ast.AST]) -> list[ast.Global | ast.Nonlocal]:
     """The `global` and `nonlocal` statements that govern these places."""
     scopes = set(map(scope_of, places))
     found = [statement for module in dict.fromkeys(map(module_of, places)) for statement in module.declarations]
-    return [each for each in found if name in each.names and scope_of(each) in scopes]
+    return [statement for statement in found if name in statement.names and scope_of(statement) in scopes]
 
 
 def outside_uses(model: Model, module: Module, name: str) -> list[ast.AST]:
@@ -72,7 +71,7 @@ def _reaches(model: Model, module: Module, name: str) -> Iterator[tuple[ast.AST,
     for alias in module.nodes(ast.alias):
         if alias.name in (name, "*") and isinstance(statement := parent(alias), ast.ImportFrom):
             yield alias, one(Package(model.imports.source_of(module, statement) or ""))
-    yield from ((each, model.values(each.value)) for each in module.attributes.get(name, ()))
+    yield from ((access, model.values(access.value)) for access in module.attributes.get(name, ()))
     for text in module.strings.get(name, ()):
         if holder := named_on(text):
             yield text, model.values(holder)
@@ -91,7 +90,7 @@ def named_on(text: ast.Constant) -> ast.expr | None:
 
 
 def _in_all(text: ast.Constant) -> bool:
-    return any(last_name(each) == "__all__" for each in walk(statement_of(text)))
+    return "__all__" in map(last_name, walk(statement_of(text)))
 
 
 def dotted_strings(module: Module, part: str) -> list[ast.Constant]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
 
+from mcp_migrate.model.closure import closure
 from mcp_migrate.model.invocations import Invocation
 from mcp_migrate.model.linking import walk
 from mcp_migrate.model.model import Model
-from mcp_migrate.model.module import last_name, parent
+from mcp_migrate.model.module import bound_name, last_name, parent
 from mcp_migrate.model.nodes import (
     Callable,
     assigned_targets,
@@ -26,37 +28,30 @@ from mcp_migrate.model.values import Class, Function, informative
 
 def onward(model: Model, *sources: ast.expr) -> list[ast.expr]:
     """These expressions, and all that get their value through variables, attributes, arguments and returns."""
-    found = list(dict.fromkeys(sources))
-    seen = set(found)
-    for node in found:
-        fresh = [each for each in _next(model, node) if each not in seen]
-        seen.update(fresh)
-        found += fresh
-    return found
+    return closure(sources, lambda node: _next(model, node))
 
 
 def indirect_calls(model: Model, callee: ast.expr) -> list[ast.Call]:
     """Where a class or method is called after it was handed to a function or put into a table."""
     if call_of(callee):
         return []
-    found, wanted = [callee], informative(model.values(callee))
-    for node in found:
-        found += [each for each in (*_next(model, node), *_through_containers(model, node)) if each not in found]
-    calls = (call_of(each) for each in found if wanted & model.values(each))
-    return list(filter(None, calls))
+    wanted = informative(model.values(callee))
+    places = closure([callee], lambda node: chain(_next(model, node), _through_containers(model, node)))
+    return list(filter(None, (call_of(place) for place in places if wanted & model.values(place))))
 
 
 def _through_containers(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     """What holds the value, and what may be taken out of it."""
     holder = parent(node)
-    if isinstance(holder, (ast.Dict, ast.List, ast.Tuple)) or (
-        isinstance(holder, ast.Subscript) and holder.value is node
-    ):
+    if isinstance(holder, (ast.Dict, ast.List, ast.Tuple)):
         yield holder
     elif isinstance(holder, ast.Attribute) and holder.attr in ("get", "items", "values"):
         yield from filter(None, [call_of(holder)])
+    elif isinstance(holder, ast.Subscript) and holder.value is node:
+        yield holder
     elif isinstance(holder, (ast.For, ast.comprehension)):
-        yield from (each for target in walk(holder.target) for each in _reads(model, target))
+        for target in walk(holder.target):
+            yield from _reads(model, target)
 
 
 def resolved(model: Model, call: ast.expr) -> ast.expr:
@@ -64,23 +59,19 @@ def resolved(model: Model, call: ast.expr) -> ast.expr:
     holder = parent(call)
     if isinstance(holder, ast.Await):
         return resolved(model, holder)
-    runs = isinstance(holder, ast.Call) and holder.args[:1] == [call]
-    if (
-        isinstance(holder, ast.Call)
-        and runs
-        and (last_name(holder.func) == "run_until_complete" or model.symbols(holder.func) & SAME_AS_ARGUMENT)
-    ):
+    if not isinstance(holder, ast.Call) or holder.args[:1] != [call]:
+        return call
+    if last_name(holder.func) == "run_until_complete" or model.symbols(holder.func) & SAME_AS_ARGUMENT:
         return resolved(model, holder)
     return call
 
 
 def _reads(model: Model, target: ast.AST) -> list[ast.expr]:
     if isinstance(target, (ast.Name, ast.arg)):
-        name = target.id if isinstance(target, ast.Name) else target.arg
-        return [each for each in uses(name, target) if target in reaching(each)]
+        return [use for use in uses(bound_name(target), target) if target in reaching(use)]
     if isinstance(target, ast.Attribute):
         stored = model.flow.assigned(target)
-        return [each for each in model.attributes(target.attr) if is_load(each) and stored & model.values(each)]
+        return [read for read in model.attributes(target.attr) if is_load(read) and stored & model.values(read)]
     return []
 
 
@@ -95,13 +86,22 @@ def _next(model: Model, node: ast.expr) -> Iterator[ast.expr]:
     elif isinstance(holder, ast.Return) and (function := function_of(holder)):
         for reference, _ in model.references(function):
             yield call_of(reference) or reference
-    elif isinstance(holder, ast.arguments) and isinstance(owner := parent(holder), Callable):
-        yield from (use for each in parameters(owner) if default_of(owner, each) is node for use in _reads(model, each))
-    elif call := call_taking(node):
-        for callee in _functions_called(model, call):
-            for parameter in parameters(callee.node):
-                if Invocation(call, -callee.bound).argument_for(callee.node, parameter) is node:
-                    yield from _reads(model, parameter)
+    else:
+        for parameter in _receiving(model, node):
+            yield from _reads(model, parameter)
+
+
+def _receiving(model: Model, value: ast.expr) -> Iterator[ast.arg]:
+    """The parameters that it is the default of, or is passed for."""
+    holder = parent(value)
+    if isinstance(holder, ast.arguments) and isinstance(owner := parent(holder), Callable):
+        yield from (parameter for parameter in parameters(owner) if default_of(owner, parameter) is value)
+    elif call := call_taking(value):
+        for function, is_bound in _functions_called(model, call):
+            invocation = Invocation(call, -is_bound)
+            for parameter in parameters(function):
+                if invocation.argument_for(function, parameter) is value:
+                    yield parameter
 
 
 def _functions_called(model: Model, call: ast.Call) -> Iterator[Function]:
@@ -109,5 +109,6 @@ def _functions_called(model: Model, call: ast.Call) -> Iterator[Function]:
         if isinstance(callee, Function):
             yield callee
         elif isinstance(callee, Class):
-            initialisers = model.bindings_in(model.lineage(callee.node), "__init__")[:1]
-            yield from (Function(each, bound=True) for each in initialisers if isinstance(each, Callable))
+            initialisers = model.bindings_in(model.lineage(callee.node), "__init__")
+            if initialisers and isinstance(initialisers[0], Callable):
+                yield Function(initialisers[0], bound=True)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from mcp_migrate.model.calls import VALIDATORS as VALIDATING
+from mcp_migrate.model.closure import closure
 from mcp_migrate.model.linking import walk
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, last_name, module_of, parent
@@ -23,7 +25,7 @@ from mcp_migrate.model.nodes import (
 )
 from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import reaching
-from mcp_migrate.model.values import Class, Function, Method, informative
+from mcp_migrate.model.values import Class, Function, Method
 from mcp_migrate.text.patterns import regex
 
 CONSTRUCTOR_HOOKS = {"__init__", "__post_init__", "model_post_init", "__enter__", "__aenter__", "__call__"}
@@ -36,14 +38,15 @@ PROPERTY = regex(r"property\s+(?:@.*\s+)*(?:async )?def +(\w+)")
 @remembered
 def steps_of(model: Model, function: Callable) -> list[ast.AST]:
     """The calls and property reads in its body."""
-    if not _is_followed(model, module_of(function)):
-        model.budget.cut(module_of(function), getattr(function, "name", "lambda"), function)
+    module = module_of(function)
+    if model.is_rationed(module) and not model.budget.follows(function):
+        model.budget.cut(module, getattr(function, "name", "lambda"), function)
         return []
-    if model.is_rationed(module_of(function)):
-        model.budget.followed.add(function)
-    properties, body = _properties(model), own_nodes(function)
+    properties = _properties(model)
     return [
-        each for each in body if type(each) is ast.Call or (type(each) is ast.Attribute and each.attr in properties)
+        node
+        for node in own_nodes(function)
+        if type(node) is ast.Call or (type(node) is ast.Attribute and node.attr in properties)
     ]
 
 
@@ -52,20 +55,18 @@ def _definers(model: Model) -> dict[str, list[Module]]:
     """The files that define a function or class of each name, found without parsing them."""
     found: dict[str, list[Module]] = {}
     for module in model.modules:
-        for name in {name for each in DEFINITIONS for name in each.findall(module.file.text)}:
+        for name in {name for pattern in DEFINITIONS for name in pattern.findall(module.file.text)}:
             found.setdefault(name, []).append(module)
     return found
 
 
 @remembered
 def _defined(model: Model, name: str) -> list[Callable]:
-    sources = (module for module in _definers(model).get(name, ()) if not module.is_test)
-    searched = (module for module in sources if model.may_search(module, name))
-    return [each for module in searched for each in module.definitions.get(name, ()) if isinstance(each, FUNCTIONS)]
-
-
-def _is_followed(model: Model, module: Module) -> bool:
-    return len(model.budget.followed) < model.budget.functions or not model.is_rationed(module)
+    found: list[Callable] = []
+    for module in _definers(model).get(name, ()):
+        if not module.is_test and model.may_search(module, name):
+            found += [binding for binding in module.definitions.get(name, ()) if isinstance(binding, FUNCTIONS)]
+    return found
 
 
 def _may_be_ours(model: Model, callee: ast.expr) -> bool:
@@ -89,23 +90,34 @@ def _hooks(model: Model, cls: ast.ClassDef) -> list[Callable]:
 
 
 def _run_by(model: Model, node: ast.expr, called: bool) -> Iterator[Callable]:
-    values = model.values(node)
-    for value in values:
+    for value in model.values(node):
+        maker = value.receiver if isinstance(value, Method) else value
         if isinstance(value, Function):
             yield value.node
-            if isinstance(owner := parent(value.node), ast.ClassDef) and isinstance(node, ast.Attribute):
-                overrides = model.bindings_in(model.subclasses(owner), node.attr)
-                yield from (each for each in overrides if isinstance(each, FUNCTIONS))
-        elif called and isinstance(made := value.receiver if isinstance(value, Method) else value, Class):
-            yield from _hooks(model, made.node)
-    if (not informative(values) and isinstance(node, ast.Attribute) and node.attr not in COMMON_METHODS) or (
-        called and isinstance(node, ast.Attribute) and any(map(model.is_protocol, model.values(node.value)))
-    ):
+            yield from _overrides(model, value.node, node)
+        elif called and isinstance(maker, Class):
+            yield from _hooks(model, maker.node)
+    if isinstance(node, ast.Attribute) and _goes_by_name(model, node, called):
         yield from _defined(model, node.attr)
 
 
+def _overrides(model: Model, method: Callable, access: ast.expr) -> list[Callable]:
+    owner = parent(method)
+    if not isinstance(owner, ast.ClassDef) or not isinstance(access, ast.Attribute):
+        return []
+    members = model.bindings_in(model.subclasses(owner), access.attr)
+    return [member for member in members if isinstance(member, FUNCTIONS)]
+
+
+def _goes_by_name(model: Model, access: ast.Attribute, called: bool) -> bool:
+    if access.attr not in COMMON_METHODS and model.is_unknown(access):
+        return True
+    return called and any(map(model.is_protocol, model.values(access.value)))
+
+
 def forwards(call: ast.Call) -> bool:
-    return any(isinstance(each, ast.Starred) for each in call.args) and any(not each.arg for each in call.keywords)
+    """Whether it has both `*args` and `**kwargs`."""
+    return ast.Starred in map(type, call.args) and any(not named.arg for named in call.keywords)
 
 
 def _wrapped(model: Model, call: ast.Call) -> list[Callable]:
@@ -113,10 +125,13 @@ def _wrapped(model: Model, call: ast.Call) -> list[Callable]:
 
     One that is only returned is reached through each function that it wraps, which keeps those apart.
     """
-    wrapper = function_of(call) if type(call.func) is ast.Name and forwards(call) else None
-    is_inner = wrapper is not None and function_of(wrapper) is not None
-    handed_on = wrapper and is_inner and any(call_taking(each) for each, _ in model.references(wrapper))
-    return model.functions(call.func) if handed_on else []
+    if type(call.func) is not ast.Name or not forwards(call):
+        return []
+    wrapper = function_of(call)
+    if not wrapper or not function_of(wrapper):
+        return []
+    is_handed_on = any(call_taking(reference) for reference, _ in model.references(wrapper))
+    return model.functions(call.func) if is_handed_on else []
 
 
 def _registered(model: Model, call: ast.Call) -> list[Callable]:
@@ -136,7 +151,7 @@ def callees(model: Model, node: ast.AST) -> list[Callable]:
     if type(node) is ast.Call:
         return _called_by(model, node)
     if type(node) is ast.Attribute and node.attr in _properties(model) and is_load(node):
-        return [each for each in _defined(model, node.attr) if decorator_names(each)]
+        return list(filter(decorator_names, _defined(model, node.attr)))
     return []
 
 
@@ -154,9 +169,12 @@ def _called_by(model: Model, call: ast.Call) -> list[Callable]:
 @remembered
 def wrappers(model: Model, function: Callable) -> list[Callable]:
     """The inner functions of the project's own decorators on this function."""
-    decorators = (each.func if isinstance(each, ast.Call) else each for each in getattr(function, "decorator_list", ()))
-    own = [value.node for each in decorators for value in model.values(each) if isinstance(value, Function)]
-    return [inner for outer in own for inner in _inner_functions(model, outer)]
+    found: list[Callable] = []
+    for decorator in getattr(function, "decorator_list", ()):
+        for value in model.values(decorator.func if isinstance(decorator, ast.Call) else decorator):
+            if isinstance(value, Function):
+                found += _inner_functions(model, value.node)
+    return found
 
 
 @remembered
@@ -172,23 +190,17 @@ def _next_steps(model: Model, function: Callable) -> list[Callable]:
 
 @remembered
 def _sure_steps(model: Model, function: Callable) -> list[Callable]:
-    return [each for node in steps_of(model, function) for each in sure_callees(model, node)]
+    return [callee for step in steps_of(model, function) for callee in sure_callees(model, step)]
 
 
 def sure_callees(model: Model, node: ast.AST) -> list[Callable]:
     """Like `callees`, without matching by name."""
-    found = callees(model, node) if isinstance(node, ast.Call) else []
-    return found if found and isinstance(node, ast.Call) and not model.is_unknown(node.func) else []
+    if not isinstance(node, ast.Call):
+        return []
+    found = _called_by(model, node)
+    return found if found and not model.is_unknown(node.func) else []
 
 
 def reach(model: Model, *functions: Callable, surely: bool = False) -> list[Callable]:
     """These functions and all that they can run, nearest first. `surely` leaves out what only a name suggests."""
-    steps = _sure_steps if surely else _next_steps
-    pending = list(dict.fromkeys(functions))
-    found = set(pending)
-    for function in pending:
-        for step in steps(model, function):
-            if step not in found:
-                found.add(step)
-                pending.append(step)
-    return pending
+    return closure(functions, partial(_sure_steps if surely else _next_steps, model))

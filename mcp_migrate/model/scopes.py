@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from mcp_migrate.model.module import Module, ancestors, module_of, parent
-from mcp_migrate.model.nodes import OWN_SCOPES, block_of, is_within, starts_at, statement_of
+from mcp_migrate.model.nodes import OWN_SCOPES, block_of, enclosing, is_within, starts_at, statement_of
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 SCOPES = {*OWN_SCOPES, *COMPREHENSIONS}
@@ -93,18 +93,27 @@ def reaching(use: ast.Name) -> list[ast.AST]:
     scope = scope_of(use)
     while isinstance(scope, COMPREHENSIONS) and scope is not scope_of(candidates[0]):
         scope = scope_of(scope)
-    local = [each for each in candidates if scope_of(each) is scope]
+    local = [binding for binding in candidates if scope_of(binding) is scope]
     if not local or isinstance(scope, COMPREHENSIONS):
         return candidates
-    earlier = [each for each in local if _precedes(each, use)]
-    last = next((each for each in reversed(earlier) if dominates(each, use)), None)
-    loops = [each for each in ancestors(use) if isinstance(each, LOOPS) and not (last and is_within(last, each))]
-    seen = [each for each in earlier[earlier.index(last) if last else 0 :] if not excludes(each, use)]
-    carried = [each for each in local if each not in seen and loops and is_within(each, loops)]
-    found = seen + carried + [each for each in candidates if each not in local]
+    found = _still_bound(local, use) + [binding for binding in candidates if binding not in local]
     if not found and isinstance(scope, ast.ClassDef):
         return bindings(use.id, scope)
     return found or candidates
+
+
+def _still_bound(local: list[ast.AST], use: ast.Name) -> list[ast.AST]:
+    """The last binding that every path passes, those between it and the use, and those that a loop carries round."""
+    earlier = [binding for binding in local if _precedes(binding, use)]
+    last = next((binding for binding in reversed(earlier) if dominates(binding, use)), None)
+    loops = [outer for outer in ancestors(use) if isinstance(outer, LOOPS)]
+    if last:
+        earlier = earlier[earlier.index(last) :]
+        loops = [loop for loop in loops if not is_within(last, loop)]
+    found = [binding for binding in earlier if not excludes(binding, use)]
+    if loops:
+        found += [binding for binding in local if binding not in found and is_within(binding, loops)]
+    return found
 
 
 def _precedes(binding: ast.AST, use: ast.AST) -> bool:
@@ -122,7 +131,7 @@ def dominates(earlier: ast.AST, later: ast.AST) -> bool:
     if isinstance(earlier, ast.ExceptHandler):
         return is_within(later, earlier)
     if isinstance(earlier, ast.pattern):
-        return is_within(later, next(each for each in ancestors(earlier) if isinstance(each, ast.match_case)))
+        return is_within(later, enclosing(earlier, ast.match_case) or ())
     statement = statement_of(earlier)
     if isinstance(statement, ast.AugAssign) or (isinstance(statement, ast.AnnAssign) and not statement.value):
         return False
@@ -142,9 +151,8 @@ def excludes(first: ast.AST, second: ast.AST) -> bool:
             branches = [case.body for case in choice.cases]
         else:
             continue
-        if any(is_within(first, each) for each in branches) and any(
-            is_within(second, each) and not is_within(first, each) for each in branches
-        ):
+        others = [branch for branch in branches if not is_within(first, branch)]
+        if len(others) < len(branches) and any(is_within(second, branch) for branch in others):
             return True
     return False
 
@@ -153,7 +161,7 @@ def fresh_name(wanted: str, at: ast.AST) -> str:
     """A name for a new variable near `at` that hides nothing and is not hidden."""
     module, scope = module_of(at), scope_of(at)
     name, number = wanted, 1
-    while bindings(name, at) or any(is_within(each, scope) for each in module.names.get(name, ())):
+    while bindings(name, at) or any(is_within(namesake, scope) for namesake in module.names.get(name, ())):
         number += 1
         name = f"{wanted}_{number}"
     return name

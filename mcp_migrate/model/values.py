@@ -110,6 +110,13 @@ def is_mock(value: Value) -> bool:
     return isinstance(value, Object) and value.cls == MOCK
 
 
+def class_named(value: Value) -> str | ast.ClassDef | None:
+    """The class that the value is, or may be if it comes from outside."""
+    if isinstance(value, Class):
+        return value.node
+    return value.name if isinstance(value, Symbol) else None
+
+
 def is_vague(value: Value) -> bool:
     """Whether the value could be anything, such as what a third party's function returned."""
     if type(value) is Object:

@@ -60,4 +60,4 @@ def project_imports(model: Model, user: Module) -> list[OwnImport]:
 
 
 def imports(model: Model, user: Module, target: Module) -> bool:
-    return any(each.stem == stem_of(target.path) for each in project_imports(model, user))
+    return any(imported.stem == stem_of(target.path) for imported in project_imports(model, user))

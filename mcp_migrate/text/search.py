@@ -15,10 +15,11 @@ from mcp_migrate.text.patterns import regex
 WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
 WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
 WITHIN_WORD = regex(r"(?<=\w)\w")
-LAST_WORD = regex(r"(?<![\w.])\w+\Z")
+LAST_WORD = regex(r"(?<![\w.])(\w+)\.\Z")
+BLANKS = string.whitespace + "\\"
+LOOK_BACK = 200
 
 # Each pattern that goes through a whole file begins with a literal.
-AS_SPACED_ATTRIBUTE = regex(r"\.[\s\\]+\w+")
 AS_STORED_ATTRIBUTE = regex(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
 AS_DOTTED_STRING = regex(r"""["'][\w.]*\.[\w.]*(?=["'])""")
 SETS_COMPUTED_NAME = regex(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
@@ -70,16 +71,16 @@ class TextSearch:
         following = bisect_right(lines, offset, key=attrgetter("start"))
         return following > 0 and offset < lines[following - 1].end
 
-    def _places_of(self, piece: str) -> Iterator[tuple[int, int]]:
+    def _places_of(self, word: str) -> Iterator[tuple[int, int]]:
         """Outside imports, and not within a longer word. A pattern for each name would take longer to compile."""
         text = self.text
-        start = text.find(piece)
+        start = text.find(word)
         while start >= 0:
-            end = start + len(piece)
+            end = start + len(word)
             is_whole = not WITHIN_WORD.match(text, end) and not WITHIN_WORD.match(text, start)
             if is_whole and not self._is_in_import(start):
                 yield start, end
-            start = text.find(piece, end)
+            start = text.find(word, end)
 
     def _finds(self, use: re.Pattern[str], name: str) -> bool:
         if use not in self._found:
@@ -87,15 +88,20 @@ class TextSearch:
         return name.encode() in self._found[use]
 
     def has_attribute(self, name: str) -> bool:
-        return any(self._places_of(f".{name}")) or self._finds(AS_SPACED_ATTRIBUTE, name)
+        return any(self._dots_before(name))
 
     def qualifiers(self, name: str) -> Iterator[str]:
         """The `x` of each `x.name`, or nothing in its place where that is no plain name."""
-        if self._finds(AS_SPACED_ATTRIBUTE, name):
-            yield ""
-        for dot, _ in self._places_of(f".{name}"):
-            word = LAST_WORD.search(self.text, max(dot - 80, 0), dot)
-            yield word[0] if word else ""
+        for before in self._dots_before(name):
+            word = LAST_WORD.search(before)
+            yield word[1] if word else ""
+
+    def _dots_before(self, name: str) -> Iterator[str]:
+        """For each place where it follows a dot, the end of the text up to there."""
+        for start, _ in self._places_of(name):
+            before = self.text[max(start - LOOK_BACK, 0) : start].rstrip(BLANKS)
+            if before.endswith("."):
+                yield before
 
     def stores_attribute(self, name: str) -> bool:
         return self._finds(AS_STORED_ATTRIBUTE, name)
@@ -104,7 +110,7 @@ class TextSearch:
         return f'"{word}"' in self.text or f"'{word}'" in self.text
 
     def has_in_dotted_string(self, word: str) -> bool:
-        """A long one may be written in pieces, of which the word is one."""
+        """A long one may be written in words, of which the word is one."""
         return self._finds(AS_DOTTED_STRING, word) or self.has_string(word)
 
     def has_keyword(self, name: str) -> bool:

@@ -123,9 +123,9 @@ def _is_in_memory(program: Program, call: ast.Call) -> bool:
 
 
 def _is_returned(program: Program, call: ast.Call, function: Callable) -> bool:
-    if all(map(_stays_put, onward(program, call))):
+    returned = [node.value for node in own_nodes(function) if isinstance(node, ast.Return) and node.value]
+    if not returned or all(map(_stays_put, onward(program, call))):
         return False
-    returned = (node.value for node in own_nodes(function) if isinstance(node, ast.Return) and node.value)
     return any(getattr(value, "site", None) is call for result in returned for value in program.origins(result))
 
 
