@@ -52,18 +52,19 @@ def steps_of(model: Model, function: Callable) -> list[ast.AST]:
 
 @remembered
 def _definers(model: Model) -> dict[str, list[Module]]:
-    """The files that define a function or class of each name, found without parsing them."""
+    """For each name, the file of each function or class that has it, found without parsing."""
     found: dict[str, list[Module]] = {}
     for module in model.modules:
-        for name in {name for pattern in DEFINITIONS for name in pattern.findall(module.file.text)}:
-            found.setdefault(name, []).append(module)
+        for pattern in DEFINITIONS:
+            for name in pattern.findall(module.file.text):
+                found.setdefault(name, []).append(module)
     return found
 
 
 @remembered
 def _defined(model: Model, name: str) -> list[Callable]:
     found: list[Callable] = []
-    for module in _definers(model).get(name, ()):
+    for module in dict.fromkeys(_definers(model).get(name, ())):
         if not module.is_test and model.may_search(module, name):
             found += [binding for binding in module.definitions.get(name, ()) if isinstance(binding, FUNCTIONS)]
     return found
@@ -105,6 +106,8 @@ def _overrides(model: Model, method: Callable, access: ast.expr) -> list[Callabl
     owner = parent(method)
     if not isinstance(owner, ast.ClassDef) or not isinstance(access, ast.Attribute):
         return []
+    if _definers(model).get(access.attr) == [module_of(method)] and getattr(method, "name", "") == access.attr:
+        return []  # Nothing else has its name.
     members = model.bindings_in(model.subclasses(owner), access.attr)
     return [member for member in members if isinstance(member, FUNCTIONS)]
 

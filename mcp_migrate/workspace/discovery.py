@@ -120,8 +120,8 @@ class Listing:
     def _scan(self, folder: Path, ignores: list[_IgnoreFile]) -> None:
         try:
             with os.scandir(folder) as entries:
-                is_folder = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
-            if is_folder.get(".gitignore") is False:
+                by_name = {entry.name: entry for entry in entries}
+            if ".gitignore" in by_name and not by_name[".gitignore"].is_dir(follow_symlinks=False):
                 ignores = [_IgnoreFile(folder / ".gitignore"), *ignores]
         except OSError as error:
             self._problems.append(BadInput(folder, error.strerror or "cannot be listed"))
@@ -129,11 +129,14 @@ class Listing:
         except BadInput as failure:
             self._problems.append(failure)
             return
-        for name in is_folder:
+        for name, entry in by_name.items():
             path = folder / name
-            if _is_ignored(path, is_folder[name], ignores):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if _is_ignored(entry.path, is_folder, ignores):
                 self._add_ignored(path)
-            elif not is_folder[name]:
+            elif entry.is_file(follow_symlinks=False):
+                self.files.append(path)
+            elif not is_folder:
                 self._add(path)
             elif self._is_source(path, is_tracked=False):
                 self._enter(path, ignores)
@@ -163,20 +166,20 @@ class _IgnoreFile:
         for line in read_bytes(path).decode("utf-8-sig", "replace").splitlines():
             with suppress(ValueError, re.error):  # To git, a malformed pattern matches nothing.
                 patterns += GitIgnoreSpec.from_lines([line]).patterns
-        self._folder = path.parent
+        self._prefix = os.path.join(path.parent, "")
         self._for_files = GitIgnoreSpec(patterns)
         # GitIgnoreSpec is made for files: it would not let `!*/` take a folder back in after `*`.
         self._for_folders = PathSpec(patterns)
 
-    def ignores(self, path: Path, is_folder: bool) -> bool | None:
+    def ignores(self, path: str, is_folder: bool) -> bool | None:
         """None if it does not mention the path."""
-        name = path.relative_to(self._folder).as_posix()
+        name = path.removeprefix(self._prefix)
         if is_folder:
             return self._for_folders.check_file(f"{name}/").include
         return self._for_files.check_file(name).include
 
 
-def _is_ignored(path: Path, is_folder: bool, nearest_first: list[_IgnoreFile]) -> bool:
+def _is_ignored(path: str, is_folder: bool, nearest_first: list[_IgnoreFile]) -> bool:
     for file in nearest_first:
         answer = file.ignores(path, is_folder)
         if answer is not None:
