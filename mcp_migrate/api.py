@@ -37,6 +37,7 @@ from mcp_migrate.edits.code import (
 )
 from mcp_migrate.edits.templates import Template
 from mcp_migrate.model.calls import returned
+from mcp_migrate.model.closure import closure
 from mcp_migrate.model.containers import ADD_MANY, ADD_ONE, changes, contents, is_mapping, iterated, nested
 from mcp_migrate.model.failures import (
     Failure,
@@ -230,6 +231,7 @@ __all__ = [
     "catches_all",
     "caught_classes",
     "changes",
+    "closure",
     "code_of",
     "conditions",
     "configured_target",

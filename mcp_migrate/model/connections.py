@@ -61,13 +61,9 @@ def _may_read_from(module: Module, name: str, package: str, imports: ImportResol
     return any(qualifier not in plain or imports.resolve(module, qualifier) for qualifier in search.qualifiers(name))
 
 
-def _imported(module: Module, imports: ImportResolver) -> Iterator[str | None]:
+def _imported(module: Module, imports: ImportResolver) -> Iterator[str]:
     for line in module.search.import_lines:
-        if not line.is_from:
-            yield from (imports.resolve(module, name) for name in line.names)
-        elif stem := imports.resolve(module, line.source, line.level):
-            yield stem
-            yield from (stem + os.sep + name for name in line.names)
+        yield from imports.stems_in(module, line)
     if module.is_test:  # pytest hands it the fixtures of these.
         folder = module.sort_key
         while os.sep in folder:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcp_migrate.model.module import last_name, parent
 from mcp_migrate.model.nodes import argument, assigned_targets, call_of, is_load
+from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import (
     NONE,
@@ -30,6 +31,7 @@ from mcp_migrate.model.values import (
 
 if TYPE_CHECKING:
     from mcp_migrate.model.flow import Flow
+    from mcp_migrate.model.model import Model
 
 ADD_ONE = {"append", "appendleft", "add", "insert", "setdefault", "put", "put_nowait", "set"}
 ADD_MANY = {"extend", "update"}
@@ -141,20 +143,27 @@ def _copied(flow: Flow, source: ast.expr, into_mapping: bool) -> Values:
     return found
 
 
-def changes(flow: Flow, display: Display) -> Iterator[ast.Subscript | ast.Call]:
+def changes(flow: Flow, display: Display) -> list[ast.Subscript | ast.Call]:
     """The `x[k] = v` targets and `x.append(v)` calls that fill the variable this container was assigned to."""
-    return filter(None, map(filling, _filled_holders(flow, display)))
+    return list(filter(None, map(filling, _filled_holders(flow, display))))
 
 
 def _filled_holders(flow: Flow, display: Display) -> Iterator[ast.expr]:
-    for target in assigned_targets(display.node):
+    for holder in _may_be_filled(flow.model, display.node):
+        if isinstance(holder, ast.Name) or display in flow.values(holder):
+            yield holder
+
+
+@remembered
+def _may_be_filled(model: Model, display: ast.expr) -> list[ast.expr]:
+    """The variables, and the attributes of that name on anything, to which something is added."""
+    found: list[ast.expr] = []
+    for target in assigned_targets(display):
         if isinstance(target, ast.Name) and not isinstance(parent(parent(target) or target), ast.ClassDef):
-            holders: list[ast.expr] = [*uses(target.id, target)]
+            found += filter(is_filled, uses(target.id, target))
         else:
-            holders = [*flow.model.filled(last_name(target))]
-        for holder in filter(is_filled, holders):
-            if isinstance(holder, ast.Name) or display in flow.values(holder):
-                yield holder
+            found += model.filled(last_name(target))
+    return found
 
 
 def is_filled(holder: ast.expr) -> bool:

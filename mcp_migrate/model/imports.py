@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from mcp_migrate.model.module import Module
+from mcp_migrate.text.import_lines import ImportLine
 
 NEVER_INSTALLED = {"tests", "test", "examples", "scripts", "docs", "src", "app", "utils"}
 
@@ -107,6 +108,13 @@ class ImportResolver:
 
     def source_of(self, importer: Module, statement: ast.ImportFrom) -> str | None:
         return self.resolve(importer, statement.module or "", statement.level)
+
+    def stems_in(self, importer: Module, line: ImportLine) -> list[str]:
+        """Of the modules that the import may load, whether or not they exist."""
+        if not line.is_from:
+            return list(filter(None, (self.resolve(importer, name) for name in line.names)))
+        source = self.resolve(importer, line.source, line.level)
+        return [source, *(source + os.sep + name for name in line.names)] if source else []
 
     def top_package(self, module: Module) -> Path | None:
         """The outermost package folder around the module, within its project."""

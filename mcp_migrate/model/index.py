@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
 from mcp_migrate.model.budget import Budget, Cut
+from mcp_migrate.model.closure import closure
 from mcp_migrate.model.connections import can_get, near_library
 from mcp_migrate.model.containers import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.linking import NodeT
-from mcp_migrate.model.module import Module, last_name, module_of, parent
+from mcp_migrate.model.module import Module, bound_name, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.text.search import Sign, TextSearch
 
 PLACE = attrgetter("owner.sort_key", "lineno", "col_offset")
 Test = Callable[[ast.expr], bool]
+Spelling = tuple[str, Module]
+"""A name, as one module has it."""
 
 
 class Index:
@@ -142,50 +145,51 @@ class Index:
         if not self.mentioning(name):
             return []
         found: dict[ast.expr, None] = {}
-        pending = [(name, module) for module in self._searched_from(name, sign, home)]
-        searched = set(pending)
-        for spelling, module in pending:
-            aliases = [alias.asname for alias in module.renamed_imports.get(spelling, ()) if alias.asname]
-            aliases += self._collect_reads(module, spelling, means, found)
-            for alias in aliases:
-                for user in self._searched_from(alias, TextSearch.takes_from_elsewhere, module):
-                    if (alias, user) not in searched:
-                        searched.add((alias, user))
-                        pending.append((alias, user))
-        return list(found)
-
-    def _searched_from(self, name: str, sign: Sign | None, home: Module | str | None) -> list[Module]:
-        key = name, sign, home
-        if key not in self._results:
-            modules = self.searched_for(name, sign, home if isinstance(home, Module) else None)
-            if sign and isinstance(home, str):
-                modules = [module for module in modules if can_get(module, name, home, self.imports)]
-            self._results[key] = modules
-        return self._results[key]
-
-    def _collect_reads(self, module: Module, name: str, means: Test | None, found: dict[ast.expr, None]) -> list[str]:
-        """Add the module's reads of the name and of its local copies. Returns the other names that it is given."""
-        if (module, name) not in self._results:
-            self._results[module, name] = _reads(module, name)
-        reads = list(self._results[module, name])
-        aliases = []
-        for read in reads:
-            if (means and not means(read)) or read in found:
+        pending = list(self._reads(name, sign, home))
+        aliases: set[tuple[str, Module]] = set()
+        for read in filter(means, pending):
+            if read in found:
                 continue
             found[read] = None
             for target in assigned_targets(unwrapped(read)):
+                alias, module = last_name(target), module_of(target)
                 if isinstance(target, ast.Name) and _is_local(target):
-                    reads += uses(target.id, target)
-                elif last_name(target) not in ("", name):
-                    aliases.append(last_name(target))
-        return aliases
+                    pending += uses(alias, target)
+                elif alias not in ("", name) and (alias, module) not in aliases:
+                    aliases.add((alias, module))
+                    pending += self._reads(alias, TextSearch.takes_from_elsewhere, module)
+        return list(found)
+
+    def _reads(self, name: str, sign: Sign | None, home: Module | str | None) -> list[ast.expr]:
+        """Under that name, or under one that an import gives it."""
+        key = name, sign, home
+        if key not in self._results:
+            places = closure(self._searched_from(name, sign, home), self._renamed)
+            self._results[key] = [read for place in places for read in self._reads_at(place)]
+        return self._results[key]
+
+    def _searched_from(self, name: str, sign: Sign | None, home: Module | str | None) -> list[Spelling]:
+        modules = self.searched_for(name, sign, home if isinstance(home, Module) else None)
+        if sign and isinstance(home, str):
+            modules = [module for module in modules if can_get(module, name, home, self.imports)]
+        return [(name, module) for module in modules]
+
+    def _renamed(self, place: Spelling) -> Iterator[Spelling]:
+        name, module = place
+        for alias in module.renamed_imports.get(name, ()):
+            yield from self._searched_from(bound_name(alias), TextSearch.takes_from_elsewhere, module)
+
+    def _reads_at(self, place: Spelling) -> list[ast.expr]:
+        if place not in self._results:
+            self._results[place] = _reads_in(*place)
+        return self._results[place]
 
 
 def _length(modules: Iterable[Module]) -> int:
     return sum(len(module.file.text) for module in modules)
 
 
-def _reads(module: Module, name: str) -> list[ast.expr]:
+def _reads_in(name: str, module: Module) -> list[ast.expr]:
     written: list[ast.Name | ast.Attribute] = [*module.names.get(name, ()), *module.attributes.get(name, ())]
     reads: list[ast.expr] = [node for node in written if type(node.ctx) is ast.Load]
     if b"getattr" in module.words:

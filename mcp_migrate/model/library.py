@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from mcp_migrate.model.values import NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
+from mcp_migrate.model.values import MOCK, NONE, UNKNOWN, Collection, Object, Row, Symbol, Values, one, union
 
 if TYPE_CHECKING:
     from mcp_migrate.model.model import Model
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Type = Any
 """A canonical name, a list of a head and its arguments, or None for any type. A callable ends in its result."""
 
+DOUBLES = (MOCK, "types.SimpleNamespace")
 MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping", "defaultdict", "DefaultDict", "OrderedDict"}
 
 
@@ -62,6 +63,10 @@ class Library:
     def is_foreign(self, name: str) -> bool:
         """Whether it belongs to a third party, and is not named after this library as its adapters are."""
         return self.package not in name.lower() and name.partition(".")[0] not in sys.stdlib_module_names
+
+    def tells_apart(self, cls: str) -> bool:
+        """Whether it matters where each instance of the class was made."""
+        return self.owns(cls) or cls.startswith((*self.chained, *DOUBLES, "pydantic.AnyUrl"))
 
     def is_distinctive(self, name: str) -> bool:
         """Whether it is a member's name of several words, which other code seldom has by chance."""

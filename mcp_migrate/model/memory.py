@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Callable, Hashable, Iterable
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp_migrate.model.module import last_name, module_of
@@ -39,6 +40,7 @@ class Memory:
         """The questions under way, each with how many others wait for it."""
         self._provisional: dict[Hashable, tuple[Values, int]] = {}
         """The answers that lean on an open question, each with the depth of that."""
+        self._narrowest: set[Values] = set()
         self._cycle_depth = NO_CYCLE
         """Of the outermost open question that the present one has led back to."""
 
@@ -47,6 +49,9 @@ class Memory:
         if known is None:
             return self._work_out(key, lambda flow, key: compute())
         return known
+
+    def is_settled(self, key: Hashable) -> bool:
+        return key in self._known
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For an answer that is built from values. It is kept unless it leans on a cycle that is still open."""
@@ -82,7 +87,7 @@ class Memory:
             result = compute(self, key)
         finally:
             del self._open[key]
-        if len(result) > self.budget.width:
+        if len(result) > self.budget.width and result not in self._narrowest:
             result = self._narrower(result)
         if self._cycle_depth < depth:
             self._provisional[key] = result, self._cycle_depth
@@ -104,14 +109,14 @@ class Memory:
 
     def _narrower(self, values: Values) -> Values:
         """Too many to carry on with. If giving up the details is not enough, what was made far from the library goes."""
-        values = widened(values)
-        if len(values) <= self.budget.width or self.model.is_small:
-            return values
-        kept = frozenset(value for value in values if not self._is_made_far_away(value))
-        if len(kept) == len(values):
-            return values
-        self._note_cut(reversed(self._open))
-        return kept | UNKNOWN
+        values = widened(values, self.model.library.tells_apart)
+        if len(values) > self.budget.width and not self.model.is_small:
+            kept = frozenset(filterfalse(self._is_made_far_away, values))
+            if len(kept) < len(values):
+                self._note_cut(reversed(self._open))
+                values = kept | UNKNOWN
+        self._narrowest.add(values)
+        return values
 
     def _is_made_far_away(self, value: Value) -> bool:
         if isinstance(value, Method):

@@ -58,11 +58,12 @@ class Model(Index):
         super().__init__(modules, imports, library)
         self.answers: dict[Hashable, Any] = {}
         self.flow, self.tracing_flow = Flow(self), Flow(self, trace=True)
+        self.meanings = callers.Meanings(self.flow)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}
 
     def discard(self) -> None:
         """Forget all that was worked out. No question can be asked after this."""
-        for name in ("answers", "flow", "tracing_flow", "budget", "_results", "_lineages"):
+        for name in ("answers", "flow", "tracing_flow", "meanings", "budget", "_results", "_lineages"):
             vars(self).pop(name, None)
 
     # What is this expression?

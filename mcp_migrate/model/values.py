@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections import abc
 from collections.abc import Iterable
 from functools import cache
 from itertools import filterfalse
@@ -135,14 +136,44 @@ def informative(values: Values) -> Values:
     return frozenset(filterfalse(is_vague, values)) - NONE
 
 
-def widened(values: Values) -> Values:
-    """A large set, less what only slows its readers: constants, tests' data, and where own instances were made."""
-    return frozenset(map(_widened, values))
+def widened(values: Values, tells_apart: abc.Callable[[str], bool]) -> Values:
+    """A large set, less what only slows its readers: constants, tests' data, and where most instances were made.
+
+    Containers of one kind become one. An outside class keeps all its instances if rules tell them apart, and else one.
+    """
+    found: set[Value] = set()
+    collections: dict[str, list[Collection]] = {}
+    instances: dict[str, list[Object]] = {}
+    for value in values:
+        if type(value) is Collection:
+            collections.setdefault(value.kind, []).append(value)
+        elif type(value) is Object and type(value.cls) is str and not value.cls.startswith("builtins."):
+            instances.setdefault(value.cls, []).append(value)
+        else:
+            found.add(_vaguer(value))
+    found.update(map(_merged, collections.values()))
+    for cls, alike in instances.items():
+        found.update(alike if len(alike) < 2 or tells_apart(cls) else [min(alike, key=_how_telling)])
+    return frozenset(found)
 
 
-def _widened(value: Value) -> Value:
-    if isinstance(value, Object):
-        forgets_site = value.site and (isinstance(value.cls, ast.ClassDef) or value.cls.startswith("builtins."))
-        return Object(value.cls) if forgets_site else value
-    is_test_data = isinstance(value, Display) and module_of(value.node).is_test
-    return Unknown() if is_test_data or (isinstance(value, Const) and value.value is not None) else value
+def _vaguer(value: Value) -> Value:
+    if type(value) is Display:
+        return Unknown() if module_of(value.node).is_test else value
+    if type(value) is Object:
+        return Object(value.cls) if value.site else value
+    return Unknown() if type(value) is Const and value.value is not None else value
+
+
+def _merged(alike: list[Collection]) -> Collection:
+    if len(alike) == 1:
+        return alike[0]
+    kinds, items, keys = zip(*alike, strict=True)
+    return Collection(kinds[0], union(items), union(keys))
+
+
+def _how_telling(instance: Object) -> tuple[bool, str, int, int]:
+    """A call comes first, and then the order of the text, so that every run keeps the same."""
+    site = instance.site
+    file = module_of(site).sort_key if site else ""
+    return type(site) is not ast.Call, file, getattr(site, "lineno", 0), getattr(site, "col_offset", 0)

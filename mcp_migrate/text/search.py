@@ -15,11 +15,11 @@ from mcp_migrate.text.patterns import regex
 WORD_CHARACTERS = (string.ascii_letters + string.digits + "_").encode()
 WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for byte in range(256))
 WITHIN_WORD = regex(r"(?<=\w)\w")
-LAST_WORD = regex(r"(?<![\w.])(\w+)\.\Z")
-BLANKS = string.whitespace + "\\"
-LOOK_BACK = 200
+LAST_WORD = regex(r"(?<![\w.])\w+\Z")
+LONGEST_NAME = 80
 
 # Each pattern that goes through a whole file begins with a literal.
+AS_SPACED_ATTRIBUTE = regex(r"\.[\s\\]+\w+")
 AS_STORED_ATTRIBUTE = regex(r"\.\w+(?=[^\n=(]*=(?!=)|:| in )")
 AS_DOTTED_STRING = regex(r"""["'][\w.]*\.[\w.]*(?=["'])""")
 SETS_COMPUTED_NAME = regex(r"""setattr(?!\(\s*(?:[\w.]+,\s*"\w+"|"[\w.]+"),)""")
@@ -88,20 +88,15 @@ class TextSearch:
         return name.encode() in self._found[use]
 
     def has_attribute(self, name: str) -> bool:
-        return any(self._dots_before(name))
+        return any(self._places_of(f".{name}")) or self._finds(AS_SPACED_ATTRIBUTE, name)
 
     def qualifiers(self, name: str) -> Iterator[str]:
         """The `x` of each `x.name`, or nothing in its place where that is no plain name."""
-        for before in self._dots_before(name):
-            word = LAST_WORD.search(before)
-            yield word[1] if word else ""
-
-    def _dots_before(self, name: str) -> Iterator[str]:
-        """For each place where it follows a dot, the end of the text up to there."""
-        for start, _ in self._places_of(name):
-            before = self.text[max(start - LOOK_BACK, 0) : start].rstrip(BLANKS)
-            if before.endswith("."):
-                yield before
+        if self._finds(AS_SPACED_ATTRIBUTE, name):
+            yield ""
+        for dot, _ in self._places_of(f".{name}"):
+            word = LAST_WORD.search(self.text, max(dot - LONGEST_NAME, 0), dot)
+            yield word[0] if word else ""
 
     def stores_attribute(self, name: str) -> bool:
         return self._finds(AS_STORED_ATTRIBUTE, name)

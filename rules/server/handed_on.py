@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mcp_migrate.api import (
     UNKNOWN,
     Callable,
+    Function,
     FunctionNode,
     Module,
     Package,
@@ -15,6 +17,7 @@ from mcp_migrate.api import (
     bindings,
     call_of,
     call_taking,
+    function_of,
     is_load,
     last_name,
     parent,
@@ -30,14 +33,11 @@ def handed_on(program: Program, folder: Path) -> tuple[Callable, ...]:
     sources = _sources(program, folder)
     functions = [function for module in sources for function in _functions(module)]
     names = {function.name for function in functions}
-    namesakes = (node for module in sources for node in _mentions(module) if last_name(node) in names)
-    mentions = [node for node in namesakes if not _is_parameter(node)]
+    mentions = [node for module in sources for node in _mentions(module, names) if not _is_variable(node)]
     values = [node for node in mentions if not call_of(node)]
     values += [node for module in sources for node in module.nodes(ast.Lambda)]
-    found = [
-        function for node in values if not _goes_to_a_library(program, node) for function in program.functions(node)
-    ]
-    mentioned = {last_name(node) for node in mentions if isinstance(node, ast.Attribute) or program.functions(node)}
+    found = [function for node in values if not _goes_to_a_library(program, node) for function in _named(program, node)]
+    mentioned = {last_name(node) for node in mentions if isinstance(node, ast.Attribute) or _named(program, node)}
     for function in functions:
         decorators = [getattr(decorator, "func", decorator) for decorator in function.decorator_list]
         is_unused = _is_public(function) and not decorators and function.name not in mentioned
@@ -46,10 +46,20 @@ def handed_on(program: Program, folder: Path) -> tuple[Callable, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _is_parameter(node: ast.expr) -> bool:
-    """A function that it receives is named where it is passed."""
+def _is_variable(node: ast.expr) -> bool:
+    """A function that a parameter or a local variable holds is named where it is put there."""
     found = bindings(node.id, node) if isinstance(node, ast.Name) else []
-    return len(found) == 1 and isinstance(found[0], ast.arg)
+    return bool(found) and all(map(_is_local_store, found))
+
+
+def _is_local_store(binding: ast.AST) -> bool:
+    return isinstance(binding, ast.arg) or (isinstance(binding, ast.Name) and function_of(binding) is not None)
+
+
+def _named(program: Program, node: ast.expr) -> list[Callable]:
+    """So is one that a field holds. Only a method is traced, to the classes that its receiver's annotation hides."""
+    is_function = any(isinstance(value, Function) for value in program.values(node))
+    return program.functions(node) if is_function else []
 
 
 def _goes_to_a_library(program: Program, value: ast.expr) -> bool:
@@ -92,5 +102,7 @@ def _functions(module: Module) -> list[FunctionNode]:
     return [function for function in functions if function.name not in ("main", "__init__", "__getattr__")]
 
 
-def _mentions(module: Module) -> list[ast.expr]:
-    return [node for node in (*module.nodes(ast.Name), *module.nodes(ast.Attribute)) if is_load(node)]
+def _mentions(module: Module, names: set[str]) -> list[ast.expr]:
+    by_name: list[Mapping[str, Sequence[ast.expr]]] = [module.names, module.attributes]
+    nodes = (node for table in by_name for name, alike in table.items() if name in names for node in alike)
+    return list(filter(is_load, nodes))

@@ -46,15 +46,25 @@ def _is_entry_point(program: Program, module: Module) -> bool:
     return is_public or b"__main__" in module.words or (b"main" in module.words and "main" in module.definitions)
 
 
-@remembered
 def _loads_sdk(program: Program, module: Module) -> bool:
-    found, seen = [module], {module}
+    answers = _answers(program)
+    found = [module]
+    seen = {module}
     for member in found:
-        if imports_sdk(program, member):
+        if answers.get(member) or imports_sdk(program, member):
+            answers[module] = True
             return True
-        found += _loaded_first(program, member) - seen
-        seen.update(_loaded_first(program, member))
+        if member not in answers:
+            found += _loaded_first(program, member) - seen
+            seen |= _loaded_first(program, member)
+    answers.update(dict.fromkeys(found, False))
     return False
+
+
+@remembered
+def _answers(program: Program) -> dict[Module, bool]:
+    """Whether each module loads the SDK, as far as known. Most searches go through the same modules."""
+    return {}
 
 
 @remembered

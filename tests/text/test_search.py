@@ -56,7 +56,7 @@ def test_a_class_that_is_only_used_is_not(code):
     [
         ("server.run()", ["server"]),
         ("(server\n    .run())", [""]),
-        ("server. \\\n    run()", ["server"]),
+        ("server. \\\n    run()", [""]),
         ("app.server.run(); make().run()", ["", ""]),
         ("run(); server.running; server.rerun", []),
         ("from app.run import main", []),
