@@ -26,8 +26,8 @@ class Budget:
     rework = 20_000
     """Answers from inside a cycle that are worked out again. In a dense tangle that is exponential."""
     rework_per_search = 20
-    depth = 150
-    """Of questions that wait for one another. More would overflow Python's stack."""
+    depth = 2000
+    """Of questions that wait for one another. What is asked at the limit stays unknown, so it lies far beyond need."""
     width = 48
     """A larger set of values keeps its classes and gives up its constants."""
 

@@ -139,11 +139,20 @@ def _of_method(flow: Flow, method: Method, call: ast.Call) -> Values:
         return _by_signature(flow, signature, call)
     if isinstance(receiver.cls, ast.ClassDef) or flow.library.owns(receiver.cls):
         return UNKNOWN
-    chain = f"{receiver.cls}.{name}"
-    is_named = name in ("parse_args", "cursor") or chain.startswith(
-        (*flow.library.chained, "builtins.str", "datetime.")
-    )
-    return one(Object(chain, call)) if is_named and chain.count(".") <= MAX_OUTSIDE_CHAIN else UNKNOWN
+    result_name = _result_name(flow, receiver.cls, name)
+    return one(Object(result_name, call)) if result_name else UNKNOWN
+
+
+def _result_name(flow: Flow, cls: str, method: str) -> str | None:
+    """What to call the result of another library's method, where that tells rules something."""
+    chain = f"{cls}.{method}"
+    # Of these it only matters that they are not the library's. A name for each would make sets of values huge.
+    if cls.startswith("builtins.str"):
+        return "builtins.str.method"
+    if cls.startswith("datetime."):
+        return chain if cls.count(".") < 2 else cls
+    is_telling = method in ("parse_args", "cursor") or cls.startswith(flow.library.chained)
+    return chain if is_telling and chain.count(".") <= MAX_OUTSIDE_CHAIN else None
 
 
 def _by_signature(flow: Flow, signature: Signature, call: ast.Call) -> Values:

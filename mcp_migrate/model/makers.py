@@ -12,13 +12,15 @@ from mcp_migrate.model.values import Function, Object, Symbol
 if TYPE_CHECKING:
     from mcp_migrate.model.model import Model
 
+MAX_PLACES = 150
+
 
 def makers(model: Model, node: ast.AST) -> set[str]:
     """The outside classes and functions at the start of the chains of calls and attributes that lead to it."""
     found: set[str] = set()
     pending = [node]
     for place in pending:
-        if len(pending) > model.budget.depth:
+        if len(pending) > MAX_PLACES:
             break
         values = model.values(place)
         named = {value.path or value.name for value in values if isinstance(value, Symbol)}

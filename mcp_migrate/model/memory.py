@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 NO_CYCLE = sys.maxsize
+DEPTH_PER_STACK = 100
 
 
 class Memory:
@@ -84,7 +85,7 @@ class Memory:
         self._cycle_depth = NO_CYCLE
         self._open[key] = depth
         try:
-            result = compute(self, key)
+            result = compute(self, key) if (depth + 1) % DEPTH_PER_STACK else self._on_new_stack(key, compute)
         finally:
             del self._open[key]
         if len(result) > self.budget.width and result not in self._narrowest:
@@ -98,6 +99,11 @@ class Memory:
         self._known[key] = result
         self._cycle_depth = outer_cycle
         return result
+
+    def _on_new_stack(self, key: Hashable, compute: Callable[[Any, Any], Values]) -> Values:
+        from mcp_migrate.model.stacks import on_new_stack
+
+        return on_new_stack(lambda: compute(self, key))
 
     def _close_cycle(self, provisional_before: int) -> None:
         """Answers from inside it are worked out again, or else stand as incomplete."""

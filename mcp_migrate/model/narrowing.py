@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcp_migrate.model import containers, hints
 from mcp_migrate.model.module import ancestors, last_name, module_of, parent
-from mcp_migrate.model.nodes import FUNCTIONS, block_of, is_load, starts_at
+from mcp_migrate.model.nodes import FUNCTIONS, block_of, is_load, is_same_expression, starts_at
 from mcp_migrate.model.values import UNKNOWN, Collection, Display, Object, Value, Values, informative, one
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _tests_of(flow: Flow, node: ast.expr) -> Iterator[tuple[Values, bool]]:
     if not is_load(node):
         return
     for subject, classes, holds in _type_tests(node):
-        if last_name(subject) == last_name(node) and ast.dump(subject) == ast.dump(node):
+        if is_same_expression(subject, node):
             yield hints.instances(flow, classes), holds
 
 

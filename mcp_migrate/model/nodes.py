@@ -111,9 +111,18 @@ def named_base(call: ast.Call) -> ast.expr | None:
     written = call.func.value
     for base in getattr(enclosing(call, ast.ClassDef), "bases", ()):
         named = _unsubscripted(base)
-        if last_name(named) == last_name(written) and ast.dump(named) == ast.dump(written):
+        if is_same_expression(named, written):
             return cast("ast.expr", base)
     return None
+
+
+def is_same_expression(first: ast.expr, second: ast.expr) -> bool:
+    """Whether the two are written alike."""
+    if type(first) is not type(second) or last_name(first) != last_name(second):
+        return False
+    if isinstance(first, ast.Attribute) and isinstance(second, ast.Attribute):
+        return is_same_expression(first.value, second.value)
+    return isinstance(first, ast.Name) or ast.dump(first) == ast.dump(second)
 
 
 def is_super(node: ast.AST) -> bool:

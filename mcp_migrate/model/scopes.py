@@ -144,17 +144,17 @@ def dominates(earlier: ast.AST, later: ast.AST) -> bool:
 
 def excludes(first: ast.AST, second: ast.AST) -> bool:
     """Whether the two stand in different branches of one `if` or `match`."""
-    for choice in ancestors(first):
-        if type(choice) is ast.If:
-            branches = [choice.body, choice.orelse]
-        elif type(choice) is ast.Match:
-            branches = [case.body for case in choice.cases]
-        else:
-            continue
-        others = [branch for branch in branches if not is_within(first, branch)]
-        if len(others) < len(branches) and any(is_within(second, branch) for branch in others):
-            return True
-    return False
+    around_second = {second, *ancestors(second)}
+    if first in around_second:
+        return False
+    choice = next((outer for outer in ancestors(first) if outer in around_second), None)
+    if type(choice) is ast.If:
+        branches = [choice.body, choice.orelse]
+    elif type(choice) is ast.Match:
+        branches = [case.body for case in choice.cases]
+    else:
+        return False
+    return sum(is_within(first, branch) or is_within(second, branch) for branch in branches) == 2
 
 
 def fresh_name(wanted: str, at: ast.AST) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections import abc
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -60,23 +61,45 @@ class Part(NamedTuple):
         return own_nodes(self.node) if self.is_called and isinstance(self.node, Callable) else walk(self.node)
 
 
-def code_run_by(program: Program, code: ast.AST, surely: bool = False) -> Iterator[Part]:
-    """Itself, and then each function that it reaches. The product reaches no test's doubles."""
-    pending = [(Part(code, is_called=False), 0)]
-    seen = set()
-    for part, depth in pending:
-        yield part
-        for function in _called_in(program, part, surely or depth > GUESSING_DEPTH):
-            if function not in seen and (module_of(code).is_test or not module_of(function).is_test):
-                seen.add(function)
-                layers = function, *wrappers(program, function)
-                pending += [(Part(layer, is_called=True), depth + 1) for layer in layers]
+PartTest = abc.Callable[[Program, Part], bool]
+
+
+def runs(program: Program, code: ast.AST, test: PartTest, surely: bool = False) -> bool:
+    """Whether it, or a function that it reaches, passes the test. The product reaches no test's doubles."""
+    in_test = module_of(code).is_test
+    answers = _sure_answers(program, test, in_test)
+    start = Part(code, is_called=False)
+    ways: dict[Part, tuple[Part, ...]] = {start: (start,)}
+    pending = [start]
+    for part in pending:
+        way = ways[part]
+        guesses = not surely and len(way) <= GUESSING_DEPTH + 1
+        if answers.get(part) is False and not guesses:
+            continue
+        if answers.get(part) or test(program, part):
+            answers.update(dict.fromkeys(way if surely else way[GUESSING_DEPTH + 1 :], True))
+            return True
+        for called in _called_in(program, part, not guesses):
+            if called not in ways and (in_test or not module_of(called.node).is_test):
+                ways[called] = (*way, called)
+                pending.append(called)
+    answers.update(dict.fromkeys(pending, False))
+    return False
 
 
 @remembered
-def _called_in(program: Program, part: Part, surely: bool) -> list[Callable]:
+def _sure_answers(program: Program, test: PartTest, in_test: bool) -> dict[Part, bool]:
+    """What `runs` has found so far, where nothing is guessed. Most searches go through the same functions."""
+    return {}
+
+
+@remembered
+def _called_in(program: Program, part: Part, surely: bool) -> list[Part]:
+    """The functions that it calls, with their decorators' wrappers."""
     steps = (node for node in part.nodes if type(node) is ast.Call or type(node) is ast.Attribute)
-    return [function for step in steps for function in _called(program, step, surely)]
+    functions = dict.fromkeys(function for step in steps for function in _called(program, step, surely))
+    layers = (layer for function in functions for layer in (function, *wrappers(program, function)))
+    return [Part(layer, is_called=True) for layer in layers]
 
 
 def _called(program: Program, node: ast.AST, surely: bool) -> list[Callable]:

@@ -37,7 +37,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.common_names import MCP_ERROR
-from .catching import GROUPS, code_run_by, guarded_code
+from .catching import GROUPS, Part, guarded_code, runs
 from .session import session_calls
 
 CLOSED = ("anyio.ClosedResourceError", "anyio.BrokenResourceError")
@@ -105,12 +105,12 @@ def _requests(program: Program) -> set[ast.AST]:
 def _guards_request(program: Program, test: ast.expr) -> bool:
     if not program.uses_of(sdk.CLIENT_SESSION):
         return False
-    for code in _guarded_by(program, test):
-        if isinstance(code, ast.Module):
-            continue
-        if any(not _requests(program).isdisjoint(part.nodes) for part in code_run_by(program, code, surely=True)):
-            return True
-    return False
+    guarded = (code for code in _guarded_by(program, test) if not isinstance(code, ast.Module))
+    return any(runs(program, code, _makes_request, surely=True) for code in guarded)
+
+
+def _makes_request(program: Program, part: Part) -> bool:
+    return not _requests(program).isdisjoint(part.nodes)
 
 
 def _guarded_by(program: Program, test: ast.expr) -> list[ast.AST]:

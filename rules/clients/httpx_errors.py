@@ -28,7 +28,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.common_names import HTTPX2
-from .catching import Part, code_run_by, guarded_code
+from .catching import Part, guarded_code, runs
 from .connections import NEW, OLD, connects_over_http, http_connections
 from .httpx_objects import IMPORTS, to_httpx2
 from .httpx_usage import REQUESTS, chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
@@ -84,12 +84,13 @@ def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> 
         module = module_of(code)
         is_client = b"ClientSession" in module.words or module in map(module_of, http_connections(program))
         return is_client or not (module.is_test or makes_own_requests(program))
-    parts = code_run_by(program, code, surely)
-    return any(_uses_sdk(program, part) or _uses_converted(program, part) for part in parts)
+    return runs(program, code, _uses_httpx2, surely)
 
 
 @remembered
-def _uses_converted(program: Program, part: Part) -> bool:
+def _uses_httpx2(program: Program, part: Part) -> bool:
+    if _uses_sdk(program, part):
+        return True
     found = conversion(program)
     if not found.converted:
         return False
@@ -119,7 +120,7 @@ def _can_reach_sdk(program: Program, code: ast.AST) -> bool:
     """The project's own requests still raise for a status, also through httpx2."""
     if isinstance(code, ast.Module):
         return True
-    return any(_uses_sdk(program, part) for part in code_run_by(program, code))
+    return runs(program, code, _uses_sdk)
 
 
 def _group_of(node: ast.AST) -> ast.AST:
@@ -148,19 +149,18 @@ def _still_meets_httpx(program: Program, cls: ast.expr) -> bool:
     """Whether the project, its tests or another library may go on raising the old class there."""
     if makes_own_requests(program) or _simulating_tests(program):
         return True
-    for code in guarded_code(program, cls):
-        for part in code_run_by(program, code):
-            if any(_calls_other_library(program, node) for node in part.nodes):
-                return True
+    return any(runs(program, code, _calls_other_library) for code in guarded_code(program, cls))
+
+
+def _calls_other_library(program: Program, part: Part) -> bool:
+    for call in part.nodes:
+        if not isinstance(call, ast.Call):
+            continue
+        made = [getattr(value, "cls", None) for value in program.values(getattr(call.func, "value", call.func))]
+        names = [*program.symbols(call.func), *(cls for cls in made if isinstance(cls, str))]
+        if any(name.partition(".")[0] not in WITHOUT_HTTPX for name in names):
+            return True
     return False
-
-
-def _calls_other_library(program: Program, node: ast.AST) -> bool:
-    if not isinstance(node, ast.Call):
-        return False
-    made = [getattr(value, "cls", None) for value in program.values(getattr(node.func, "value", node.func))]
-    names = [*program.symbols(node.func), *(cls for cls in made if isinstance(cls, str))]
-    return any(name.partition(".")[0] not in WITHOUT_HTTPX for name in names)
 
 
 def _with_twins(program: Program, group: ast.AST, classes: list[ast.expr]) -> list[Edit]:

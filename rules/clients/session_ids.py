@@ -81,7 +81,9 @@ def _may_be_streams(value: Value) -> bool:
     """Or what an annotation of them gives, which may be another library's alias."""
     if isinstance(value, Object):
         return isinstance(value.cls, str) and not value.cls.startswith("builtins.")
-    return isinstance(value, Row | Collection)
+    if isinstance(value, Collection):
+        return value.kind not in ("list", "dict", "set", "view")
+    return isinstance(value, Row)
 
 
 def gives_id(program: Program, call: ast.Call) -> bool:

@@ -14,7 +14,7 @@ LOADERS = ("import_module", "spec_from_file_location", "entry_points", "walk_pac
 
 @rule(
     "unfollowed-code",
-    before="from mcp.types import Resource\n\nitem = load()" + ".next" * 150 + "\nitem.mimeType",
+    before="from mcp.types import Resource\n\nitem = load().next.next  # and so on, thousands of times\nitem.mimeType",
     after="item: Resource = load().next.next  # and so on\nitem.mime_type",
     severity=Severity.NOTE,
     announced=True,

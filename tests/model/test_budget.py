@@ -57,6 +57,12 @@ def test_a_chain_that_is_too_long_is_unknown_and_recorded():
     assert (model.is_unknown(node), [cut.node for cut in model.cuts]) == (True, [node])
 
 
+def test_a_value_is_followed_further_than_one_stack_reaches():
+    steps = "".join(f"def step_{number}():\n    return step_{number + 1}()\n" for number in range(500))
+    model, node = probed(f"{steps}def step_500():\n    return 'end'\nprobe(step_0())")
+    assert (model.values(node), model.cuts) == ({Const("end")}, [])
+
+
 def test_a_server_that_loads_modules_by_name_is_warned(spent, project):
     app = "from importlib import import_module\n\nfrom mcp.types import Resource\n\nimport_module('plugin')\n"
     project.write({"requirements.txt": "mcp>=2.3,<3\n", "app.py": app, "plugin.py": "def use(item):\n    item.root\n"})

@@ -9,6 +9,7 @@ from conftest import ROOT
 from mcp_migrate.cli.knowledge import knowledge
 from mcp_migrate.engine import migration
 from mcp_migrate.engine.run import Run
+from mcp_migrate.model.budget import Budget
 from mcp_migrate.workspace.settings import Major, Settings
 
 NOT_PYTHON = re.compile(r"\.(dependencies|build_files)\b")
@@ -36,7 +37,9 @@ def statements_of(code):
 
 
 @pytest.mark.parametrize("rule", CODE_RULES, ids=lambda rule: rule.id)
-def test_fires_on_its_example_and_fix_writes_what_it_shows(rule, project):
+def test_fires_on_its_example_and_fix_writes_what_it_shows(rule, project, monkeypatch):
+    if rule.id == "unfollowed-code":  # Its example is cut short.
+        monkeypatch.setattr(Budget, "depth", 2)
     project.write(files_of(rule.before))
     found = [each for each in run(project, migration.check).diagnostics if each.rule == rule.id]
     assert found
