@@ -63,7 +63,7 @@ def _instance(flow: Flow, cls: Value, site: ast.AST) -> Values:
     if not isinstance(cls, Symbol):
         return UNKNOWN
     name = cls.name.rpartition(".")[2]
-    if name in SAY_NOTHING:
+    if name in SAY_NOTHING or name in ("type", "Type"):
         return UNKNOWN
     if name in BARE_CONTAINERS:
         return generic(name, [], None)

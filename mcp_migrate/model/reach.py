@@ -21,6 +21,7 @@ from mcp_migrate.model.nodes import (
     decorator_names,
     function_of,
     is_load,
+    is_super,
     own_nodes,
 )
 from mcp_migrate.model.remembering import remembered
@@ -92,19 +93,29 @@ def _hooks(model: Model, cls: ast.ClassDef) -> list[Callable]:
 
 def _run_by(model: Model, node: ast.expr, called: bool) -> Iterator[Callable]:
     for value in model.values(node):
-        maker = value.receiver if isinstance(value, Method) else value
         if isinstance(value, Function):
             yield value.node
             yield from _overrides(model, value.node, node)
-        elif called and isinstance(maker, Class):
-            yield from _hooks(model, maker.node)
+        elif called and isinstance(value, Class):
+            for cls in _classes_made(model, value.node, node):
+                yield from _hooks(model, cls)
+        elif called and isinstance(value, Method) and isinstance(value.receiver, Class):
+            yield from _hooks(model, value.receiver.node)
     if isinstance(node, ast.Attribute) and _goes_by_name(model, node, called):
         yield from _defined(model, node.attr)
 
 
+def _classes_made(model: Model, cls: ast.ClassDef, callee: ast.expr) -> list[ast.ClassDef]:
+    """`cls`, and what is annotated `type[Base]`, may be a subclass. The product makes none of its tests'."""
+    if last_name(callee) == cls.name or cls in model.definitions(callee):
+        return [cls]
+    subclasses = model.subclasses(cls)
+    return [cls, *(other for other in subclasses if module_of(callee).is_test or not module_of(other).is_test)]
+
+
 def _overrides(model: Model, method: Callable, access: ast.expr) -> list[Callable]:
     owner = parent(method)
-    if not isinstance(owner, ast.ClassDef) or not isinstance(access, ast.Attribute):
+    if not isinstance(owner, ast.ClassDef) or not isinstance(access, ast.Attribute) or is_super(access.value):
         return []
     if _definers(model).get(access.attr) == [module_of(method)] and getattr(method, "name", "") == access.attr:
         return []  # Nothing else has its name.

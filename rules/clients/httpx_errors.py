@@ -27,6 +27,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.client_code import is_client_module
 from ..usage.common_names import HTTPX2
 from .catching import Part, guarded_code, runs
 from .connections import NEW, OLD, connects_over_http, http_connections
@@ -82,7 +83,7 @@ def _is_simulated_in(program: Program, module: Module) -> bool:
 def _can_raise_httpx2(program: Program, code: ast.AST, surely: bool = False) -> bool:
     if isinstance(code, ast.Module):
         module = module_of(code)
-        is_client = b"ClientSession" in module.words or module in map(module_of, http_connections(program))
+        is_client = is_client_module(module) or module in map(module_of, http_connections(program))
         return is_client or not (module.is_test or makes_own_requests(program))
     return runs(program, code, _uses_httpx2, surely)
 

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
     walk,
 )
 
+from ..usage.client_code import client_modules
 from .connections import NEW, OLD
 
 
@@ -40,7 +41,7 @@ def third_values(program: Program) -> list[Third]:
     if not connections:
         return []
     found = []
-    for module in {*program.mentioning("ClientSession"), *map(module_of, connections)}:
+    for module in {*client_modules(program), *map(module_of, connections)}:
         targets: list[ast.Tuple | ast.List] = [*module.nodes(ast.Tuple), *module.nodes(ast.List)]
         for target in targets:
             if len(target.elts) == 3 and not is_load(target):

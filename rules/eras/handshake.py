@@ -32,6 +32,7 @@ from mcp_migrate.api import (
     walk,
 )
 
+from ..usage.client_code import is_client_module
 from ..usage.samples import SERVER
 from .entries import all_servers, entries
 from .writes import changed_object, holder_of, is_fresh, is_local
@@ -91,7 +92,7 @@ def _is_beside_server(program: Program, module: Module) -> bool:
     """Not a test, not a client, and not written with the new protocol in mind."""
     if module.is_test or not all_servers(program) or "server/discover" in module.strings:
         return False
-    is_client = any(module in program.mentioning(word) for word in ("ClientSession", "streamable_http_client"))
+    is_client = is_client_module(module) or b"streamable_http_client" in module.words
     return not is_client or any(module_of(server) is module for server in all_servers(program))
 
 

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..templates import template
 from ..usage.arguments import positionals_to_keywords
+from ..usage.client_code import client_modules
 from ..usage.evidence import accesses
 from ..usage.moving import adopt_helper, broken_references, replace_uses
 from ..usage.servers import servers
@@ -137,4 +138,4 @@ def _in_client_callback(program: Program, use: ast.expr) -> bool:
             if isinstance(given, ast.keyword) and (given.arg or "").endswith("_callback"):
                 return True
     made = [*(server.site for server in servers(program)), *program.uses_of(sdk.LOWLEVEL)]
-    return all(module_of(place).is_test for place in made) and bool(program.mentioning("ClientSession"))
+    return all(module_of(place).is_test for place in made) and bool(client_modules(program))

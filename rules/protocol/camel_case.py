@@ -24,6 +24,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.client_code import client_modules, is_client_module
 from ..usage.doubles import fields_named, given_to_doubles
 from ..usage.evidence import Access, Evidence, all_accesses, is_double, is_foreign, is_used_as_method
 from . import camel_strings
@@ -87,14 +88,14 @@ def _findings(program: Program, kind: type[ast.AST], effect: str) -> Iterator[Fi
 
 
 def _is_likely(program: Program, access: Access, name: str) -> bool:
-    has_sign = name in SDK_ALONE or b"ClientSession" in module_of(access.node).words
+    has_sign = name in SDK_ALONE or is_client_module(module_of(access.node))
     return has_sign and not is_foreign(program, access.receiver)
 
 
 def _handles_sdk_objects(program: Program, access: Access) -> bool:
     if b"mcp" in module_of(access.node).words:
         return True
-    return bool(program.mentioning("ClientSession")) and not is_foreign(program, access.receiver)
+    return bool(client_modules(program)) and not is_foreign(program, access.receiver)
 
 
 @rule(

@@ -29,6 +29,7 @@ from mcp_migrate.api import (
     remembered,
 )
 
+from ..usage.client_code import client_modules
 from ..usage.evidence import computed_lookups, is_foreign
 from ..usage.mappings import unpacked_keywords
 
@@ -119,7 +120,7 @@ def dumped(program: Program, dump: Dump) -> Values:
 def raw_dumps(program: Program) -> Iterator[tuple[ast.expr, Values]]:
     """The places that take a model's fields under their Python names, each with the models that may be meant."""
     yield from ((node, program.values(model)) for node, model in _opened_models(program))
-    if not program.mentioning("ClientSession"):
+    if not client_modules(program):
         return
     for module in program.searched_for("vars", lambda search, _: search.has_keyword("default")):
         for function in module.names.get("vars", ()):
@@ -141,9 +142,9 @@ def _opened_models(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
                 owner = owner.args[0]
             yield table, owner
     yield from ((access, access.value) for access in program.attributes("__dict__"))
-    if not program.mentioning("ClientSession"):
+    if not client_modules(program):
         return
-    for module in program.mentioning("ClientSession"):
+    for module in client_modules(program):
         loops: list[ast.For | ast.comprehension] = [*module.nodes(ast.For), *module.nodes(ast.comprehension)]
         for loop in loops:
             if isinstance(loop.target, ast.Tuple) and isinstance(loop.iter, ast.Name | ast.Attribute):

@@ -35,6 +35,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import add_keyword
+from ..usage.client_code import is_client_module
 from ..usage.evidence import is_foreign, is_from_v1
 from ..usage.mappings import unpacked_keywords
 from ..usage.syntax import has_alias
@@ -143,7 +144,7 @@ def _sees_one_key(use: ast.expr) -> bool:
 
 
 def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:
-    if b"ClientSession" not in module_of(dump.call).words or not dump.method.startswith("model_"):
+    if not is_client_module(module_of(dump.call)) or not dump.method.startswith("model_"):
         return False
     if not re.search("result|response|tool|content|resource|prompt", last_name(dump.model)):
         return False

@@ -39,6 +39,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.arguments import all_arguments
+from ..usage.client_code import client_modules
 from ..usage.evidence import is_from_v1
 from ..usage.handlers import handlers
 from ..usage.registrations import registrations
@@ -89,7 +90,7 @@ def _uri_arguments(program: Program) -> list[ast.expr]:
     for cls in _classes_with_uri():
         for call in program.calls_to(cls):
             found += [value for name, value in all_arguments(program, call, cls) if name == "uri"]
-    if program.mentioning("ClientSession") or program.mentioning("create_connected_server_and_client_session"):
+    if client_modules(program) or program.mentioning("create_connected_server_and_client_session"):
         found += _sent_by_sessions(program)
     return found
 

@@ -25,6 +25,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.client_code import client_modules
 from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.questions import requests_to_client
@@ -90,7 +91,7 @@ def is_protocol_error(program: Program, failure: Failure) -> bool:
 
 def session_calls(program: Program, server: Server) -> list[ast.Attribute]:
     """Requests that its tools make to their client or to other servers, whose failures arrive as MCPError."""
-    makes_requests = program.mentioning("ClientSession") or requests_to_client(program)
+    makes_requests = client_modules(program) or requests_to_client(program)
     if not makes_requests or converts_protocol_errors(program, server):
         return []
     known, guessed = entry_points(program, server, "tool")
@@ -174,9 +175,7 @@ def _session_calls_in(program: Program, function: Callable) -> list[ast.Attribut
 
 
 def _is_unguarded_request(program: Program, method: ast.Attribute) -> bool:
-    may_be_to_server = program.mentioning("ClientSession") and program.library.has_member(
-        sdk.CLIENT_SESSION, method.attr
-    )
+    may_be_to_server = client_modules(program) and program.library.has_member(sdk.CLIENT_SESSION, method.attr)
     is_to_server = may_be_to_server and program.is_instance(method.value, sdk.CLIENT_SESSION)
     if not is_to_server and call_of(method) not in requests_to_client(program):
         return False

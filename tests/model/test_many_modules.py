@@ -49,6 +49,54 @@ def test_lost_text_is_reported_also_behind_a_call_that_cannot_be_followed(projec
     assert lost == [("a_plugin.py", "raise ValueError('no')"), ("server.py", "raise KeyError(name)")]
 
 
+FAMILY = """
+class Base:
+    def __init__(self): ...
+
+class Plain(Base):
+    def __init__(self):
+        super().__init__()
+
+class Strict(Base):
+    def __init__(self):
+        raise ValueError("no key")
+
+def choose() -> {annotation}:
+    return Strict
+"""
+
+
+@pytest.mark.parametrize(
+    ("made", "annotation", "is_reached"),
+    [("Plain", "type", False), ("choose()", "type", True), ("choose()", "type[Base]", True), ("Base", "type", False)],
+)
+def test_a_constructor_is_reached_through_a_chosen_class_but_not_through_a_sibling(
+    made, annotation, is_reached, project
+):
+    tool = f"@mcp.tool()\ndef make():\n    return str({made}())\n"
+    project.write({"server.py": SERVER + FAMILY.format(annotation=annotation) + tool})
+    assert ("tool-exception-text" in [each.rule for each in project.check()]) is is_reached
+
+
+@pytest.mark.parametrize(("library", "found"), [("aiohttp", []), ("sessions", ["model-dump"])])
+def test_the_session_of_aiohttp_is_no_sign_of_a_client(library, found, project):
+    code = f"from {library} import ClientSession\n\ndef show(response):\n    return response.model_dump()\n"
+    project.write({"server.py": SERVER, "web.py": code})
+    assert [each.rule for each in project.check() if each.path.name == "web.py"] == found
+
+
+def test_a_wide_set_keeps_the_sdks_objects_and_what_containers_hold(project):
+    others = "".join(f"show([lib.Row{number % 3}()], lib.Row0())\n" for number in range(200))
+    code = "import lib\nfrom mcp.types import Tool\n\ndef show(many, one):\n    print(many[0].model_dump(), one.model_dump())\n"
+    project.write(
+        {
+            "server.py": SERVER,
+            "app.py": f"{code}{others}def use(tools: list[Tool], tool: Tool):\n    show(tools, tool)\n",
+        }
+    )
+    assert [each.rule for each in project.check() if each.path.name == "app.py"] == ["model-dump", "model-dump"]
+
+
 def test_an_alias_does_not_tie_a_project_to_one_that_installs_that_name(project):
     manifest = '[project]\nname = "{}"\ndependencies = ["mcp", "{}"]\n'
     project.write(
