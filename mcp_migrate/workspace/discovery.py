@@ -22,6 +22,8 @@ NEVER_SOURCE = {
     *(".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".pixi", ".ipynb_checkpoints"),
     *(".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__", "__pypackages__", "node_modules", "site-packages"),
 }
+APPLE_DOUBLE = "._"
+"""Before a file's name, for the file in which macOS keeps its attributes in an archive or on a foreign disk."""
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 BUILD_OUTPUT = {"build", "dist"}
 BUILD_FILES = {"pyproject.toml", "setup.py"}
@@ -52,7 +54,7 @@ class Listing:
         self._repository = repository_root(top)
         if not (self._repository and git.is_checkout(self._repository) and self._ask_git(top)):
             self._scan(top, [])
-        self.files.sort(key=str)
+        self.files = sorted((path for path in self.files if not path.name.startswith(APPLE_DOUBLE)), key=str)
 
     def _ask_git(self, top: Path) -> bool:
         """False if git lists nothing. So a folder that was asked for is read even if its repository ignores it."""

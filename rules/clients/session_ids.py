@@ -11,7 +11,9 @@ from mcp_migrate.api import (
     Program,
     Row,
     Value,
+    assigned_targets,
     assigned_value,
+    call_of,
     call_taking,
     conditions,
     is_load,
@@ -71,6 +73,8 @@ def _streams_of(program: Program, connection: ast.Call) -> list[ast.expr]:
         holder, taker = parent(manager), call_taking(manager)
         if taker and last_name(taker.func) == "enter_async_context":
             found += onward(program, taker)
+        elif holder and last_name(holder) == "__aenter__" and (entering := call_of(holder)):
+            found += onward(program, entering)
         elif isinstance(holder, ast.withitem) and holder.optional_vars:
             target = holder.optional_vars
             reads = [use for use in uses(last_name(target), target) if target in reaching(use)]
@@ -90,6 +94,19 @@ def _may_be_streams(value: Value) -> bool:
 def gives_id(program: Program, call: ast.Call) -> bool:
     """Whether the session id of this connection is really used."""
     return any(call in third.connections and _is_read(program, third.node) for third in third_values(program))
+
+
+def is_taken_apart(program: Program, call: ast.Call) -> bool:
+    """Whether code is seen to pick from the values of this connection, so that it shows which it needs."""
+    if any(call in third.connections for third in third_values(program)):
+        return True
+    uses_of_all = [use for use in _streams_of(program, call) if is_load(use) and not assigned_targets(use)]
+    return bool(uses_of_all) and all(map(_takes_only_streams, uses_of_all))
+
+
+def _takes_only_streams(values: ast.expr) -> bool:
+    index = parent(values)
+    return isinstance(index, ast.Subscript) and ast.unparse(index.slice) in ("0", "1", ":2", "0:2")
 
 
 def _is_read(program: Program, third: ast.expr) -> bool:

@@ -28,7 +28,7 @@ from ..usage.moving import adopt_helper, broken_references, uses_through
 from ..usage.references import Reference
 from .connections import EVENT_LIMIT, NEW, OLD, minds_arguments, patches_of
 from .inlining import can_inline, client_options, inline, is_entered
-from .session_ids import copes_with_two, gives_id, third_values
+from .session_ids import copes_with_two, gives_id, is_taken_apart, third_values
 from .timeouts import TIMEDELTA, in_seconds
 
 OLD_NAME, NEW_NAME = "streamablehttp_client", "streamable_http_client"
@@ -81,9 +81,8 @@ def direct_calls(program: Program) -> Iterator[ast.Call]:
 @remembered
 def _helper_gives_id(program: Program) -> bool:
     """It does unless all who get its values are seen to do without."""
-    unpacked_somewhere = {call for third in third_values(program) for call in third.connections}
     for call in map(call_of, _helped_uses(program)):
-        if not call or gives_id(program, call) or not (is_entered(call) or call in unpacked_somewhere):
+        if not call or gives_id(program, call) or not (is_entered(call) or is_taken_apart(program, call)):
             return True
     return False
 

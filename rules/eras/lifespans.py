@@ -15,6 +15,7 @@ from mcp_migrate.api import (
     Severity,
     bindings,
     call_of,
+    call_taking,
     function_of,
     is_none,
     keyword,
@@ -33,7 +34,8 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.constructors import constructor_calls
 from ..usage.evidence import is_from_v1
-from ..usage.http_usage import http_servings
+from ..usage.http_transports import STDIO
+from ..usage.http_usage import http_servings, transports_seen
 from ..usage.samples import IMPORT
 from ..usage.servers import constructions
 from .writes import change_to, changed_object, holder_of, is_set_once
@@ -78,13 +80,20 @@ def lifespan_once(program: Program) -> Iterator[Finding]:
         return
     for given, functions in lifespans:
         may_yield = not functions or any(_yields(function) for function in functions)
-        if may_yield and is_from_v1(program, given):
+        if may_yield and is_from_v1(program, given) and not _is_only_on_stdio(program, given):
             yield Finding(
                 given,
                 "Over Streamable HTTP, v2 runs this once for all clients, not once per session.",
                 "Check that what it yields can be shared.",
                 severity=Severity.WARNING,
             )
+
+
+def _is_only_on_stdio(program: Program, given: ast.keyword) -> bool:
+    construction = call_taking(given.value)
+    if not construction or program.calls_to(sdk.SESSION_MANAGER):
+        return False
+    return transports_seen(program, construction) == {STDIO}
 
 
 def _yields(lifespan: Callable) -> bool:

@@ -19,7 +19,8 @@ from mcp_migrate.api import (
     rule,
 )
 
-from ..usage.http_usage import servings
+from ..usage.http_transports import STDIO
+from ..usage.http_usage import servings, transports_seen
 from ..usage.samples import IMPORT, SERVER
 from ..usage.servers import constructions
 from .http_early import new_protections, old_addresses
@@ -97,7 +98,9 @@ def env_settings(program: Program) -> Iterator[Finding]:
 )
 def stdio_descriptors(program: Program) -> Iterator[Finding]:
     """While a stdio server runs, descriptor 0 is the null device and descriptor 1 goes to stderr."""
-    if not constructions(program) and not program.uses_of("mcp.server.stdio.stdio_server"):
+    seen = (transports_seen(program, construction) for construction in constructions(program))
+    may_use_stdio = any(not transports or STDIO in transports for transports in seen)
+    if not may_use_stdio and not program.uses_of("mcp.server.stdio.stdio_server"):
         return
     for name in ("os.read", "os.fstat", "select.select"):
         for call in program.calls_to(name):

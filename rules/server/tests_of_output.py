@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    FUNCTIONS,
     Finding,
     History,
     Program,
     Severity,
+    bindings,
     enclosing,
     function_of,
     last_name,
@@ -53,8 +55,16 @@ def _through_server(program: Program, pattern: str) -> Iterator[ast.Constant]:
     if not handlers(program) and not program.mentioning("func_metadata"):
         return
     for node in _expected_texts(program, pattern, *SERVER_METHODS):
-        if any(last_name(part) in SERVER_METHODS for part in walk(function_of(node) or node)):
+        if any(map(_goes_to_server, walk(function_of(node) or node))):
             yield node
+
+
+def _goes_to_server(node: ast.AST) -> bool:
+    """A function that the test defines itself, such as a model's stand-in, only shares the name."""
+    if last_name(node) not in SERVER_METHODS:
+        return False
+    found = bindings(node.id, node) if isinstance(node, ast.Name) else []
+    return not any(isinstance(binding, FUNCTIONS) and function_of(binding) for binding in found)
 
 
 @rule(

@@ -296,3 +296,14 @@ def is_passed_up(serving: Serving) -> bool:
 def http_servings(program: Program, method: str = "") -> list[ast.AST]:
     found = (serving.access for _, serving in servings(program) if any(method in name for name in serving.methods))
     return [place for place in (*found, *program.calls_to(sdk.SESSION_MANAGER)) if not module_of(place).is_test]
+
+
+def transports_seen(program: Program, construction: ast.Call) -> set[str]:
+    """Those over which the server that this call makes may be served. Empty if nothing is seen to serve it."""
+    found: set[str] = set()
+    for _, serving in servings(program):
+        receivers = (value for value in program.origins(serving.access.value) if isinstance(value, Object))
+        makers = {receiver.site for receiver in receivers if isinstance(receiver.site, ast.Call)}
+        if not makers or construction in makers:
+            found.update(serving.transports)
+    return found

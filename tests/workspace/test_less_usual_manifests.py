@@ -14,6 +14,18 @@ EDITED = [
     ("Pipfile", '[web]\nmcp = "@"\n', "==1.6.0", ">=2.3,<3"),
     ("Pipfile", '[packages]\n"mcp[cli]" = "@"\n', "<2", ">=2.3,<3"),
     ("pixi.toml", '[feature.web.target.win-64.dependencies]\nmcp = "@"\n', "1.*", ">=2.3,<3"),
+    (
+        "pyproject.toml",
+        '[tool.hatch.metadata.hooks.uv-dynamic-versioning]\ndependencies = ["core=={{ version }}", "@"]\n',
+        "mcp<2",
+        "mcp>=2.3,<3",
+    ),
+    (
+        "pyproject.toml",
+        '[tool.hatch.metadata.hooks.uv-dynamic-versioning.optional-dependencies]\nweb = ["@"]\n',
+        "mcp<2",
+        "mcp>=2.3,<3",
+    ),
     ("pyproject.toml", '[tool.flit.metadata.requires-extra]\nweb = ["@"]\n', "mcp<2", "mcp>=2.3,<3"),
     (
         "pyproject.toml",

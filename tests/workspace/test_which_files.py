@@ -130,3 +130,10 @@ def test_a_blocked_project_holds_back_only_a_sibling_whose_checkout_it_runs(sour
     project.write(member("tides") | member("ferries", "tides", "fastmcp>=3,<4", more=source))
     project.write({"ferries/main.py": "import tides\n"}).fix()
     assert (project.read("tides/tides/__init__.py"), project.read("ferries/ferries/__init__.py")) == (code, OLD)
+
+
+def test_the_attribute_files_of_macos_are_no_code(project):
+    project.write(V1 | {"app.py": OLD})
+    (project.root / "._app.py").write_bytes(b"\x00\x05\x16\x07\x00\x02\xff mcp Mac OS X")
+    assert project.fix() == []
+    assert project.read("app.py") == NEW

@@ -26,6 +26,8 @@ LISTS = {
     "tool.flit.metadata.requires": Role.REQUIRED,
     "tool.flit.metadata.requires-extra.*": Role.OPTIONAL,
     "tool.rye.dev-dependencies": Role.DEVELOPMENT,
+    "tool.hatch.metadata.hooks.uv-dynamic-versioning.dependencies": Role.REQUIRED,
+    "tool.hatch.metadata.hooks.uv-dynamic-versioning.optional-dependencies.*": Role.OPTIONAL,
     "tool.hatch.envs.*.*dependencies": Role.DEVELOPMENT,
     "tool.tox.env_run_base.deps": Role.DEVELOPMENT,
     "tool.tox.env.*.deps": Role.DEVELOPMENT,
@@ -50,6 +52,7 @@ FROM_FILES = (
     "tool.setuptools.dynamic.dependencies.file",
     "tool.setuptools.dynamic.optional-dependencies.*.file",
     "tool.hatch.metadata.hooks.requirements_txt.files",
+    "tool.hatch.metadata.hooks.requirements_txt.optional-dependencies.*",
 )
 PREFIXES = {
     "pyproject.toml": "",

@@ -114,3 +114,20 @@ class Remote(Link):
 def test_a_session_id_that_a_base_class_takes_is_kept(project):
     project.write({**V1, "link.py": "from mcp import ClientSession\n" + IMPORT + BEHIND_A_BASE}).fix()
     assert "mcp-session-id" in everything(project)
+
+
+@pytest.mark.parametrize(
+    ("use", "keeps_id"),
+    [
+        ("read, write = streams[0:2]", False),
+        ("return connect(*streams[:2])", False),
+        ("return streams[0], streams[1]", False),
+        ("return streams[:2], streams[2]", True),
+        ("library.take(streams, streams[:2])", True),
+    ],
+)
+@pytest.mark.parametrize("entered", ["manager.__aenter__()", "stack.enter_async_context(manager)"])
+def test_the_helper_gives_no_session_id_to_code_that_takes_only_the_streams(entered, use, keeps_id, project):
+    link = f"async def link(stack, options):\n    manager = streamablehttp_client(**options)\n    streams = await {entered}\n    {use}\n"
+    project.write({**V1, "link.py": IMPORT + link}).fix()
+    assert ("mcp-session-id" in everything(project)) is keeps_id

@@ -152,3 +152,10 @@ def test_a_search_for_the_handshake_in_the_raw_body_is_named(project, sought, is
     setup = f"def gate(body):\n    if {sought} in body:\n        raise PermissionError\n"
     found = project.write({"server.py": server("return key", setup)}).check()
     assert ("no-handshake" in [each.rule for each in found]) is is_found
+
+
+@pytest.mark.parametrize(("transport", "count"), [("stdio", 1), ("streamable-http", 2)])
+def test_the_lifespan_of_a_server_on_stdio_is_not_doubted_for_another_on_http(transport, count, project):
+    local = f'local = Server("l", lifespan=life)\nlocal.run("{transport}")\n'
+    found = project.write({"server.py": with_lifespan("{}", "pass") + local}).check()
+    assert [each.rule for each in found].count("lifespan-once") == count

@@ -79,3 +79,18 @@ def test_only_a_test_server_that_gets_requests_remembers_them(project, use, is_t
     project.write({"server.py": f"{HEAD}{tools}add_to(mcp)\n", "test_server.py": test}).fix()
     assert "middleware=[track_request]" in project.read("server.py")
     assert ("track_request" in project.read("test_server.py")) is is_tracked
+
+
+@pytest.mark.parametrize(("start", "is_found"), [("mcp.run()", True), ("", True), ("mcp.run('sse')", False)])
+def test_a_read_of_descriptor_0_is_named_unless_the_server_only_speaks_http(start, is_found, project):
+    code = f"import os\nfrom mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\nos.read(0, 1)\n{start}\n"
+    assert ("stdio-descriptors" in [each.rule for each in project.write({"server.py": code}).check()]) is is_found
+
+
+@pytest.mark.parametrize(("setup", "is_found"), [("pass", True), ("def list_tools(): ...", False)])
+def test_a_title_in_a_schema_is_not_the_sdks_if_the_test_makes_it_itself(setup, is_found, project):
+    server = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n\n@mcp.tool()\nasync def tide(): ...\n"
+    check = "assert list_tools().schema == {'type': 'object', 'title': 'Tide'}"
+    test = f"from support import list_tools\n\ndef test():\n    {setup}\n    {check}\n"
+    found = project.write({"server.py": server, "test_server.py": test}).check()
+    assert ("schema-titles" in [each.rule for each in found]) is is_found
