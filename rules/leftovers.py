@@ -82,8 +82,10 @@ def _removed_parameters(owner: str) -> dict[str | None, set[str]]:
 
 @remembered
 def _in_play(program: Program) -> list[str]:
+    """The classes and functions that the project may use, and that lost something."""
     owners = [*sdk.facts("v1")["classes"], *sdk.facts("v1")["functions"]]
-    return [owner for owner in owners if _is_in_play(program, owner)]
+    used = (owner for owner in owners if _is_in_play(program, owner))
+    return [owner for owner in used if _removed_members(owner) or _removed_parameters(owner)]
 
 
 def _findings(program: Program, rule: str) -> Iterator[Finding]:

@@ -18,13 +18,14 @@ class GitFailed(BadInput):
 
 def repository_root(folder: Path) -> Path | None:
     for candidate in (folder, *folder.parents):
-        if os.path.exists(candidate / ".git"):
+        if os.path.exists(os.path.join(candidate, ".git")):
             return candidate
     return None
 
 
 def is_checkout(folder: Path) -> bool:
-    return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD")
+    marker = os.path.join(folder, ".git")
+    return os.path.isfile(marker) or os.path.isfile(os.path.join(marker, "HEAD"))
 
 
 def is_worktree(folder: Path) -> bool:
