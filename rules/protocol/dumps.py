@@ -41,7 +41,7 @@ from ..usage.mappings import unpacked_keywords
 from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types
-from .keys import key_used_on
+from .keys import is_key, key_used_on
 
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
@@ -181,6 +181,8 @@ def dump_key(program: Program) -> Iterator[Finding]:
 
     `get` then gives its default in silence. In a project that is written for v1, `model-dump` deals with most.
     """
+    if not any(is_key(text) for name in sdk.renamed_fields() for text in program.strings(name)):
+        return
     for dump in plain_dumps(program):
         classes = _sdk_classes(program, dumped(program, dump))
         if not classes or None in unpacked_keywords(program, dump.call):

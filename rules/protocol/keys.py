@@ -33,3 +33,17 @@ def key_used_on(mapping: ast.expr) -> KeyUse | None:
         return None
     name = string_of(key)
     return KeyUse(key, name, value) if name else None
+
+
+def is_key(text: ast.Constant) -> bool:
+    """Whether something is read by it in one of those ways."""
+    use = parent(text)
+    mapping = None
+    if isinstance(use, ast.Subscript):
+        mapping = use.value
+    elif isinstance(use, ast.Compare):
+        mapping = use.comparators[0]
+    elif isinstance(use, ast.Call) and isinstance(use.func, ast.Attribute):
+        mapping = use.func.value
+    read = key_used_on(mapping) if mapping else None
+    return read is not None and read.key is text

@@ -36,6 +36,7 @@ from mcp_migrate.api import (
     regex,
     remembered,
     spelt,
+    string_of,
 )
 
 from .. import sdk
@@ -215,7 +216,7 @@ def computed_accesses(program: Program, name: str, cls: str) -> list[Access]:
 def _may_spell(program: Program, key: ast.expr, name: str) -> bool:
     """Unless the key is put together, the name has to be written somewhere. A plain word counts only close by."""
     if isinstance(key, ast.JoinedStr):
-        return True
+        return all((string_of(part) or "") in name for part in key.values)
     here = module_of(key)
     if not program.library.is_distinctive(name):
         return name in here.strings
