@@ -105,7 +105,7 @@ class TextSearch:
         return f'"{word}"' in self.text or f"'{word}'" in self.text
 
     def has_in_dotted_string(self, word: str) -> bool:
-        """A long one may be written in words, of which the word is one."""
+        """A long one may be written in pieces, of which the word is one."""
         return self._finds(AS_DOTTED_STRING, word) or self.has_string(word)
 
     def has_keyword(self, name: str) -> bool:

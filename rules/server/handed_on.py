@@ -57,7 +57,7 @@ def _is_local_store(binding: ast.AST) -> bool:
 
 
 def _named(program: Program, node: ast.expr) -> list[Callable]:
-    """So is one that a field holds. Only a method is traced, to the classes that its receiver's annotation hides."""
+    """Tracing finds the overrides that an annotation hides. It is slow, so it waits for a sign of a function."""
     is_function = any(isinstance(value, Function) for value in program.values(node))
     return program.functions(node) if is_function else []
 
