@@ -16,6 +16,7 @@ from mcp_migrate.api import (
     call_of,
     callees,
     caught_classes,
+    closure,
     function_of,
     handlers_around,
     is_within,
@@ -55,13 +56,12 @@ class Obstacle(NamedTuple):
 @remembered
 def entries_reaching(program: Program, question: ast.Call) -> list[Entry]:
     asker = function_of(question)
-    leading: list[Callable] = [asker] if asker else []
-    seen = set(leading)
-    for function in leading:
-        callers = _callers(program).get(function, set()) - seen
-        leading += callers
-        seen |= callers
-    return [entry for entry in entries(program) if entry.function in seen]
+    if not asker:
+        return []
+    callers = _callers(program)
+    starts: list[Callable] = [asker]
+    leading = set(closure(starts, lambda function: callers.get(function, ())))
+    return [entry for entry in entries(program) if entry.function in leading]
 
 
 @remembered

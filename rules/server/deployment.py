@@ -26,6 +26,7 @@ from ..usage.servers import constructions
 from .http_early import new_protections, old_addresses
 from .http_environment import variables_set_in_code, variables_set_in_files
 
+STDIO_SERVER = "mcp.server.stdio.stdio_server"
 STDIN = regex(r"\[?(0|sys\.stdin(\.buffer|\.fileno\(\))?)\]?")
 
 
@@ -98,18 +99,24 @@ def env_settings(program: Program) -> Iterator[Finding]:
 )
 def stdio_descriptors(program: Program) -> Iterator[Finding]:
     """While a stdio server runs, descriptor 0 is the null device and descriptor 1 goes to stderr."""
-    seen = (transports_seen(program, construction) for construction in constructions(program))
-    may_use_stdio = any(not transports or STDIO in transports for transports in seen)
-    if not may_use_stdio and not program.uses_of("mcp.server.stdio.stdio_server"):
+    if not constructions(program) and not program.uses_of(STDIO_SERVER):
         return
     for name in ("os.read", "os.fstat", "select.select"):
         for call in program.calls_to(name):
-            if call.args and not module_of(call).is_test and STDIN.fullmatch(ast.unparse(call.args[0])):
+            reads_stdin = call.args and not module_of(call).is_test and STDIN.fullmatch(ast.unparse(call.args[0]))
+            if reads_stdin and _may_serve_over_stdio(program):
                 yield Finding(
                     call,
                     "While v2 serves over stdio, this sees the null device, not the client.",
                     "Rely on `run()` returning when the client goes away.",
                 )
+
+
+def _may_serve_over_stdio(program: Program) -> bool:
+    if program.uses_of(STDIO_SERVER):
+        return True
+    seen = (transports_seen(program, construction) for construction in constructions(program))
+    return any(not transports or STDIO in transports for transports in seen)
 
 
 @rule(
