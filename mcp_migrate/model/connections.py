@@ -27,7 +27,7 @@ def near_library(modules: list[Module], imports: ImportResolver, package: str) -
 
 def _names(module: Module, package: str) -> bool:
     """Also as a part of a word, in any case."""
-    if package.encode() in module.words:
+    if module.has_word(package):
         return True
     return bool(re.search(rf"{package}(?<![a-z]{package})(?![a-z])", module.file.text.lower()))
 

@@ -72,7 +72,7 @@ def _is_offered_by_name(model: Model, name: str) -> bool:
     for module in model.mentioning(name):
         if f':{name}"' in module.file.text or f":{name}'" in module.file.text:
             return True
-        if b"__all__" in module.words and module.search.has_string(name):
+        if module.has_word("__all__") and module.search.has_string(name):
             return True
     return False
 

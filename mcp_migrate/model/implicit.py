@@ -35,7 +35,7 @@ def implicitly_run(model: Model, functions: list[Callable]) -> list[Callable]:
 @remembered
 def _implicit(model: Model) -> list[tuple[Callable, str]]:
     sources = dict.fromkeys(module for word in SIGNS for module in model.mentioning(word) if not module.is_test)
-    searched = (module for module in sources if b"raise" in module.words and model.may_search(module, "raise"))
+    searched = (module for module in sources if module.has_word("raise") and model.may_search(module, "raise"))
     return [*(found for module in searched for found in _in_module(module)), *_event_hooks(model)]
 
 
@@ -57,7 +57,7 @@ def _in_module(module: Module) -> list[tuple[Callable, str]]:
             is_implicit = function.name in SPECIAL_METHODS or "setter" in extended or "register" in extended
             if is_implicit or any(last_name(base) in CALLING_BASES for base in cls.bases):
                 found.append((function, cls.name))
-        elif "register" in extended and b"singledispatch" in module.words:
+        elif "register" in extended and module.has_word("singledispatch"):
             found.append((function, extended["register"]))
     return found
 

@@ -38,7 +38,7 @@ class Index:
     def _by_word(self) -> dict[bytes, list[Module]]:
         index = defaultdict(list)
         for module in self.modules:
-            for word in module.words:
+            for word in module.search.words():
                 index[word].append(module)
         return index
 
@@ -192,7 +192,7 @@ def _length(modules: Iterable[Module]) -> int:
 def _reads_in(name: str, module: Module) -> list[ast.expr]:
     written: list[ast.Name | ast.Attribute] = [*module.names.get(name, ()), *module.attributes.get(name, ())]
     reads: list[ast.expr] = [node for node in written if type(node.ctx) is ast.Load]
-    if b"getattr" in module.words:
+    if module.search.has_getattr:
         for taker in map(call_taking, module.strings.get(name, ())):
             if taker and last_name(taker.func) == "getattr":
                 reads.append(taker)

@@ -37,10 +37,8 @@ class Module:
         self.search = TextSearch(file.text)
         self._linked: NodesByKind = defaultdict(list)
 
-    @property
-    def words(self) -> frozenset[bytes]:
-        """Every identifier-like word. It lets a query skip the file without parsing it."""
-        return self.search.words
+    def has_word(self, *words: str) -> bool:
+        return self.search.has_word(*words)
 
     def shows(self, sign: Sign, name: str) -> bool:
         """That is asked only to spare the parsing, so it is true once that is done."""

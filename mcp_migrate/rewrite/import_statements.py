@@ -12,7 +12,7 @@ from mcp_migrate.model.scopes import scope_of
 from mcp_migrate.model.written_imports import as_written
 
 Statement = ast.Import | ast.ImportFrom
-SIGNS_OF_A_MISSING_PACKAGE = {b"importorskip", b"skipif", b"modules", b"ImportError", b"ModuleNotFoundError"}
+SIGNS_OF_A_MISSING_PACKAGE = ("importorskip", "skipif", "modules", "ImportError", "ModuleNotFoundError")
 
 
 def runs_before(statement: ast.stmt, at: ast.AST) -> bool:
@@ -55,7 +55,7 @@ def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
     on_top = [each for each in serving if isinstance(parent(each), ast.Module)]
     if on_top:
         return min(on_top, key=starts_at)
-    if module.is_test and SIGNS_OF_A_MISSING_PACKAGE.isdisjoint(module.words):
+    if module.is_test and not module.has_word(*SIGNS_OF_A_MISSING_PACKAGE):
         serving = [each for each in serving if not function_of(each)]
     return max(serving, key=starts_at, default=None)
 

@@ -46,8 +46,20 @@ class TextSearch:
         self._found: dict[re.Pattern[str], frozenset[bytes]] = {}
 
     @cached_property
-    def words(self) -> frozenset[bytes]:
-        return _words(self.text)
+    def _vocabulary(self) -> bytes:
+        """Each word once, between spaces. As sets, the words of a project would take more memory than its text."""
+        return b" %s " % b" ".join(_words(self.text))
+
+    def words(self) -> list[bytes]:
+        return self._vocabulary.split()
+
+    def has_word(self, *words: str) -> bool:
+        """Whether any of them stands in the text, and not just within a longer one."""
+        return any(f" {word} ".encode() in self._vocabulary for word in words)
+
+    @cached_property
+    def has_getattr(self) -> bool:
+        return self.has_word("getattr")
 
     @cached_property
     def import_lines(self) -> list[ImportLine]:
@@ -117,14 +129,14 @@ class TextSearch:
         return imports or self.reads_member(name)
 
     def reads_member(self, name: str) -> bool:
-        return self.has_attribute(name) or (b"getattr" in self.words and self.has_string(name))
+        return self.has_attribute(name) or (self.has_getattr and self.has_string(name))
 
     def can_set_by_name(self, name: str) -> bool:
         return self.has_string(name) or self._sets_computed_names
 
     @cached_property
     def _sets_computed_names(self) -> bool:
-        return not self.words.isdisjoint((b"__dict__", b"vars")) or bool(SETS_COMPUTED_NAME.search(self.text))
+        return self.has_word("__dict__", "vars") or bool(SETS_COMPUTED_NAME.search(self.text))
 
     def hands_on(self, name: str) -> bool:
         """Whether it can subclass that class or give it another name, rather than call it, patch it or speak of it."""

@@ -6,8 +6,9 @@ import io
 import json
 import re
 import tokenize
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
@@ -48,9 +49,9 @@ class SourceFile:
         return text.encode(self.encoding, "surrogateescape")
 
     @cached_property
-    def line_starts(self) -> list[int]:
+    def line_starts(self) -> Sequence[int]:
         lines = io.StringIO(self.text, newline="").readlines()
-        starts = [0, *accumulate(map(len, lines))]
+        starts = array("I", accumulate(map(len, lines), initial=0))
         return starts if self.text.endswith(("\r", "\n")) else starts[: max(len(lines), 1)]
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
@@ -38,7 +37,7 @@ class Settings(NamedTuple):
     """Whether diagnostics carry their fix as text, which takes the rewriter."""
 
     def covers(self, path: Path) -> bool:
-        return any(os.path.join(path, "").startswith(os.path.join(given, "")) for given in self.paths)
+        return any(path.parts[: len(given.parts)] == given.parts for given in self.paths)
 
 
 def absolute(given: Iterable[Path | str] | None) -> tuple[Path, ...]:

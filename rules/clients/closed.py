@@ -42,7 +42,7 @@ from .session import session_calls
 
 CLOSED = ("anyio.ClosedResourceError", "anyio.BrokenResourceError")
 REQUESTS = (*sdk.LIST_METHODS, "call_tool", "read_resource", "get_prompt", "complete", "send_ping", "send_request")
-KNOWS_THE_CODE = (b"CONNECTION_CLOSED", b"ConnectionClosedError", b"32000")
+KNOWS_THE_CODE = ("CONNECTION_CLOSED", "ConnectionClosedError", "32000")
 CODE = imported("mcp.types", "CONNECTION_CLOSED")
 COMMENT = regex(r"#[^\r\n]*")
 SHORT_BLOCK = 3
@@ -70,7 +70,7 @@ def closed_connection(program: Program) -> Iterator[Finding]:
     by_name = {statement_of(text): text for text in names if isinstance(parent(text), ast.Compare)}
     for test in (*tests, *by_name.values()):
         module = module_of(test)
-        if module.is_test or not module.words.isdisjoint(KNOWS_THE_CODE) or not _guards_request(program, test):
+        if module.is_test or module.has_word(*KNOWS_THE_CODE) or not _guards_request(program, test):
             continue
         holder = parent(test)
         if isinstance(holder, ast.ExceptHandler) and _catches_sdk_error(program, holder):

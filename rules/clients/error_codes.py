@@ -96,7 +96,7 @@ def _looks_for_timeout(text: ast.Constant) -> bool:
     value = str(text.value)
     if _is_made(text) or not (OLD_TEXT.startswith(value) or value.startswith(OLD_TEXT)):
         return False
-    return len(value) > len("Timed out") or not module_of(text).words.isdisjoint((b"McpError", b"MCPError"))
+    return len(value) > len("Timed out") or module_of(text).has_word("McpError", "MCPError")
 
 
 def _is_made(text: ast.Constant) -> bool:

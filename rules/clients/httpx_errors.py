@@ -133,7 +133,7 @@ def _group_of(node: ast.AST) -> ast.AST:
 
 
 def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
-    if b"httpx2" not in module_of(node).words:
+    if not module_of(node).has_word("httpx2"):
         return False
     group = _group_of(node)
     holder = parent(group)

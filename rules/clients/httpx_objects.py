@@ -127,7 +127,7 @@ def httpx_in_public_api(program: Program) -> Iterator[Finding]:
 
 def _is_public(program: Program, annotation: ast.expr) -> bool:
     module, project = module_of(annotation), program.project_of(annotation)
-    if module.is_test or not (project.is_built or b"__all__" in module.words):
+    if module.is_test or not (project.is_built or module.has_word("__all__")):
         return False
     if not {"examples", "scripts", "__main__.py"}.isdisjoint(module.path.relative_to(project.root).parts):
         return False

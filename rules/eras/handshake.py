@@ -92,7 +92,7 @@ def _is_beside_server(program: Program, module: Module) -> bool:
     """Not a test, not a client, and not written with the new protocol in mind."""
     if module.is_test or not all_servers(program) or "server/discover" in module.strings:
         return False
-    is_client = is_client_module(module) or b"streamable_http_client" in module.words
+    is_client = is_client_module(module) or module.has_word("streamable_http_client")
     return not is_client or any(module_of(server) is module for server in all_servers(program))
 
 

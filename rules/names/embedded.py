@@ -12,7 +12,7 @@ from .. import sdk
 
 IMPORTS_SDK = r"(?m)(?:^|;)[ \t]*(?:from mcp[\w.]* import|import mcp\b)"
 IN_A_LINE_OF_TEXT = regex(r"""from mcp(?<=["'n]from mcp)\b|import mcp(?<=["']import mcp)\b""")
-RUN_PROGRAMS = {b"executable", b"subprocess", b"StdioServerParameters", b"create_subprocess_exec", b"exec", b"runpy"}
+RUN_PROGRAMS = ("executable", "subprocess", "StdioServerParameters", "create_subprocess_exec", "exec", "runpy")
 
 
 @rule(
@@ -30,7 +30,7 @@ def program_in_string(program: Program) -> Iterator[Finding]:
         literal = Literal(node)
         file, start, end = literal.span
         first_line = Span(file, start, min(end, file.line_end(start)))
-        runs = not RUN_PROGRAMS.isdisjoint(module_of(node).words)
+        runs = module_of(node).has_word(*RUN_PROGRAMS)
         yield Finding(first_line, "", "", safe=runs, severity=None if runs else Severity.WARNING, inner=literal)
 
 

@@ -43,12 +43,12 @@ def named_in_pieces(program: Program) -> Iterator[Finding]:
     silently off. The same goes for a module whose name is put together for `importlib`.
     """
     for module, names, texts in (*_side_by_side(program), *_entry_points(program)):
-        if b"mcpserver" in module_of(texts[0]).words and module_of(texts[0]).words & {b"fastmcp", b"FastMCP"}:
+        if module_of(texts[0]).has_word("mcpserver") and module_of(texts[0]).has_word("fastmcp", "FastMCP"):
             continue  # The table serves both majors.
         if sdk.exists(sdk.v1(), f"{module}.{names[0]}"):
             yield from _check(module, names, texts)
     for call, path in _built_imports(program):
-        if (to := destination(path)) and not program.strings(path) and b"mcpserver" not in module_of(call).words:
+        if (to := destination(path)) and not program.strings(path) and not module_of(call).has_word("mcpserver"):
             yield Finding(call, f"`{path}` does not exist on v2.", f"Write `{to.path}`." if to.path else to.advice)
 
 

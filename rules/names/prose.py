@@ -200,7 +200,7 @@ def _may_be_sent(program: Program, docstring: ast.Constant) -> bool:
         is_schema = bool(owner.decorator_list or owner.bases)
         return is_schema and not {sdk.SERVER, sdk.MCP_ERROR}.intersection(program.lineage(owner))
     if not isinstance(owner, FUNCTIONS):
-        return b"__doc__" in module_of(docstring).words
+        return module_of(docstring).has_word("__doc__")
     if module_of(owner).is_test and (owner.name.startswith("test") or decorator_names(owner) & ONLY_FOR_TESTS):
         return False
     if owner in registrations_of(program) or decorator_names(owner) - HARMLESS_DECORATORS:

@@ -41,7 +41,7 @@ def fastmcp_class(program: Program) -> Iterator[Finding]:
     keeps the old name as an alias. The standalone `fastmcp` package is never touched.
     """
     yield from findings(program, "fastmcp-class")
-    stubs_the_module = any(module.is_test and b"modules" in module.words for module in program.mentioning("FastMCP"))
+    stubs_the_module = any(module.is_test and module.has_word("modules") for module in program.mentioning("FastMCP"))
     if not stubs_the_module or imports_module(program, "fastmcp"):
         return
     for access in program.attributes("FastMCP"):

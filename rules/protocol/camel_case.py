@@ -49,7 +49,7 @@ def _reads_meta(program: Program, receiver: ast.expr) -> bool:
 def _tries_both(access: Access, name: str) -> bool:
     """Code that looks for either spelling works on both majors as it is."""
     new = sdk.snake_case(name)
-    if new.encode() not in module_of(access.node).words:
+    if not module_of(access.node).has_word(new):
         return False
     receiver = ast.dump(access.receiver)
     probed = set()
@@ -93,7 +93,7 @@ def _is_likely(program: Program, access: Access, name: str) -> bool:
 
 
 def _handles_sdk_objects(program: Program, access: Access) -> bool:
-    if b"mcp" in module_of(access.node).words:
+    if module_of(access.node).has_word("mcp"):
         return True
     return bool(client_modules(program)) and not is_foreign(program, access.receiver)
 
@@ -139,7 +139,7 @@ def _doubles(program: Program, name: str) -> Iterator[Finding]:
     new = sdk.snake_case(name)
     for place in places:
         message = f"This test double has `{name}`, but the code it stands in for reads `{new}` on v2."
-        certain = reads == {Evidence.SDK} or b"mcp" in module_of(place).words
+        certain = reads == {Evidence.SDK} or module_of(place).has_word("mcp")
         severity = None if certain else Severity.WARNING
         yield Finding(place, message, f"Write `{new}`.", [Rename(place, name, new)], safe=certain, severity=severity)
 

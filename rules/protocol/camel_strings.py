@@ -59,7 +59,7 @@ def in_format_strings(program: Program) -> Iterator[Finding]:
     for name in sdk.renamed_fields():
         field = rf"\{{(\w*)([\w.\[\]]*)\.{name}\b"
         for module in program.mentioning(name):
-            if b"format" not in module.words:
+            if not module.has_word("format"):
                 continue
             for value, texts in module.strings.items():
                 if name in value:

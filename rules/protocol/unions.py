@@ -118,7 +118,7 @@ def _is_message(program: Program, access: Access) -> bool:
     """Whether the use of an unknown `.root` shows it to be the SDK's."""
     if is_foreign(program, access.receiver):
         return False
-    if last_name(access.receiver) == "message" and b"mcp" in module_of(access.node).words:
+    if last_name(access.receiver) == "message" and module_of(access.node).has_word("mcp"):
         return True
     if not isinstance(access.node, ast.Attribute):
         return False

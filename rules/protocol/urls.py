@@ -134,7 +134,7 @@ def _expected_of_mocks(program: Program) -> Iterator[ast.expr]:
 
 
 def _may_be_url(program: Program, given: ast.expr) -> bool:
-    return program.is_unknown(given) and b"AnyUrl" in module_of(given).words and is_from_v1(program, given)
+    return program.is_unknown(given) and module_of(given).has_word("AnyUrl") and is_from_v1(program, given)
 
 
 def _is_made_url(program: Program, given: ast.expr) -> bool:

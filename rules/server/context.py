@@ -117,7 +117,7 @@ def context_log_kwargs(program: Program) -> Iterator[Finding]:
 
 
 def _can_log_by(search: TextSearch, name: str) -> bool:
-    return search.has_keyword(name) and (b"getattr" in search.words or any(map(search.has_attribute, sdk.LOG_METHODS)))
+    return search.has_keyword(name) and (search.has_getattr or any(map(search.has_attribute, sdk.LOG_METHODS)))
 
 
 def _logs_indirectly(program: Program, call: ast.Call) -> bool:

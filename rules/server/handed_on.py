@@ -80,7 +80,7 @@ def looked_up(program: Program, module: Module, folder: Path) -> tuple[Callable,
         holders = program.values(call.args[0]) if name in ("getattr", "getmembers") and call.args else UNKNOWN
         found = [program.imports.module(holder.stem) if isinstance(holder, Package) else None for holder in holders]
         if not found or None in found:
-            sources = (source for source in _sources(program, folder) if b"raise" in source.words)
+            sources = (source for source in _sources(program, folder) if source.has_word("raise"))
             return tuple(function for source in sources for function in _functions(source))
         searched += filter(None, found)
     searched = sorted(set(searched), key=lambda source: source.path)

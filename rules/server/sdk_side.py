@@ -43,7 +43,7 @@ def is_loaded_with_sdk(program: Program, module: Module) -> bool:
 
 def _is_entry_point(program: Program, module: Module) -> bool:
     is_public = module.path.name == "__init__.py" and program.imports.top_package(module) == module.path.parent
-    return is_public or b"__main__" in module.words or (b"main" in module.words and "main" in module.definitions)
+    return is_public or module.has_word("__main__") or (module.has_word("main") and "main" in module.definitions)
 
 
 def _loads_sdk(program: Program, module: Module) -> bool:

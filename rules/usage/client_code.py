@@ -14,6 +14,6 @@ def client_modules(program: Program) -> list[Module]:
 
 def is_client_module(module: Module) -> bool:
     """Whether it speaks of `ClientSession`, and does not mean aiohttp's."""
-    if b"ClientSession" not in module.words:
+    if not module.has_word("ClientSession"):
         return False
-    return b"aiohttp" not in module.words or sdk.PACKAGE in module.search.imported_packages
+    return not module.has_word("aiohttp") or sdk.PACKAGE in module.search.imported_packages

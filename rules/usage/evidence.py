@@ -150,7 +150,7 @@ def _could_have(program: Program, value: Value, name: str, exclusive: bool) -> b
         return not exclusive and not value.cls.startswith("builtins.")
     if isinstance(value, Object):
         own = [cls for cls in program.classes_of(value) if isinstance(cls, ast.ClassDef)]
-        return any(name.encode() in module_of(cls).words for cls in own)
+        return any(module_of(cls).has_word(name) for cls in own)
     return not isinstance(value, Const | Display | Collection | Row)
 
 

@@ -45,7 +45,7 @@ from .patch_targets import is_patched_loosely
 from .references import Reference, imports_module, references
 from .shims import in_import_fallback
 
-IMPORT_BY_NAME = (b"import_module", b"__import__", b"wrapt", b"resolve_name", b"import_string", b"pydoc")
+IMPORT_BY_NAME = ("import_module", "__import__", "wrapt", "resolve_name", "import_string", "pydoc")
 
 
 @remembered
@@ -79,7 +79,7 @@ def _is_mere_text(reference: Reference) -> bool:
     taker = last_name(call.func) if call else ""
     if taker in TAKE_A_PATH or taker == "object":
         return taker in ("getLogger", "get", "pop", "at_level")
-    if module.is_test or module.words.isdisjoint(IMPORT_BY_NAME) or not sdk.exists(sdk.v1(), path):
+    if module.is_test or not module.has_word(*IMPORT_BY_NAME) or not sdk.exists(sdk.v1(), path):
         return True
     is_key = isinstance(holder, ast.Dict) and node in holder.keys
     return sdk.v1().is_module(path) and (is_key or isinstance(holder, ast.Compare))

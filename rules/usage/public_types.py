@@ -32,7 +32,7 @@ def exposing(program: Program, project: Project, is_application: bool) -> list[s
         places = module.names.get(node.asname or node.name, []) if isinstance(node, ast.alias) else [node]
         for place in places:
             name = _public_owner(place)
-            is_passed_on = front is not None and name.encode() in front.words
+            is_passed_on = front is not None and front.has_word(name)
             if name and (is_passed_on or not (is_application or module.path.stem.startswith("_"))):
                 names.add(name)
     return sorted(names)

@@ -60,7 +60,7 @@ def _in_module(program: Program, module: Module) -> Iterator[Reference]:
         if program.library.owns(str(text.value)):
             yield Reference(text, _module_and_name(program, str(text.value)))
     for name in ("import_module", "importorskip"):
-        if name.encode() in module.words:
+        if module.has_word(name):
             yield from _on_imported_by_name(program, module, name)
 
 
