@@ -258,12 +258,17 @@ def is_type_only(node: ast.AST) -> bool:
     return any(last_name(test.test) == "TYPE_CHECKING" and is_within(node, test.body) for test in tests)
 
 
-def in_annotation(node: ast.AST) -> bool:
+def annotation_around(node: ast.AST) -> ast.AST | None:
+    """The whole annotation that it is a part of."""
     for outer in ancestors(node):
         if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
-            return True
+            return node
         node = outer
-    return False
+    return None
+
+
+def in_annotation(node: ast.AST) -> bool:
+    return annotation_around(node) is not None
 
 
 def expectations_around(node: ast.AST) -> Iterator[ast.Call]:

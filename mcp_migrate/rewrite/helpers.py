@@ -10,11 +10,13 @@ from pathlib import Path
 
 from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, RemoveItem, Rename, code_of
 from mcp_migrate.edits.code import Helper, markers
-from mcp_migrate.model.module import Module, last_name, module_of, parent
-from mcp_migrate.model.nodes import block_of, function_of, starts_at, statement_of
+from mcp_migrate.model.closure import closure
+from mcp_migrate.model.module import Module, module_of, parent
+from mcp_migrate.model.nodes import function_of, starts_at, statement_of
 from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.written_imports import imports, project_imports
 from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, support_module
+from mcp_migrate.rewrite.preamble import end_of_preamble
 from mcp_migrate.rewrite.spelling import is_script
 from mcp_migrate.rewrite.written_helpers import modules_with
 from mcp_migrate.text.patterns import regex
@@ -22,6 +24,7 @@ from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace.program import Program
 
 DEFINITION = regex(r"@|(async )?def |class ")
+LINES_IN_PLACE = 60
 
 
 class HelperPlan:
@@ -64,10 +67,10 @@ class HelperPlan:
         """A script that imports nothing of the project may be run where it cannot."""
         if not is_script(user) or project_imports(self.program, user):
             return False
-        needed = list(self._uses[user])
-        for helper in needed:
-            needed += [each for each in _helpers_in(helper.source) if each not in needed]
-        return not any(helper.shared for helper in needed)
+        return not any(helper.shared for helper in self._needed_by(user))
+
+    def _needed_by(self, user: Module) -> list[Helper]:
+        return closure(self._uses[user], lambda helper: _helpers_in(helper.source))
 
     def _place(self, group: list[Module]) -> None:
         homeless: dict[Module, list[Helper]] = defaultdict(list)
@@ -129,7 +132,7 @@ class HelperPlan:
         # pytest imports a file outside any package on its own, whatever the folders above it are.
         has_loose_test = any(user.is_test and not self.program.imports.top_package(user) for user in users)
         in_package = self.program.imports.is_package(str(folder)) and not has_loose_test
-        if len(users) == 1 and (self._can_host(users[0]) or self._stands_alone(users[0])):
+        if len(users) == 1 and self._keeps_its_own(users[0], in_package):
             return users[0]
         if in_package:
             return self._support_in(folder, users[0])
@@ -142,6 +145,17 @@ class HelperPlan:
             return None
         return self._support_in(folder, users[0])
 
+    def _keeps_its_own(self, user: Module, in_package: bool) -> bool:
+        """In a package, helpers that would fill a page or stand inside a `try` or `if` go into a module of their own."""
+        if self._stands_alone(user):
+            return True
+        if not self._can_host(user):
+            return False
+        if not in_package or user.is_test:
+            return True
+        lines = sum(helper.source.count("\n") + 1 for helper in self._needed_by(user))
+        return user.tree in self._anchors(user) and lines <= LINES_IN_PLACE
+
     def _can_host(self, user: Module) -> bool:
         """Whether it imports the library in one place at module level, where the helpers can follow."""
         anchors = self._anchors(user)
@@ -149,12 +163,15 @@ class HelperPlan:
 
     def _anchors(self, user: Module) -> dict[ast.AST | None, ast.stmt | None]:
         """The imports of the library that serve its uses of helpers, one for each block."""
-        places = sorted((node for nodes in self._uses.get(user, {}).values() for node in nodes), key=starts_at)
         found: dict[ast.AST | None, ast.stmt | None] = {}
-        for place in places:
+        for place in self._places(user):
             anchor = anchor_for(user, self.program.library.package, place)
             found.setdefault(parent(anchor) if anchor else user.tree, anchor)
         return found
+
+    def _places(self, user: Module) -> list[ast.AST]:
+        """Where it uses helpers, in the order of its text."""
+        return sorted((node for nodes in self._uses.get(user, {}).values() for node in nodes), key=starts_at)
 
     def _support_in(self, folder: Path, model: Module) -> Module:
         package = self.program.library.package
@@ -187,20 +204,13 @@ class HelperPlan:
             return body[-1]
         anchors = list(self._anchors(home).values())
         anchor = anchors[0] if len(anchors) == 1 else None
-        first_use = min(
-            (starts_at(node) for nodes in self._uses.get(home, {}).values() for node in nodes), default=None
-        )
+        places = self._places(home)
         if not anchor:
             on_top = (each for each in body if isinstance(each, Statement))
-            anchor = next((each for each in on_top if not first_use or starts_at(each) < first_use), None)
+            anchor = next((each for each in on_top if not places or starts_at(each) < starts_at(places[0])), None)
         if not anchor:
             return body[0] if ast.get_docstring(home.tree) is not None else None
-        last = import_run(anchor)[-1]
-        block = block_of(last)
-        for following in block[block.index(last) + 1 :]:
-            if not (isinstance(following, ast.If) and last_name(following.test) == "TYPE_CHECKING"):
-                break
-            last = following
+        last = end_of_preamble(self.program, import_run(anchor)[-1], places)
         return self._after_earlier_helpers(home, last)
 
     def _after_earlier_helpers(self, home: Module, last: ast.stmt) -> ast.stmt:

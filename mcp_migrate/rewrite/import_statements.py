@@ -5,10 +5,20 @@ from __future__ import annotations
 import ast
 from itertools import dropwhile
 
+from mcp_migrate.model.linking import nodes_in
 from mcp_migrate.model.model import Model
 from mcp_migrate.model.module import Module, parent
-from mcp_migrate.model.nodes import block_of, function_of, is_type_only, is_within, starts_at, statement_of
-from mcp_migrate.model.scopes import scope_of
+from mcp_migrate.model.nodes import (
+    annotation_around,
+    block_of,
+    function_of,
+    handlers_around,
+    is_type_only,
+    is_within,
+    starts_at,
+    statement_of,
+)
+from mcp_migrate.model.scopes import bindings, scope_of
 from mcp_migrate.model.written_imports import as_written
 
 Statement = ast.Import | ast.ImportFrom
@@ -50,7 +60,7 @@ def _is_dunder(statement: ast.stmt) -> bool:
 
 def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
     """The import of that package beside which a new one for `at` belongs. A lazy or optional package stays so."""
-    statements = [statement_of(alias) for alias in module.nodes(ast.alias) if as_written(alias).top == top]
+    statements = _imports_of(module, top)
     serving = [each for each in statements if runs_before(each, at) and not isinstance(parent(each), ast.ExceptHandler)]
     on_top = [each for each in serving if isinstance(parent(each), ast.Module)]
     if on_top:
@@ -58,6 +68,30 @@ def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
     if module.is_test and not module.has_word(*SIGNS_OF_A_MISSING_PACKAGE):
         serving = [each for each in serving if not function_of(each)]
     return max(serving, key=starts_at, default=None)
+
+
+def is_demanded(statement: ast.stmt) -> bool:
+    """Whether it stands in a `try` that does not go on without it."""
+    handlers = handlers_around(statement)
+    return bool(handlers) and all(isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+
+
+def type_only_anchor(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
+    """That package's import under `TYPE_CHECKING`, if `at` is in an annotation that already rests on such an import."""
+    annotation = annotation_around(at)
+    if not annotation or not any(map(_is_only_for_types, nodes_in(annotation, ast.Name))):
+        return None
+    statements = [statement for statement in _imports_of(module, top) if is_type_only(statement)]
+    return min((each for each in statements if scope_of(each) is module.tree), key=starts_at, default=None)
+
+
+def _is_only_for_types(name: ast.Name) -> bool:
+    bound = bindings(name.id, name)
+    return bool(bound) and all(map(is_type_only, bound))
+
+
+def _imports_of(module: Module, top: str) -> list[ast.stmt]:
+    return [statement_of(alias) for alias in module.nodes(ast.alias) if as_written(alias).top == top]
 
 
 def support_module(model: Model) -> str:

@@ -15,11 +15,20 @@ from mcp_migrate.model.occurrences import outside_uses
 from mcp_migrate.model.scopes import bindings, scope_of, uses
 from mcp_migrate.model.written_imports import Import, as_written
 from mcp_migrate.rewrite.import_order import ImportOrder, is_sorted, name_order
-from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, leading_imports, runs_before
+from mcp_migrate.rewrite.import_statements import (
+    Statement,
+    anchor_for,
+    import_run,
+    is_demanded,
+    leading_imports,
+    runs_before,
+    type_only_anchor,
+)
 from mcp_migrate.workspace.program import Program
 
 ALIKE = {"typing", "collections.abc"}
 """A name that both have means the same."""
+LONGEST_ACRONYM = 3
 
 
 class ImportPlan:
@@ -79,11 +88,15 @@ class ImportPlan:
     def _anchor(self, wanted: Import, at: ast.AST, beside: str | None) -> ast.stmt | None:
         if wanted.top in sys.stdlib_module_names:
             return anchor_for(self.module, wanted.top, at)
-        earlier_major = wanted.top.rstrip(string.digits)
-        for package in (beside or wanted.top, earlier_major, self.program.library.package):
-            if anchor := anchor_for(self.module, package, at):
-                return anchor
-        return None
+        library = self.program.library.package
+        if own := anchor_for(self.module, beside or wanted.top, at):
+            return own
+        # A package that comes with the library is missing wherever that is.
+        of_library = anchor_for(self.module, library, at)
+        if of_library and is_demanded(of_library):
+            return of_library
+        of_earlier_major = anchor_for(self.module, wanted.top.rstrip(string.digits), at)
+        return of_earlier_major or of_library or type_only_anchor(self.module, library, at)
 
     def edits(self, survives: Callable[[ast.AST], bool], renamed: set[ast.AST]) -> list[NodeEdit]:
         """Call once all other edits are rendered. `survives` tells what they left of the old code.
@@ -173,5 +186,12 @@ def _moved(move: MoveImport) -> Import:
 def _under_another_name(wanted: Import) -> Import:
     if not wanted.name:
         return wanted._replace(asname=f"{wanted.local}_")
-    prefix = wanted.top.upper() if wanted.local[0].isupper() else f"{wanted.top}_"
-    return wanted._replace(asname=prefix + wanted.local)
+    return wanted._replace(asname=_prefix_for(wanted) + wanted.local)
+
+
+def _prefix_for(wanted: Import) -> str:
+    if not wanted.local[0].isupper():
+        return f"{wanted.top}_"
+    if wanted.local.lower().startswith(wanted.top):
+        return "Upstream"
+    return wanted.top.upper() if len(wanted.top) <= LONGEST_ACRONYM else wanted.top.title().replace("_", "")

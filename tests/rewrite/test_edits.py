@@ -251,6 +251,20 @@ def test_imports_are_added_reused_and_dropped(edited):
     assert edited(code, lambda name: Replace(name, new)) == expected
 
 
+@pytest.mark.parametrize(
+    ("module", "name", "alias"),
+    [
+        ("mcp.server.mcpserver", "Context", "MCPContext"),
+        ("mcp.server.mcpserver", "MCPServer", "UpstreamMCPServer"),
+        ("starlette.requests", "Request", "StarletteRequest"),
+        ("os", "sep", "os_sep"),
+    ],
+)
+def test_an_import_whose_name_is_taken_gets_an_alias(module, name, alias, edited):
+    text = edited(f"{name} = X\n", lambda node: Replace(node, imported(module, name)))
+    assert text == f"from {module} import {name} as {alias}\n\n{name} = {alias}\n"
+
+
 def test_a_name_from_typing_serves_for_its_twin(edited):
     code = "from typing import Callable\n\na: X\n"
     assert edited(code, lambda name: Replace(name, imported("collections.abc", "Callable"))) == code.replace(

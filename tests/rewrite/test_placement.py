@@ -1,0 +1,80 @@
+"""Where a fix puts the helpers and imports that it adds."""
+
+import subprocess
+import sys
+
+import pytest
+
+CONNECT = "def connect(**options):\n    return streamablehttp_client(**options)\n"
+IMPORT = "from mcp.client.streamable_http import streamablehttp_client\n"
+HELPER = "async def streamablehttp_client("
+
+
+def stands_before(text, first, second):
+    return text.index(first) < text.index(second)
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "log = logging.getLogger(__name__)\nlog.info('Starting')\n",
+        "if sys.version_info >= (3, 11):\n    from typing import Self\nelse:\n    Self = None\n",
+        "LIMIT = 5\n\nNAMES = {'a': LIMIT}\n",
+    ],
+)
+def test_helpers_follow_the_setup_of_their_module(preamble, project):
+    project.write({"app.py": f"import logging\nimport sys\n\n{IMPORT}\n{preamble}\n\n{CONNECT}"}).fix()
+    fixed = project.read("app.py")
+    assert stands_before(fixed, preamble, HELPER)
+    assert stands_before(fixed, HELPER, "def connect")
+
+
+@pytest.mark.parametrize("loading", ["import plugin", "importlib.import_module('plugin')", "load()"])
+def test_helpers_precede_what_runs_the_projects_own_code(loading, project):
+    code = f"import importlib\n\n{IMPORT}from loader import load\n\nLIMIT = 5\n\n{loading}\n\n\n{CONNECT}"
+    project.write({"app.py": code, "plugin.py": "", "loader.py": "def load(): ...\n"}).fix()
+    fixed = project.read("app.py")
+    assert stands_before(fixed, "LIMIT = 5", HELPER)
+    assert stands_before(fixed, HELPER, f"\n{loading}\n")
+
+
+def test_helpers_do_not_split_a_paragraph(project):
+    paragraph = "URL = 'u'\nCONNECTION = streamablehttp_client(URL, **{})\n"
+    project.write({"app.py": f"{IMPORT}\n{paragraph}"}).fix()
+    assert stands_before(project.read("app.py"), HELPER, paragraph)
+
+
+def test_a_package_with_an_optional_sdk_gets_a_module_for_its_helpers(project):
+    code = f"try:\n    {IMPORT}except ImportError:\n    pass\n\n\n{CONNECT}"
+    project.write({"kit/__init__.py": "", "kit/remote.py": code}).fix()
+    guarded = "try:\n    from ._mcp_support import streamablehttp_client\nexcept ImportError:\n"
+    assert project.read("kit/remote.py").startswith(guarded)
+    assert HELPER in project.read("kit/_mcp_support.py")
+
+
+def test_a_few_helpers_stay_in_the_one_module_that_needs_them(project):
+    project.write({"kit/__init__.py": "", "kit/remote.py": f"{IMPORT}\n\n{CONNECT}"}).fix()
+    assert HELPER in project.read("kit/remote.py")
+
+
+def test_an_annotation_for_type_checkers_brings_no_import_at_run_time(project):
+    code = (
+        "from __future__ import annotations\n\nfrom typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n"
+        "    from anyio.streams.memory import MemoryObjectSendStream\n"
+        "    from mcp.shared.message import SessionMessage\n    from mcp.shared.exceptions import McpError\n\n\n"
+        "def tell(writer: MemoryObjectSendStream[SessionMessage], error: McpError): ...\n"
+    )
+    project.write({"app.py": code}).fix()
+    assert "writer: WriteStream[SessionMessage]" in project.read("app.py")
+    # Without site-packages there is no SDK.
+    assert subprocess.run([sys.executable, "-S", "app.py"], cwd=project.root).returncode == 0
+
+
+def test_what_comes_with_the_sdk_is_imported_where_its_absence_is_explained(project):
+    code = (
+        "import httpx\n\ntry:\n    from mcp.client.sse import sse_client\n    from mcp.shared.exceptions import McpError\n"
+        "except ImportError as error:\n    raise ImportError('Install kit[mcp]') from error\n\n\n"
+        "def connect(url):\n    return sse_client(url, auth=httpx.BasicAuth('a', 'b')), McpError, httpx.get(url)\n"
+    )
+    project.write({"app.py": code}).fix()
+    assert project.read("app.py").startswith("import httpx\n\ntry:\n    import httpx2\n")
