@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from mcp_migrate.api import (
+    NONE,
     AddItem,
     Edit,
     Finding,
@@ -21,12 +22,15 @@ from mcp_migrate.api import (
     assigned_targets,
     call_taking,
     copy,
+    enclosing,
     function_of,
+    informative,
     keyword,
     last_name,
     module_of,
     onward,
     reaching,
+    remembered,
     rule,
     statement_of,
     unpacked,
@@ -38,13 +42,16 @@ from ..usage.arguments import add_keyword
 from ..usage.client_code import is_client_module
 from ..usage.evidence import is_foreign, is_from_v1
 from ..usage.mappings import unpacked_keywords
+from ..usage.public_types import exposing
+from ..usage.servers import servers
 from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
 from .dump_readers import fields_read, held_types
-from .keys import is_key, key_used_on
+from .keys import key_used_on, mapping_read_by
 
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
+ALIAS_KEYWORDS = ("alias", "serialization_alias", "alias_generator")
 SNAKE_KEYS = "On v2 this gives snake_case keys."
 
 
@@ -91,7 +98,7 @@ def model_dump(program: Program) -> Iterator[Finding]:
     """A plain `model_dump()` of a protocol type now has snake_case keys.
 
     `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`. Code that
-    is seen to read that key follows.
+    is seen to read that key follows. The fix is unsafe where the same call may dump another model with aliases.
     """
     for dump in plain_dumps(program):
         values = dumped(program, dump)
@@ -108,6 +115,11 @@ def model_dump(program: Program) -> Iterator[Finding]:
             elif any(map(has_alias, own)):
                 advice = "Pass `by_alias=True`. Mind the project's own aliases."
                 yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
+            elif _may_dump_other_aliases(program, dump, values):
+                advice = (
+                    "Pass `by_alias=True` for the SDK's types. This also dumps other models, which may have aliases."
+                )
+                yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
             else:
                 yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True`.", edits)
         elif _looks_like_the_sdks(program, dump):
@@ -118,6 +130,22 @@ def model_dump(program: Program) -> Iterator[Finding]:
         fields = (field for cls in _sdk_classes(program, models) for field in sdk.v1().fields(cls))
         if not sdk.renamed_fields().keys().isdisjoint(fields):
             yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
+
+
+def _may_dump_other_aliases(program: Program, dump: Dump, values: Values) -> bool:
+    """Whether it is a general serialiser, in a project that has models with aliases or takes its users' models."""
+    if module_of(dump.call).is_test or module_of(dump.call).has_word(sdk.PACKAGE):
+        return False
+    if informative(values) == values - NONE:
+        return False
+    project = program.project_of(dump.call)
+    return _has_aliases(program) or bool(exposing(program, project, is_application=bool(servers(program))))
+
+
+@remembered
+def _has_aliases(program: Program) -> bool:
+    given = (node for name in ALIAS_KEYWORDS for node in program.keywords(name))
+    return any(enclosing(node, ast.ClassDef) and not function_of(node) for node in given if not module_of(node).is_test)
 
 
 def _needs_no_aliases(program: Program, dump: ast.Call, classes: set[str]) -> bool:
@@ -181,7 +209,7 @@ def dump_key(program: Program) -> Iterator[Finding]:
 
     `get` then gives its default in silence. In a project that is written for v1, `model-dump` deals with most.
     """
-    if not any(is_key(text) for name in sdk.renamed_fields() for text in program.strings(name)):
+    if not any(mapping_read_by(text) for name in sdk.renamed_fields() for text in program.strings(name)):
         return
     for dump in plain_dumps(program):
         classes = _sdk_classes(program, dumped(program, dump))

@@ -35,8 +35,8 @@ def key_used_on(mapping: ast.expr) -> KeyUse | None:
     return KeyUse(key, name, value) if name else None
 
 
-def is_key(text: ast.Constant) -> bool:
-    """Whether something is read by it in one of those ways."""
+def mapping_read_by(text: ast.Constant) -> ast.expr | None:
+    """What it is a key into, in one of those ways."""
     use = parent(text)
     mapping = None
     if isinstance(use, ast.Subscript):
@@ -46,4 +46,4 @@ def is_key(text: ast.Constant) -> bool:
     elif isinstance(use, ast.Call) and isinstance(use.func, ast.Attribute):
         mapping = use.func.value
     read = key_used_on(mapping) if mapping else None
-    return read is not None and read.key is text
+    return mapping if read and read.key is text else None

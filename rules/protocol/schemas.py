@@ -9,22 +9,28 @@ from mcp_migrate.api import (
     AddItem,
     Const,
     Display,
+    Edit,
     Finding,
     Program,
+    Severity,
     changes,
     is_mapping,
     item_of,
     last_name,
     module_of,
+    onward,
+    parent,
     rule,
     string_of,
 )
 
 from .. import sdk
 from ..usage.arguments import all_arguments
+from .keys import mapping_read_by
 
 TOOL = "mcp.types.Tool"
 REFUSED = "v2 refuses to list any tool if"
+TELL_A_SCHEMA = ("type", "properties")
 Entries = dict[str | None, ast.expr]
 
 
@@ -38,12 +44,13 @@ def result_validation(program: Program) -> Iterator[Finding]:
     """One malformed tool schema now fails the whole of `tools/list`.
 
     It has to be of `"type": "object"`, with a schema for each of its `properties` and a list of names as `required`.
+    A dict that the project examines first may be a shorthand that it converts. That is a warning with an unsafe fix.
     """
     for call in _listed_tools(program):
         for name, given in all_arguments(program, call, TOOL):
             if name.lower().endswith("schema"):
                 for schema, entries in _written_out(program, given):
-                    yield from _without_object_type(program, schema, entries)
+                    yield from _without_object_type(program, call, schema, entries)
                     yield from _malformed_parts(program, entries)
 
 
@@ -67,7 +74,7 @@ def _written_out(program: Program, node: ast.expr) -> Iterator[tuple[Display, En
             yield value, {given.arg: given.value for given in mapping.keywords}
 
 
-def _without_object_type(program: Program, schema: Display, entries: Entries) -> Iterator[Finding]:
+def _without_object_type(program: Program, tool: ast.Call, schema: Display, entries: Entries) -> Iterator[Finding]:
     kind = entries.get("type")
     if None in entries or any(changes(program.tracing_flow, schema)):
         return
@@ -75,9 +82,25 @@ def _without_object_type(program: Program, schema: Display, entries: Entries) ->
     if not kind:
         code = '"type": "object"' if isinstance(schema.node, ast.Dict) else 'type="object"'
         first = next(map(item_of, entries.values()), None)
-        yield Finding(schema.node, message, advice, [AddItem(schema.node, code, before=first)])
+        edits: list[Edit] = [AddItem(schema.node, code, before=first)]
+        if _is_examined(program, tool, schema):
+            advice = "Make it an object schema, unless the project converts it first."
+            yield Finding(schema.node, message, advice, edits, safe=False, severity=Severity.WARNING)
+        else:
+            yield Finding(schema.node, message, advice, edits)
     elif isinstance(kind, ast.List) or (string_of(kind) or "object") != "object":
         yield Finding(schema.node, message, advice)
+
+
+def _is_examined(program: Program, tool: ast.Call, schema: Display) -> bool:
+    """Whether code on its way to the tool asks if it is a schema."""
+    modules = {module_of(node) for node in (tool, *onward(program, schema.node))}
+    keys = (text for module in modules for name in TELL_A_SCHEMA for text in module.strings.get(name, ()))
+    for mapping in filter(None, map(mapping_read_by, keys)):
+        is_asked = not isinstance(parent(mapping), ast.Subscript)
+        if is_asked and schema in program.origins(mapping):
+            return True
+    return False
 
 
 def _malformed_parts(program: Program, entries: Entries) -> Iterator[Finding]:

@@ -128,3 +128,46 @@ def test_a_loop_over_a_model_is_named(project, looped, is_found):
     )
     found = project.write({"requirements.txt": "mcp<2\n", "client.py": code}).check()
     assert ("model-dump" in [each.rule for each in found]) is is_found
+
+
+def test_a_shorthand_that_the_project_converts_gains_no_type(project):
+    code = (
+        f"{SERVER}\n\ndef tool(fields):\n    if 'type' in fields:\n        schema = fields\n    else:\n"
+        "        schema = {'type': 'object', 'properties': {name: {} for name in fields}}\n"
+        "    return Tool(name='a', inputSchema=schema)\n\n\ntool({'port': int})\n"
+    )
+    (left,) = project.write({**V1, "app.py": code}).fix()
+    assert (left.rule, left.severity, left.fix.value) == ("result-validation", "warning", "unsafe")
+    assert "tool({'port': int})" in project.read("app.py")
+
+
+def test_a_schema_that_is_only_read_gains_its_type(project):
+    code = f"{SERVER}schema = {{'properties': {{}}}}\nprint(schema['properties'])\nTool(name='a', inputSchema=schema)\n"
+    assert project.write({**V1, "app.py": code}).fix() == []
+    assert "{'type': 'object', 'properties': {}}" in project.read("app.py")
+
+
+SERIALISER = {
+    "kit/__init__.py": "",
+    "kit/plain.py": "def plain(value):\n    return value.model_dump()\n",
+    "kit/tools.py": "from mcp.types import Tool\n\nfrom .plain import plain\n\n\ndef describe(tool: Tool):\n    return plain(tool)\n",
+}
+OF_ANYTHING = {"kit/log.py": "from .plain import plain\n\n\ndef record(anything):\n    print(plain(anything))\n"}
+ALIASED = {
+    "kit/user.py": "import pydantic\n\n\nclass User(pydantic.BaseModel):\n    id: int = pydantic.Field(alias='ID')\n"
+}
+LIBRARY = {"pyproject.toml": "[build-system]\nrequires = []\n\n[project]\nname = 'kit'\ndependencies = ['mcp<2']\n"}
+
+
+@pytest.mark.parametrize(
+    ("more", "fix"),
+    [
+        (OF_ANYTHING | ALIASED, "unsafe"),
+        (OF_ANYTHING | LIBRARY, "unsafe"),
+        (OF_ANYTHING, "safe"),
+        (ALIASED | LIBRARY, "safe"),
+    ],
+)
+def test_a_general_serialiser_is_only_changed_where_no_other_model_has_aliases(more, fix, project):
+    found = project.write(V1 | SERIALISER | more).check()
+    assert [each.fix.value for each in found if each.rule == "model-dump"] == [fix]
