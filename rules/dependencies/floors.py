@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from mcp_migrate.api import Finding, Origin, Program, Project, Span, rule
+from mcp_migrate.api import Declaration, Finding, Origin, Program, Project, Span, rule
 
 from .. import sdk
 from ..usage.declared import declarations, meets_sdk
@@ -34,12 +35,24 @@ FLOORS = {
 CLI_FLOORS = {"python-dotenv": "1.0", "typer": "0.16"}
 FOLLOWERS = {
     "httpcore": ("1.0.9", "h11"),
+    "opentelemetry-exporter-otlp": ("1.28", "opentelemetry-api"),
+    "opentelemetry-exporter-otlp-proto-grpc": ("1.28", "opentelemetry-api"),
+    "opentelemetry-exporter-otlp-proto-http": ("1.28", "opentelemetry-api"),
     "opentelemetry-sdk": ("1.28", "opentelemetry-api"),
     "opentelemetry-semantic-conventions": ("0.49b0", "opentelemetry-api"),
 }
 """Packages that v2 does not use, each with its first release that admits the floor of one that v2 does use."""
+TELEMETRY = "opentelemetry-"
+TELEMETRY_FLOORS = {r"[=<]1\.\d": "1.28", r"[=<]0\.\d+b": "0.49b0"}
+"""Its packages are released together and pin one another. Each is in one of two series, known by its numbers."""
 FLOOR_PUBLISHED = "2026-10-03"
 """The day after `mcp` 2.3.0 was published."""
+
+
+class Floor(NamedTuple):
+    package: str
+    release: str
+    reason: str
 
 
 @rule(
@@ -54,21 +67,38 @@ def dependency_floors(program: Program) -> Iterator[Finding]:
     for project in program.projects:
         if project.origin is Origin.BOTH or not declarations(project):
             continue
-        for name, floor, message in _floors(project):
-            for declared in declarations(project, name):
-                if declared.versions and not declared.versions.admits(floor.partition("b")[0]) and meets_sdk(declared):
-                    specifier = _from(floor)
-                    edits = declared.with_versions(specifier)
-                    yield Finding(declared.span, message, f"Write `{name}{specifier}`.", edits)
+        floors = list(_floors(project))
+        if any(floor.package.startswith(TELEMETRY) and _capped_below(project, floor) for floor in floors):
+            floors += _other_telemetry(project)
+        for floor in floors:
+            specifier = _from(floor.release)
+            for declared in _capped_below(project, floor):
+                edits = declared.with_versions(specifier)
+                yield Finding(declared.span, floor.reason, f"Write `{floor.package}{specifier}`.", edits)
 
 
-def _floors(project: Project) -> Iterator[tuple[str, str, str]]:
-    """Package, floor, and why."""
+def _capped_below(project: Project, floor: Floor) -> list[Declaration]:
+    release = floor.release.partition("b")[0]
+    named = filter(meets_sdk, declarations(project, floor.package))
+    return [declared for declared in named if declared.versions and not declared.versions.admits(release)]
+
+
+def _other_telemetry(project: Project) -> Iterator[Floor]:
+    texts = {declared.name: declared.text for manifest in project.manifests for declared in manifest.declarations}
+    for name, text in texts.items():
+        if not name.startswith(TELEMETRY) or name in FLOORS or name in FOLLOWERS:
+            continue
+        for series, release in TELEMETRY_FLOORS.items():
+            if re.search(series, text):
+                yield Floor(name, release, f"v2 needs a later OpenTelemetry, with which {name} goes from {release} on.")
+
+
+def _floors(project: Project) -> Iterator[Floor]:
     with_cli = any("cli" in declared.extras for declared in declarations(project))
     for name, floor in (FLOORS | CLI_FLOORS if with_cli else FLOORS).items():
-        yield name, floor, f"v2 needs {name} {floor} or later, which this does not admit."
+        yield Floor(name, floor, f"v2 needs {name} {floor} or later, which this does not admit.")
     for name, (floor, held) in FOLLOWERS.items():
-        yield name, floor, f"v2 needs {held} {FLOORS[held]} or later, which {name} admits only from {floor} on."
+        yield Floor(name, floor, f"v2 needs {held} {FLOORS[held]} or later, which {name} admits only from {floor} on.")
 
 
 def _from(floor: str) -> str:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property, reduce
+from collections.abc import Iterator
+from functools import cached_property, partial, reduce
 from operator import getitem
+from typing import Any
 
 from mcp_migrate.edits import Edit, ReplaceText
 from mcp_migrate.text.source import Span
 from mcp_migrate.workspace.manifests.base import Declaration, Place
-from mcp_migrate.workspace.manifests.pep508 import versions_at
+from mcp_migrate.workspace.manifests.names import canonical
+from mcp_migrate.workspace.manifests.pep508 import Quoted, versions_at
 from mcp_migrate.workspace.manifests.toml import Key, Toml
 from mcp_migrate.workspace.manifests.versions import Versions
 
 SOURCE_KEYS = ("git", "url", "path", "file")
+CONDITION_KEYS = ("optional", "python", "markers", "platform")
 REVISION_KEYS = ("tag", "rev", "ref", "branch")
 
 
@@ -62,16 +66,47 @@ class Entry(Declaration):
         return self._set(self._key, "extras", sorted(self.extras - {extra}))
 
     def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
-        if len(self._key) == len(self._table) + 1 and not self._fields.keys() - {"version", "extras"}:
-            file, start, _ = self.span
-            if file.line_at(start).lstrip(" \t\"'").lower().startswith(self.name):
-                at, quote = file.line_start(start), "'" if file.text[start - 1] == "'" else '"'
-                line = f"{file.indent_at(start)}{name} = {quote}{specifier or '*'}{quote}{file.newline}"
-                return [ReplaceText(Span(file, at, at), line)]
-        return self._set(self._table, name, specifier or "*")
+        """It is installed under the same conditions, and with the same of Poetry's extras."""
+        conditions = {key: value for key, value in self._fields.items() if key in CONDITION_KEYS}
+        if len(self._key) > len(self._table) + 1:  # Other constraints cover the other cases.
+            conditions = {key: value for key, value in conditions.items() if key == "optional"}
+        edits = self._entry_for(name, _value(specifier or "*", conditions, self._quote))
+        if conditions.get("optional"):
+            edits += [edit for listed in self._in_extras() for edit in listed.with_neighbour(name, "")]
+        return edits
+
+    @property
+    def _quote(self) -> str:
+        file, start, _ = self.span
+        return "'" if file.text[start - 1] == "'" else '"'
+
+    def _entry_for(self, name: str, value: Any) -> list[Edit]:
+        file, start, _ = self.span
+        if not file.line_at(start).lstrip(" \t\"'").lower().startswith(self.name):
+            return self._set(self._table, name, value)
+        at = file.line_start(start)
+        line = f"{file.indent_at(start)}{name} = {value.as_string()}{file.newline}"
+        return [ReplaceText(Span(file, at, at), line)]
+
+    def _in_extras(self) -> Iterator[Quoted]:
+        for key, names in self._toml.matching("tool.poetry.extras.*"):
+            for index, listed in enumerate(names if isinstance(names, list) else ()):
+                if canonical(str(listed)) == self.name:
+                    yield Quoted(self.place, listed, partial(self._toml.span, (*key, index)))
 
     def _set(self, table: Key, name: str, value: object) -> list[Edit]:
         return self._toml.changed(lambda document: reduce(getitem, table, document).update({name: value}))
+
+
+def _value(specifier: str, conditions: dict[str, object], quote: str) -> Any:
+    import tomlkit
+
+    version = tomlkit.string(specifier, literal=quote == "'")
+    if not conditions:
+        return version
+    table = tomlkit.inline_table()
+    table.update({"version": version, **conditions})
+    return table
 
 
 def entries(place: Place, toml: Toml, table: Key) -> list[Entry]:
