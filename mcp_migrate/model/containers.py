@@ -75,7 +75,7 @@ def nested(flow: Flow, values: Values) -> Values:
 def contents(flow: Flow, value: Value) -> Values:
     """The items of a sequence, or the values of a mapping."""
     if isinstance(value, Display):
-        return flow.remembered(value, lambda: _written(flow, value.node) | _added(flow, value))
+        return flow.remembered(value, lambda: _written(flow, value.node) | _added(flow, value, is_mapping(value)))
     if isinstance(value, Collection):
         return value.items
     if isinstance(value, Row):
@@ -186,11 +186,11 @@ def filling(holder: ast.expr) -> ast.Subscript | ast.Call | None:
     return call_of(use) if isinstance(use, ast.Attribute) and (use.attr in ADD_ONE or use.attr in ADD_MANY) else None
 
 
-def _added(flow: Flow, display: Display) -> Values:
+def _added(flow: Flow, display: Display, into_mapping: bool) -> Values:
     found = NOTHING
     for holder in _filled_holders(flow, display):
         if change := filling(holder):
-            found |= _put_in(flow, change, is_mapping(display))
+            found |= _put_in(flow, change, into_mapping)
         if below := _filling_below(holder):
             keyed = isinstance(below, ast.Subscript) or last_name(below.func) in ("update", "setdefault")
             found |= one(Collection("dict" if keyed else "list", _put_in(flow, below, keyed), UNKNOWN))
@@ -295,7 +295,14 @@ def method_result(flow: Flow, container: Value, name: str, call: ast.Call) -> Va
         return one(Collection("view", one(pair)))
     if name == "__aenter__":
         return contents(flow, container)
-    return one(container) if name in ("copy", "clone") else UNKNOWN
+    if name == "copy":
+        return one(container) | _added_to_copy(flow, call, is_mapping(container))
+    return one(container) if name == "clone" else UNKNOWN
+
+
+def _added_to_copy(flow: Flow, call: ast.Call, into_mapping: bool) -> Values:
+    added = _added(flow, Display(call), into_mapping)
+    return one(Collection("dict" if into_mapping else "list", added, UNKNOWN)) if added else NOTHING
 
 
 def _taken(flow: Flow, container: Value, method: str, given: list[ast.expr]) -> Values:

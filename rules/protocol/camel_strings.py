@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mcp_migrate.api import (
+    Const,
     Display,
     Finding,
     Program,
@@ -16,6 +17,7 @@ from mcp_migrate.api import (
     call_taking,
     changes,
     is_load,
+    iterated,
     last_name,
     onward,
     parent,
@@ -106,13 +108,14 @@ def _field_arguments(program: Program) -> list[tuple[ast.expr, ast.keyword]]:
 
 
 def computed_keys(program: Program) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """The keys of those dicts that are no literals, each with the model."""
+    """The keys of those dicts and sets that are no literals, each with the model."""
     for model, given in _field_arguments(program):
         for value in program.values(given.value):
             if not isinstance(value, Display):
                 continue
             stores = (change for change in changes(program.flow, value) if isinstance(change, ast.Subscript))
-            keys = [*getattr(value.node, "keys", ()), *(store.slice for store in stores)]
+            keys = [*getattr(value.node, "keys", ()), *getattr(value.node, "elts", ())]
+            keys += [store.slice for store in stores]
             if isinstance(value.node, ast.DictComp):
                 keys.append(value.node.key)
             yield from ((model, key) for key in keys if key and not isinstance(key, ast.Constant))
@@ -136,6 +139,23 @@ def _ignored_keys(program: Program, model: ast.expr, given: ast.expr, selects: b
             yield from (renamed(place, name, IGNORED, safe=False) for place in places)
     if selects and _is_protocol_model(program, model):
         yield from (renamed(key, name, IGNORED) for key, name in _nested_selections(displays))
+        yield from _gathered_elsewhere(program, model, given, set(keys))
+
+
+def _gathered_elsewhere(
+    program: Program, model: ast.expr, given: ast.expr, written: set[str | None]
+) -> Iterator[Finding]:
+    """Names that reach the selection by way of other collections, which may serve other ends too."""
+    items = iterated(program.tracing_flow, program.origins(given))
+    names = {item.value for item in items if isinstance(item, Const) and isinstance(item.value, str)}
+    for owner, key in computed_keys(program):
+        if owner is model:
+            written = written | set(map(str, program.seen_constants(key)))
+    old = [name for name in sorted(names - written) if name in sdk.renamed_fields()]
+    old = [name for name in old if sdk.snake_case(name) not in names and has_field(program, model, name)]
+    if old:
+        listed = ", ".join(f"`{name}`" for name in old)
+        yield Finding(given, f"This can name {listed}, which v2 ignores here.", "Name those fields in snake_case.")
 
 
 def has_field(program: Program, model: ast.expr, name: str) -> bool:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_migrate.api import Program, call_taking, last_name, onward, parent
+from mcp_migrate.api import Program, call_of, call_taking, last_name, onward, parent
 
 from .. import sdk
 from ..usage.syntax import reads_of_item
@@ -41,6 +41,29 @@ def fields_read(program: Program, dump: ast.expr, classes: set[str]) -> Iterator
                 parts = [key.value] if key.value and held else []
             pending += [(part, held) for part in parts if part not in seen]
             seen.update(parts)
+
+
+def copied_into(mapping: ast.expr) -> ast.expr | None:
+    """The object that gets its keys as attributes, by `model_copy(update=...)` or by `setattr` in a loop."""
+    call = call_taking(mapping)
+    if call and isinstance(call.func, ast.Attribute) and call.func.attr == "model_copy":
+        return call.func.value
+    for key in _looped_keys(mapping):
+        setter = call_taking(key)
+        if setter and last_name(setter.func) == "setattr" and setter.args[1:2] == [key]:
+            return setter.args[0]
+    return None
+
+
+def _looped_keys(mapping: ast.expr) -> list[ast.expr]:
+    """The reads of the key in a loop over it, or over its `items()` or `keys()`."""
+    view = parent(mapping)
+    looped = call_of(view) if isinstance(view, ast.Attribute) and view.attr in ("items", "keys") else mapping
+    loop = parent(looped) if looped else None
+    if not isinstance(loop, ast.For):
+        return []
+    key = loop.target.elts[0] if isinstance(loop.target, ast.Tuple) else loop.target
+    return reads_of_item(key) if isinstance(key, ast.Name) else []
 
 
 def _parts(use: ast.expr) -> list[ast.expr]:

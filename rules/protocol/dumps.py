@@ -46,7 +46,7 @@ from ..usage.public_types import exposing
 from ..usage.servers import servers
 from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
-from .dump_readers import fields_read, held_types
+from .dump_readers import copied_into, fields_read, held_types
 from .keys import key_used_on, mapping_read_by
 
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
@@ -98,30 +98,15 @@ def model_dump(program: Program) -> Iterator[Finding]:
     """A plain `model_dump()` of a protocol type now has snake_case keys.
 
     `by_alias=True` brings the camelCase keys back. One difference remains: `meta` is then spelt `_meta`. Code that
-    is seen to read that key follows. The fix is unsafe where the same call may dump another model with aliases.
+    is seen to read that key follows. The fix is unsafe where the same call may dump another model with aliases. A dump
+    that only copies fields into another protocol type stays as it is.
     """
     for dump in plain_dumps(program):
         values = dumped(program, dump)
         own = [value.cls for value in values if isinstance(value, Object) and isinstance(value.cls, ast.ClassDef)]
         classes = _sdk_classes(program, values).union(*(_held_classes(program, cls) for cls in own))
         if any(map(_has_renamed_field, classes)):
-            if not own and _needs_no_aliases(program, dump.call, classes):
-                continue
-            edits = [_by_alias(program, dump.call)]
-            if not own:
-                edits += _meta_keys(program, dump.call, classes)
-            if not takes_pydantics_keywords(program, dump):
-                yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True` where this dumps one of the SDK's types.")
-            elif any(map(has_alias, own)):
-                advice = "Pass `by_alias=True`. Mind the project's own aliases."
-                yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
-            elif _may_dump_other_aliases(program, dump, values):
-                advice = (
-                    "Pass `by_alias=True` for the SDK's types. This also dumps other models, which may have aliases."
-                )
-                yield Finding(dump.call, SNAKE_KEYS, advice, edits, safe=False)
-            else:
-                yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True`.", edits)
+            yield from _of_sdk_types(program, dump, classes, own)
         elif _looks_like_the_sdks(program, dump):
             message = f"If this is one of the SDK's types: {SNAKE_KEYS.lower()}"
             edits = [_by_alias(program, dump.call)]
@@ -132,10 +117,49 @@ def model_dump(program: Program) -> Iterator[Finding]:
             yield Finding(node, SNAKE_KEYS, "Use `model_dump(by_alias=True)`, which also dumps what it holds.")
 
 
-def _may_dump_other_aliases(program: Program, dump: Dump, values: Values) -> bool:
+def _of_sdk_types(program: Program, dump: Dump, classes: set[str], own: list[ast.ClassDef]) -> Iterator[Finding]:
+    """`own` are the project's classes among what it dumps."""
+    if not own and _needs_no_aliases(program, dump.call, classes):
+        return
+    uses = onward(program, dump.call)
+    copying = [use for use in uses if _fills_protocol_type(program, use)]
+    if copying:
+        if not all(use in copying or _is_only_kept(use) for use in uses):
+            advice = "Dump it again with `by_alias=True` for its other uses. Copying its fields needs the new names."
+            yield Finding(dump.call, SNAKE_KEYS, advice)
+        return
+    if not takes_pydantics_keywords(program, dump):
+        yield Finding(dump.call, SNAKE_KEYS, "Pass `by_alias=True` where this dumps one of the SDK's types.")
+        return
+    edits = [_by_alias(program, dump.call)]
+    if not own:
+        edits += _meta_keys(program, dump.call, classes)
+    doubt = _doubt(program, dump, own, uses)
+    yield Finding(dump.call, SNAKE_KEYS, f"Pass `by_alias=True`. {doubt}".strip(), edits, safe=not doubt)
+
+
+def _doubt(program: Program, dump: Dump, own: list[ast.ClassDef], uses: list[ast.expr]) -> str:
+    """Why the aliases may change more than they mend. Empty if nothing speaks against them."""
+    if any(map(has_alias, own)):
+        return "Mind the project's own aliases."
+    if _may_dump_other_aliases(program, dump):
+        return "Mind that this also dumps other models, which may have aliases."
+    if any(map(program.is_unknown, filter(None, map(copied_into, uses)))):
+        return "Leave it if the keys become attributes of one of the SDK's types."
+    return ""
+
+
+def _fills_protocol_type(program: Program, use: ast.expr) -> bool:
+    """Then its keys have to be the names of fields, which changed as they did."""
+    target = copied_into(use)
+    return bool(target and _sdk_classes(program, program.values(target)))
+
+
+def _may_dump_other_aliases(program: Program, dump: Dump) -> bool:
     """Whether it is a general serialiser, in a project that has models with aliases or takes its users' models."""
     if module_of(dump.call).is_test or module_of(dump.call).has_word(sdk.PACKAGE):
         return False
+    values = dumped(program, dump)
     if informative(values) == values - NONE:
         return False
     project = program.project_of(dump.call)
@@ -164,11 +188,15 @@ def _needs_no_aliases(program: Program, dump: ast.Call, classes: set[str]) -> bo
 
 
 def _sees_one_key(use: ast.expr) -> bool:
-    """Or none: it is only put into a local variable, or has its type tested."""
+    return _is_only_kept(use) or key_used_on(use) is not None
+
+
+def _is_only_kept(use: ast.expr) -> bool:
+    """Whether it is only put into a local variable, or has its type tested."""
     if targets := assigned_targets(use):
         return all(isinstance(target, ast.Name) and function_of(target) for target in targets)
     call = call_taking(use)
-    return key_used_on(use) is not None or (call is not None and last_name(call.func) == "isinstance")
+    return call is not None and last_name(call.func) == "isinstance"
 
 
 def _looks_like_the_sdks(program: Program, dump: Dump) -> bool:

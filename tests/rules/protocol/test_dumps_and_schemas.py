@@ -171,3 +171,50 @@ LIBRARY = {"pyproject.toml": "[build-system]\nrequires = []\n\n[project]\nname =
 def test_a_general_serialiser_is_only_changed_where_no_other_model_has_aliases(more, fix, project):
     found = project.write(V1 | SERIALISER | more).check()
     assert [each.fix.value for each in found if each.rule == "model-dump"] == [fix]
+
+
+MERGE = "from mcp.types import Tool\n\n\ndef merge(base: Tool, changed: Tool, other):\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return base.model_copy(update=changed.model_dump(exclude_unset=True))",
+        "for key, value in changed.model_dump().items():\n        setattr(base, key, value)",
+        "fields = changed.model_dump()\n    return base.model_copy(update=fields)",
+    ],
+)
+def test_a_dump_that_copies_fields_keeps_their_new_names(body, project):
+    assert project.write({**V1, "app.py": f"{MERGE}    {body}\n"}).fix() == []
+    assert project.read("app.py") == f"{MERGE}    {body}\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "fix"),
+    [
+        ("fields = changed.model_dump()\n    print(fields)\n    return base.model_copy(update=fields)", "none"),
+        ("return other.model_copy(update=changed.model_dump())", "unsafe"),
+    ],
+)
+def test_a_dump_that_may_need_either_spelling_is_left_to_a_person(body, fix, project):
+    found = project.write({**V1, "app.py": f"{MERGE}    {body}\n"}).check()
+    assert [each.fix.value for each in found if each.rule == "model-dump"] == [fix]
+
+
+def test_a_field_that_is_excluded_through_a_constant_stays_excluded(project):
+    code = f"SCHEMA = 'inputSchema'\n{TOOL}    return tool.model_dump(by_alias=True, exclude={{SCHEMA}})\n"
+    assert project.write({**V1, "app.py": code}).fix() == []
+    assert project.read("app.py").startswith("SCHEMA = 'input_schema'\n")
+
+
+@pytest.mark.parametrize(
+    ("names", "is_found"),
+    [("{'inputSchema'}", True), ("{'inputSchema', 'input_schema'}", False), ("{'name'}", False)],
+)
+def test_exclusions_that_are_gathered_from_elsewhere_are_named(names, is_found, project):
+    code = (
+        f"ALWAYS = {{'title'}}\nHIDDEN = {names}\n{TOOL}    left_out = ALWAYS.copy()\n    left_out.update(HIDDEN)\n"
+        "    return tool.model_dump(by_alias=True, exclude=left_out)\n"
+    )
+    left = project.write({**V1, "app.py": code}).fix()
+    assert [(each.rule, each.line) for each in left] == ([("camel-string", 9)] if is_found else [])
