@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from mcp_migrate.edits import AddItem, MoveImport, NodeEdit, Remove, RemoveItem, Rename, Replace
-from mcp_migrate.model.module import Module, bound_name, parent
-from mcp_migrate.model.nodes import is_load, is_type_only, starts_at, statement_of
+from mcp_migrate.model.module import Module, bound_name, last_name, parent
+from mcp_migrate.model.nodes import is_load, is_type_only, is_within, starts_at, statement_of
 from mcp_migrate.model.occurrences import outside_uses
 from mcp_migrate.model.scopes import bindings, scope_of, uses
 from mcp_migrate.model.written_imports import Import, as_written
@@ -103,10 +103,12 @@ class ImportPlan:
 
         `renamed` are the nodes, in any file, that will name something else.
         """
-        for alias in list(self._final):
-            if self._became_unused(alias, survives, renamed) or self._became_duplicate(alias):
-                del self._final[alias]
+        self._drop_needless(survives, renamed)
+        emptied = list(filter(self._is_emptied, self.module.nodes(ast.If)))
+        if emptied:
+            self._drop_needless(lambda node: survives(node) and not is_within(node, emptied), renamed)
         statements: list[Statement] = [*self.module.nodes(ast.Import), *self.module.nodes(ast.ImportFrom)]
+        statements = [statement for statement in statements if parent(statement) not in emptied]
         homes: dict[ast.stmt, str | None] = {each: self._settle(each) for each in sorted(statements, key=starts_at)}
         joining: dict[ast.stmt, list[Import]] = defaultdict(list)
         by_run: dict[tuple[ast.stmt, ...], list[Import]] = defaultdict(list)
@@ -122,7 +124,24 @@ class ImportPlan:
         order = ImportOrder(self.program, self.module, homes)
         for neighbours, imports in by_run.items():
             edits += order.insertions(list(neighbours), imports)
-        return edits
+        return [*edits, *map(Remove, emptied)]
+
+    def _drop_needless(self, survives: Callable[[ast.AST], bool], renamed: set[ast.AST]) -> None:
+        for alias in list(self._final):
+            if self._became_unused(alias, survives, renamed) or self._became_duplicate(alias):
+                del self._final[alias]
+
+    def _is_emptied(self, block: ast.If) -> bool:
+        """Whether it is an `if TYPE_CHECKING:` in which no import stays, and to which none comes."""
+        if last_name(block.test) != "TYPE_CHECKING" or block.orelse or parent(block) is not self.module.tree:
+            return False
+        anchors = {anchor for places in self._added.values() for anchor in places}
+        for statement in block.body:
+            if not isinstance(statement, Statement) or statement in anchors:
+                return False
+            if any(alias in self._final for alias in statement.names):
+                return False
+        return True
 
     def _became_unused(self, alias: ast.alias, survives: Callable[[ast.AST], bool], renamed: set[ast.AST]) -> bool:
         name = bound_name(alias)

@@ -111,7 +111,16 @@ def removal(module: Module, piece: ast.AST, empties_block: bool) -> Patch:
     comment = file.text[end : file.line_end(end)].strip(" \t;")
     if comment and not PRAGMA.match(comment):
         return fixed(start, file.line_end(end), comment)
-    return fixed(file.line_start(start), file.next_line(end), "")
+    first = file.line_start(start)
+    if isinstance(piece, ast.If) and _stands_apart(file, first, end):
+        first = file.line_start(first - len(file.newline))
+    return fixed(first, file.next_line(end), "")
+
+
+def _stands_apart(file: SourceFile, start: int, end: int) -> bool:
+    """Whether there are blank lines on both sides."""
+    above, below = start - len(file.newline), file.next_line(end)
+    return above > 0 and not file.line_at(above).strip() and not file.line_at(below).strip()
 
 
 def rescued_comments(

@@ -78,3 +78,25 @@ def test_what_comes_with_the_sdk_is_imported_where_its_absence_is_explained(proj
     )
     project.write({"app.py": code}).fix()
     assert project.read("app.py").startswith("import httpx\n\ntry:\n    import httpx2\n")
+
+
+TYPED = (
+    "from typing import TYPE_CHECKING, Any\n\nfrom mcp.shared.context import RequestContext\n\n"
+    "if TYPE_CHECKING:\n    from mcp import ClientSession\n{}\n\n"
+    "async def answer(context: RequestContext['ClientSession', Any]) -> Any: ...\n"
+)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_block_for_type_checkers_goes_with_its_last_import(newline, project):
+    project.write({"app.py": TYPED.format("").replace("\n", newline), "requirements.txt": "mcp<2\n"}).fix()
+    expected = (
+        "from typing import Any\n\nfrom mcp.client import ClientRequestContext\n\n\n"
+        "async def answer(context: ClientRequestContext) -> Any: ...\n"
+    )
+    assert project.read("app.py") == expected.replace("\n", newline)
+
+
+def test_a_block_with_another_import_stays(project):
+    project.write({"app.py": TYPED.format("    import os\n"), "requirements.txt": "mcp<2\n"}).fix()
+    assert "if TYPE_CHECKING:\n    import os\n" in project.read("app.py")
