@@ -20,8 +20,8 @@ from mcp_migrate.api import (
 from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
 from ..usage.servers import Server, servers
-from .error_boundary import ANY_CAUSE, can_show, lacks_boundary, left_to_boundary, with_boundary
-from .error_plan import mended_at_source
+from .error_boundary import ANY_CAUSE, lacks_boundary, left_to_boundary, with_boundary
+from .error_plan import can_show, mended_at_source
 from .lost_text import Loss, is_protocol_error, losses, session_calls
 from .own_boundary import Passage, keeps_all_text, passages
 from .past_the_server import calls_that_lose_text
@@ -97,11 +97,15 @@ def _at_the_boundary(
         else:
             doubtful.append(failure)
     if doubtful:
-        yield Finding(doubtful[0], message, f"If a handler gets here: {advice}", severity=Severity.WARNING)
-    if len(shown) > 1:
-        message += f" The same goes for {len(shown) - 1} more."
+        yield Finding(
+            doubtful[0], _for_all(message, doubtful), f"If a handler gets here: {advice}", severity=Severity.WARNING
+        )
     if shown:
-        yield Finding(shown[0], message, advice, with_boundary(program, loss.server))
+        yield Finding(shown[0], _for_all(message, shown), advice, with_boundary(program, loss.server))
+
+
+def _for_all(message: str, failures: list[Failure]) -> str:
+    return f"{message} The same goes for {len(failures) - 1} more." if len(failures) > 1 else message
 
 
 def _showing_everything(program: Program, server: Server) -> Iterator[Finding]:
@@ -121,6 +125,10 @@ def _widened(passage: Passage, kind: str) -> list[Edit]:
     if isinstance(test, ast.NamedExpr) and isinstance(test.value, ast.Call) and len(test.value.args) == 1:
         cause = f"{ast.unparse(test.value.args[0])}.__cause__"
         return [Replace(test.value, f"{cause} and {cause}.__cause__" if kind == "prompt" else cause)]
-    if test and passage.classes and any(getattr(node, "id", "") == "cause" for node in walk(test)):
+    if (
+        test
+        and (passage.classes or passage.packages)
+        and any(getattr(node, "id", "") == "cause" for node in walk(test))
+    ):
         return [Replace(test, ANY_CAUSE)]
     return []

@@ -10,6 +10,7 @@ from mcp_migrate.api import (
     Callable,
     Edit,
     Failure,
+    Module,
     Program,
     decorator_names,
     function_of,
@@ -19,17 +20,22 @@ from mcp_migrate.api import (
 )
 
 from ..usage.handlers import KINDS, handlers
+from ..usage.servers import Server
+from .error_causes import can_know
+from .error_imports import package_of
 from .exception_types import is_in_validator
-from .lost_text import is_protocol_error, losses
-from .own_boundary import VALIDATION_ERROR, keeps_all_text
+from .lost_text import Loss, is_protocol_error, losses
+from .own_boundary import VALIDATION_ERROR, keeps_all_text, passages
 from .raise_edits import edits_at_source, own_roots
-from .raised import ExceptionClass, exact_classes
+from .raised import ALIASES, NEVER_ANSWERED, ExceptionClass, exact_classes
 from .sdk_side import imports_sdk
 
 MAX_MODULES = 8
 """Rather than bring the SDK into more modules than this, the project gets the boundary."""
 MAX_GUESSES = 12
 """Rather than edit more raises than this that no handler is known to reach, it gets the boundary."""
+MANY_BUILTINS = 5
+"""A boundary that names fewer built-in classes gets no further one, since accidents of that class would pass too."""
 
 
 @remembered
@@ -83,22 +89,46 @@ def _reach_of(program: Program, kind: str) -> set[Callable]:
 
 
 def _brings_the_sdk_in(program: Program, failure: Failure) -> bool:
-    module = module_of(failure)
-    return not own_roots(program, failure) and not module.is_test and not imports_sdk(program, module)
+    return not own_roots(program, failure) and not _is_about_the_sdk(program, module_of(failure))
 
 
 def _less_what_the_boundary_shows(program: Program, edits: dict[Failure, list[Edit]]) -> dict[Failure, list[Edit]]:
-    """A class that the boundary names anyway needs no edit."""
+    """A class that the boundary names anyway needs no edit, and nor does code that is better off without the SDK."""
+    named: dict[tuple[object, str], set[ExceptionClass]] = defaultdict(set)
+    for loss in losses(program):
+        for failure in loss.failures:
+            if failure not in edits and can_show(program, loss.server, loss.kind, failure):
+                named[_boundary_of(program, loss)].update(classes_to_name(program, failure))
     needed = set()
     for loss in losses(program):
-        left = [failure for failure in loss.failures if failure not in edits]
-        named = {cls for failure in left for cls in classes_to_name(program, failure)}
         for failure in loss.failures:
-            is_in_test = module_of(loss.server.site).is_test and module_of(failure).is_test
-            classes = classes_to_name(program, failure)
-            if is_in_test or not classes or not named.issuperset(classes):
+            if failure in edits and not _can_leave(program, loss, failure, named[_boundary_of(program, loss)]):
                 needed.add(_subject(program, failure))
     return {failure: found for failure, found in edits.items() if _subject(program, failure) in needed}
+
+
+def _boundary_of(program: Program, loss: Loss) -> tuple[object, str]:
+    """The servers of one package share theirs."""
+    module = module_of(loss.server.site)
+    return loss.server if module.is_test else package_of(program, module), loss.kind
+
+
+def _can_leave(program: Program, loss: Loss, failure: Failure, named: set[ExceptionClass]) -> bool:
+    """Whether a boundary that names these classes should show this failure too."""
+    if module_of(loss.server.site).is_test and module_of(failure).is_test:
+        return False
+    classes = classes_to_name(program, failure)
+    if not named or not classes or not can_show(program, loss.server, loss.kind, failure):
+        return False
+    if named.issuperset(classes):
+        return True
+    if is_protocol_error(program, failure) or _is_about_the_sdk(program, module_of(_subject(program, failure))):
+        return False
+    return bool(own_roots(program, failure)) or sum(str(cls).startswith("builtins.") for cls in named) >= MANY_BUILTINS
+
+
+def _is_about_the_sdk(program: Program, module: Module) -> bool:
+    return module.is_test or imports_sdk(program, module)
 
 
 @remembered
@@ -112,5 +142,15 @@ def classes_to_name(program: Program, failure: Failure) -> list[ExceptionClass]:
 
 
 def _classes_raised(program: Program, failure: Failure) -> list[ExceptionClass]:
-    outside = [cls for cls in exact_classes(program, failure) if isinstance(cls, str)]
-    return [*own_roots(program, failure), *outside]
+    outside = [ALIASES.get(cls, cls) for cls in exact_classes(program, failure) if isinstance(cls, str)]
+    possible = [cls for cls in outside if cls not in NEVER_ANSWERED and cls != "builtins.BaseException"]
+    return [*own_roots(program, failure), *possible]
+
+
+def can_show(program: Program, server: Server, kind: str, failure: Failure) -> bool:
+    if kind == "tool" and is_protocol_error(program, failure):
+        return True
+    classes = classes_to_name(program, failure)
+    if not classes or passages(program, server, kind):
+        return False
+    return all(can_know(program, server, cls, failure) for cls in classes)

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from mcp_migrate.api import (
     FUNCTIONS,
     Callable,
     Failure,
+    Module,
     Program,
+    bindings,
     call_of,
     catches_all,
     escaping,
+    function_of,
     handlers_around,
     implicitly_run,
     is_dynamic,
+    is_none,
     last_name,
     module_of,
     reach,
     remembered,
     steps_of,
+    string_of,
     unguarded_reach,
 )
 
@@ -28,18 +34,19 @@ from .. import sdk
 from ..usage.client_code import client_modules
 from ..usage.evidence import is_from_v1
 from ..usage.handlers import KINDS, handlers_of
+from ..usage.loading import stands_alone
 from ..usage.questions import requests_to_client
 from ..usage.servers import Server, servers
 from .handed_on import handed_on, looked_up
 from .own_boundary import SHOWN_AS_THEY_ARE, converts_protocol_errors, is_let_through
-from .raised import classes_of
+from .raised import NEVER_ANSWERED, classes_of
 
 RESOURCE_CLASSES = (
     "mcp.server.fastmcp.resources.base.Resource",
     *(f"mcp.server.fastmcp.resources.types.{kind}Resource" for kind in ("Text", "Binary", "File", "Function", "Http")),
 )
-NEVER_ANSWERED = {"builtins.SystemExit", "builtins.KeyboardInterrupt", "asyncio.CancelledError"}
-"""These are no `Exception`, so v1 did not send their text either."""
+EXITS = {"typer.Exit", "click.exceptions.Exit"}
+"""Their argument is a status, not a message."""
 
 
 class Loss(NamedTuple):
@@ -72,6 +79,8 @@ def losses(program: Program) -> list[Loss]:
 def _loss(program: Program, server: Server, kind: str) -> Loss:
     def hidden(functions: tuple[Callable, ...]) -> list[Failure]:
         failures = hidden_failures(program, kind, functions)
+        if failures and _runs_only_its_own_code(program, server, kind):
+            failures = [failure for failure in failures if module_of(failure) is module_of(server.site)]
         return [failure for failure in failures if not is_let_through(program, server, kind, failure)]
 
     entries = entry_points(program, server, kind)
@@ -83,6 +92,13 @@ def _loss(program: Program, server: Server, kind: str) -> Loss:
         failure for failure in hidden(entries.guessed) if failure not in known and not module_of(failure).is_test
     ]
     return Loss(server, kind, reached, guessed)
+
+
+def _runs_only_its_own_code(program: Program, server: Server, kind: str) -> bool:
+    """Then an override or a function elsewhere in the project cannot be behind its calls."""
+    module = module_of(server.site)
+    is_own = all(module_of(handler.registration) is module for handler in handlers_of(program, server, kind))
+    return is_own and stands_alone(program, module)
 
 
 def is_protocol_error(program: Program, failure: Failure) -> bool:
@@ -121,6 +137,8 @@ def entry_points(program: Program, server: Server, kind: str) -> EntryPoints:
     guessed = handed_on(program, folder or module.root)
     for place in sorted(places, key=lambda place: place.path):
         guessed += looked_up(program, place, folder or module.root)
+    if _runs_only_its_own_code(program, server, kind):
+        guessed = tuple(function for function in guessed if module_of(function) is module)
     return EntryPoints(known, guessed)
 
 
@@ -151,7 +169,9 @@ def _passes_every_handler(classes: list[str | ast.ClassDef]) -> bool:
 
 def _has_text(program: Program, failure: Failure) -> bool:
     if isinstance(failure, ast.Assert):
-        return failure.msg is not None and not module_of(failure).is_test
+        return failure.msg is not None and not module_of(failure).is_test and not _only_narrows(failure)
+    if EXITS.intersection(classes_of(program, failure)):
+        return False
     if any(isinstance(cls, ast.ClassDef) for cls in classes_of(program, failure)):
         return True
     if not isinstance(failure.exc, ast.Call):
@@ -159,6 +179,19 @@ def _has_text(program: Program, failure: Failure) -> bool:
     if last_name(failure.exc.func) == "with_traceback":
         return False
     return bool(failure.exc.args or failure.exc.keywords or program.functions(failure.exc.func))
+
+
+def _only_narrows(check: ast.Assert) -> bool:
+    """As in `assert row is not None, "row is None"`, which speaks of a local variable to whoever debugs the code."""
+    test = check.test
+    if not isinstance(test, ast.Compare) or not isinstance(test.left, ast.Name):
+        return False
+    if not isinstance(test.ops[0], ast.IsNot) or not is_none(test.comparators[0]):
+        return False
+    if not all(isinstance(binding, ast.Name) and function_of(binding) for binding in bindings(test.left.id, test)):
+        return False
+    words = re.findall(r"\w+", string_of(check.msg) or "")
+    return test.left.id in words and "None" in words
 
 
 @remembered

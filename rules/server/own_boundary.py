@@ -17,14 +17,17 @@ from mcp_migrate.api import (
     enclosing,
     is_within,
     last_name,
+    module_of,
     reaching,
+    regex,
     remembered,
+    string_of,
     walk,
 )
 
 from .. import sdk
 from ..usage.servers import Server
-from .raised import ExceptionClass, classes_of, is_class_name
+from .raised import ALIASES, ExceptionClass, classes_of, is_class_name
 
 OVERRIDDEN = {"tool": "call_tool", "resource": "read_resource", "prompt": "get_prompt", "completion": "completion"}
 SHOWN_AS_THEY_ARE = {
@@ -34,6 +37,7 @@ SHOWN_AS_THEY_ARE = {
     "completion": {sdk.MCP_ERROR},
 }
 VALIDATION_ERROR = "pydantic.ValidationError"
+DOTTED = regex(r"(\w+\.)+\w*")
 
 
 class Passage(NamedTuple):
@@ -43,6 +47,8 @@ class Passage(NamedTuple):
     """What the exception must pass."""
     classes: set[ExceptionClass]
     """Those that the test names. If it names none, any exception may pass."""
+    packages: set[str]
+    """Those whose classes all pass."""
 
 
 @remembered
@@ -53,8 +59,28 @@ def passages(program: Program, server: Server, kind: str) -> list[Passage]:
             continue
         guards = (outer for outer in ancestors(statement) if isinstance(outer, ast.If) and is_within(outer, handler))
         test = next((guard.test for guard in guards), None)
-        found.append(Passage(test, _classes_in(program, test) - {sdk.MCP_ERROR} if test else set()))
+        found.append(_passage(program, server, test))
     return found
+
+
+def _passage(program: Program, server: Server, test: ast.expr | None) -> Passage:
+    if not test:
+        return Passage(None, set(), set())
+    classes = _classes_in(program, test)
+    packages: set[str] = set()
+    for statement in _choosing(server, test):
+        classes |= _classes_in(program, statement)
+        names = [text for text in map(string_of, walk(statement)) if text and DOTTED.fullmatch(text)]
+        classes.update(name for name in names if is_class_name(name))
+        packages.update(name.removesuffix(".") for name in names if name.endswith("."))
+    return Passage(test, classes - {sdk.MCP_ERROR}, packages)
+
+
+def _choosing(server: Server, test: ast.expr) -> list[ast.stmt]:
+    """The body of the method in `if self.method(cause):`."""
+    if not isinstance(test, ast.Call) or list(map(last_name, test.args)) != ["cause"]:
+        return []
+    return [statement for method in server.overrides(last_name(test.func)) for statement in method.body]
 
 
 def is_let_through(program: Program, server: Server, kind: str, failure: Failure) -> bool:
@@ -63,7 +89,21 @@ def is_let_through(program: Program, server: Server, kind: str, failure: Failure
         return converts_protocol_errors(program, server)
     if "builtins.ValueError" in classes or "builtins.AssertionError" in classes:
         classes.add(VALIDATION_ERROR)
-    return any(not passage.classes or passage.classes & classes for passage in passages(program, server, kind))
+    classes.update([ALIASES[cls] for cls in ALIASES if cls in classes])
+    return any(_passes(passage, classes) for passage in passages(program, server, kind))
+
+
+def _passes(passage: Passage, classes: set[ExceptionClass]) -> bool:
+    if not passage.classes and not passage.packages:
+        return True
+    for cls in classes:
+        if isinstance(cls, ast.ClassDef) and any(_is_in(cls, package) for package in passage.packages):
+            return True
+    return not passage.classes.isdisjoint(classes)
+
+
+def _is_in(cls: ast.ClassDef, package: str) -> bool:
+    return f"/{package.replace('.', '/')}/" in f"{module_of(cls).path.with_suffix('').as_posix()}/"
 
 
 def converts_protocol_errors(program: Program, server: Server) -> bool:
@@ -100,7 +140,7 @@ def _tells_the_cause(statement: ast.Raise, handler: ast.ExceptHandler) -> bool:
     return False
 
 
-def _classes_in(program: Program, test: ast.expr) -> set[ExceptionClass]:
+def _classes_in(program: Program, test: ast.AST) -> set[ExceptionClass]:
     found: set[ExceptionClass] = set()
     for node in walk(test):
         if not isinstance(node, ast.Name | ast.Attribute):

@@ -8,6 +8,17 @@ from mcp_migrate.api import Class, Failure, Object, Program, Symbol, raised_clas
 
 ExceptionClass = str | ast.ClassDef
 UNIVERSAL = {"builtins.Exception", "builtins.BaseException", "builtins.object"}
+NEVER_ANSWERED = {
+    *("builtins.SystemExit", "builtins.KeyboardInterrupt", "builtins.GeneratorExit"),
+    *("asyncio.CancelledError", "asyncio.exceptions.CancelledError"),
+}
+"""These are no `Exception`, so v1 did not send their text either."""
+ALIASES = {
+    "builtins.IOError": "builtins.OSError",
+    "builtins.EnvironmentError": "builtins.OSError",
+    "asyncio.exceptions.TimeoutError": "asyncio.TimeoutError",
+    "json.decoder.JSONDecodeError": "json.JSONDecodeError",
+}
 
 
 @remembered

@@ -13,6 +13,7 @@ from mcp_migrate.api import (
     call_of,
     call_taking,
     last_name,
+    module_of,
     parameters,
     reach,
     remembered,
@@ -20,7 +21,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from .references import imports_module
-from .servers import Server, servers, servers_of
+from .servers import Server, servers, servers_of, within_reach
 from .syntax import decorated_by
 
 KINDS = ("tool", "resource", "prompt", "completion")
@@ -75,7 +76,8 @@ def _wrapped(program: Program) -> Iterator[Handler]:
             makers += program.calls_to(cls)
         for call in filter(None, makers):
             if given := argument(call, "fn", 0):
-                yield Handler(kind, call, given, program.functions(given), servers_of(program, call))
+                owners = within_reach(program, servers_of(program, call), module_of(call))
+                yield Handler(kind, call, given, program.functions(given), owners)
 
 
 def _is_server(program: Program, receiver: ast.expr) -> bool:

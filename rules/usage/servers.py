@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mcp_migrate.api import (
     FUNCTIONS,
+    Module,
     Object,
     Program,
     assigned_value,
@@ -19,6 +20,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from .constructors import indirect_constructions, through_subclasses
+from .loading import loads_by_name, stands_alone
 
 
 @dataclass(eq=False)
@@ -68,7 +70,7 @@ def servers_of(program: Program, receiver: ast.expr) -> list[Server]:
         if isinstance(value, Object):
             numbers.update(_numbers(program).get(value.site, ()), _numbers(program).get(value.cls, ()))
     if not numbers:
-        return _untraced(program, module_of(receiver).is_test)
+        return _untraced(program, module_of(receiver))
     return [servers(program)[number] for number in sorted(numbers)]
 
 
@@ -83,8 +85,17 @@ def _numbers(program: Program) -> dict[object, list[int]]:
 
 
 @remembered
-def _untraced(program: Program, in_test: bool) -> list[Server]:
-    return [server for server in servers(program) if in_test or not module_of(server.site).is_test]
+def _untraced(program: Program, user: Module) -> list[Server]:
+    found = [server for server in servers(program) if user.is_test or not module_of(server.site).is_test]
+    return found if loads_by_name(user) else within_reach(program, found, user)
+
+
+def within_reach(program: Program, candidates: list[Server], user: Module) -> list[Server]:
+    """Less the servers of other scripts that stand alone, unless that leaves none."""
+    if len(candidates) < 2:
+        return candidates
+    sites = {server: module_of(server.site) for server in candidates}
+    return [server for server, site in sites.items() if site is user or not stands_alone(program, site)] or candidates
 
 
 def constructions(program: Program) -> list[ast.Call]:

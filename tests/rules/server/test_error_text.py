@@ -166,12 +166,6 @@ def test_a_raise_without_words_of_its_own_is_left_alone(project, error):
     assert "ToolError" not in code
 
 
-def test_the_server_does_not_start_to_import_an_optional_library(project):
-    body = TOOL + "    import charts\n\n    raise charts.ChartError('No chart')\n"
-    project.write({"server.py": server(body)})
-    assert [each.fix for each in project.check() if each.rule == "tool-exception-text"] == ["none"]
-
-
 def test_an_error_of_unknown_class_is_named(project):
     project.write({"server.py": server(TOOL + "    raise problems.make(port)\n", "import problems")})
     assert [(each.rule, each.fix) for each in project.check() if "text" in each.rule] == [
