@@ -7,9 +7,8 @@ import builtins
 from collections import Counter
 from typing import NamedTuple
 
-from mcp_migrate.api import Failure, Module, Program, bindings, from_project, imported, literal, module_of
+from mcp_migrate.api import Failure, Module, Program, bindings, from_project, imported, indented, literal, module_of
 
-from ..templates import template
 from ..usage.servers import Server
 from .error_imports import can_import_own, can_look_up, is_dependable, is_loaded, package_name
 from .raised import ExceptionClass
@@ -56,16 +55,31 @@ class Causes(NamedTuple):
         return " or ".join(tests)
 
     def method(self, name: str) -> str:
-        prefixes = [literal(f"{package}.") for package in self.packages]
-        source = template("app_server").body(
-            "Chooser",
-            BY_PACKAGE=bool(self.packages),
-            PACKAGES=prefixes[0] if len(prefixes) == 1 else f"({', '.join(prefixes)})",
-            BY_NAME=bool(self.unloaded),
-            NAMES=f"[{', '.join(map(literal, self.unloaded))}]",
-            IS_SHOWN=self.test() or "False",
-        )
-        return source.replace("_is_shown", name)
+        *first, last = filter(None, [_by_package(self.packages), _by_name(self.unloaded), self.test()])
+        body = ['"""Whether this project raises such errors on purpose."""']
+        body += [f"if {test}:\n    return True" for test in first]
+        body.append(f"return {last}")
+        return f"@staticmethod\ndef {name}(cause: BaseException | None) -> bool:\n" + indented("\n".join(body))
+
+
+def _by_package(packages: tuple[str, ...]) -> str:
+    if not packages:
+        return ""
+    prefixes = ", ".join(literal(f"{package}.") for package in packages)
+    if len(packages) > 1:
+        prefixes = f"({prefixes})"
+    return f'any(f"{{cls.__module__}}.".startswith({prefixes}) for cls in type(cause).__mro__)'
+
+
+def _by_name(classes: tuple[str, ...]) -> str:
+    if not classes:
+        return ""
+    pairs = [tuple(map(literal, dotted.rsplit(".", 1))) for dotted in classes]
+    test = "type(cause) is getattr(" + imported("sys") + ".modules.get({}), {}, None)"
+    if len(pairs) == 1:
+        return test.format(*pairs[0])
+    listed = ", ".join(f"({module}, {name})" for module, name in pairs)
+    return f"any({test.format('module', 'name')} for module, name in [{listed}])"
 
 
 def can_know(program: Program, server: Server, cls: ExceptionClass, failure: Failure) -> bool:

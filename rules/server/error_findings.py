@@ -11,8 +11,10 @@ from mcp_migrate.api import (
     Finding,
     Origin,
     Program,
+    Remove,
     Replace,
     Severity,
+    is_within,
     module_of,
     walk,
 )
@@ -112,11 +114,23 @@ def _showing_everything(program: Program, server: Server) -> Iterator[Finding]:
     if program.project_of(server.site).origin is Origin.BOTH:
         return
     edits = [edit for kind in KINDS for passage in passages(program, server, kind) for edit in _widened(passage, kind)]
+    edits += _unused_methods(program, server, edits)
     if any(lacks_boundary(program, server, kind) for kind in KINDS):
         edits += with_boundary(program, server)
     if edits:
         message = "On v2 the text of this server's exceptions is hidden."
         yield Finding(server.site, message, "Convert them where it calls its handlers.", edits, severity=Severity.ERROR)
+
+
+def _unused_methods(program: Program, server: Server, edits: list[Edit]) -> list[Edit]:
+    """Remove those that only the tests replaced by these edits call."""
+    replaced = [edit.node for edit in edits if isinstance(edit, Replace)]
+    methods = [method for kind in KINDS for passage in passages(program, server, kind) for method in passage.methods]
+    return [
+        Remove(method)
+        for method in dict.fromkeys(methods)
+        if all(is_within(use, replaced) for use in program.attributes(method.name))
+    ]
 
 
 def _widened(passage: Passage, kind: str) -> list[Edit]:

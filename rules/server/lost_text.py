@@ -10,7 +10,6 @@ from mcp_migrate.api import (
     FUNCTIONS,
     Callable,
     Failure,
-    Module,
     Program,
     bindings,
     call_of,

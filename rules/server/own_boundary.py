@@ -9,6 +9,7 @@ from mcp_migrate.api import (
     Class,
     ErrorText,
     Failure,
+    FunctionNode,
     Program,
     Symbol,
     ancestors,
@@ -37,7 +38,7 @@ SHOWN_AS_THEY_ARE = {
     "completion": {sdk.MCP_ERROR},
 }
 VALIDATION_ERROR = "pydantic.ValidationError"
-DOTTED = regex(r"(\w+\.)+\w*")
+DOTTED = regex(r"\w[\w.]*")
 
 
 class Passage(NamedTuple):
@@ -49,6 +50,8 @@ class Passage(NamedTuple):
     """Those that the test names. If it names none, any exception may pass."""
     packages: set[str]
     """Those whose classes all pass."""
+    methods: list[FunctionNode]
+    """Those that the test leaves the choice to."""
 
 
 @remembered
@@ -65,22 +68,23 @@ def passages(program: Program, server: Server, kind: str) -> list[Passage]:
 
 def _passage(program: Program, server: Server, test: ast.expr | None) -> Passage:
     if not test:
-        return Passage(None, set(), set())
+        return Passage(None, set(), set(), [])
     classes = _classes_in(program, test)
     packages: set[str] = set()
-    for statement in _choosing(server, test):
+    methods = _choosers(server, test)
+    for statement in (statement for method in methods for statement in method.body):
         classes |= _classes_in(program, statement)
-        names = [text for text in map(string_of, walk(statement)) if text and DOTTED.fullmatch(text)]
-        classes.update(name for name in names if is_class_name(name))
-        packages.update(name.removesuffix(".") for name in names if name.endswith("."))
-    return Passage(test, classes - {sdk.MCP_ERROR}, packages)
+        words = [text for text in map(string_of, walk(statement)) if text and DOTTED.fullmatch(text)]
+        classes.update(f"{module}.{name}" for module in words for name in words if is_class_name(name))
+        packages.update(word.removesuffix(".") for word in words if word.endswith("."))
+    return Passage(test, classes - {sdk.MCP_ERROR}, packages, methods)
 
 
-def _choosing(server: Server, test: ast.expr) -> list[ast.stmt]:
-    """The body of the method in `if self.method(cause):`."""
+def _choosers(server: Server, test: ast.expr) -> list[FunctionNode]:
+    """The method in `if self.method(cause):`."""
     if not isinstance(test, ast.Call) or list(map(last_name, test.args)) != ["cause"]:
         return []
-    return [statement for method in server.overrides(last_name(test.func)) for statement in method.body]
+    return server.overrides(last_name(test.func))
 
 
 def is_let_through(program: Program, server: Server, kind: str, failure: Failure) -> bool:

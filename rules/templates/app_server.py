@@ -1,6 +1,5 @@
 """Each class only holds members that a fix may give to the server's subclass."""
 
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,26 +14,6 @@ from .current_request import request_ctx
 
 IS_SHOWN = True
 """A test of the variable `cause`."""
-BY_PACKAGE = BY_NAME = True
-PACKAGES = ("tides.",)
-NAMES = ["charts.ChartError"]
-
-
-class Chooser:
-    @staticmethod
-    def _is_shown(cause: BaseException | None) -> bool:
-        """Whether this project raises such errors on purpose."""
-        if BY_PACKAGE:
-            for cls in type(cause).__mro__:
-                if f"{cls.__module__}.".startswith(PACKAGES):
-                    return True
-        if BY_NAME:
-            # Looked up, so that the server need not import these libraries.
-            for path in NAMES:
-                module, _, name = path.rpartition(".")
-                if type(cause) is getattr(sys.modules.get(module), name, None):
-                    return True
-        return IS_SHOWN
 
 
 class ToolCauses(MCPServer[Any]):

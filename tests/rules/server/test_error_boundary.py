@@ -49,7 +49,7 @@ def test_a_library_that_only_a_tools_module_loads_is_imported_if_it_is_required(
     tools = f"from charts import ChartError\nfrom server import mcp\n\n{TOOL}    raise ChartError('No chart')\n"
     code = fixed(project, {"pyproject.toml": manifest, "server.py": server(""), "tools.py": tools})
     assert ("charts" in imports(code)) == is_imported
-    assert ('"charts.ChartError"' in code) != is_imported
+    assert ('"ChartError"' in code) != is_imported
 
 
 def test_a_required_library_that_is_loaded_late_stays_so(project):
@@ -169,7 +169,9 @@ def test_a_class_that_the_short_form_lacks_gets_a_warning(project):
 
 def test_the_short_form_can_be_widened(project, sdk_python):
     many_own_classes(project)
-    assert fixed(project, {}, keep_error_text=ErrorText.ALL).count("async def call_tool") == 1
+    code = fixed(project, {}, keep_error_text=ErrorText.ALL)
+    assert code.count("async def call_tool") == 1
+    assert "_is_shown" not in code
     assert arrives(project, sdk_python, ("0", "division")) == [True]
 
 
@@ -205,11 +207,9 @@ def test_a_script_that_stands_alone_gets_no_boundary_for_others_tools(project, u
     assert ("AppServer" not in project.read("demo.py")) == is_alone
 
 
-def test_a_script_that_stands_alone_does_not_reach_an_override_elsewhere(project):
-    proxy = "from mcp import ServerSession\n\nclass Proxy(ServerSession):\n"
-    proxy += "    async def send_tool_list_changed(self):\n        raise KeyError('No upstream')\n"
-    body = "@mcp.tool()\nasync def tide(ctx: Context) -> None:\n    await ctx.session.send_tool_list_changed()\n"
-    project.write({"proxy.py": proxy, "server.py": server(body, "from mcp.server.fastmcp import Context")})
-    assert "tool-exception-text" not in [found.rule for found in project.check()]
-    project.write({"server.py": "import proxy\n" + project.read("server.py")})
-    assert "tool-exception-text" in [found.rule for found in project.check()]
+@pytest.mark.parametrize(("loads", "is_reached"), [("import gauges", False), ("import gauges, buoys", True)])
+def test_a_script_that_stands_alone_does_not_reach_a_method_elsewhere(project, loads, is_reached):
+    buoys = "class Buoy:\n    def sound_depth(self):\n        raise KeyError('No bottom')\n\nBUOY = Buoy()\n"
+    body = "GAUGES = []\n\n" + TOOL + "    return GAUGES[0].sound_depth()\n"
+    project.write({"buoys.py": buoys, "server.py": server(body, loads)})
+    assert ("tool-exception-text" in [found.rule for found in project.check()]) == is_reached
