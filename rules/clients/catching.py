@@ -36,6 +36,8 @@ from mcp_migrate.api import (
     wrappers,
 )
 
+from .swallowing import ends_all_errors
+
 CARRY_STATE = ("mcp", "starlette", "fastapi", "aiohttp", "flask", "click", "typer", "streamlit")
 """Libraries on whose objects projects keep their own."""
 GUESSING_DEPTH = 2
@@ -47,6 +49,17 @@ GROUPS = ast.Tuple | ast.List | ast.Set | ast.BinOp | ast.Starred
 def guarded_code(program: Program, cls: ast.expr) -> list[ast.AST]:
     """The statements and calls whose errors can meet the class. A whole module stands for a trail that ends in it."""
     return list(dict.fromkeys(_Trail(program, module_of(cls).is_test).from_class(cls)))
+
+
+def cast_to(cls: ast.AST) -> ast.Call | None:
+    """The `cast` in whose type the class stands."""
+    inner = cls
+    for outer in ancestors(cls):
+        if isinstance(outer, ast.Call):
+            is_type = last_name(outer.func) == "cast" and len(outer.args) == 2 and outer.args[0] is inner
+            return outer if is_type else None
+        inner = outer
+    return None
 
 
 class Part(NamedTuple):
@@ -88,6 +101,26 @@ def runs(program: Program, code: ast.AST, test: PartTest, surely: bool = False) 
 
 
 @remembered
+def exposed(program: Program, part: Part) -> list[ast.AST]:
+    """Its nodes, less those whose errors end in an `except` of its own."""
+    nodes = part.nodes
+    handlers = [node for node in nodes if type(node) is ast.ExceptHandler]
+    hidden: set[ast.AST] = set()
+    for handler in handlers:
+        if ends_all_errors(program, handler):
+            hidden.update(node for statement in getattr(parent(handler), "body", ()) for node in _run_by(statement))
+    return [node for node in nodes if node not in hidden] if hidden else nodes
+
+
+def _run_by(node: ast.AST) -> Iterator[ast.AST]:
+    """The functions that it defines may be called after it."""
+    if not isinstance(node, Callable):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _run_by(child)
+
+
+@remembered
 def _sure_answers(program: Program, test: PartTest, in_test: bool) -> dict[Part, bool]:
     """What `runs` has found so far, where nothing is guessed. Most searches go through the same functions."""
     return {}
@@ -96,7 +129,7 @@ def _sure_answers(program: Program, test: PartTest, in_test: bool) -> dict[Part,
 @remembered
 def _called_in(program: Program, part: Part, surely: bool) -> list[Part]:
     """The functions that it calls, with their decorators' wrappers."""
-    steps = (node for node in part.nodes if type(node) is ast.Call or type(node) is ast.Attribute)
+    steps = (node for node in exposed(program, part) if type(node) is ast.Call or type(node) is ast.Attribute)
     functions = dict.fromkeys(function for step in steps for function in _called(program, step, surely))
     layers = (layer for function in functions for layer in (function, *wrappers(program, function)))
     return [Part(layer, is_called=True) for layer in layers]
@@ -145,7 +178,9 @@ class _Trail:
         holder, call = parent(cls), call_taking(cls)
         if not holder or not self._is_new(cls):
             return
-        if isinstance(holder, GROUPS):
+        if cast := cast_to(cls):
+            yield from self.from_error(cast.args[1])
+        elif isinstance(holder, GROUPS):
             yield from self.from_class(holder)
         elif isinstance(holder, ast.ExceptHandler):
             yield from getattr(parent(holder), "body", ())

@@ -16,10 +16,14 @@ from mcp_migrate.api import (
     Replace,
     Severity,
     call_of,
+    call_taking,
     copy,
     in_annotation,
+    last_name,
     module_of,
+    onward,
     parent,
+    regex,
     remembered,
     rule,
     span,
@@ -29,7 +33,7 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..usage.client_code import is_client_module
 from ..usage.common_names import HTTPX2
-from .catching import Part, guarded_code, runs
+from .catching import Part, cast_to, exposed, guarded_code, runs
 from .connections import NEW, OLD, connects_over_http, http_connections
 from .httpx_objects import IMPORTS, to_httpx2
 from .httpx_usage import REQUESTS, chooses_httpx_itself, conversion, httpx_names, is_exception, makes_own_requests
@@ -48,6 +52,9 @@ WITHOUT_HTTPX = {
     "typer",
 }
 """Packages that raise no httpx errors of their own accord."""
+MATCH_NOTHING = ast.ClassDef | ast.Raise | ast.Attribute
+TAKE_ONE_CLASS = MATCH_NOTHING | ast.Dict | ast.Compare | ast.Subscript
+REGISTERS_A_CLASS = regex(r"(exception|error)_?handler$|^(register|TypeVar|NewType)$")
 
 
 @remembered
@@ -95,17 +102,20 @@ def _uses_httpx2(program: Program, part: Part) -> bool:
     found = conversion(program)
     if not found.converted:
         return False
-    if not found.converted.isdisjoint(part.nodes):
+    if not found.converted.isdisjoint(exposed(program, part)):
         return True
-    return any(found.gives_converted(method.value) for method in _methods_called(part) if method.attr in REQUESTING)
+    requests = [method for method in _methods_called(program, part) if method.attr in REQUESTING]
+    return any(found.gives_converted(method.value) for method in requests)
 
 
 @remembered
 def _uses_sdk(program: Program, part: Part) -> bool:
-    if not http_connections(program).isdisjoint(part.nodes):
+    if not http_connections(program).isdisjoint(exposed(program, part)):
         return True
     has_member = program.library.has_member
-    for method in _methods_called(part):
+    for method in _methods_called(program, part):
+        if _leaves_connection(program, method):
+            return True
         if has_member(TRANSPORT, method.attr) and program.is_member(method, TRANSPORT):
             return True
         if has_member(sdk.CLIENT_SESSION, method.attr) and program.is_instance(method.value, sdk.CLIENT_SESSION):
@@ -113,8 +123,29 @@ def _uses_sdk(program: Program, part: Part) -> bool:
     return False
 
 
-def _methods_called(part: Part) -> list[ast.Attribute]:
-    return [node for node in part.nodes if type(node) is ast.Attribute and call_of(node)]
+def _leaves_connection(program: Program, method: ast.Attribute) -> bool:
+    """A connection that was entered by hand raises its errors here."""
+    if method.attr not in ("__aexit__", "aclose"):
+        return False
+    return (module_of(method), last_name(method.value)) in _holders(program)
+
+
+@remembered
+def _holders(program: Program) -> set[tuple[Module, str]]:
+    """The names under which each file holds an open connection, or the exit stack that it was entered on."""
+    places = onward(program, *filter(None, map(call_of, http_connections(program))))
+    found = set()
+    for place in places:
+        taker = call_taking(place)
+        if taker and isinstance(taker.func, ast.Attribute) and taker.func.attr == "enter_async_context":
+            found.add((module_of(place), last_name(taker.func.value)))
+        elif isinstance(place, ast.Name | ast.Attribute):
+            found.add((module_of(place), last_name(place)))
+    return found
+
+
+def _methods_called(program: Program, part: Part) -> list[ast.Attribute]:
+    return [node for node in exposed(program, part) if type(node) is ast.Attribute and call_of(node)]
 
 
 def _can_reach_sdk(program: Program, code: ast.AST) -> bool:
@@ -129,7 +160,7 @@ def _group_of(node: ast.AST) -> ast.AST:
     holder = parent(node)
     if isinstance(holder, ast.BinOp):
         return _group_of(holder)
-    return holder if isinstance(holder, ast.Tuple | ast.List | ast.Set) else node
+    return holder if isinstance(holder, ast.Tuple | ast.List | ast.Set) and not cast_to(node) else node
 
 
 def _has_twin(program: Program, node: ast.expr, name: str) -> bool:
@@ -170,13 +201,30 @@ def _with_twins(program: Program, group: ast.AST, classes: list[ast.expr]) -> li
     if isinstance(holder, ast.MatchClass):
         patterns = span(holder).text.removeprefix(span(group).text)
         return [Replace(holder, f"{copy(holder)} | {twins[0]}{patterns}")]
-    if isinstance(group, ast.BinOp):
+    if isinstance(group, ast.BinOp) or cast_to(group):
         return [Replace(group, " | ".join([copy(group), *twins]))]
     if isinstance(group, ast.Tuple | ast.List | ast.Set):
         return [AddItem(group, twin) for twin in twins]
-    if isinstance(holder, ast.Dict | ast.Compare):
-        return []  # The place needs one class.
+    if _needs_one_class(program, group):
+        return []
     return [Replace(group, f"({copy(group)}, {twins[0]})")]
+
+
+def _needs_one_class(program: Program, cls: ast.AST) -> bool:
+    """Whether a tuple would not do, there or where it is read after an assignment."""
+    assert isinstance(cls, ast.expr)
+    for place in onward(program, cls):
+        holder, call = parent(place), call_taking(place)
+        if call_of(place) or isinstance(holder, TAKE_ONE_CLASS) or in_annotation(place) or cast_to(place):
+            return True
+        if call and REGISTERS_A_CLASS.search(last_name(call.func)):
+            return True
+    return False
+
+
+def _is_sure(program: Program, cls: ast.expr) -> bool:
+    """Whether more than a method's name leads from the guarded code to the SDK."""
+    return any(_can_raise_httpx2(program, code, surely=True) for code in guarded_code(program, cls))
 
 
 @rule(
@@ -191,18 +239,24 @@ def httpx_except(program: Program) -> Iterator[Finding]:
     """The SDK's connection errors are httpx2's, so `except httpx.ConnectError` silently stops matching.
 
     Only tests that an error of the SDK can reach are changed. Where httpx's can still arrive too, both classes
-    are matched.
+    are matched. If only the name of a method leads to the SDK, that is a warning, and the fix is unsafe.
     """
     groups: dict[ast.AST, list[ast.expr]] = {}
     for cls in _caught_from_sdk(program):
         groups.setdefault(_group_of(cls), []).append(cls)
     for group, classes in groups.items():
-        if _still_meets_httpx(program, classes[0]):
-            edits = _with_twins(program, group, classes)
-        else:
+        if not _still_meets_httpx(program, classes[0]):
             edits = to_httpx2(program, classes)
+        elif isinstance(parent(group), MATCH_NOTHING):
+            continue
+        else:
+            edits = _with_twins(program, group, classes)
         message = "On v2 the SDK raises httpx2's exceptions, which this does not match."
-        yield Finding(classes[0], message, "Match the `httpx2` class.", edits)
+        if _is_sure(program, classes[0]):
+            yield Finding(classes[0], message, "Match the `httpx2` class.", edits)
+        else:
+            advice = "If this guards a call of the SDK, match the `httpx2` class."
+            yield Finding(classes[0], message, advice, edits, safe=False, severity=Severity.WARNING)
 
 
 @rule(
@@ -223,14 +277,13 @@ def http_status_errors(program: Program) -> Iterator[Finding]:
     if not program.uses_of(OLD) and not program.uses_of(NEW):
         return
     for cls in _caught_from_sdk(program):
-        if httpx_names(program)[cls] != "HTTPStatusError":
+        if httpx_names(program)[cls] != "HTTPStatusError" or cast_to(cls):
             continue
         if not any(_can_reach_sdk(program, code) for code in guarded_code(program, cls)):
             continue
-        is_sure = any(_can_raise_httpx2(program, code, surely=True) for code in guarded_code(program, cls))
         yield Finding(
             cls,
             "On v2 a failed HTTP status arrives as `MCPError`, without the status.",
             "Catch `MCPError` around the call; for the status, add a response hook to the client.",
-            severity=None if is_sure else Severity.WARNING,
+            severity=None if _is_sure(program, cls) else Severity.WARNING,
         )

@@ -56,7 +56,7 @@ def httpx_logger(program: Program) -> Iterator[Finding]:
             module = module_of(text)
             if f"{name}2" in module.strings or not connects_over_http(program, module):
                 continue
-            edits = _repeat(text, f'"{name}2"')
+            edits = _repeat(text, span(text).text.replace(name, f"{name}2"))
             if edits is not None:
                 yield Finding(text, _message(name), ADVICE, edits)
     yield from _in_files(program)
