@@ -8,7 +8,9 @@ from datetime import timedelta
 
 from mcp_migrate.api import (
     FORWARDERS,
+    FUNCTIONS,
     NONE,
+    Const,
     Edit,
     Finding,
     Method,
@@ -25,10 +27,13 @@ from mcp_migrate.api import (
     function_of,
     imported,
     is_load,
+    is_none,
     is_plain,
     is_vague,
+    is_within,
     last_name,
     onward,
+    parameters,
     parent,
     rule,
     unpacked,
@@ -47,6 +52,8 @@ GROUP = "mcp.client.session_group"
 HOLD_TIMEOUTS = (f"{GROUP}.ClientSessionParameters", f"{GROUP}.StreamableHttpParameters")
 CONNECTED = "mcp.shared.memory.create_connected_server_and_client_session"
 DURATION = "datetime.timedelta"
+NUMBERS = ("builtins.int", "builtins.float")
+OVERRIDABLE = ((sdk.CLIENT_SESSION, "send_request"), (sdk.CLIENT_SESSION, "call_tool"))
 
 
 def _is_duration(value: Value) -> bool:
@@ -63,36 +70,86 @@ def in_seconds(program: Program, timeout: ast.expr, unknown_too: bool) -> str | 
     """Code for the timeout as a number, or None if it is one already."""
     values = program.origins(timeout)
     durations = {value for value in values if _is_still_duration(program, value)}
-    if not durations and not (unknown_too and any(map(is_vague, values))):
+    if not durations and not (unknown_too and _is_unknown(program, timeout)):
         return None
     if isinstance(timeout, ast.IfExp):
-        body = in_seconds(program, timeout.body, unknown_too) or copy(timeout.body)
-        orelse = in_seconds(program, timeout.orelse, unknown_too) or copy(timeout.orelse)
-        return f"{body} if {copy(timeout.test)} else {orelse}"
+        return _choice_in_seconds(program, timeout, unknown_too)
     if number := _written_out(program, timeout):
         return number
-    if program.must_be(timeout, DURATION) and values - NONE == durations:
+    if program.must_be(timeout, DURATION) and values - NONE == durations and not _may_come_from_sdk(program, timeout):
         if values == durations and all(map(_is_duration, program.values(timeout))):
             return f"{copy(timeout)}.total_seconds()"
         if is_plain(timeout):
-            return f"None if {copy(timeout)} is None else {copy(timeout)}.total_seconds()"
+            return f"{_unless_none(timeout)}{copy(timeout)}.total_seconds()"
     return f"{template('client_transport').helper('seconds')}({copy(timeout)})"
+
+
+def _is_unknown(program: Program, timeout: ast.expr) -> bool:
+    """An annotation that says it is a number is taken at its word."""
+    if not any(map(is_vague, program.origins(timeout))):
+        return False
+    declared = program.values(timeout) - NONE
+    return not declared or not all(isinstance(value, Const) or program.is_a(value, *NUMBERS) for value in declared)
+
+
+def _choice_in_seconds(program: Program, choice: ast.IfExp, unknown_too: bool) -> str:
+    amount = _seconds_given(program, choice.body)
+    if amount and is_plain(amount) and is_none(choice.orelse):
+        test, same = ast.unparse(choice.test), ast.unparse(amount)
+        if test == same:
+            return f"{copy(amount)} or None"
+        if test == f"{same} is not None":
+            return copy(amount)
+    body = in_seconds(program, choice.body, unknown_too) or copy(choice.body)
+    orelse = in_seconds(program, choice.orelse, unknown_too) or copy(choice.orelse)
+    if ast.unparse(choice.test) in (ast.unparse(choice.body), f"{ast.unparse(choice.body)} is not None"):
+        body = body.removeprefix(_unless_none(choice.body))
+    if " else " in body:
+        body = f"({body})"
+    return f"{body} if {copy(choice.test)} else {orelse}"
+
+
+def _unless_none(timeout: ast.expr) -> str:
+    return f"None if {copy(timeout)} is None else "
+
+
+def _may_come_from_sdk(program: Program, timeout: ast.expr) -> bool:
+    """The SDK calls an override of its methods too, and on v2 gives it a number whatever the annotation says."""
+    for owner, name in OVERRIDABLE:
+        for method in program.bindings_in(program.subclasses(owner), name):
+            if not isinstance(method, FUNCTIONS):
+                continue
+            taken = [parameter for parameter in parameters(method) if "timeout" in parameter.arg]
+            reads = [use for parameter in taken for use in uses(parameter.arg, parameter)]
+            if any(is_within(place, timeout) for place in onward(program, *reads)):
+                return True
+    return False
 
 
 def _is_still_duration(program: Program, value: Value) -> bool:
     return _is_duration(value) and not _is_now_a_number(program, value)
 
 
+def _parts(program: Program, timeout: ast.expr) -> dict[str, ast.expr]:
+    """The keywords of a `timedelta(...)` that stands right there, if it has nothing else."""
+    if not isinstance(timeout, ast.Call) or DURATION not in program.symbols(timeout.func):
+        return {}
+    if timeout.args or unpacked(timeout):
+        return {}
+    return {str(given.arg): given.value for given in timeout.keywords}
+
+
+def _seconds_given(program: Program, timeout: ast.expr) -> ast.expr | None:
+    parts = _parts(program, timeout)
+    return parts.get("seconds") if len(parts) == 1 else None
+
+
 def _written_out(program: Program, timeout: ast.expr) -> str | None:
     """The seconds of a `timedelta(...)` that stands right there."""
-    if not isinstance(timeout, ast.Call) or DURATION not in program.symbols(timeout.func):
-        return None
-    if timeout.args or unpacked(timeout):
-        return None
-    parts = {str(given.arg): given.value for given in timeout.keywords}
-    if list(parts) == ["seconds"]:
-        return copy(parts["seconds"])
-    if not all(isinstance(part, ast.Constant) for part in parts.values()):
+    if amount := _seconds_given(program, timeout):
+        return copy(amount)
+    parts = _parts(program, timeout)
+    if not parts or not all(isinstance(part, ast.Constant) for part in parts.values()):
         return None
     amounts = {unit: ast.literal_eval(part) for unit, part in parts.items()}
     return f"{timedelta(**amounts).total_seconds():.12g}"
