@@ -42,6 +42,7 @@ from ..usage.constructors import constructor_calls
 from ..usage.evidence import accesses, is_from_v1, renamed_keyword
 from ..usage.moving import findings
 from ..usage.references import references
+from .callees import for_a_person, may_call_another
 
 PROVIDER = "mcp.client.auth.oauth2.OAuthClientProvider"
 MACHINE_PROVIDERS = [
@@ -132,7 +133,8 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
         edits: list[Edit] = [RemoveItem(item_of(timeout))]
         if url and url in call.args:
             edits.append(Replace(url, f"client_metadata_url={copy(url)}"))
-        yield Finding(timeout, "On v2 the provider has no `timeout`.", "Remove it.", edits)
+        finding = Finding(timeout, "On v2 the provider has no `timeout`.", "Remove it.", edits)
+        yield for_a_person(finding) if may_call_another(program, call, PROVIDER) else finding
 
 
 @rule(
@@ -145,9 +147,10 @@ def oauth_timeout(program: Program) -> Iterator[Finding]:
 )
 def oauth_scopes(program: Program) -> Iterator[Finding]:
     """The client-credentials providers take `scope=` in place of `scopes=`."""
-    return renamed_keyword(
-        program, [call for cls in MACHINE_PROVIDERS for call in constructor_calls(program, cls)], "scopes", "scope"
-    )
+    calls = [call for cls in MACHINE_PROVIDERS for call in constructor_calls(program, cls)]
+    shared = [call for call in calls if may_call_another(program, call, *MACHINE_PROVIDERS)]
+    yield from renamed_keyword(program, [call for call in calls if call not in shared], "scopes", "scope")
+    yield from map(for_a_person, renamed_keyword(program, shared, "scopes", "scope"))
 
 
 @rule(

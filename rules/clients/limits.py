@@ -20,7 +20,8 @@ from mcp_migrate.api import (
 
 from ..usage.declared import declarations
 from ..usage.mappings import unpacked_keywords
-from .connections import EVENT_LIMIT, NEW, SSE, minds_arguments, patches_of
+from .callees import may_call_another
+from .connections import EVENT_LIMIT, NEW, OLD, SSE, minds_arguments, patches_of
 from .streams import NEW_NAME, direct_calls
 
 LIMIT = "max_sse_event_size"
@@ -42,16 +43,18 @@ def sse_event_cap(program: Program) -> Iterator[Finding]:
     The limit guards memory, so the fix raises it to 64 MiB and keeps it. `sse_client` has the option from 2.4,
     which needs Python 3.11: a project that admits 3.10 gets a warning. Tests are left alone.
     """
-    for call in direct_calls(program):
-        if _has_default_limit(program, call):
-            yield _raise_limit(program, call, NEW_NAME)
-    for call in program.calls_to(SSE):
+    direct = list(direct_calls(program))
+    for call in dict.fromkeys([*direct, *program.calls_to(SSE)]):
         if not _has_default_limit(program, call):
             continue
-        if _can_require_2_4(program.project_of(call)):
-            yield _raise_limit(program, call, "sse_client")
-        else:
+        is_sse = call in program.calls_to(SSE)
+        takers = (SSE, NEW, OLD) if call in direct else (SSE,)
+        if is_sse and not _can_require_2_4(program.project_of(call)):
             yield _unfixed(program, call, f"require Python 3.11 and mcp 2.4, and raise `{LIMIT}`")
+        elif may_call_another(program, call, *takers):
+            yield _unfixed(program, call, f"pass a higher `{LIMIT}` where this calls the SDK's own function")
+        else:
+            yield _raise_limit(program, call, "sse_client" if is_sse else NEW_NAME)
     for use in (*program.uses_of(SSE), *program.uses_of(NEW)):
         for call in indirect_calls(program, use):
             if _has_default_limit(program, call) and call not in (*program.calls_to(SSE), *program.calls_to(NEW)):

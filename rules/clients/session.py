@@ -44,8 +44,10 @@ from .. import sdk
 from ..usage.evidence import Access, Evidence, accesses, all_accesses, computed_accesses, renamed_keyword
 from ..usage.moving import broken_references, replace_uses
 from ..usage.syntax import first_statement
+from .callees import for_a_person
 
 PARAMS = imported("mcp.types", "PaginatedRequestParams")
+GROUP = "mcp.client.session_group.ClientSessionGroup"
 CLIENT = "from mcp import ClientSession\n\nasync def use(session: ClientSession):\n    "
 
 
@@ -207,15 +209,18 @@ def server_capabilities(program: Program) -> Iterator[Finding]:
     before='from mcp import ClientSessionGroup\n\nasync def use(group: ClientSessionGroup):\n    await group.call_tool("a", args={})',
     after='await group.call_tool("a", arguments={})',
     proves_v1=True,
-    covers={"mcp.client.session_group.ClientSessionGroup": ["args"]},
+    covers={GROUP: ["args"]},
     on_both="renamed-keyword",
 )
 def group_args(program: Program) -> Iterator[Finding]:
     """`ClientSessionGroup.call_tool` takes `arguments=` in place of `args=`."""
     if not program.mentioning("ClientSessionGroup"):
-        return iter(())
-    calls = program.method_calls("mcp.client.session_group.ClientSessionGroup", "call_tool")
-    return renamed_keyword(program, calls, "args", "arguments")
+        return
+    calls = program.method_calls(GROUP, "call_tool")
+    mixed = [access for access in accesses(program, "call_tool", GROUP) if access.evidence is Evidence.MIXED]
+    shared = [call for call in calls if any(access.node is call.func for access in mixed)]
+    yield from renamed_keyword(program, [call for call in calls if call not in shared], "args", "arguments")
+    yield from map(for_a_person, renamed_keyword(program, shared, "args", "arguments"))
 
 
 @rule(

@@ -13,8 +13,11 @@ from mcp_migrate.api import (
     Rename,
     Replace,
     call_of,
+    call_taking,
     imported,
     is_load,
+    last_name,
+    onward,
     remembered,
     rule,
     unpacked,
@@ -26,6 +29,7 @@ from ..usage.common_names import ANY, CALLABLE
 from ..usage.mappings import unpacked_keywords
 from ..usage.moving import adopt_helper, broken_references, uses_through
 from ..usage.references import Reference
+from .callees import calls_through, is_only_called, may_call_another
 from .connections import EVENT_LIMIT, NEW, OLD, minds_arguments, patches_of
 from .inlining import can_inline, client_options, inline, is_entered
 from .session_ids import copes_with_two, gives_id, is_taken_apart, third_values
@@ -38,9 +42,9 @@ def _references(program: Program) -> list[Reference]:
     return broken_references(program, "streamablehttp-client")
 
 
-def _uses(program: Program, reference: Reference) -> list[ast.AST]:
+def _uses(program: Program, reference: Reference) -> list[ast.expr]:
     places = uses_through(program, reference)
-    return [place for place in places if not isinstance(place, ast.alias | ast.Constant)]
+    return [place for place in places if isinstance(place, ast.expr) and not isinstance(place, ast.Constant)]
 
 
 @remembered
@@ -66,35 +70,61 @@ def _needs_helper(program: Program, reference: Reference) -> bool:
 
 
 @remembered
-def _helped_uses(program: Program) -> list[ast.AST]:
+def _helped_uses(program: Program) -> list[ast.expr]:
     helped = [reference for reference in _references(program) if _needs_helper(program, reference)]
     return [use for reference in helped for use in _uses(program, reference)]
+
+
+@remembered
+def _helped_calls(program: Program) -> list[ast.Call]:
+    if not _helped_uses(program):
+        return []
+    named = {use for reference in _references(program) for use in _uses(program, reference)}
+    by_another_name = [call for call in program.calls_to(OLD) if call.func not in named]
+    return [*by_another_name, *(call for use in _helped_uses(program) for call in calls_through(program, use))]
 
 
 def direct_calls(program: Program) -> Iterator[ast.Call]:
     """Those that call `streamable_http_client` itself once the fixes are made."""
     for call in (*program.calls_to(OLD), *program.calls_to(NEW)):
-        if call.func not in _helped_uses(program) and not gives_id(program, call):
+        if call not in _helped_calls(program) and not gives_id(program, call):
             yield call
 
 
 @remembered
 def _helper_gives_id(program: Program) -> bool:
     """It does unless all who get its values are seen to do without."""
-    for call in map(call_of, _helped_uses(program)):
-        if not call or gives_id(program, call) or not (is_entered(call) or is_taken_apart(program, call)):
+    if _helper_escapes(program):
+        return True
+    for call in _helped_calls(program):
+        is_in_sight = call.func in _helped_uses(program) and is_entered(call)
+        if gives_id(program, call) or not (is_in_sight or is_taken_apart(program, call)):
             return True
     return False
+
+
+def _helper_escapes(program: Program) -> bool:
+    return not all(is_only_called(program, use) for use in _helped_uses(program))
 
 
 def _helper_takes_timedelta(program: Program) -> bool:
-    for call in map(call_of, _helped_uses(program)):
-        if not call or None in unpacked_keywords(program, call) or set(unpacked(call)) & set(call.args):
+    if _helper_escapes(program):
+        return True
+    for call in (*_helped_calls(program), *_partials(program)):
+        if None in unpacked_keywords(program, call) or set(unpacked(call)) & set(call.args):
             return True
         timeouts = [value for name, value in all_arguments(program, call, OLD) if "timeout" in name]
+        if call.func not in _helped_uses(program):
+            timeouts += call.args[1:]  # A partial shifts the positions.
         if any(in_seconds(program, timeout, unknown_too=True) for timeout in timeouts):
             return True
     return False
+
+
+def _partials(program: Program) -> list[ast.Call]:
+    """Those that give the helper some of its arguments."""
+    takers = filter(None, map(call_taking, onward(program, *_helped_uses(program))))
+    return [call for call in takers if last_name(call.func) == "partial"]
 
 
 def _helper(program: Program) -> str:
@@ -155,8 +185,8 @@ def streamablehttp_client(program: Program) -> Iterator[Finding]:
         )
 
 
-def _keeps_three(program: Program, call: ast.Call) -> bool:
-    if call.func in _helped_uses(program):
+def keeps_three(program: Program, call: ast.Call) -> bool:
+    if call in _helped_calls(program):
         return _helper_gives_id(program)
     return gives_id(program, call)
 
@@ -176,11 +206,22 @@ def stream_tuple(program: Program) -> Iterator[Finding]:
     """
     message = "On v2 this connection has two values, without the session id."
     for third, connections in third_values(program):
-        keeping = [call for call in connections if _keeps_three(program, call)]
-        helped = [Replace(call.func, _with_session_id()) for call in keeping if call not in program.calls_to(OLD)]
-        if helped:
-            yield Finding(third, message, "Read the `mcp-session-id` header in a response hook.", helped)
+        keeping = [call for call in connections if keeps_three(program, call)]
+        lacking = [call for call in keeping if call not in (*program.calls_to(OLD), *_helped_calls(program))]
+        if lacking:
+            helped = [Replace(call.func, _with_session_id()) for call in lacking]
+            edits = helped if all(_is_plain_call(program, call) for call in lacking) else []
+            yield Finding(third, message, "Read the `mcp-session-id` header in a response hook.", edits)
         elif keeping != connections and not copes_with_two(third):
             is_mocked = any(patches_of(program, name) for name in (OLD_NAME, NEW_NAME))
-            edit = Replace(third, "*_") if keeping or is_mocked else RemoveItem(third)
+            is_shared = any(may_call_another(program, call, OLD, NEW) for call in connections)
+            edit = Replace(third, "*_") if keeping or is_mocked or is_shared else RemoveItem(third)
             yield Finding(third, message, "Drop the third value.", [edit])
+
+
+def _is_plain_call(program: Program, call: ast.Call) -> bool:
+    """Whether its callee can be replaced: that is nothing but the SDK's function, and no partial of it."""
+    if may_call_another(program, call, NEW):
+        return False
+    sources = [use for use in program.uses_of(NEW) if call in calls_through(program, use)]
+    return not any(call_taking(place) for use in sources for place in onward(program, use))

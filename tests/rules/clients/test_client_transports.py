@@ -78,7 +78,7 @@ def test_an_optional_timeout_is_made_in_seconds(project):
     code = "from datetime import timedelta\nfrom mcp import ClientSession\n\ndef link(limit: float):\n"
     code += "    wait = timedelta(seconds=limit) if limit else None\n    return ClientSession(r, w, wait)\n"
     project.write({**V1, "link.py": code}).fix()
-    assert "wait = limit if limit else None\n" in project.read("link.py")
+    assert "wait = limit or None\n" in project.read("link.py")
 
 
 def test_a_limit_that_cannot_be_raised_is_named_although_no_media_is_in_sight(project):
@@ -131,3 +131,10 @@ def test_the_helper_gives_no_session_id_to_code_that_takes_only_the_streams(ente
     link = f"async def link(stack, options):\n    manager = streamablehttp_client(**options)\n    streams = await {entered}\n    {use}\n"
     project.write({**V1, "link.py": IMPORT + link}).fix()
     assert ("mcp-session-id" in everything(project)) is keeps_id
+
+
+@pytest.mark.parametrize(("target", "streams"), [("(*pair, _)", "pair"), ("values", "values[:-1]")])
+def test_code_that_takes_all_but_the_last_value_keeps_three(project, target, streams):
+    link = f"async def link():\n    async with streamablehttp_client('u') as {target}:\n        use(*{streams})\n"
+    assert project.write({**V1, "link.py": IMPORT + link}).fix() == []
+    assert f"streams_with_session_id('u') as {target}:" in project.read("link.py")
