@@ -11,6 +11,7 @@ from mcp_migrate.api import (
     Program,
     Rename,
     Replace,
+    Severity,
     alternatives,
     argument,
     call_of,
@@ -25,6 +26,7 @@ from mcp_migrate.api import (
     onward,
     parent,
     rule,
+    string_of,
 )
 
 from .. import sdk
@@ -39,6 +41,7 @@ PARSERS = {
     "parse_obj": "validate_python",
     "model_json_schema": "json_schema",
 }
+FIELDS_OF_MESSAGES = {"method", "params"}
 NO_WRAPPER = "On v2 this type is a plain union: it cannot be called, and has no `.root`."
 
 
@@ -64,8 +67,13 @@ def root_model(program: Program) -> Iterator[Finding]:
     for access in all_accesses(program, "root", list(WRAPPERS), exclusive=False):
         if access.evidence is Evidence.GUESS and _is_message(program, access):
             access = access._replace(evidence=Evidence.SDK)
-        if access.evidence in (Evidence.SDK, Evidence.MIXED) and (edits := _without_root(access)) is not None:
-            yield access.finding(NO_WRAPPER, "Use the message itself.", edits)
+        if access.evidence is Evidence.OTHER or (
+            access.evidence is Evidence.GUESS and not _may_be_one(program, access)
+        ):
+            continue
+        edits = _without_root(access)
+        if edits is not None:
+            yield access.finding(NO_WRAPPER, "Use the message itself.", edits, doubt=Severity.WARNING)
 
 
 def _patched_parsers(program: Program, name: str, adapter: str) -> Iterator[Finding]:
@@ -89,6 +97,18 @@ def _class_use(use: ast.expr, adapter: str) -> Iterator[Finding]:
         yield Finding(holder, NO_WRAPPER, "Match the message's own class.", _pattern(holder))
     elif isinstance(holder, ast.ClassDef):
         yield Finding(use, "On v2 this type is a union, and cannot be subclassed.", "Define a union of your own.")
+    elif isinstance(holder, ast.Compare) and (test := _as_isinstance(holder, use)):
+        message = "On v2 this type is a union, which is no object's `type`."
+        yield Finding(holder, message, "Use `isinstance`.", [Replace(holder, test)])
+
+
+def _as_isinstance(comparison: ast.Compare, union: ast.expr) -> str:
+    """For `type(x) is Union` and its like. Empty for any other comparison."""
+    subject = comparison.left
+    if comparison.comparators != [union] or not isinstance(subject, ast.Call) or last_name(subject.func) != "type":
+        return ""
+    test = f"isinstance({copy(subject.args[0])}, {copy(union)})"
+    return f"not {test}" if isinstance(comparison.ops[0], ast.IsNot | ast.NotEq) else test
 
 
 def _unwrapped(call: ast.Call, adapter: str) -> str:
@@ -132,6 +152,16 @@ def _is_message(program: Program, access: Access) -> bool:
         elif last_name(holder) in ("isError", "structuredContent", "tools", "content") and module_of(use).is_test:
             return bool(program.mentioning("request_handlers"))
     return any(sdk.is_protocol_type(name) for cls in tested for name in program.symbols(cls))
+
+
+def _may_be_one(program: Program, access: Access) -> bool:
+    """Whether code that imports the SDK reads a message's fields from it. Other JSON-RPC libraries have them too."""
+    if sdk.PACKAGE not in module_of(access.node).search.imported_packages or is_foreign(program, access.receiver):
+        return False
+    call = call_taking(access.node)
+    if call and last_name(call.func) in ("getattr", "hasattr"):
+        return not FIELDS_OF_MESSAGES.isdisjoint(map(string_of, call.args))
+    return last_name(parent(access.node)) in FIELDS_OF_MESSAGES
 
 
 def _without_root(access: Access) -> list[Edit] | None:
