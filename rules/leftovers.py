@@ -109,11 +109,19 @@ def _parameter_findings(program: Program, owner: str, advice: str) -> Iterator[F
 def _member_findings(program: Program, cls: str, name: str, advice: str) -> Iterator[Finding]:
     message = f"`{cls.rpartition('.')[2]}.{name}` does not exist on v2"
     for access in accesses(program, name, cls):
-        yield access.finding(f"{message}.", advice)
+        is_probe = isinstance(access.node, ast.Constant)
+        if not (is_probe and _moved_down(cls, name)):
+            yield access.finding(f"{message}.", advice)
     for override in _uncalled_overrides(program, cls, name):
         yield Finding(override, f"{message}, so nothing calls this override.", advice)
     for text in _patch_targets(program, cls, name):
         yield Finding(text, f"{message}.", advice)
+
+
+def _moved_down(cls: str, name: str) -> bool:
+    """Whether a subclass has it on v2, where a probe still finds it."""
+    classes = sdk.facts("v2")["classes"]
+    return any(cls in sdk.v2().lineage(other) and sdk.v2().has_member(other, name) for other in classes)
 
 
 def _uncalled_overrides(program: Program, cls: str, name: str) -> list[ast.AST]:

@@ -17,6 +17,7 @@ from mcp_migrate.api import (
     Role,
     Severity,
     Versions,
+    handlers_around,
     module_of,
     rule,
 )
@@ -170,7 +171,9 @@ def mcp_undeclared(program: Program) -> Iterator[Finding]:
         beside = _first_requirement(project)
         edits = beside.with_neighbour(sdk.PACKAGE, specifier) if beside and not module_of(first).is_test else []
         is_right = project.origin is not Origin.V2 if staying else project.came_from_v1
-        yield Finding(first, "Nothing declares `mcp`.", f"Require `mcp{specifier}`.", edits, safe=is_right)
+        is_optional = all(handlers_around(alias) for alias in imports if not module_of(alias).is_test)
+        advice = f"Require `mcp{specifier}`" + (", perhaps in an extra." if is_optional and edits else ".")
+        yield Finding(first, "Nothing declares `mcp`.", advice, edits, safe=is_right and not is_optional)
 
 
 def _specifier_for(project: Project) -> str:
@@ -183,7 +186,8 @@ def _specifier_for(project: Project) -> str:
 
 def _first_requirement(project: Project) -> Declaration | None:
     """One that is always installed, for a new one to stand beside."""
-    for manifest in project.manifests:
+    # The shorter name is the main file: requirements.txt before requirements-docs.txt.
+    for manifest in sorted(project.manifests, key=lambda manifest: len(manifest.file.path.name)):
         if manifest.file.path.parent != project.root or manifest.is_script:
             continue
         for declared in manifest.declarations:

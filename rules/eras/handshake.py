@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 from mcp_migrate.api import (
     Callable,
@@ -68,7 +69,7 @@ def _tests_of_method(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
     for method, name in _mentions(program):
         if not _is_beside_server(program, module_of(name)):
             continue
-        for use in onward(program, name):
+        for use in filterfalse(_is_on_its_way_out, onward(program, name)):
             branch = _branch_for(use) or _branch_by_flag(program, use)
             if branch and not _answers_it(program, use):
                 yield method, use, _matters(program, statement_of(use), branch)
@@ -76,6 +77,12 @@ def _tests_of_method(program: Program) -> Iterator[tuple[str, ast.AST, bool]]:
         choice = statement_of(text)
         if isinstance(choice, ast.If) and is_within(text, choice.test):
             yield "initialize", text, _matters(program, choice, choice.body)
+
+
+def _is_on_its_way_out(name: ast.expr) -> bool:
+    """Whether it has become the method that is tested, as in a client of another protocol that has such a request."""
+    test = parent(name)
+    return isinstance(test, ast.Compare) and test.left is name and last_name(name) == "method"
 
 
 def _searches_in_body(program: Program) -> Iterator[ast.Constant]:

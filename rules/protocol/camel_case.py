@@ -25,6 +25,7 @@ from mcp_migrate.api import (
 
 from .. import sdk
 from ..usage.client_code import client_modules, is_client_module
+from ..usage.declared import may_have_sdk
 from ..usage.doubles import fields_named, given_to_doubles
 from ..usage.evidence import Access, Evidence, all_accesses, is_double, is_foreign, is_used_as_method
 from . import camel_strings
@@ -89,7 +90,7 @@ def _findings(program: Program, kind: type[ast.AST], effect: str) -> Iterator[Fi
 
 def _is_likely(program: Program, access: Access, name: str) -> bool:
     has_sign = name in SDK_ALONE or is_client_module(module_of(access.node))
-    return has_sign and not is_foreign(program, access.receiver)
+    return has_sign and may_have_sdk(program) and not is_foreign(program, access.receiver)
 
 
 def _handles_sdk_objects(program: Program, access: Access) -> bool:

@@ -6,7 +6,18 @@ import ast
 import os
 from pathlib import Path
 
-from mcp_migrate.api import Declaration, Manifest, Origin, Program, Project, Role, Versions, module_of
+from mcp_migrate.api import (
+    Declaration,
+    Manifest,
+    Module,
+    Origin,
+    Program,
+    Project,
+    Role,
+    Versions,
+    module_of,
+    remembered,
+)
 
 from .. import sdk
 from .references import imports_of
@@ -80,6 +91,32 @@ def declared_origin(program: Program, project: Project) -> Origin:
 
 def own_imports(program: Program, project: Project, module: str) -> list[ast.alias]:
     return [alias for alias in imports_of(program, module) if module_of(alias).root == project.root]
+
+
+@remembered
+def has_sdk(program: Program) -> bool:
+    """Whether it imports, declares or locks the SDK itself."""
+    if any(sdk.PACKAGE in module.search.imported_packages for module in program.mentioning(sdk.PACKAGE)):
+        return True
+    return any(
+        declarations(project, sdk.PACKAGE, *INSTALLING, Role.CONSTRAINT, Role.LOCKED) for project in program.projects
+    )
+
+
+@remembered
+def may_have_sdk(program: Program) -> bool:
+    """Also through a package that is named after it, and so may hand out its objects."""
+    return has_sdk(program) or any(_imports_an_adapter(program, module) for module in program.modules)
+
+
+def _imports_an_adapter(program: Program, module: Module) -> bool:
+    """Such as `fastmcp`, or a framework's `tools.mcp`."""
+    for line in module.search.import_lines:
+        for name in line.absolute_modules:
+            is_named_after_it = sdk.PACKAGE in " ".join([name, *line.names]).lower()
+            if is_named_after_it and not program.imports.top_level(module, name):
+                return True
+    return False
 
 
 def meets_sdk(declaration: Declaration) -> bool:

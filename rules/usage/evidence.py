@@ -40,6 +40,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from .declared import has_sdk
 from .mappings import unpacked_keywords
 
 COMPUTED_LOOKUP = regex(r"""attr\([^,]+,\s*[^\s"']""")
@@ -107,6 +108,9 @@ def _judged(
     unknown = not values or any(is_vague(value) or is_double(value) or value == Const(None) for value in values)
     if rivals or not unknown:
         return Access(node, receiver, Evidence.OTHER, rivals)
+    if not has_sdk(program):  # Then it may implement the protocol itself, or use another library that does.
+        is_own = supplied_by_project(program, name)
+        return Access(node, receiver, Evidence.OTHER if is_own else Evidence.GUESS)
     if exclusive and not supplied_by_project(program, name) and not is_foreign(program, receiver):
         return Access(node, receiver, Evidence.SDK)
     return Access(node, receiver, Evidence.GUESS)

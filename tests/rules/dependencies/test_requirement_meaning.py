@@ -191,3 +191,16 @@ def test_a_package_that_a_command_adds_to_the_project_is_installed_with_its_requ
 def test_a_project_that_uses_only_fastmcp_is_left_alone(project):
     files = {"server.py": "from fastmcp import FastMCP\n", "requirements.txt": "fastmcp<3\nmcp<2\n"}
     assert project.write(files).check() == []
+
+
+def test_an_undeclared_sdk_goes_into_the_main_requirements(project):
+    project.write({"server.py": V1, "requirements-docs.txt": "sphinx\n", "requirements.txt": "rich\n"}).fix(ignore=())
+    assert project.read("requirements-docs.txt") == "sphinx\n"
+    assert project.read("requirements.txt") == "rich\nmcp>=2.3,<3\n"
+
+
+def test_an_optional_sdk_is_not_made_a_requirement(project):
+    code = "try:\n    from mcp.server.fastmcp import FastMCP\nexcept ImportError:\n    pass\n"
+    left = project.write({"server.py": code, "requirements.txt": "rich\n"}).fix(ignore=())
+    assert [(each.rule, each.fix.value) for each in left] == [("mcp-undeclared", "unsafe")]
+    assert project.read("requirements.txt") == "rich\n"

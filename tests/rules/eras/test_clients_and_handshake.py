@@ -67,6 +67,9 @@ ERRORS = {
     "work for subscribers": ("no-handshake", SUBSCRIBE + "def poll(uri):\n    if uri in state:\n        print(uri)\n"),
 }
 QUIET = {
+    "a client of another protocol": server(
+        "send('initialize')", "def send(method):\n    if method in ('shutdown', 'exit'):\n        return CARTS.clear()"
+    ),
     "the session logged": server("logging.info(id(ctx.session))", head=V2),
     "the header logged": server(f'logging.info("%s", {HEADERS}.get("mcp-session-id"))'),
     "the header allowed": server("pass", 'EXPOSED = ["Mcp-Session-Id"]'),

@@ -166,3 +166,27 @@ def test_keys_that_get_into_an_update_indirectly_are_renamed(filling, project):
 def test_keywords_stay_for_both_majors(project):
     project.write({**V1, "app.py": TYPES + "ToolAnnotations(readOnlyHint=True)\n"}).fix(target=Major.BOTH)
     assert "readOnlyHint=True" in project.read("app.py")
+
+
+READS = "# Speaks mcp.\ndef failed(result):\n    return result.isError\n"
+OWN_TYPE = "class Result:\n    isError: bool = False\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (V1, [("error", "safe")]),
+        ({"tools.py": "from langchain_mcp_adapters import client\n"}, [("error", "unsafe")]),
+        ({}, [("warning", "unsafe")]),
+        ({"types.py": OWN_TYPE}, []),
+    ],
+)
+def test_an_unknown_value_is_only_renamed_in_a_project_that_has_the_sdk(files, expected, project):
+    found = project.write({"pyproject.toml": "[project]\nname = 'a'\n", "app.py": READS, **files}).check()
+    assert [(each.severity, each.fix.value) for each in found if each.rule == "camel-attribute"] == expected
+
+
+@pytest.mark.parametrize(("read", "is_found"), [("getattr(params, 'task', None)", False), ("params.task", True)])
+def test_a_probe_for_what_only_some_subclasses_keep_is_silent(read, is_found, project):
+    code = f"from mcp.types import RequestParams\n\n\ndef task_of(params: RequestParams):\n    return {read}\n"
+    assert ("removed-member" in [each.rule for each in project.write({**V1, "app.py": code}).check()]) is is_found
