@@ -5,12 +5,14 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+from mcp_migrate.model.linking import nodes_in
 from mcp_migrate.model.module import Module, ancestors, outermost_fstring, span
 from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.tokens import COMMENT, STRING
 
 USUAL_LIMITS = (88, 100, 120)
 SAMPLE_SIZE = 100
+QUOTED_WORD = regex(r"""(["'])[\w.]+\1""")
 STRING_OR_COMMENT = regex(f"{STRING}|{COMMENT}")
 
 
@@ -39,8 +41,16 @@ class Style(NamedTuple):
         quoted = next((each for each in ancestors(node) if isinstance(each, ast.Constant)), None)
         around = quoted or outermost_fstring(node)
         if not around:
-            return self.quote
+            return _quote_in_call(node) or self.quote
         return "'" if span(around).text.endswith('"') else '"'
+
+
+def _quote_in_call(statement: ast.AST) -> str:
+    """That of the first string in a statement that is one call, such as a line that gets a twin."""
+    if not isinstance(statement, ast.Expr) or not isinstance(statement.value, ast.Call):
+        return ""
+    texts = (span(node).text for node in nodes_in(statement, ast.Constant) if not outermost_fstring(node))
+    return next((text[0] for text in texts if QUOTED_WORD.fullmatch(text)), "")
 
 
 def style_of(module: Module, line_length: int | None) -> Style:

@@ -172,8 +172,19 @@ def _timeouts(program: Program) -> Iterator[ast.expr]:
             yield from (value for name, value in all_arguments(program, call, owner, method) if "timeout" in name)
     for given in program.keywords("read_timeout_seconds"):
         taker = call_taking(given.value)
-        if taker and (last_name(taker.func).startswith("assert_") or _forwards_to_sdk(program, taker)):
+        if taker and (_is_expected_of_sdk(program, taker) or _forwards_to_sdk(program, taker)):
             yield given.value
+
+
+def _is_expected_of_sdk(program: Program, call: ast.Call) -> bool:
+    """Whether it is a mock's assertion, other than about one of the project's own functions."""
+    if not isinstance(call.func, ast.Attribute) or not call.func.attr.startswith("assert_"):
+        return False
+    mocked = last_name(call.func.value)
+    if program.library.has_member(sdk.CLIENT_SESSION, mocked):
+        return True
+    sources = (module for module in program.mentioning(mocked) if not module.is_test)
+    return not any(isinstance(found, FUNCTIONS) for module in sources for found in module.definitions.get(mocked, ()))
 
 
 def _takers(program: Program) -> Iterator[tuple[str, str | None, list[ast.Call]]]:

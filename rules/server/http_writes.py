@@ -101,7 +101,7 @@ def _follows_construction(usage: HttpUsage, statement: ast.stmt) -> bool:
 
 def _is_for_another_run(usage: HttpUsage, write: ast.expr, at: ast.AST) -> bool:
     """Whether the write leads straight to a `run()` of its own, which lasts until the process ends."""
-    if not function_of(write) or not any(serving.access is at and serving.listens for serving in usage.servings):
+    if not any(serving.access is at and serving.listens for serving in usage.servings):
         return False
     runs = [serving.access for serving in usage.servings if serving.listens and serving.call]
     return any(statement_of(run) in block_of(statement_of(write)) and starts_at(write) < starts_at(run) for run in runs)

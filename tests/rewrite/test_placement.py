@@ -100,3 +100,13 @@ def test_a_block_for_type_checkers_goes_with_its_last_import(newline, project):
 def test_a_block_with_another_import_stays(project):
     project.write({"app.py": TYPED.format("    import os\n"), "requirements.txt": "mcp<2\n"}).fix()
     assert "if TYPE_CHECKING:\n    import os\n" in project.read("app.py")
+
+
+@pytest.mark.parametrize(("usual", "own"), [("'", '"'), ('"', "'")])
+def test_the_twin_of_a_line_has_its_quotes(usual, own, project):
+    line = "logging.getLogger({0}{1}{0}).setLevel(30)\n"
+    code = "import logging\n\nfrom mcp.client.sse import sse_client\n\nsse_client('a', {'b': 'c'})\n".replace(
+        "'", usual
+    )
+    project.write({"app.py": code + line.format(own, "httpx"), "requirements.txt": "mcp<2\n"}).fix()
+    assert project.read("app.py").endswith(line.format(own, "httpx2"))

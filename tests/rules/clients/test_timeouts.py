@@ -57,3 +57,13 @@ def test_an_override_takes_the_number_that_the_sdk_now_gives_it(project):
     after = fixed(project, code)
     assert "seconds(request_read_timeout_seconds)" in after
     assert "request_read_timeout_seconds.total_seconds()" not in after
+
+
+@pytest.mark.parametrize(("mocked", "expected"), [("call_tool", "5"), ("run_tool", "timedelta(seconds=5)")])
+def test_an_assertion_follows_only_where_the_sdk_is_mocked(project, mocked, expected):
+    code = f"{HEAD}def run_tool(session: ClientSession, read_timeout_seconds):\n    return session.call_tool('a', {{}}, read_timeout_seconds)\n"
+    test = (
+        f"{HEAD}def test_it(mock):\n    mock.{mocked}.assert_called_with(read_timeout_seconds=timedelta(seconds=5))\n"
+    )
+    project.write({**V1, "app.py": code, "test_app.py": test}).fix()
+    assert project.read("test_app.py").endswith(f"(read_timeout_seconds={expected})\n")

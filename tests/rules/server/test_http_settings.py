@@ -325,3 +325,14 @@ def test_a_test_that_cannot_follow_is_named(project):
     [left] = errors(written(project, main, test_main=test).fix())
     assert (left.rule, left.path.name) == ("settings-fields", "test_main.py")
     assert 'server.run("sse", port=port)' in project.read("main.py")
+
+
+def test_a_function_and_the_main_block_each_pass_their_own_settings(project):
+    code = (
+        f"{HEAD}mcp = FastMCP('a')\n\n\ndef serve(port):\n    mcp.settings.port = port\n    mcp.run('sse')\n\n\n"
+        "if __name__ == '__main__':\n    mcp.settings.port = 9001\n    mcp.run('sse')\n"
+    )
+    assert project.write({"server.py": code}).fix() == []
+    assert project.read("server.py").endswith(
+        "def serve(port):\n    mcp.run('sse', port=port)\n\n\nif __name__ == '__main__':\n    mcp.run('sse', port=9001)\n"
+    )
