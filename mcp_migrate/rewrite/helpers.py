@@ -24,7 +24,7 @@ from mcp_migrate.text.source import SourceFile
 from mcp_migrate.workspace.program import Program
 
 DEFINITION = regex(r"@|(async )?def |class ")
-LINES_IN_PLACE = 60
+LINES_IN_PLACE = 45
 
 
 class HelperPlan:

@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, Remove, Replace
+from mcp_migrate.edits import InsertAfter, InsertBefore, NodeEdit, Remove, RemoveItem, Replace, trailing_comment
 from mcp_migrate.model.module import parent
 from mcp_migrate.model.nodes import block_of
 from mcp_migrate.rewrite import statements
@@ -54,7 +54,13 @@ class FileRewriter:
         self._add(self.job.edits)
         self._add(self.job.import_edits, Rank.IMPORT)
         before, draft = self._reworded.whole(), self._splicer.whole()
-        self._add([*statements.rescued_comments(self.module, self.changed, self.dropped, before, draft)], Rank.IMPORT)
+        moved = {
+            trailing_comment(edit.node)
+            for edit in self.job.edits
+            if isinstance(edit, RemoveItem) and edit.comment_moved
+        }
+        rescues = statements.rescued_comments(self.module, self.changed, self.dropped, before, draft)
+        self._add([rescue for rescue in rescues if rescue.code not in moved], Rank.IMPORT)
         return self._splicer.whole()
 
     def _add(self, edits: list[NodeEdit], rank: Rank | None = None) -> None:

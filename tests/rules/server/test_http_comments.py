@@ -28,3 +28,10 @@ def test_a_comment_on_the_settings_goes_with_them(project):
 def test_a_comment_that_still_says_something_stays(project, comment, rest):
     assert project.write({"server.py": CODE.format(comment=comment, rest=rest)}).fix() == []
     assert comment in project.read("server.py")
+
+
+def test_a_comment_follows_its_setting_into_another_file(project):
+    core = 'from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP(\n    "tides",\n    stateless_http=True,  # No sticky routing.\n)\n'
+    project.write({"core.py": core, "web.py": "from core import mcp\n\napp = mcp.streamable_http_app()\n"}).fix()
+    assert "stateless_http=True,  # No sticky routing." in project.read("web.py")
+    assert "#" not in project.read("core.py")
