@@ -24,6 +24,7 @@ from ..usage.servers import Server
 from .error_causes import can_know
 from .error_imports import package_of
 from .exception_types import is_in_validator
+from .expected_text import is_expected_by_a_test
 from .lost_text import Loss, is_protocol_error, losses
 from .own_boundary import VALIDATION_ERROR, keeps_all_text, passages
 from .raise_edits import edits_at_source, own_roots
@@ -97,7 +98,7 @@ def _less_what_the_boundary_shows(program: Program, edits: dict[Failure, list[Ed
     named: dict[tuple[object, str], set[ExceptionClass]] = defaultdict(set)
     for loss in losses(program):
         for failure in loss.failures:
-            if failure not in edits and can_show(program, loss.server, loss.kind, failure):
+            if failure not in edits and not is_protocol_error(program, failure):
                 named[_boundary_of(program, loss)].update(classes_to_name(program, failure))
     needed = set()
     for loss in losses(program):
@@ -118,10 +119,18 @@ def _can_leave(program: Program, loss: Loss, failure: Failure, named: set[Except
     if module_of(loss.server.site).is_test and module_of(failure).is_test:
         return False
     classes = classes_to_name(program, failure)
-    if not named or not classes or not can_show(program, loss.server, loss.kind, failure):
+    if not named or not classes:
         return False
-    if named.issuperset(classes):
+    if not named.issuperset(classes) and not _spares_a_module(program, failure, named):
+        return False
+    here = module_of(loss.server.site)
+    if here.is_test and not is_expected_by_a_test(program, failure, here):
         return True
+    return can_show(program, loss.server, loss.kind, failure)
+
+
+def _spares_a_module(program: Program, failure: Failure, named: set[ExceptionClass]) -> bool:
+    """Whether one more class in the boundary is better than an import of the SDK where this is raised."""
     if is_protocol_error(program, failure) or _is_about_the_sdk(program, module_of(_subject(program, failure))):
         return False
     return bool(own_roots(program, failure)) or sum(str(cls).startswith("builtins.") for cls in named) >= MANY_BUILTINS

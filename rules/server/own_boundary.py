@@ -12,6 +12,7 @@ from mcp_migrate.api import (
     FunctionNode,
     Program,
     Symbol,
+    alternatives,
     ancestors,
     assigned_value,
     caught_classes,
@@ -27,6 +28,7 @@ from mcp_migrate.api import (
 )
 
 from .. import sdk
+from ..usage.evidence import is_from_v1
 from ..usage.servers import Server
 from .raised import ALIASES, ExceptionClass, classes_of, is_class_name
 
@@ -62,8 +64,22 @@ def passages(program: Program, server: Server, kind: str) -> list[Passage]:
             continue
         guards = (outer for outer in ancestors(statement) if isinstance(outer, ast.If) and is_within(outer, handler))
         test = next((guard.test for guard in guards), None)
-        found.append(_passage(program, server, test))
+        passage = _passage(program, server, test)
+        if (
+            passage.classes
+            or kind not in ("tool", "resource")
+            or not _leans_on_v1(program, passage, statement, handler)
+        ):
+            found.append(passage)
     return found
+
+
+def _leans_on_v1(program: Program, passage: Passage, statement: ast.Raise, handler: ast.ExceptHandler) -> bool:
+    """Whether it rewords some errors only, and leaves the text of the others to the SDK."""
+    if any(last_name(cls).startswith("Unexpected") for cls in alternatives(handler.type)):
+        return False
+    passes_on = any(isinstance(node, ast.Raise) and not node.exc for node in walk(handler))
+    return (passes_on or passage.test is not None) and is_from_v1(program, statement)
 
 
 def _passage(program: Program, server: Server, test: ast.expr | None) -> Passage:

@@ -213,3 +213,23 @@ def test_a_script_that_stands_alone_does_not_reach_a_method_elsewhere(project, l
     body = "GAUGES = []\n\n" + TOOL + "    return GAUGES[0].sound_depth()\n"
     project.write({"buoys.py": buoys, "server.py": server(body, loads)})
     assert ("tool-exception-text" in [found.rule for found in project.check()]) == is_reached
+
+
+@pytest.mark.parametrize(
+    "rewording",
+    [
+        "if text is None:\n                raise\n            raise ToolError(text)",
+        "if text:\n                raise ToolError(text)\n            raise",
+    ],
+)
+def test_an_override_that_rewords_some_errors_is_no_boundary_for_the_rest(project, sdk_python, rewording):
+    head = (
+        "from mcp.server.fastmcp.exceptions import ToolError\nfrom ports import check\n\n"
+        "def reword(cause):\n    return 'Not zero' if isinstance(cause, ZeroDivisionError) else None\n\n"
+        "class Tides(FastMCP):\n    async def call_tool(self, name, arguments):\n        try:\n"
+        "            return await super().call_tool(name, arguments)\n        except ToolError as error:\n"
+        f"            text = reword(error.__cause__)\n            {rewording}\n"
+    )
+    code = server(TOOL + "    return check(port)\n", head).replace('FastMCP("', 'Tides("')
+    fixed(project, {"ports.py": raising("KeyError"), "cli.py": CLI, "server.py": code})
+    assert arrives(project, sdk_python, ("KeyError", "on purpose"), ("0", "Not zero")) == [True, True]
