@@ -28,6 +28,8 @@ class Meanings(dict[ast.expr, frozenset[ast.AST]]):
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
+        self._distinct: dict[frozenset[ast.AST], frozenset[ast.AST]] = {}
+        """Most mentions mean the same as some other, and share its set."""
 
     def __missing__(self, mention: ast.expr) -> frozenset[ast.AST]:
         found: list[ast.AST] = [value.node for value in self._flow.values(mention) if type(value) is Function]
@@ -35,6 +37,7 @@ class Meanings(dict[ast.expr, frozenset[ast.AST]]):
             classes = (value.cls for value in self._flow.values(mention.value) if type(value) is Object)
             found += [cls for cls in classes if type(cls) is ast.ClassDef]
         meaning = frozenset(found)
+        meaning = self._distinct.setdefault(meaning, meaning)
         if self._flow.is_settled(mention):
             self[mention] = meaning
         return meaning
