@@ -6,10 +6,24 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mcp_migrate.api import Declaration, Finding, Origin, Program, Project, Role, Severity, module_of, rule
+from mcp_migrate.api import (
+    Declaration,
+    Edit,
+    Finding,
+    Origin,
+    Program,
+    Project,
+    Role,
+    Severity,
+    module_of,
+    parent,
+    rule,
+    statement_of,
+)
 
 from .. import sdk
 from ..usage.declared import INSTALLING, companions, declarations, locks_over, own_imports
+from ..usage.sdk_side import is_loaded_with_sdk
 from .floors import FLOORS
 
 
@@ -36,6 +50,7 @@ CAME_WITH_V1 = {
 HTTPX2 = Package("httpx2", ">=2.10")
 JSONSCHEMA = Package("jsonschema", ">=4.20")
 """v2 brings both. Code that imports one by our fix still declares it."""
+LOWEST_PYTHON = "3.10"
 
 
 @rule(
@@ -48,11 +63,16 @@ JSONSCHEMA = Package("jsonschema", ">=4.20")
 def lost_transitive(program: Program) -> Iterator[Finding]:
     """v2 no longer brings httpx, httpx-sse, httpcore, certifi, pydantic-settings or python-dotenv.
 
-    A project that imports one has to declare it. Where our fixes use `httpx2` or `jsonschema`, that is declared too.
+    A project that imports one has to declare it. Where our fixes use `httpx2` or `jsonschema`, that is declared too:
+    beside `mcp`, or beside `httpx` if the SDK is an extra and the module also loads without it.
     """
     for project in program.projects:
         installs = _installs(project)
-        for module, package in _wanted(project).items():
+        wanted = _wanted(project)
+        if for_all := _httpx2_without_sdk(program, project):
+            yield for_all
+            wanted.pop(HTTPX2.name, None)
+        for module, package in wanted.items():
             without = [install for install in installs if _lacks(project, install, package)]
             if not without or not program.mentioning(module):
                 continue
@@ -61,6 +81,39 @@ def lost_transitive(program: Program) -> Iterator[Finding]:
             lacking = {install: users for install, users in unserved.items() if users}
             if lacking and (finding := _finding(program, project, package, lacking)):
                 yield finding
+
+
+def _httpx2_without_sdk(program: Program, project: Project) -> Finding | None:
+    """A module that catches the errors of both now imports httpx2, also for users who lack the SDK's extra."""
+    of_sdk = declarations(project, sdk.PACKAGE, Role.REQUIRED, Role.OPTIONAL)
+    if not of_sdk or _always_installed(project, sdk.PACKAGE):
+        return None
+    if _always_installed(project, HTTPX2.name):
+        return None
+    imports = own_imports(program, project, HTTPX2.name)
+    first = next((alias for alias in imports if _runs_without_sdk(program, alias)), None)
+    if not first:
+        return None
+    edits: list[Edit] = []
+    pythons = (python.versions for manifest in project.manifests for python in manifest.pythons)
+    if not any(versions and versions.admits("0", LOWEST_PYTHON) for versions in pythons):
+        for declared in _always_installed(project, "httpx"):
+            edits += declared.with_neighbour(HTTPX2.name, HTTPX2.specifier)
+    message = "This module also loads without the SDK's extra, and nothing installs `httpx2` then."
+    advice = f"Require `httpx2{HTTPX2.specifier}`, which needs Python {LOWEST_PYTHON}, or import it only with the SDK."
+    if project.came_from_v1:
+        return Finding(first, message, advice, edits)
+    return Finding(first, f"{message} Another dependency may.", advice, edits, safe=False, severity=Severity.WARNING)
+
+
+def _always_installed(project: Project, name: str) -> list[Declaration]:
+    return [declared for declared in declarations(project, name, Role.REQUIRED) if not declared.is_optional]
+
+
+def _runs_without_sdk(program: Program, alias: ast.alias) -> bool:
+    module = module_of(alias)
+    is_at_top = parent(statement_of(alias)) is module.tree
+    return is_at_top and not module.is_test and not is_loaded_with_sdk(program, module)
 
 
 def _wanted(project: Project) -> dict[str, Package]:

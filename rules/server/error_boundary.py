@@ -24,6 +24,7 @@ from mcp_migrate.api import (
 
 from ..templates import template
 from ..usage.handlers import KINDS, handlers_of
+from ..usage.sdk_side import imports_sdk
 from ..usage.servers import Server, servers
 from ..usage.subclassing import replace_class
 from .error_causes import Cause, Causes, needs_its_module, told_apart
@@ -33,7 +34,6 @@ from .expected_text import is_expected_by_a_test
 from .get_context_uses import keeping_get_context
 from .lost_text import Loss, is_protocol_error, losses, session_calls
 from .own_boundary import converts_protocol_errors, keeps_all_text, passages
-from .sdk_side import imports_sdk
 
 MEMBERS = {"resource": "ResourceCauses", "prompt": "PromptCauses", "completion": "CompletionCauses"}
 ANY_CAUSE = "cause is not None"

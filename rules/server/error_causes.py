@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from mcp_migrate.api import Failure, Module, Program, bindings, from_project, imported, indented, literal, module_of
 
+from ..usage.sdk_side import imports_sdk
 from ..usage.servers import Server
 from .error_imports import can_import_own, can_look_up, is_dependable, is_loaded, package_name
 from .raised import ExceptionClass
-from .sdk_side import imports_sdk
 
 MAX_INLINE = 6
 """A test of more classes than this gets a method of its own."""

@@ -20,6 +20,7 @@ from mcp_migrate.api import (
 )
 
 from ..usage.handlers import KINDS, handlers
+from ..usage.sdk_side import imports_sdk
 from ..usage.servers import Server
 from .error_causes import can_know
 from .error_imports import package_of
@@ -29,7 +30,6 @@ from .lost_text import Loss, is_protocol_error, losses
 from .own_boundary import VALIDATION_ERROR, keeps_all_text, passages
 from .raise_edits import edits_at_source, own_roots
 from .raised import ALIASES, NEVER_ANSWERED, ExceptionClass, exact_classes
-from .sdk_side import imports_sdk
 
 MAX_MODULES = 8
 """Rather than bring the SDK into more modules than this, the project gets the boundary."""

@@ -23,10 +23,10 @@ from mcp_migrate.api import (
 from .. import sdk
 from ..templates import template
 from ..usage.common_names import MCP_ERROR
+from ..usage.sdk_side import is_loaded_with_sdk
 from .exception_types import is_in_validator, meets_catcher_of_sdk_errors, relies_on_type, tells_its_class
 from .lost_text import is_protocol_error
 from .raised import classes_of, exact_classes
-from .sdk_side import is_loaded_with_sdk
 
 EXCEPTIONS = "mcp.server.mcpserver.exceptions"
 PLAIN_EXCEPTIONS = {

@@ -63,6 +63,11 @@ class Declaration(ABC):
     def span(self) -> Span: ...
 
     @property
+    def is_optional(self) -> bool:
+        """Whether only an extra installs it."""
+        return self.role is Role.OPTIONAL
+
+    @property
     def text(self) -> str:
         """As a PEP 508 requirement, as far as that can say it."""
         extras = f"[{','.join(sorted(self.extras))}]" if self.extras else ""

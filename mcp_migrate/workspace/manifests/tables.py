@@ -55,6 +55,10 @@ class Entry(Declaration):
         start = max(self._toml.text.find(f"\n{self._key[len(self._table)]}") + 1, 0)
         return Span(self._toml.file, start, self._toml.file.line_end(start))
 
+    @property
+    def is_optional(self) -> bool:
+        return super().is_optional or bool(self._fields.get("optional"))
+
     def with_versions(self, specifier: str) -> list[Edit]:
         if self.source:
             return []

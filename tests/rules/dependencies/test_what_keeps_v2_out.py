@@ -179,3 +179,32 @@ def test_what_an_optional_sdk_brought_stays_optional_in_poetry(entry, project):
         "other": set(),
         "all": {"rich", "certifi", "httpx-sse", "mcp"},
     }
+
+
+OPTIONAL_CLIENT = {
+    "kit/__init__.py": "from .retry import retrying\n",
+    "kit/retry.py": (
+        "import httpx\n\n\nasync def retrying(attempt):\n    try:\n        return await attempt()\n"
+        "    except httpx.ConnectError:\n        return await attempt()\n"
+    ),
+    "kit/tools.py": (
+        "from mcp.client.sse import sse_client\n\nfrom .retry import retrying\n\n\nasync def connect():\n"
+        "    async with sse_client('u'):\n        pass\n\n\nasync def start():\n    await retrying(connect)\n"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("python", "required", "left"),
+    [(">=3.11", ["httpx2>=2.10", "httpx"], []), (">=3.9", ["httpx"], ["lost-transitive"])],
+)
+def test_a_module_that_loads_without_the_sdks_extra_keeps_its_imports_installed(python, required, left, project):
+    manifest = (
+        f'[project]\nname = "kit"\nrequires-python = "{python}"\ndependencies = ["httpx"]\n\n'
+        '[project.optional-dependencies]\nmcp = ["mcp<2"]\n'
+    )
+    found = project.write({**OPTIONAL_CLIENT, "pyproject.toml": manifest}).fix()
+    assert "import httpx2" in project.read("kit/retry.py")
+    assert [each.rule for each in found if each.is_error] == left
+    assert [each.rule for each in project.check() if each.rule == "lost-transitive"] == left
+    assert tomli.loads(project.read("pyproject.toml"))["project"]["dependencies"] == required

@@ -7,7 +7,7 @@ import os
 
 from mcp_migrate.api import Module, Program, remembered
 
-from ..usage.loading import imported_modules
+from .loading import imported_modules
 
 
 @remembered
