@@ -8,12 +8,9 @@ import sys
 from pathlib import Path
 
 from mcp_migrate.api import (
-    Declaration,
     Module,
     Program,
     Role,
-    TomlManifest,
-    canonical,
     closure,
     last_name,
     module_of,
@@ -40,20 +37,11 @@ def is_dependable(program: Program, dotted: str, here: Module, user: Module) -> 
     if is_always_there(dotted):
         return True
     required = declarations(program.project_of(here.tree), dotted.partition(".")[0], Role.REQUIRED)
-    if all(map(_may_be_left_out, required)):
+    if all(declared.marker or declared.is_optional for declared in required):
         return False
     if is_loaded(program, dotted, here, user):
         return True
     return here in loaded_by(program, user, only_at_top=True) and _imports_only_at_top(user, dotted)
-
-
-def _may_be_left_out(declared: Declaration) -> bool:
-    """Poetry lists its extras among the requirements."""
-    if not isinstance(declared.manifest, TomlManifest):
-        return bool(declared.marker)
-    table = declared.manifest.toml.get("tool", "poetry", "dependencies") or {}
-    entries = (entry for name, entry in table.items() if canonical(name) == declared.name)
-    return bool(declared.marker) or any(isinstance(entry, dict) and entry.get("optional") for entry in entries)
 
 
 @remembered
