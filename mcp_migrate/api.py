@@ -38,7 +38,7 @@ from mcp_migrate.edits.code import (
 from mcp_migrate.edits.templates import Template
 from mcp_migrate.model.calls import returned
 from mcp_migrate.model.closure import closure
-from mcp_migrate.model.containers import ADD_MANY, ADD_ONE, changes, contents, is_mapping, iterated, nested
+from mcp_migrate.model.containers import changes, contents, is_mapping, iterated, nested
 from mcp_migrate.model.failures import (
     Failure,
     catches_all,
@@ -48,6 +48,7 @@ from mcp_migrate.model.failures import (
     raised_classes,
     unguarded_reach,
 )
+from mcp_migrate.model.fillings import ADD_MANY, ADD_ONE
 from mcp_migrate.model.hints import instances
 from mcp_migrate.model.implicit import implicitly_run
 from mcp_migrate.model.invocations import FORWARDERS, invocation_of

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator, Sized
 from typing import TYPE_CHECKING
 
+from mcp_migrate.model.fillings import ADD_ONE, filling, filling_below, is_filled
 from mcp_migrate.model.module import last_name, parent
-from mcp_migrate.model.nodes import argument, assigned_targets, call_of, is_load
+from mcp_migrate.model.nodes import argument, assigned_targets, is_load
 from mcp_migrate.model.remembering import remembered
 from mcp_migrate.model.scopes import uses
 from mcp_migrate.model.values import (
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from mcp_migrate.model.flow import Flow
     from mcp_migrate.model.model import Model
 
-ADD_ONE = {"append", "appendleft", "add", "insert", "setdefault", "put", "put_nowait", "set"}
-ADD_MANY = {"extend", "update"}
 TAKE_ONE = {
     *("get", "get_nowait", "pop", "popleft", "setdefault", "receive", "receive_nowait", "__anext__", "__next__"),
     *("validate_python", "validate_json"),
@@ -166,32 +165,12 @@ def _may_be_filled(model: Model, display: ast.expr) -> list[ast.expr]:
     return found
 
 
-def is_filled(holder: ast.expr) -> bool:
-    return bool(filling(holder) or _filling_below(holder))
-
-
-def _filling_below(holder: ast.expr) -> ast.Subscript | ast.Call | None:
-    """`x[k].append(v)` and `x.setdefault(k, []).append(v)`."""
-    use = parent(holder)
-    if isinstance(use, ast.Subscript):
-        return filling(use) if use.value is holder else None
-    entry = call_of(use) if isinstance(use, ast.Attribute) and use.attr == "setdefault" else None
-    return filling(entry) if entry else None
-
-
-def filling(holder: ast.expr) -> ast.Subscript | ast.Call | None:
-    use = parent(holder)
-    if isinstance(use, ast.Subscript):
-        return use if use.value is holder and isinstance(use.ctx, ast.Store) else None
-    return call_of(use) if isinstance(use, ast.Attribute) and (use.attr in ADD_ONE or use.attr in ADD_MANY) else None
-
-
 def _added(flow: Flow, display: Display, into_mapping: bool) -> Values:
     found = NOTHING
     for holder in _filled_holders(flow, display):
         if change := filling(holder):
             found |= _put_in(flow, change, into_mapping)
-        if below := _filling_below(holder):
+        if below := filling_below(holder):
             keyed = isinstance(below, ast.Subscript) or last_name(below.func) in ("update", "setdefault")
             found |= one(Collection("dict" if keyed else "list", _put_in(flow, below, keyed), UNKNOWN))
     return found

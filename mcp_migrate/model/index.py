@@ -13,7 +13,7 @@ from typing import Any
 from mcp_migrate.model.budget import Budget, Cut
 from mcp_migrate.model.closure import closure
 from mcp_migrate.model.connections import can_get, near_library
-from mcp_migrate.model.containers import is_filled
+from mcp_migrate.model.fillings import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.linking import NodeT

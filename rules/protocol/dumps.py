@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from mcp_migrate.api import (
-    NONE,
     AddItem,
     Edit,
     Finding,
@@ -22,15 +21,12 @@ from mcp_migrate.api import (
     assigned_targets,
     call_taking,
     copy,
-    enclosing,
     function_of,
-    informative,
     keyword,
     last_name,
     module_of,
     onward,
     reaching,
-    remembered,
     rule,
     statement_of,
     unpacked,
@@ -42,16 +38,13 @@ from ..usage.arguments import add_keyword
 from ..usage.client_code import is_client_module
 from ..usage.evidence import is_foreign, is_from_v1
 from ..usage.mappings import unpacked_keywords
-from ..usage.public_types import exposing
-from ..usage.servers import servers
-from ..usage.syntax import has_alias
 from .dump_calls import Dump, all_dumps, dumped, plain_dumps, raw_dumps, takes_pydantics_keywords
+from .dump_doubts import doubt_about
 from .dump_readers import copied_into, fields_read, held_types
 from .keys import key_used_on, mapping_read_by
 
 NEVER_NONE = {"result_type", "ttl_ms", "cache_scope"}
 RESULT = "from mcp.types import CallToolResult\n\ndef as_dict(result: CallToolResult):\n    return result."
-ALIAS_KEYWORDS = ("alias", "serialization_alias", "alias_generator")
 SNAKE_KEYS = "On v2 this gives snake_case keys."
 
 
@@ -134,42 +127,14 @@ def _of_sdk_types(program: Program, dump: Dump, classes: set[str], own: list[ast
     edits = [_by_alias(program, dump.call)]
     if not own:
         edits += _meta_keys(program, dump.call, classes)
-    doubt = _doubt(program, dump, own, uses)
+    doubt = doubt_about(program, dump, own, uses)
     yield Finding(dump.call, SNAKE_KEYS, f"Pass `by_alias=True`. {doubt}".strip(), edits, safe=not doubt)
-
-
-def _doubt(program: Program, dump: Dump, own: list[ast.ClassDef], uses: list[ast.expr]) -> str:
-    """Why the aliases may change more than they mend. Empty if nothing speaks against them."""
-    if any(map(has_alias, own)):
-        return "Mind the project's own aliases."
-    if _may_dump_other_aliases(program, dump):
-        return "Mind that this also dumps other models, which may have aliases."
-    if any(map(program.is_unknown, filter(None, map(copied_into, uses)))):
-        return "Leave it if the keys become attributes of one of the SDK's types."
-    return ""
 
 
 def _fills_protocol_type(program: Program, use: ast.expr) -> bool:
     """Then its keys have to be the names of fields, which changed as they did."""
     target = copied_into(use)
     return bool(target and _sdk_classes(program, program.values(target)))
-
-
-def _may_dump_other_aliases(program: Program, dump: Dump) -> bool:
-    """Whether it is a general serialiser, in a project that has models with aliases or takes its users' models."""
-    if module_of(dump.call).is_test or module_of(dump.call).has_word(sdk.PACKAGE):
-        return False
-    values = dumped(program, dump)
-    if informative(values) == values - NONE:
-        return False
-    project = program.project_of(dump.call)
-    return _has_aliases(program) or bool(exposing(program, project, is_application=bool(servers(program))))
-
-
-@remembered
-def _has_aliases(program: Program) -> bool:
-    given = (node for name in ALIAS_KEYWORDS for node in program.keywords(name))
-    return any(enclosing(node, ast.ClassDef) and not function_of(node) for node in given if not module_of(node).is_test)
 
 
 def _needs_no_aliases(program: Program, dump: ast.Call, classes: set[str]) -> bool:
