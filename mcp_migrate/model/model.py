@@ -89,6 +89,10 @@ class Model(Index):
     def is_unknown(self, node: ast.AST) -> bool:
         return not informative(self.values(node))
 
+    def has_unknown_receiver(self, access: ast.Attribute) -> bool:
+        """`super()` has no value of its own, and is known by the bases of its class."""
+        return not self.above(access) if is_super(access.value) else self.is_unknown(access.value)
+
     def symbols(self, node: ast.AST) -> set[str]:
         return {value.name for value in self.values(node) if isinstance(value, Symbol)}
 

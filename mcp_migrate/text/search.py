@@ -17,6 +17,7 @@ WORD_BREAKS = bytes(byte if byte > 127 or byte in WORD_CHARACTERS else 32 for by
 WITHIN_WORD = regex(r"(?<=\w)\w")
 LAST_WORD = regex(r"(?<![\w.])\w+\Z")
 LONGEST_NAME = 80
+OUR_COMMENT = regex(r"# mcp-migrate: (?:todo\[[^\r\n]*|[\w-]+(?:\[[\w, -]*\])?)")
 
 # Each pattern that goes through a whole file begins with a literal.
 AS_SPACED_ATTRIBUTE = regex(r"\.[\s\\]+\w+")
@@ -48,7 +49,8 @@ class TextSearch:
     @cached_property
     def _vocabulary(self) -> bytes:
         """Each word once, between spaces. As sets, the words of a project would take more memory than its text."""
-        return b" %s " % b" ".join(_words(self.text))
+        # Our comments speak of the SDK, and would make any file look like one that uses it.
+        return b" %s " % b" ".join(_words(OUR_COMMENT.sub("", self.text)))
 
     def words(self) -> list[bytes]:
         return self._vocabulary.split()

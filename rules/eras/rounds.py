@@ -50,7 +50,7 @@ def helper_for(program: Program, question: ast.Call) -> str:
         return ""
     if program.is_instance(method.value, sdk.CONTEXT):
         return "ask_user" if method.attr == "elicit" else ""
-    if method.attr == "elicit" and program.is_unknown(method.value):
+    if method.attr == "elicit" and program.has_unknown_receiver(method):
         return _by_schema(program, argument(question, "schema", 1) or argument(question, "requested_schema"))
     return HELPERS.get(method.attr, "")
 

@@ -100,7 +100,7 @@ def _sent_by_sessions(program: Program) -> Iterator[ast.expr]:
         for access in program.attributes(name):
             made = invocation_of(access)
             uri = made.argument("uri", 0) if made else None
-            if uri and (program.is_member(access, sdk.CLIENT_SESSION) or program.is_unknown(access.value)):
+            if uri and (program.is_member(access, sdk.CLIENT_SESSION) or program.has_unknown_receiver(access)):
                 yield uri
 
 

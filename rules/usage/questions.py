@@ -63,7 +63,7 @@ def _calls_of_value(program: Program, value: ast.expr) -> list[ast.Call]:
 
 
 def _looks_like_asking(program: Program, method: ast.Attribute) -> bool:
-    if module_of(method).is_test or not program.is_unknown(method.value) or imports_module(program, "fastmcp"):
+    if module_of(method).is_test or not program.has_unknown_receiver(method) or imports_module(program, "fastmcp"):
         return False
     if not program.uses_of(sdk.SERVER) and not program.uses_of(sdk.LOWLEVEL):
         return False

@@ -65,3 +65,10 @@ def test_a_class_that_is_only_used_is_not(code):
 def test_an_attribute_is_found_with_the_name_before_it(code, qualifiers):
     assert list(TextSearch(code).qualifiers("run")) == qualifiers
     assert TextSearch(code).has_attribute("run") is bool(qualifiers)
+
+
+@pytest.mark.parametrize(
+    "comment", ["todo[uri-value] On v2 this needs `AnyUrl`.", "ignore[uri-value, model-dump]", "ignore-file"]
+)
+def test_our_own_comments_add_no_word_to_a_file(comment):
+    assert sorted(TextSearch(f"first  # mcp-migrate: {comment}\r\nlast\n").words()) == [b"first", b"last"]

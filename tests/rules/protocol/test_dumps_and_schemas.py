@@ -171,6 +171,9 @@ LIBRARY = {"pyproject.toml": "[build-system]\nrequires = []\n\n[project]\nname =
 def test_a_general_serialiser_is_only_changed_where_no_other_model_has_aliases(more, fix, project):
     found = project.write(V1 | SERIALISER | more).check()
     assert [each.fix.value for each in found if each.rule == "model-dump"] == [fix]
+    project.fix()
+    project.fix()
+    assert ("by_alias=True)" in project.read("kit/plain.py")) == (fix == "safe")
 
 
 MERGE = "from mcp.types import Tool\n\n\ndef merge(base: Tool, changed: Tool, other):\n"
