@@ -37,7 +37,8 @@ def each_result(job: Job[T], groups: list[list[Project]]) -> Iterator[T]:
     try:
         yield from pool.map(_run_inherited, range(len(groups)))
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        # Without waiting, the pool and the interpreter's exit race to close one pipe, which prints a traceback.
+        pool.shutdown(cancel_futures=True)
         gc.unfreeze()
 
 

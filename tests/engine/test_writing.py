@@ -1,11 +1,13 @@
 """Whatever happens during a write, the tree is as it was, or the next run completes it."""
 
 import json
+import multiprocessing
 import resource
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -176,3 +178,12 @@ def test_projects_in_several_processes_give_the_same_result(project, migrated):
     assert project.run("fix").returncode == 0
     after = project.snapshot()
     assert all(after[f"{team}/{name}"] == migrated[name] for team in "xyz" for name in FILES)
+
+
+def test_the_pool_of_processes_is_gone_when_the_results_are_in(project):
+    for team in "xyz":
+        project.write({f"{team}/{name}": text for name, text in FILES.items()})
+        project.write({f"{team}/pad{number}.py": "" for number in range(80)})
+    threads = threading.active_count()
+    assert project.check()
+    assert (threading.active_count(), multiprocessing.active_children()) == (threads, [])
