@@ -126,6 +126,7 @@ from mcp_migrate.model.values import (
     informative,
     is_mock,
     is_vague,
+    ordered,
     union,
 )
 from mcp_migrate.model.written_imports import project_imports
@@ -285,6 +286,7 @@ __all__ = [
     "occurrences",
     "only_forwards",
     "onward",
+    "ordered",
     "own_nodes",
     "parameters",
     "parent",

@@ -25,6 +25,7 @@ from mcp_migrate.model.values import (
     Values,
     is_mock,
     one,
+    ordered,
     union,
 )
 
@@ -67,7 +68,7 @@ def returned(flow: Flow, function: Callable) -> Values:
 def entered(flow: Flow, managers: Values, site: ast.AST) -> Values:
     """What `with manager as x` binds."""
     found = NOTHING
-    for manager in managers:
+    for manager in ordered(managers):
         if isinstance(manager, Collection) and "stream" not in manager.kind:
             found |= manager.items
         elif isinstance(manager, Object) and isinstance(manager.cls, ast.ClassDef):
@@ -84,7 +85,7 @@ def results_of(flow: Flow, callees: Values) -> Values:
 
 
 def _functions(values: Values) -> list[Callable]:
-    return [value.node for value in values if isinstance(value, Function)]
+    return [value.node for value in ordered(values) if isinstance(value, Function)]
 
 
 def _seen_results(flow: Flow, function: Callable) -> Values:

@@ -27,6 +27,7 @@ from mcp_migrate.model.values import (
     Values,
     is_mock,
     one,
+    ordered,
     union,
 )
 
@@ -61,14 +62,14 @@ def is_mapping(value: Value) -> bool:
 
 def nested(flow: Flow, values: Values) -> Values:
     """These, and what the containers among them hold at any depth."""
-    found = [*values]
+    found = [*ordered(values)]
     seen = set(values)
     for value in found:
         if isinstance(value, (Display, Collection)):
             fresh = contents(flow, value) - seen
-            found += fresh
+            found += ordered(fresh)
             seen |= fresh
-    return frozenset(seen)
+    return ordered(frozenset(seen))
 
 
 def contents(flow: Flow, value: Value) -> Values:
@@ -95,7 +96,7 @@ def keys(flow: Flow, value: Value) -> Values:
 
 
 def iterated(flow: Flow, values: Values) -> Values:
-    return union(keys(flow, value) if is_mapping(value) else contents(flow, value) for value in values)
+    return union(keys(flow, value) if is_mapping(value) else contents(flow, value) for value in ordered(values))
 
 
 def _written(flow: Flow, node: ast.expr) -> Values:
@@ -187,7 +188,7 @@ def _put_in(flow: Flow, change: ast.Subscript | ast.Call, into_mapping: bool) ->
 
 def item(flow: Flow, values: Values, key: object) -> Values:
     """`value[key]`, where `key` is None if it is not a constant."""
-    return union(_item(flow, value, key) for value in values)
+    return union(_item(flow, value, key) for value in ordered(values))
 
 
 def _item(flow: Flow, value: Value, key: object) -> Values:

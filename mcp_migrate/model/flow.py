@@ -29,6 +29,7 @@ from mcp_migrate.model.values import (
     Values,
     informative,
     one,
+    ordered,
     union,
 )
 
@@ -58,7 +59,7 @@ class Flow(Memory):
         if len(receivers) == 1:
             (receiver,) = receivers
             return attributes.read(self, receiver, name, site)
-        return union([attributes.read(self, receiver, name, site) for receiver in receivers])
+        return union([attributes.read(self, receiver, name, site) for receiver in ordered(receivers)])
 
     def declared_or(self, annotation: ast.expr | None, actual: Callable[[], Values]) -> Values:
         """What an annotation says, unless it says too little or origins are being traced."""

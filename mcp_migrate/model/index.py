@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import filterfalse
-from operator import attrgetter
 from typing import Any
 
 from mcp_migrate.model.budget import Budget, Cut
@@ -17,12 +16,11 @@ from mcp_migrate.model.fillings import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.linking import NodeT
-from mcp_migrate.model.module import Module, bound_name, last_name, module_of, parent
+from mcp_migrate.model.module import PLACE, Module, bound_name, last_name, module_of, parent
 from mcp_migrate.model.nodes import FUNCTIONS, assigned_targets, call_taking, is_load
 from mcp_migrate.model.scopes import uses, variables
 from mcp_migrate.text.search import Sign, TextSearch
 
-PLACE = attrgetter("owner.sort_key", "lineno", "col_offset")
 Test = Callable[[ast.expr], bool]
 Spelling = tuple[str, Module]
 """A name, as one module has it."""

@@ -19,6 +19,7 @@ from mcp_migrate.model.values import (
     Value,
     Values,
     is_vague,
+    ordered,
     union,
     widened,
 )
@@ -90,6 +91,7 @@ class Memory:
             del self._open[key]
         if len(result) > self.budget.width and result not in self._narrowest:
             result = self._narrower(result)
+        result = ordered(result)
         if self._cycle_depth < depth:
             self._provisional[key] = result, self._cycle_depth
             self._cycle_depth = min(outer_cycle, self._cycle_depth)
@@ -110,7 +112,7 @@ class Memory:
         while len(self._provisional) > provisional_before:
             key, (so_far, _) = self._provisional.popitem()
             if not self.budget.reworks():
-                self._known[key] = so_far | UNKNOWN
+                self._known[key] = ordered(so_far | UNKNOWN)
                 self._note_cut([key])
 
     def _narrower(self, values: Values) -> Values:

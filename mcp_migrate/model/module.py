@@ -175,6 +175,7 @@ def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[
 
 parent: Callable[[Any], ast.AST | None] = attrgetter("parent")
 module_of: Callable[[Any], Module] = attrgetter("owner")
+PLACE: Callable[[Any], tuple[str, int, int]] = attrgetter("owner.sort_key", "lineno", "col_offset")
 
 
 def bound_name(node: ast.AST) -> str:

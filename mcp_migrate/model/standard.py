@@ -93,7 +93,7 @@ def _looked_up(flow: Flow, call: ast.Call) -> Values:
     ours = frozenset(value for value in receivers if isinstance(value, Object) and flow.library.owns(str(value.cls)))
     if not ours:
         return UNKNOWN
-    return UNKNOWN | union(flow.attribute(ours, name, call) for name in spelt(flow, call.args[1]))
+    return UNKNOWN | union(flow.attribute(ours, name, call) for name in sorted(spelt(flow, call.args[1])))
 
 
 def spelt(flow: Flow, text: ast.expr) -> set[str]:

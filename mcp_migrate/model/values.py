@@ -9,12 +9,12 @@ from __future__ import annotations
 import ast
 import sys
 from collections import abc
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import filterfalse
 from typing import NamedTuple
 
-from mcp_migrate.model.module import module_of
+from mcp_migrate.model.module import PLACE, module_of
 from mcp_migrate.model.nodes import Callable
 
 
@@ -105,6 +105,41 @@ def one(value: Value) -> Values:
 
 def union(parts: Iterable[Values]) -> Values:
     return NOTHING.union(*parts)
+
+
+class _Ordered(frozenset[Value]):
+    __slots__ = ("_order",)
+    _order: list[Value] | None
+
+    def __iter__(self) -> Iterator[Value]:
+        if not self._order:
+            self._order = sorted(frozenset.__iter__(self), key=_place)
+        return iter(self._order)
+
+
+def ordered(values: Values) -> Values:
+    """The same set, with one order on every run. The model's answers have that, but not sets that are made of them.
+
+    The order of questions decides where a cycle opens and a budget ends, and a plain set's goes by addresses.
+    """
+    if len(values) < 2 or type(values) is _Ordered:
+        return values
+    found = _Ordered(values)
+    found._order = None
+    return found
+
+
+def _place(value: Value) -> tuple[tuple[str, int, int], str]:
+    """The code that it stands for, and its name or kind."""
+    if type(value) is Method:
+        return _place(value.receiver)
+    if type(value) is Collection and value.items:
+        return min(map(_place, value.items))
+    name = value[0] if type(value[0]) is str else type(value).__name__
+    for part in value:
+        if isinstance(part, ast.AST):
+            return PLACE(part), name
+    return ("", 0, 0), name
 
 
 def is_mock(value: Value) -> bool:

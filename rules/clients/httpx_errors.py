@@ -133,7 +133,7 @@ def _leaves_connection(program: Program, method: ast.Attribute) -> bool:
 @remembered
 def _holders(program: Program) -> set[tuple[Module, str]]:
     """The names under which each file holds an open connection, or the exit stack that it was entered on."""
-    places = onward(program, *filter(None, map(call_of, http_connections(program))))
+    places = onward(program, *filter(None, map(call_of, program.in_order(http_connections(program)))))
     found = set()
     for place in places:
         taker = call_taking(place)

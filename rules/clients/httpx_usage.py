@@ -10,8 +10,6 @@ from functools import cache
 from mcp_migrate.api import (
     FUNCTIONS,
     Class,
-    Collection,
-    Display,
     Function,
     Object,
     Origin,
@@ -24,11 +22,11 @@ from mcp_migrate.api import (
     bound_name,
     call_of,
     call_taking,
-    contents,
     in_annotation,
     is_within,
     last_name,
     module_of,
+    nested,
     onward,
     parent,
     regex,
@@ -149,11 +147,9 @@ class Conversion:
         return httpx_names(self.program)
 
     def _trace(self, values: Values) -> None:
-        for value in values:
+        for value in nested(self.program.tracing_flow, values):
             if isinstance(value, Function | Class):
                 self._convert_within(value.node)
-            elif isinstance(value, Display | Collection):
-                self._trace(contents(self.program.tracing_flow, value) - values)
             elif isinstance(value, Symbol) and value.name.startswith("httpx."):
                 named = (node for node, name in self.names.items() if f"httpx.{name}" == value.name)
                 self.converted.update(node for node in named if not call_of(node) and not in_annotation(node))

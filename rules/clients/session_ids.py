@@ -54,7 +54,7 @@ def third_values(program: Program) -> list[Third]:
     if not connections:
         return []
     found = []
-    for module in {*client_modules(program), *map(module_of, connections)}:
+    for module in dict.fromkeys([*client_modules(program), *map(module_of, connections)]):
         targets: list[ast.Tuple | ast.List] = [*module.nodes(ast.Tuple), *module.nodes(ast.List)]
         for target in targets:
             if not is_load(target) and (len(target.elts) == 3 or _counts_from_the_end(target)):

@@ -186,9 +186,9 @@ def uri_value(program: Program) -> Iterator[Finding]:
             yield Finding(use, "On v2 this URI is a string.", "Wrap it in `AnyUrl()`.", [edit])
 
 
-def _modules_with_urls(program: Program) -> set[Module]:
+def _modules_with_urls(program: Program) -> list[Module]:
     makes_urls = any(map(program.mentioning, ("AnyUrl", "FileUrl", "HttpUrl"))) or registrations(program)
-    return {*program.mentioning("uri"), *program.mentioning("AnyUrl")} if makes_urls else set()
+    return list(dict.fromkeys([*program.mentioning("uri"), *program.mentioning("AnyUrl")])) if makes_urls else []
 
 
 @remembered

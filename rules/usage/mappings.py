@@ -6,13 +6,14 @@ import ast
 
 from mcp_migrate.api import (
     FUNCTIONS,
-    Const,
+    NONE,
     Display,
     FunctionNode,
     Program,
     assigned_value,
     changes,
     last_name,
+    ordered,
     parameters,
     parent,
     reaching,
@@ -47,7 +48,7 @@ def _collect(program: Program, mapping: ast.expr, found: Keywords, seen: tuple[a
     if isinstance(mapping, ast.Name) and (function := _owner_of_kwargs(mapping)):
         _collect_forwarded(program, function, mapping, found, seen)
         return
-    for value in program.origins(mapping) - {Const(None)}:
+    for value in ordered(program.origins(mapping) - NONE):
         if not isinstance(value, Display) or isinstance(value.node, ast.DictComp):
             found.setdefault(None, []).append(mapping)
             continue

@@ -3,6 +3,8 @@
 import pytest
 from model_samples import probed
 
+from mcp_migrate.model.reach import callees
+
 TOOL = "mcp.types.Tool"
 MADE = "from mcp.types import Tool\ntool = Tool()\n"
 
@@ -107,3 +109,10 @@ def test_a_function_is_found_behind_an_annotation_that_does_not_say_callable(ann
     """
     model, handler = probed(code)
     assert [function.name for function in model.functions(handler)] == ["tide"]
+
+
+def test_what_a_call_may_run_comes_in_the_order_of_the_text():
+    names = [f"step_{number}" for number in range(30)]
+    functions = "".join(f"def {name}(): ...\n" for name in names)
+    model, call = probed(f"{functions}for step in [{', '.join(reversed(names))}]:\n    probe(step())\n")
+    assert [function.name for function in callees(model, call)] == names
