@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from mcp_migrate.api import Check, Finding, Module, Origin, Program, Project, Severity, module_of, remembered
 
@@ -10,6 +11,7 @@ from . import sdk
 from .catalogue import RULES
 from .clients.httpx_errors import httpx_except
 from .dependencies.blockers import leaves_sdk_to_another
+from .protocol.fields import snake_kwargs_wake
 from .sdk.destinations import destination
 from .usage.declared import declarations, declared_origin
 from .usage.references import references
@@ -34,7 +36,7 @@ def judge(program: Program, project: Project) -> Origin:
         return Origin.V2 if declared_origin(program, project) is Origin.V2 else Origin.BOTH
     if leaves_sdk_to_another(program, project):
         return Origin.BOTH
-    if _uses_v1_behaviour(program, project):
+    if any(_v1_behaviour(program, project)) and not _is_rest_of_a_port(program, project):
         return Origin.V1
     if _reads_v2_fields(program, project):
         return Origin.V2
@@ -86,14 +88,23 @@ def _supports_both(program: Program, project: Project) -> bool:
     return any(versions.admits_major(1) and versions.admits_major(2) for versions in ranges)
 
 
-def _uses_v1_behaviour(program: Program, project: Project) -> bool:
+def _v1_behaviour(program: Program, project: Project) -> Iterator[Finding]:
     for rule in RULES:
         if not rule.proves_v1:
             continue
         for found in _found_by(program, rule.check):
             if _is_in(found.at, project) and found.safe and found.severity in (None, Severity.ERROR):
-                return True
-    return False
+                yield found
+
+
+def _is_rest_of_a_port(program: Program, project: Project) -> bool:
+    """Whether all that is left of v1 needs a person, while the requirement and the other fields have moved."""
+    if declared_origin(program, project) is not Origin.V2:
+        return False
+    if any(found.edits for found in _v1_behaviour(program, project)):
+        return False
+    keywords = _found_by(program, snake_kwargs_wake.check)
+    return _reads_v2_fields(program, project) or any(_is_in(found.at, project) for found in keywords)
 
 
 def _reads_v2_fields(program: Program, project: Project) -> bool:

@@ -76,6 +76,12 @@ def test_a_stand_in_whose_names_are_data_needs_a_person(code, project):
     assert ("tool.inputSchema" in text, left) == (True, [("camel-attribute", "error")])
 
 
+def test_a_line_that_was_left_does_not_make_a_migrated_client_look_like_v1(project):
+    code = "from mcp.types import Tool\n" + STAND_IN.format("**load()")
+    project.write({"requirements.txt": "mcp<2\n", "app.py": code}).fix()
+    assert [each.rule for each in project.check()] == ["camel-attribute"]
+
+
 @pytest.mark.parametrize(
     "filling",
     [
