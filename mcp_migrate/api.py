@@ -133,6 +133,7 @@ from mcp_migrate.model.written_imports import project_imports
 from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.search import TextSearch
 from mcp_migrate.text.source import SourceFile, Span
+from mcp_migrate.text.tokens import MAGIC
 from mcp_migrate.workspace.config import TABLE, configured_target
 from mcp_migrate.workspace.literals import Literal
 from mcp_migrate.workspace.manifests import Declaration, Manifest, Role
@@ -150,6 +151,7 @@ __all__ = [
     "COMPAT_MARK",
     "FORWARDERS",
     "FUNCTIONS",
+    "MAGIC",
     "MARKER",
     "NONE",
     "TABLE",

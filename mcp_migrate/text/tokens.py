@@ -7,3 +7,5 @@ STRING = "|".join(
         *(rf"{quote}(?:\\\r\n|\\[\s\S]|[^\\\r\n{quote}])*{quote}" for quote in "\"'"),
     ]
 )
+MAGIC = "__magic__  # "
+"""What we put before a line of a notebook that is not Python."""

@@ -19,10 +19,10 @@ from typing import Any
 from mcp_migrate.text import syntax
 from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import BadInput, SourceFile, reading_json
+from mcp_migrate.text.tokens import MAGIC
 
 NEXT_CELL = "\n__next_cell__\n"
 """A statement, so that the rewriter keeps new imports and comments on their own side of it."""
-MAGIC = "__magic__  # "
 MAGIC_LINE = regex(r"(?m)^([ \t]*)(?=[%!?]|[\w, ]+= *[%!]|[\w.]+\?\??$|pip3? install )")
 OTHER_LANGUAGE = regex(r"\s*%%(?!time|capture|prun)")
 SHELL_CELL = regex(r"\s*%%(script +)?(ba|z)?sh\b")

@@ -6,7 +6,20 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from mcp_migrate.api import Edit, Finding, Origin, Program, Project, Rename, ReplaceText, Severity, Span, regex, rule
+from mcp_migrate.api import (
+    MAGIC,
+    Edit,
+    Finding,
+    Origin,
+    Program,
+    Project,
+    Rename,
+    ReplaceText,
+    Severity,
+    Span,
+    regex,
+    rule,
+)
 
 from ..sdk.destinations import destination
 from ..usage.declared import declarations
@@ -26,7 +39,9 @@ BUNDLING_OPTION = regex(r"--(?:hidden-?import|collect-\w+|include-\w+)=(?P<modul
 OPEN_IMPORT = regex(r"\bfrom +(?P<module>mcp(?:\.\w+)*) +import *\((?P<names>[\w\s,]+)\)")
 LAUNCHERS = ("package.json", ".js", ".cjs", ".mjs", "tox.ini", "pyproject.toml")
 """Of these, only the lines that run `python -c` are read."""
-ONE_LINE_PROGRAM = regex(r"""["'\s]-c["'\s].*""")
+ONE_LINE_PROGRAM_TEXT = r"""["'\s]-c["'\s].*"""
+ONE_LINE_PROGRAM = regex(ONE_LINE_PROGRAM_TEXT)
+COMMAND_IN_CODE = regex(rf"{MAGIC}.*|{ONE_LINE_PROGRAM_TEXT}")
 NOT_MIGRATED = (".pyi", ".j2", ".jinja", ".jinja2", ".mako", ".tmpl", ".tpl", ".template", ".py.in", ".py-tpl")
 
 
@@ -91,7 +106,12 @@ def _in_build_scripts(program: Program) -> Iterator[Finding]:
 
 def _scripts(project: Project) -> Iterator[Span]:
     """One that names only a module of the SDK, and not its package, is not among the manifests."""
-    yield from (Span(found.file, 0, len(found.file.text)) for found in project.manifests if found.runs_commands)
+    code = {module.path for module in project.modules}
+    for file in (found.file for found in project.manifests if found.runs_commands):
+        if file.path in code:  # Its Python is left to the other rules.
+            yield from (Span(file, *line.span()) for line in COMMAND_IN_CODE.finditer(file.text))
+        else:
+            yield Span(file, 0, len(file.text))
     read = {found.file.path for found in project.manifests}
     for path in project.manifest_kinds:
         if path not in read and path.suffix != ".py" and (whole := whole_file(project, path, "mcp.server.fastmcp")):

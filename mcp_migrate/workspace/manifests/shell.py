@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mcp_migrate.text.patterns import regex
 from mcp_migrate.text.source import SourceFile, Span
+from mcp_migrate.text.tokens import MAGIC
 
 GAP = r"(?:[ \t]|[\\`^][ \t]*\r?\n(?:[ \t]*#[^\n]*\n)*)*"
 """Blanks and line continuations, between which a Dockerfile may have comments."""
@@ -23,8 +24,6 @@ PROGRAM = regex(
     r"(?<![\w.-])(?:pip[\d.x]*|uvx?|poetry|pdm|pipenv|conda|(?:micro)?mamba|pixi)(?=[ \t])|\$[({]?(?:PIP|UV)\b[)}]?"
 )
 ONLY_TEXT = regex(r"(?i)(^|\s)(#(?!!)|rem\s|::|@?(echo|printf)\s[^;&|]*$)")
-MAGIC = "__magic__  # "
-"""What stands before a line of a notebook that is not Python."""
 
 
 class Word(NamedTuple):
