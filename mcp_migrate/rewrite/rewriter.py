@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     for job, text in zip(jobs, background.carry_out(jobs), strict=True):
         results.append(Rewritten(job.module.file, text, job.style, helpers.created.get(job.module, job.module)))
     for text_edits in on_text.values():
+        text_edits.sort(key=attrgetter("text"))  # So that new entries at one place of a list are in order.
         splicer = Splicer(text_edits[0].span.file)
         splicer.add([fixed(edit.span.start, edit.span.end, edit.text) for edit in text_edits])
         results.append(Rewritten(splicer.file, splicer.whole()))

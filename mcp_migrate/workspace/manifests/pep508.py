@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import unquote
@@ -24,6 +25,9 @@ ARCHIVE = regex(r"(?:\S*/)?([A-Za-z][\w.]*)-\d[^/\s]*\.(?:whl|tar\.gz|zip)(?:[#?
 REPOSITORY = regex(r"git\+\S+?/([\w.-]+?)(?:\.git)?(?:@[^\s@]+)?$")
 RELEASE_IN_URL = regex(r"(?:@v?|/v|-)(\d+)((?:\.\d+)+|\.x)(?:$|[#&-]|\.(?:zip|tar))")
 FIRST_WORD = regex(r"\s*([A-Za-z0-9][\w.-]*)(?=[\s\[(<>=!~;@^]|$)")
+ENDS_ITS_LINE = regex(r",[ \t]*[#\r\n]")
+SHORTEST_SORTED_LIST = 3
+"""A shorter one is as likely in order by chance."""
 
 
 def name_in(text: str) -> str | None:
@@ -86,6 +90,25 @@ class Requirement(Declaration):
     def written_marker(self) -> str:
         return "".join(self.span.text.partition(";")[1:])
 
+    @property
+    def lead(self) -> str:
+        """What stands before it on its line."""
+        file, start, _ = self.span
+        return file.text[file.line_start(start) : start].lstrip("\ufeff")
+
+    def _sorted_place(self, name: str) -> tuple[Requirement | None, Requirement | None]:
+        """The entries before and after that package, if the list is kept in alphabetical order with one to a line."""
+        listed = [each for each in self.manifest.declarations if each.place == self.place]
+        alike = [
+            each for each in listed if isinstance(each, type(self)) and each.is_editable and each.lead == self.lead
+        ]
+        names = [each.name for each in alike]
+        if len(alike) != len(listed) or len(names) < SHORTEST_SORTED_LIST or names != sorted(names):
+            return None, None
+        padded = [None, *alike, None]
+        index = bisect(names, name)
+        return padded[index], padded[index + 1]
+
 
 class Joined(Requirement):
     """One of several on a line of setup.cfg, with semicolons between them."""
@@ -101,11 +124,16 @@ class Quoted(Requirement):
     def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         file, start, _ = self.span
         quote = file.text[start - 1]
-        item, before = f"{quote}{name}{specifier}{self.written_marker}{quote},", file.line_start(start)
-        lead = file.text[before : start - 1]
+        item = f"{quote}{name}{specifier}{self.written_marker}{quote},"
+        lead = self.lead[:-1]
         if lead.strip("# \t"):  # In a script block each line begins with a comment sign.
             return [ReplaceText(Span(file, start - 1, start - 1), f"{item} ")]
-        return [ReplaceText(Span(file, before, before), f"{lead}{item}{file.newline}")]
+        earlier, later = self._sorted_place(name)
+        if earlier and ENDS_ITS_LINE.match(file.text, earlier.span.end + 1):
+            at = file.next_line(earlier.span.end)
+        else:
+            at = file.line_start((later or self).span.start)
+        return [ReplaceText(Span(file, at, at), f"{lead}{item}{file.newline}")]
 
 
 class Line(Requirement):
@@ -114,12 +142,17 @@ class Line(Requirement):
     def with_neighbour(self, name: str, specifier: str) -> list[Edit]:
         if not self.is_editable:
             return []
-        file, start, end = self.span
-        lead = file.text[file.line_start(start) : start].lstrip("\ufeff")
+        file, start, _ = self.span
+        lead = self.lead
         quote = lead[-1:] if lead.endswith(("'", '"')) else ""
         if lead.rstrip().endswith("="):
             lead = file.indent_at(start) + "    "
         elif lead.startswith("-e"):
             lead = ""
-        at, line = file.line_end(end), f"{lead}{name}{specifier}{self.written_marker}{quote}"
-        return [ReplaceText(Span(file, at, at), file.newline + line)]
+        item = f"{name}{specifier}{self.written_marker}{quote}"
+        earlier, later = self._sorted_place(name)
+        if later and not earlier:
+            at = later.span.start
+            return [ReplaceText(Span(file, at, at), item + file.newline + lead)]
+        at = file.line_end((earlier or self).span.end)
+        return [ReplaceText(Span(file, at, at), file.newline + lead + item)]
