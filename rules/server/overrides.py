@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from mcp_migrate.api import (
     AddItem,
@@ -17,6 +18,7 @@ from mcp_migrate.api import (
     fresh_name,
     function_of,
     imported,
+    is_none,
     is_super,
     last_name,
     own_nodes,
@@ -105,7 +107,9 @@ def _own_results(program: Program, method: FunctionNode) -> list[ast.expr]:
 
 def _is_always(value: ast.expr, results: set[ast.expr]) -> bool:
     if isinstance(value, ast.Name):
-        return all(assigned_value(binding) in results for binding in reaching(value))
+        # A None only holds the place, since it was no result on v1 either.
+        given = list(filterfalse(is_none, map(assigned_value, reaching(value))))
+        return bool(given) and results.issuperset(given)
     return value in results
 
 

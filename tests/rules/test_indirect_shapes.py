@@ -273,3 +273,14 @@ async def call(session: ClientSession):
 """
     assert rules_left(project, client=code) == ["todo"]
     assert "todo[closed-connection]" in project.read("client.py")
+
+
+def test_an_override_passes_on_a_result_that_it_first_set_to_none(project):
+    code = (
+        "from mcp.server.fastmcp import FastMCP\n\n\nclass Timed(FastMCP):\n"
+        "    async def call_tool(self, name, arguments):\n        result = None\n        try:\n"
+        "            result = await super().call_tool(name, arguments)\n        finally:\n            print(name)\n"
+        "        return result\n"
+    )
+    assert project.write({"app.py": code}).fix() == []
+    assert project.read("app.py").endswith("        return result\n")
