@@ -10,9 +10,9 @@ from pathlib import Path
 
 from mcp_migrate.edits.code import helper, imported
 from mcp_migrate.model.module import Module, bound_name, last_name, parent
-from mcp_migrate.model.nodes import in_annotation, is_within, starts_at
+from mcp_migrate.model.nodes import default_of, function_with, in_annotation, is_within, starts_at
 from mcp_migrate.model.scopes import bindings
-from mcp_migrate.text.source import SourceFile
+from mcp_migrate.text.source import SourceFile, Span
 
 Fillings = dict[str, str | bool]
 Substitution = tuple[int, int, str]
@@ -24,7 +24,8 @@ class Template:
     """A module of definitions. The names that one of them uses come along: as imports, or as further helpers.
 
     Any global of the module can be filled in by keyword. A string is code that takes its place. A bool decides
-    each `if NAME:` and `if not NAME:`, so that only the branch that the project reaches is written.
+    each `if NAME:` and `if not NAME:`, so that only the branch that the project reaches is written. False for
+    `function.parameter` leaves out that parameter, which has a line to itself and a default to take its place.
     """
 
     def __init__(self, path: Path) -> None:
@@ -83,19 +84,25 @@ class Template:
         cursor = file.line_start(self._module.span(first).start)
         while file.line_at(cursor - 1).lstrip().startswith("#"):
             cursor = file.line_start(cursor - 1)
-        substitutions = []
-        for statement in statements:
-            substitutions += self._substitutions(statement, fillings, own_name)
+        end = file.line_end(self._module.span(statements[-1]).end)
+        code = self._filled(Span(file, cursor, end), statements, fillings, own_name)
+        return textwrap.dedent(code).strip("\n")
+
+    def _filled(self, place: Span, nodes: Iterable[ast.AST], fillings: Fillings, own_name: str) -> str:
+        substitutions = [each for node in nodes for each in self._substitutions(node, fillings, own_name)]
+        file, cursor, last = place
         pieces = []
         for start, end, code in sorted(substitutions):
-            pieces += [file.text[cursor:start], code]
-            cursor = end
-        pieces.append(file.text[cursor : file.line_end(self._module.span(statements[-1]).end)])
-        return textwrap.dedent("".join(pieces)).strip("\n")
+            if end > cursor:  # Or else it stands on a line that is left out.
+                pieces += [file.text[cursor:start], code]
+                cursor = end
+        return "".join([*pieces, file.text[cursor:last]])
 
     def _substitutions(self, node: ast.AST, fillings: Fillings, own_name: str) -> list[Substitution]:
         if isinstance(node, ast.If) and _decision(node.test, fillings) is not None:
             return [self._chosen_branch(node, fillings, own_name)]
+        if fillings.get(f"{own_name}.{_parameter_named(node)}") is False:
+            return [self._without_parameter(node, fillings, own_name)]
         if isinstance(node, ast.Name):
             _, start, end = self._module.span(node)
             return [(start, end, self._reference(node, fillings, own_name))]
@@ -107,6 +114,18 @@ class Template:
         for child in ast.iter_child_nodes(node):
             found += self._substitutions(child, fillings, own_name)
         return found
+
+    def _without_parameter(self, node: ast.AST, fillings: Fillings, own_name: str) -> Substitution:
+        file, start, end = self._module.span(node)
+        if isinstance(node, ast.arg):
+            return file.line_start(start), file.next_line(start), ""
+        if isinstance(node, ast.keyword):
+            return file.text.rindex(",", 0, start), end, ""
+        (parameter,) = bindings(last_name(node), node)
+        assert isinstance(parameter, ast.arg)
+        default = default_of(function_with(parameter), parameter)
+        assert default
+        return start, end, self._filled(self._module.span(default), [default], fillings, own_name)
 
     def _chosen_branch(self, choice: ast.If, fillings: Fillings, own_name: str) -> Substitution:
         file, start, end = self._module.span(choice)
@@ -175,6 +194,13 @@ class _Linker(Template):
         else:
             self.used.add(name.id)
         return name.id
+
+
+def _parameter_named(node: ast.AST) -> str:
+    """The name of a parameter, of a variable, or of a keyword that passes on the variable of the same name."""
+    if isinstance(node, ast.keyword):
+        return last_name(node.value) if last_name(node.value) == node.arg else ""
+    return bound_name(node) if isinstance(node, ast.arg | ast.Name) else ""
 
 
 def _decision(test: ast.expr, fillings: Fillings) -> bool | None:

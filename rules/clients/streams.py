@@ -24,7 +24,7 @@ from mcp_migrate.api import (
 )
 
 from ..templates import template
-from ..usage.arguments import all_arguments
+from ..usage.arguments import all_arguments, bind, v1_positions
 from ..usage.common_names import ANY, CALLABLE
 from ..usage.mappings import unpacked_keywords
 from ..usage.moving import adopt_helper, broken_references, uses_through
@@ -121,6 +121,21 @@ def _helper_takes_timedelta(program: Program) -> bool:
     return False
 
 
+def _unused_options(program: Program) -> list[str]:
+    """The helper's parameters that nothing passes."""
+    calls = _helped_calls(program)
+    if _helper_escapes(program) or _partials(program) or any(map(unpacked, calls)):
+        return []
+    positions = v1_positions(OLD)
+    used = {name for call in calls for name in bind(call, OLD)}
+    used.update(("url", "headers"))
+    if "httpx_client_factory" in used:
+        used.add("auth")  # A factory is always given that.
+    if _helper_takes_timedelta(program):
+        used.update(("timeout", "sse_read_timeout"))
+    return [name for name in positions if name not in used]
+
+
 def _partials(program: Program) -> list[ast.Call]:
     """Those that give the helper some of its arguments."""
     takers = filter(None, map(call_taking, onward(program, *_helped_uses(program))))
@@ -136,6 +151,7 @@ def _helper(program: Program) -> str:
         EVENT_LIMIT=EVENT_LIMIT,
         TAKES_TIMEDELTA=takes_timedelta,
         WITH_SESSION_ID=with_id,
+        **{f"{OLD_NAME}.{name}": False for name in _unused_options(program)},
     )
 
 

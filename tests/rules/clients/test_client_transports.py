@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 
 V1 = {"requirements.txt": "mcp<2\n"}
@@ -138,3 +140,22 @@ def test_code_that_takes_all_but_the_last_value_keeps_three(project, target, str
     link = f"async def link():\n    async with streamablehttp_client('u') as {target}:\n        use(*{streams})\n"
     assert project.write({**V1, "link.py": IMPORT + link}).fix() == []
     assert f"streams_with_session_id('u') as {target}:" in project.read("link.py")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "taken"),
+    [
+        ("'u', headers={}", []),
+        ("'u', {}, 5", ["timeout"]),
+        ("'u', auth=auth, terminate_on_close=False", ["terminate_on_close", "auth"]),
+        ("'u', httpx_client_factory=make", ["httpx_client_factory", "auth"]),
+        ("'u', sse_read_timeout=timedelta(hours=1) if slow else 60", ["timeout", "sse_read_timeout"]),
+        ("'u', **options", ["timeout", "sse_read_timeout", "terminate_on_close", "httpx_client_factory", "auth"]),
+    ],
+)
+def test_the_helper_takes_only_the_options_that_it_is_given(project, arguments, taken):
+    code = f"from datetime import timedelta\n{IMPORT}def link():\n    return streamablehttp_client({arguments})\n"
+    project.write({**V1, "link.py": code}).fix()
+    tree = ast.parse(project.read("link.py"))
+    (helper,) = (node for node in tree.body if getattr(node, "name", "") == "streamablehttp_client")
+    assert [parameter.arg for parameter in helper.args.args] == ["url", "headers", *taken]
