@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,11 +56,17 @@ def rewrite(program: Program, edits: Iterable[Edit]) -> list[Rewritten]:
     for job, text in zip(jobs, background.carry_out(jobs), strict=True):
         results.append(Rewritten(job.module.file, text, job.style, helpers.created.get(job.module, job.module)))
     for text_edits in on_text.values():
-        text_edits.sort(key=attrgetter("text"))  # So that new entries at one place of a list are in order.
+        text_edits.sort(key=_order_at_one_place)
         splicer = Splicer(text_edits[0].span.file)
         splicer.add([fixed(edit.span.start, edit.span.end, edit.text) for edit in text_edits])
         results.append(Rewritten(splicer.file, splicer.whole()))
     return [result for result in results if result.text != result.file.text] + whole_modules
+
+
+def _order_at_one_place(edit: ReplaceText) -> tuple[bool, bool, str]:
+    """The rest of the line, then new entries in alphabetical order, then a comment on what follows."""
+    is_comment = edit.text.lstrip().startswith("#")
+    return is_comment, edit.text.startswith(("\r", "\n")), edit.text
 
 
 def _whole_module(edit: WriteModule) -> Rewritten:
