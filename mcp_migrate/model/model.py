@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable as AnyCallable
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -56,7 +57,8 @@ class Model(Index):
 
     def __init__(self, modules: list[Module], imports: ImportResolver, library: Library) -> None:
         super().__init__(modules, imports, library)
-        self.answers: dict[Hashable, Any] = {}
+        self.answers: dict[Hashable, dict[Hashable, Any]] = defaultdict(dict)
+        """By question, and by what it was asked about."""
         self.flow, self.tracing_flow = Flow(self), Flow(self, trace=True)
         self.meanings = callers.Meanings(self.flow)
         self._lineages: dict[ast.ClassDef, list[str | ast.ClassDef]] = {}

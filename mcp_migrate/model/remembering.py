@@ -21,10 +21,11 @@ def remembered(question: Callable[Concatenate[M, P], T]) -> Callable[Concatenate
 
     @wraps(question)
     def ask(model: M, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (question, args, *kwargs.items()) if kwargs else (question, args)
-        answer = model.answers.get(key, UNASKED)
+        answers = model.answers[question]
+        key = (args, *kwargs.items()) if kwargs else args
+        answer = answers.get(key, UNASKED)
         if answer is UNASKED:
-            answer = model.answers[key] = question(model, *args, **kwargs)
+            answer = answers[key] = question(model, *args, **kwargs)
         return answer  # type: ignore[no-any-return]
 
     return ask
