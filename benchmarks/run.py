@@ -6,6 +6,7 @@ Both tools are installed into environments of their own, with compiled bytecode,
 what the suites `large` and `large_commands` run on, in place of the releases in large-projects.txt.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 import inputs
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 PEER = "mcp-codemod==0.1.3"
 READ_ALL = "import os, sys\nfor folder, _, names in os.walk('.'):\n    for name in names: open(os.path.join(folder, name), 'rb').read()"
 PARSE_ALL = """
@@ -26,8 +27,8 @@ for path in pathlib.Path().rglob("*.py"):
     with contextlib.suppress(SyntaxError):
         ast.parse(path.read_bytes())
 """
-HOOKS = ("check", "fix")
-"""The commands that the pre-commit hooks run."""
+HOOKS = {"check": "mcp-migrate", "fix": "mcp-migrate-fix"}
+"""The ids of the pre-commit hooks, by the command that they run."""
 SUITES = ("example", "projects", "monorepo", "large", "large_commands", "growth", "unrelated", "commands")
 Command = Sequence[str | Path]
 
@@ -115,13 +116,26 @@ class Bench:
             for command in (*HOOKS, "diff", "report", "check --target both", "fix --target both"):
                 self._beside_parsing(command, self.cost([self.ours, *command.split()], tree, runs=1), parsing)
             migrated = self._migrated(tree)
-            for command in HOOKS:
+            for command, hook in HOOKS.items():
                 self._beside_parsing(f"{command}, migrated", self.cost([self.ours, command], migrated, runs=1), parsing)
+                self._beside_parsing(f"hook {hook}", self.cost(self._hook(hook), migrated, runs=1), parsing)
+
+    def _hook(self, hook: str) -> Command:
+        """As pre-commit runs it. That installs our last commit, not the working tree."""
+        commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
+        config = self.home / "pre-commit.yaml"
+        config.write_text(json.dumps({"repos": [{"repo": str(ROOT), "rev": commit, "hooks": [{"id": hook}]}]}))
+        os.environ["PRE_COMMIT_HOME"] = str(self.home / "pre-commit")
+        pre_commit = self._install("hooks", "pre-commit") / "pre-commit"
+        subprocess.run([pre_commit, "install-hooks", "--config", config], cwd=ROOT, check=True, capture_output=True)
+        return [pre_commit, "run", "--config", config, "--all-files"]
 
     def _migrated(self, tree: Path) -> Path:
         self._once([self.ours, "fix"], tree)
         migrated = self.home / "migrated"
         shutil.rmtree(migrated, ignore_errors=True)
+        for command in ("init", "add ."):
+            subprocess.run(["git", *command.split()], cwd=self.copy, check=True, capture_output=True)
         return self.copy.rename(migrated)
 
     def _beside_parsing(self, label: str, cost: Cost, parsing: Cost) -> None:
