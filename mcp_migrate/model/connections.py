@@ -12,17 +12,24 @@ from mcp_migrate.model.imports import ImportResolver, stem_of
 from mcp_migrate.model.module import Module
 
 
-def near_library(modules: list[Module], imports: ImportResolver, package: str) -> set[Module]:
+class ImportGraph:
+    """For each module, those that it imports and those that import it."""
+
+    def __init__(self, modules: list[Module], imports: ImportResolver) -> None:
+        by_stem = {stem_of(module.path): module for module in modules}
+        self.needs: dict[Module, set[Module]] = {}
+        self.users: dict[Module, list[Module]] = defaultdict(list)
+        for module in modules:
+            self.needs[module] = {by_stem[stem] for stem in _imported(module, imports) if stem in by_stem}
+            for needed in self.needs[module]:
+                self.users[needed].append(module)
+
+
+def near_library(graph: ImportGraph, package: str) -> set[Module]:
     """Those that name the package, those that import them, and what any of these imports directly."""
-    by_stem = {stem_of(module.path): module for module in modules}
-    needs: dict[Module, set[Module]] = {}
-    users: dict[Module, list[Module]] = defaultdict(list)
-    for module in modules:
-        needs[module] = {by_stem[stem] for stem in _imported(module, imports) if stem in by_stem}
-        for needed in needs[module]:
-            users[needed].append(module)
-    leading = closure((module for module in modules if _names(module, package)), users.__getitem__)
-    return set(leading).union(*(needs[module] for module in leading))
+    naming = (module for module in graph.needs if _names(module, package))
+    leading = closure(naming, graph.users.__getitem__)
+    return set(leading).union(*(graph.needs[module] for module in leading))
 
 
 def _names(module: Module, package: str) -> bool:

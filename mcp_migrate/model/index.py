@@ -11,7 +11,7 @@ from typing import Any
 
 from mcp_migrate.model.budget import Budget, Cut
 from mcp_migrate.model.closure import closure
-from mcp_migrate.model.connections import can_get, near_library
+from mcp_migrate.model.connections import ImportGraph, can_get, near_library
 from mcp_migrate.model.fillings import is_filled
 from mcp_migrate.model.imports import ImportResolver
 from mcp_migrate.model.library import Library
@@ -83,7 +83,11 @@ class Index:
 
     @cached_property
     def _near(self) -> set[Module]:
-        return near_library(self.modules, self.imports, self.library.package)
+        return near_library(self.import_graph, self.library.package)
+
+    @cached_property
+    def import_graph(self) -> ImportGraph:
+        return ImportGraph(self.modules, self.imports)
 
     @property
     def cuts(self) -> list[Cut]:

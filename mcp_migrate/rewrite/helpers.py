@@ -17,6 +17,7 @@ from mcp_migrate.model.scopes import variables
 from mcp_migrate.model.written_imports import imports, project_imports
 from mcp_migrate.rewrite.import_statements import Statement, anchor_for, import_run, support_module
 from mcp_migrate.rewrite.preamble import end_of_preamble
+from mcp_migrate.rewrite.shared_state import imported_first, shares_state
 from mcp_migrate.rewrite.spelling import is_script
 from mcp_migrate.rewrite.written_helpers import modules_with
 from mcp_migrate.text.patterns import regex
@@ -61,7 +62,11 @@ class HelperPlan:
             package = self.program.imports.top_package(user)
             place = user.path if package and self._stands_alone(user) else package or user.root
             groups[user.is_test, user.root, place].append(user)
-        return [groups[key] for key in sorted(groups)]
+        ordered = [groups[key] for key in sorted(groups)]
+        if not any(helper.shared for user in self._uses for helper in self._needed_by(user)):
+            return ordered
+        source = [group for group in ordered if not group[0].is_test]
+        return imported_first(self.program, source) + ordered[len(source) :]
 
     def _stands_alone(self, user: Module) -> bool:
         """A script that imports nothing of the project may be run where it cannot."""
@@ -98,7 +103,7 @@ class HelperPlan:
         package = self.program.imports.top_package(home)
         if home.is_test and not (package and user.is_test):
             return False  # pytest need not put a folder of loose test files on the path.
-        if helper.shared:
+        if helper.shared and shares_state(self.program, user, home):
             return True
         is_neighbour = user.is_test or (package and package == self.program.imports.top_package(user))
         return self._is_support(home) and home.root == user.root and bool(is_neighbour)

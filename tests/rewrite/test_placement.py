@@ -1,5 +1,6 @@
 """Where a fix puts the helpers and imports that it adds."""
 
+import os
 import subprocess
 import sys
 
@@ -110,3 +111,41 @@ def test_the_twin_of_a_line_has_its_quotes(usual, own, project):
     )
     project.write({"app.py": code + line.format(own, "httpx"), "requirements.txt": "mcp<2\n"}).fix()
     assert project.read("app.py").endswith(line.format(own, "httpx2"))
+
+
+BUILT = {"pyproject.toml": '[build-system]\nrequires = []\n\n[project]\nname = "kit"\ndependencies = ["mcp<2"]\n'}
+READS_REQUEST = (
+    "from mcp.server import Server\n\nserver = Server('a', version='1')\n\n\n"
+    "def request_id():\n    return server.request_context.request_id\n"
+)
+AS_SCRIPT = "\n\nif __name__ == '__main__':\n    print(request_id)\n"
+STATE = "request_ctx: ContextVar"
+
+
+def run_in(project, *arguments):
+    environment = {**os.environ, "PYTHONPATH": str(project.root)}
+    subprocess.run([sys.executable, "-B", *arguments], cwd=project.root, env=environment, check=True)
+
+
+@pytest.mark.parametrize("opening", ["import kit.server\n", ""])
+def test_a_library_never_imports_its_state_from_an_example(project, opening):
+    files = {"kit/__init__.py": "", "kit/server.py": READS_REQUEST, "demo/main.py": opening + READS_REQUEST + AS_SCRIPT}
+    assert project.write(BUILT | files).fix() == []
+    assert STATE in project.read("kit/server.py")
+    assert (STATE in project.read("demo/main.py")) == (not opening)
+    run_in(project, "-c", "import kit.server")
+    run_in(project, "demo/main.py")
+
+
+def test_scripts_that_never_run_together_have_their_own_state(project):
+    scripts = ["demo/one/main.py", "demo/one/other.py", "demo/two/main.py"]
+    assert project.write(BUILT | dict.fromkeys(scripts, READS_REQUEST + AS_SCRIPT)).fix() == []
+    for script in scripts:
+        assert STATE in project.read(script)
+        run_in(project, script)
+
+
+def test_modules_that_one_script_imports_share_their_state(project):
+    files = {"first.py": READS_REQUEST, "second.py": READS_REQUEST + AS_SCRIPT, "main.py": "import first, second\n"}
+    assert project.write(BUILT | files).fix() == []
+    run_in(project, "-c", "import first, second; assert first.request_ctx is second.request_ctx")
