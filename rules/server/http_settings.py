@@ -22,6 +22,7 @@ from mcp_migrate.api import (
     parent,
     remembered,
     rule,
+    statement_of,
 )
 
 from .. import sdk
@@ -81,13 +82,22 @@ def ctor_transport(program: Program) -> Iterator[Finding]:
     """
     for usage in http_usages(program):
         plan, _ = planned(program, usage)
-        places: list[ast.AST] = [item_of(values[0]) for values in usage.given.values()]
-        places += [found[0] for name, found in usage.unpacked.items() if name]
-        if places:
-            names = ", ".join(f"`{name}`" for name in SETTINGS if name in usage.given or name in usage.unpacked)
-            yield Finding(
-                places[0], f"The v2 constructor does not take {names}.", _advice(program, usage, plan), plan.edits
-            )
+        # One fix serves all the servers of a usage, but a person has to be told of each.
+        together: dict[ast.AST | None, dict[str, ast.AST]] = {}
+        for name, place in _given_to_constructors(usage):
+            together.setdefault(statement_of(place) if plan.obstacle else None, {}).setdefault(name, place)
+        for places in together.values():
+            names = ", ".join(f"`{name}`" for name in SETTINGS if name in places)
+            first, *_ = places.values()
+            message = f"The v2 constructor does not take {names}."
+            yield Finding(first, message, _advice(program, usage, plan), plan.edits)
+
+
+def _given_to_constructors(usage: HttpUsage) -> Iterator[tuple[str, ast.AST]]:
+    for name, values in usage.given.items():
+        yield from ((name, item_of(value)) for value in values)
+    for key, places in usage.unpacked.items():
+        yield from ((key, place) for place in places if key)
 
 
 @rule(

@@ -36,3 +36,13 @@ def test_a_place_that_reads_two_servers_gets_the_value_of_neither(project):
     project.write({"test_serving.py": code})
     assert "settings-fields" in {found.rule for found in project.fix()}
     assert "server.settings.port" in project.read("test_serving.py")
+
+
+def test_each_constructor_is_named_where_one_call_serves_several_and_no_fix_exists(project):
+    maker = "from mcp.server.fastmcp import FastMCP\n\n\ndef make(given):\n    return FastMCP('a', {}=given)\n"
+    serving = "import one, two\n\nfor server in [one.make(1), two.make('h')]:\n    server.run('sse')\n"
+    left = project.write({"one.py": maker.format("port"), "two.py": maker.format("host"), "main.py": serving}).fix()
+    assert [(each.path.name, each.message) for each in left if each.rule == "ctor-transport"] == [
+        ("one.py", "The v2 constructor does not take `port`."),
+        ("two.py", "The v2 constructor does not take `host`."),
+    ]
