@@ -169,7 +169,7 @@ class Needs:
         if not hidden:
             return f"{docstring}\n\n{code}\n"
         future, _, code = code.partition("\n\n")
-        imports = "from typing import TYPE_CHECKING\n"
+        imports = "" if "TYPE_CHECKING" in code else "from typing import TYPE_CHECKING\n"
         if any(export.is_optional for export in exports):
             imports += "from contextlib import suppress\n"
         lines = textwrap.indent("\n".join(hidden), "    ")

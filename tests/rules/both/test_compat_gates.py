@@ -163,3 +163,8 @@ def test_a_module_in_an_earlier_spelling_is_accepted_and_taken_out(project):
     project.fix(target=Major.V2)
     assert "_mcp_compat.py" not in project.snapshot()
     assert "result.is_error" in project.read("app.py")
+
+
+def test_it_imports_no_name_twice_where_ruff_cannot_tidy_it(project):
+    with_everything(project.write({"pyproject.toml": PYPROJECT, "ruff.toml": 'extend = "missing.toml"\n'}))
+    assert project.read("_mcp_compat.py").count("import TYPE_CHECKING") == 1
