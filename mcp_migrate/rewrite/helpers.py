@@ -65,8 +65,11 @@ class HelperPlan:
         ordered = [groups[key] for key in sorted(groups)]
         if not any(helper.shared for user in self._uses for helper in self._needed_by(user)):
             return ordered
-        source = [group for group in ordered if not group[0].is_test]
+        source = [self._imported_first(group) for group in ordered if not group[0].is_test]
         return imported_first(self.program, source) + ordered[len(source) :]
+
+    def _imported_first(self, users: list[Module]) -> list[Module]:
+        return [user for (user,) in imported_first(self.program, [[user] for user in users])]
 
     def _stands_alone(self, user: Module) -> bool:
         """A script that imports nothing of the project may be run where it cannot."""

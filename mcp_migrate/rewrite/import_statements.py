@@ -11,6 +11,7 @@ from mcp_migrate.model.module import Module, parent
 from mcp_migrate.model.nodes import (
     annotation_around,
     block_of,
+    enclosing,
     function_of,
     handlers_around,
     is_type_only,
@@ -61,13 +62,19 @@ def _is_dunder(statement: ast.stmt) -> bool:
 def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
     """The import of that package beside which a new one for `at` belongs. A lazy or optional package stays so."""
     statements = _imports_of(module, top)
-    serving = [each for each in statements if runs_before(each, at) and not isinstance(parent(each), ast.ExceptHandler)]
+    serving = [each for each in statements if runs_before(each, at) and not _is_fallback(each, at)]
     on_top = [each for each in serving if isinstance(parent(each), ast.Module)]
     if on_top:
         return min(on_top, key=starts_at)
     if module.is_test and not module.has_word(*SIGNS_OF_A_MISSING_PACKAGE):
         serving = [each for each in serving if not function_of(each)]
     return max(serving, key=starts_at, default=None)
+
+
+def _is_fallback(statement: ast.stmt, at: ast.AST) -> bool:
+    """Whether it only runs after something else has failed."""
+    handler = enclosing(statement, ast.ExceptHandler)
+    return handler is not None and (handler is parent(statement) or not is_within(at, handler))
 
 
 def is_demanded(statement: ast.stmt) -> bool:

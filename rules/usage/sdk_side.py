@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 
 from mcp_migrate.api import Module, Program, remembered
 
@@ -43,7 +44,19 @@ def is_loaded_with_sdk(program: Program, module: Module) -> bool:
 
 def _is_entry_point(program: Program, module: Module) -> bool:
     is_public = module.path.name == "__init__.py" and program.imports.top_package(module) == module.path.parent
-    return is_public or module.has_word("__main__") or (module.has_word("main") and "main" in module.definitions)
+    has_main = module.has_word("__main__") or (module.has_word("main") and "main" in module.definitions)
+    return is_public or has_main or _is_used_as_a_file(program, module)
+
+
+@remembered
+def _is_used_as_a_file(program: Program, module: Module) -> bool:
+    """Code that names it by its file may run it in another interpreter, or install it into another program."""
+    words = re.findall(r"\w+", module.path.stem)
+    if not words or module.path.name == "__init__.py":
+        return False
+    spellings = [f"{before}{module.path.name}{quote}" for quote in "\"'" for before in (quote, "/")]
+    others = (other for other in program.mentioning(words[-1]) if other is not module and not other.is_test)
+    return any(spelling in other.file.text for other in others for spelling in spellings)
 
 
 def _loads_sdk(program: Program, module: Module) -> bool:

@@ -137,6 +137,15 @@ def test_a_library_never_imports_its_state_from_an_example(project, opening):
     run_in(project, "demo/main.py")
 
 
+def test_nor_does_a_library_without_an_init_file(project):
+    files = {"kit/server.py": READS_REQUEST, "demo/main.py": f"import kit.server\n{READS_REQUEST}{AS_SCRIPT}"}
+    files["demo/unrelated.py"] = READS_REQUEST + AS_SCRIPT
+    assert project.write(BUILT | files).fix() == []
+    run_in(project, "-c", "import kit.server")
+    run_in(project, "demo/main.py")
+    assert STATE not in project.read("demo/main.py")
+
+
 def test_scripts_that_never_run_together_have_their_own_state(project):
     scripts = ["demo/one/main.py", "demo/one/other.py", "demo/two/main.py"]
     assert project.write(BUILT | dict.fromkeys(scripts, READS_REQUEST + AS_SCRIPT)).fix() == []
@@ -149,3 +158,13 @@ def test_modules_that_one_script_imports_share_their_state(project):
     files = {"first.py": READS_REQUEST, "second.py": READS_REQUEST + AS_SCRIPT, "main.py": "import first, second\n"}
     assert project.write(BUILT | files).fix() == []
     run_in(project, "-c", "import first, second; assert first.request_ctx is second.request_ctx")
+
+
+def test_nothing_is_imported_beside_a_fallback_that_does_not_run(project):
+    sdk = "from mcp.server.fastmcp import FastMCP\n"
+    code = (
+        f"try:\n    from wrapper import FastMCP\nexcept ImportError:\n    try:\n        {sdk}    except ImportError:\n"
+        "        raise\n\nmcp = FastMCP('a')\n\n\n@mcp.tool()\nasync def look():\n    raise ValueError('Not here')\n"
+    )
+    assert project.write({"wrapper.py": sdk, "app.py": code}).fix() == []
+    run_in(project, "-c", "import app; app.ToolError")

@@ -233,3 +233,15 @@ def test_an_override_that_rewords_some_errors_is_no_boundary_for_the_rest(projec
     code = server(TOOL + "    return check(port)\n", head).replace('FastMCP("', 'Tides("')
     fixed(project, {"ports.py": raising("KeyError"), "cli.py": CLI, "server.py": code})
     assert arrives(project, sdk_python, ("KeyError", "on purpose"), ("0", "Not zero")) == [True, True]
+
+
+@pytest.mark.parametrize(("installing", "brings_the_sdk"), [("", True), ("shutil.copy('plugin.py', HOST)\n", False)])
+def test_a_plugin_that_is_also_installed_elsewhere_does_not_come_to_need_the_sdk(project, installing, brings_the_sdk):
+    server = (
+        "import importlib\nimport shutil\n\nfrom mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n"
+        f"plugin = importlib.import_module('plugin')\nmcp.add_tool(plugin.look)\n{installing}"
+    )
+    plugin = "def look(name: str):\n    raise ValueError(f'No {name}')\n"
+    assert project.write({"server.py": server, "plugin.py": plugin}).fix() == []
+    assert ("from mcp" in project.read("plugin.py")) == brings_the_sdk
+    assert ("ValueError" in project.read("server.py")) != brings_the_sdk
