@@ -15,6 +15,8 @@ from mcp_migrate.api import (
     Severity,
     ancestors,
     assigned_targets,
+    assigned_value,
+    closure,
     copy,
     in_annotation,
     last_name,
@@ -46,7 +48,8 @@ def context_generics(program: Program) -> Iterator[Finding]:
         if not isinstance(generic, ast.Subscript) or generic.value is not use:
             continue
         first, *rest = type_arguments(generic)
-        if len(rest) > 1 or sdk.SERVER_SESSION in program.symbols(first) or _spelt_for_v1(program, use):
+        has_v1_order = (len(rest) > 1 or _spelt_for_v1(program, use)) and not _has_arguments_already(program, use)
+        if has_v1_order or sdk.SERVER_SESSION in program.symbols(first):
             edit = RemoveItem(first) if rest else Replace(generic, copy(use))
             yield Finding(generic, "On v2 `Context` has no session argument.", "Drop the first argument.", [edit])
 
@@ -74,12 +77,23 @@ def context_lifespan_type(program: Program) -> Iterator[Finding]:
     if any(isinstance(parent(use), ast.Compare) for use in bare):
         return  # The project picks out its handlers' parameters by this very class.
     for use in filter(in_annotation, bare):
+        if _has_arguments_already(program, use):
+            continue
         parameter = next((outer for outer in ancestors(use) if isinstance(outer, ast.arg)), None)
         function = parent(parent(parameter) or parameter) if parameter else None
         if isinstance(function, FUNCTIONS) and _needs_lifespan_type(function):
             message = "On v2 type checkers take this context's `lifespan_context` for a dict."
             edit = Replace(use, f"{copy(use)}[{ANY}]")
             yield Finding(use, message, "Give `Context` the type that the lifespan yields.", [edit])
+
+
+def _has_arguments_already(program: Program, use: ast.expr) -> bool:
+    """Whether it is an alias of `Context[...]`, perhaps through further ones."""
+
+    def aliased(name: ast.expr) -> Iterator[ast.expr]:
+        return filter(None, map(assigned_value, program.definitions(name)))
+
+    return any(isinstance(meaning, ast.Subscript) for meaning in closure([use], aliased))
 
 
 def context_type(function: ast.AST) -> str:

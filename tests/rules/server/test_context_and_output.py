@@ -94,3 +94,12 @@ def test_a_title_in_a_schema_is_not_the_sdks_if_the_test_makes_it_itself(setup, 
     test = f"from support import list_tools\n\ndef test():\n    {setup}\n    {check}\n"
     found = project.write({"server.py": server, "test_server.py": test}).check()
     assert ("schema-titles" in [each.rule for each in found]) is is_found
+
+
+def test_an_alias_that_has_its_type_arguments_gets_no_more(project):
+    alias = "from mcp.server.fastmcp import Context\nfrom mcp.server.session import ServerSession\n\n"
+    alias += "Typed = Context[ServerSession, int]\nAppContext = Typed\nOpen = Context[ServerSession, T]\n"
+    code = "from kinds import AppContext, Open\n\n\ndef port(ctx: AppContext, other: Open[int]):\n    return ctx.request_context.lifespan_context.real\n"
+    assert project.write({"kinds.py": alias, "app.py": code}).fix() == []
+    assert project.read("app.py") == code
+    assert "Typed = Context[int]\n" in project.read("kinds.py")
