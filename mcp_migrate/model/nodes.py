@@ -277,3 +277,10 @@ def expectations_around(node: ast.AST) -> Iterator[ast.Call]:
         call = item.context_expr
         if isinstance(call, ast.Call) and call.args and last_name(call.func).startswith(("raises", "assertRaises")):
             yield call
+
+
+def gives_up(statement: ast.stmt) -> bool:
+    """Whether it raises, or ends the process."""
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        return last_name(statement.value.func) in ("exit", "_exit")
+    return isinstance(statement, ast.Raise)

@@ -13,6 +13,7 @@ from mcp_migrate.model.nodes import (
     block_of,
     enclosing,
     function_of,
+    gives_up,
     handlers_around,
     is_type_only,
     is_within,
@@ -68,6 +69,8 @@ def anchor_for(module: Module, top: str, at: ast.AST) -> ast.stmt | None:
         return min(on_top, key=starts_at)
     if module.is_test and not module.has_word(*SIGNS_OF_A_MISSING_PACKAGE):
         serving = [each for each in serving if not function_of(each)]
+    if not any(map(function_of, serving)):
+        serving = list(filter(is_demanded, serving)) or serving
     return max(serving, key=starts_at, default=None)
 
 
@@ -80,7 +83,7 @@ def _is_fallback(statement: ast.stmt, at: ast.AST) -> bool:
 def is_demanded(statement: ast.stmt) -> bool:
     """Whether it stands in a `try` that does not go on without it."""
     handlers = handlers_around(statement)
-    return bool(handlers) and all(isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+    return bool(handlers) and all(gives_up(handler.body[-1]) for handler in handlers)
 
 
 def type_only_anchor(module: Module, top: str, at: ast.AST) -> ast.stmt | None:

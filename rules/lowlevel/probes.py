@@ -17,9 +17,9 @@ from mcp_migrate.api import (
     Value,
     call_of,
     enclosing,
+    gives_up,
     is_mock,
     is_within,
-    last_name,
     module_of,
     parameters,
     parent,
@@ -63,10 +63,7 @@ def _is_demand(name: ast.expr) -> bool:
         return not isinstance(test, ast.UnaryOp)
     if not isinstance(statement, ast.If) or not isinstance(test, ast.UnaryOp):
         return False
-    last = statement.body[-1]
-    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return last_name(last.value.func) in ("exit", "_exit")
-    return isinstance(last, ast.Raise)
+    return gives_up(statement.body[-1])
 
 
 @rule(

@@ -168,3 +168,13 @@ def test_nothing_is_imported_beside_a_fallback_that_does_not_run(project):
     )
     assert project.write({"wrapper.py": sdk, "app.py": code}).fix() == []
     run_in(project, "-c", "import app; app.ToolError")
+
+
+def test_an_import_joins_the_one_that_is_needed_and_not_an_optional_one(project):
+    code = (
+        "import sys\n\ntry:\n    from mcp.server.fastmcp import FastMCP\nexcept ImportError:\n    sys.exit(1)\n\n"
+        "try:\n    import absent\n    from mcp.server.sse import SseServerTransport\nexcept ImportError:\n    pass\n\n"
+        "mcp = FastMCP('a')\n\n\n@mcp.tool()\nasync def look():\n    raise ValueError('Not here')\n"
+    )
+    assert project.write({"app.py": code}).fix() == []
+    run_in(project, "-c", "import app; app.ToolError")
