@@ -51,6 +51,7 @@ from mcp_migrate.model.failures import (
 from mcp_migrate.model.fillings import ADD_MANY, ADD_ONE
 from mcp_migrate.model.hints import instances
 from mcp_migrate.model.implicit import implicitly_run
+from mcp_migrate.model.imports import stem_of
 from mcp_migrate.model.invocations import FORWARDERS, invocation_of
 from mcp_migrate.model.library import Library
 from mcp_migrate.model.linking import NodeT, nodes_in, walk
@@ -311,6 +312,7 @@ __all__ = [
     "spelt",
     "starts_at",
     "statement_of",
+    "stem_of",
     "steps_of",
     "string_of",
     "sure_callees",

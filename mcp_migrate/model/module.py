@@ -23,6 +23,12 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 TEST_PATH = regex(r"(^|/)(tests?/|testing/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 
+GENERICS = {
+    *("Annotated", "Awaitable", "Callable", "Optional", "Union", "Type", "type", "Iterable", "Mapping", "Sequence"),
+    *("dict", "list", "set", "tuple", "Dict", "List", "Set", "Tuple"),
+}
+"""What is assigned a subscript of one of these is an alias of a type."""
+
 
 class Module:
     def __init__(self, file: SourceFile, root: Path) -> None:
@@ -158,8 +164,13 @@ def _annotations(nodes: NodesByKind) -> list[ast.AST]:
     found += [node.returns for kind in (ast.FunctionDef, ast.AsyncFunctionDef) for node in nodes[kind]]
     found += [node.args[0] for node in nodes[ast.Call] if node.args and last_name(node.func) == "cast"]
     found += [node.value for node in nodes[ast.AnnAssign] if last_name(node.annotation) == "TypeAlias"]
+    found += [node.value for node in nodes[ast.Assign] if _is_generic(node.value)]
     found += [node.value for node in nodes[ast.keyword] if node.arg == "bound"]
     return [node for node in found if node and type(node) is not ast.Name]
+
+
+def _is_generic(value: ast.expr) -> bool:
+    return type(value) is ast.Subscript and last_name(value.value) in GENERICS
 
 
 def _grouped(nodes: list[NodeT], key: Callable[[NodeT], str]) -> dict[str, list[NodeT]]:

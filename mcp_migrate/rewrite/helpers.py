@@ -26,6 +26,7 @@ from mcp_migrate.workspace.program import Program
 
 DEFINITION = regex(r"@|(async )?def |class ")
 LINES_IN_PLACE = 45
+PATCH_TARGETS = (ast.Constant, ast.Attribute)
 
 
 class HelperPlan:
@@ -34,7 +35,7 @@ class HelperPlan:
         self.created: dict[Module, Module] = {}
         """New modules, each with the module whose style it follows."""
         self.renamed: set[ast.AST] = {
-            edit.node for edit in edits if isinstance(edit, Rename) and isinstance(edit.node, ast.Constant)
+            edit.node for edit in edits if isinstance(edit, Rename) and isinstance(edit.node, PATCH_TARGETS)
         }
         self._removed = {edit.node for edit in edits if isinstance(edit, RemoveItem)}
         self._uses: dict[Module, dict[Helper, list[ast.AST]]] = defaultdict(dict)

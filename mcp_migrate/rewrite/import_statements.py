@@ -29,7 +29,9 @@ SIGNS_OF_A_MISSING_PACKAGE = ("importorskip", "skipif", "modules", "ImportError"
 
 def runs_before(statement: ast.stmt, at: ast.AST) -> bool:
     """Whether the import has run, and is in scope, wherever `at` runs."""
-    if is_type_only(statement) or not is_within(at, scope := scope_of(statement)):
+    scope = scope_of(statement)
+    # A function's header is evaluated outside it.
+    if is_type_only(statement) or not is_within(at, getattr(scope, "body", ()) if parent(scope) else scope):
         return False
     if isinstance(parent(statement), ast.If) and not is_within(at, block_of(statement)):
         return False

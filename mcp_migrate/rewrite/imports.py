@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from mcp_migrate.edits import AddItem, MoveImport, NodeEdit, Remove, RemoveItem, Rename, Replace
 from mcp_migrate.model.module import Module, bound_name, last_name, parent
-from mcp_migrate.model.nodes import is_load, is_type_only, is_within, starts_at, statement_of
+from mcp_migrate.model.nodes import function_of, is_load, is_type_only, is_within, starts_at, statement_of
 from mcp_migrate.model.occurrences import outside_uses
 from mcp_migrate.model.scopes import bindings, scope_of, uses
 from mcp_migrate.model.written_imports import Import, as_written
@@ -73,8 +73,19 @@ class ImportPlan:
     def _is_taken(self, wanted: Import, at: ast.AST) -> bool:
         if any(other.local == wanted.local and other != wanted for other in self._added):
             return True
-        visible = [*bindings(wanted.local, at), *bindings(wanted.local, self.module.tree)]
+        nearest = bindings(wanted.local, at)
+        if any(map(self._stays_local, nearest)) and not self._is_imported_locally(wanted, at):
+            return True
+        visible = [*nearest, *bindings(wanted.local, self.module.tree)]
         return not all(self._gives_way(binding, wanted) for binding in visible)
+
+    def _stays_local(self, binding: ast.AST) -> bool:
+        """An import in a function hides the module's throughout that function, also before it has run."""
+        return binding in self._final and function_of(binding) is not None
+
+    def _is_imported_locally(self, wanted: Import, at: ast.AST) -> bool:
+        anchor = self._anchor(wanted, at, None)
+        return anchor is not None and function_of(anchor) is function_of(at)
 
     def _gives_way(self, binding: ast.AST, wanted: Import) -> bool:
         """Whether it is an import that goes, or one of the same thing."""

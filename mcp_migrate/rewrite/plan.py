@@ -21,14 +21,19 @@ from mcp_migrate.edits import (
 )
 from mcp_migrate.edits.code import MARKER, Helper, project_name
 from mcp_migrate.model.module import Module, parent
+from mcp_migrate.model.nodes import starts_at
 from mcp_migrate.model.written_imports import Import
 from mcp_migrate.rewrite.helpers import HelperPlan
 from mcp_migrate.rewrite.imports import ImportPlan
 from mcp_migrate.rewrite.job import Job
 from mcp_migrate.rewrite.spelling import spelling
+from mcp_migrate.rewrite.splice import Clash
 from mcp_migrate.rewrite.style import Style
 from mcp_migrate.rewrite.survival import Survival
+from mcp_migrate.text.patterns import regex
 from mcp_migrate.workspace.program import Program
+
+KEYWORD = regex(r"\w+=(?!=)")
 
 
 class Planner:
@@ -41,6 +46,7 @@ class Planner:
 
     def job(self, style: Style, text_edits: list[ReplaceText]) -> Job:
         edits = [self._spelt_out(edit) for edit in self._edits if self._survival.applies(edit)]
+        _require_distinct_keywords(edits)
         return Job(
             module=self._module,
             style=style,
@@ -73,6 +79,18 @@ class Planner:
             return name
         wanted = Import(spelling(self._program, self._module, path), name)
         return self._imports.name_for(wanted, at, beside=self._program.library.package)
+
+
+def _require_distinct_keywords(edits: list[NodeEdit]) -> None:
+    """A repeated one parses, and only fails when the file is compiled."""
+    added = set()
+    for edit in edits:
+        keyword = KEYWORD.match(edit.code) if isinstance(edit, AddItem) else None
+        if not keyword:
+            continue
+        if (edit.node, keyword[0]) in added:
+            raise Clash(f"two edits add `{keyword[0]}` at line {starts_at(edit.node)[0]}")
+        added.add((edit.node, keyword[0]))
 
 
 def _import_plan(program: Program, module: Module, edits: list[NodeEdit]) -> ImportPlan:

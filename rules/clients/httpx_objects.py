@@ -13,6 +13,7 @@ from mcp_migrate.api import (
     History,
     MoveImport,
     Object,
+    Package,
     Program,
     Rename,
     Replace,
@@ -21,12 +22,14 @@ from mcp_migrate.api import (
     argument,
     dotted_strings,
     in_annotation,
+    is_within,
     keyword,
     last_name,
     module_of,
     reaching,
     remembered,
     rule,
+    stem_of,
     uses,
 )
 
@@ -62,12 +65,20 @@ def _moving(program: Program) -> list[ast.expr]:
     return program.in_order(node for node in nodes if not chooses_httpx_itself(program, node))
 
 
-def _patch_targets(program: Program, names: set[str]) -> Iterator[Edit]:
+def _patch_targets(program: Program, moving: list[ast.expr]) -> Iterator[Edit]:
+    """Those of a name that the project no longer uses, or through a module that no longer uses httpx."""
+    names = {httpx_names(program)[node] for node in moving} - names_left(program)
+    staying = set(map(module_of, httpx_names(program).keys() - moving))
+    moved = {Package(stem_of(module.path)) for module in map(module_of, moving) if module not in staying}
     for module in program.mentioning("httpx"):
         for text in dotted_strings(module, "httpx"):
             parts = str(text.value).split(".")
-            if "httpx" in parts and names.intersection(parts):
+            holder = ".".join(parts[: parts.index("httpx")])
+            if names.intersection(parts) or (holder and not moved.isdisjoint(program.dotted(holder, text))):
                 yield Rename(text, "httpx", "httpx2")
+    for access in program.attributes("httpx"):
+        if not is_within(access, moving) and not moved.isdisjoint(program.values(access.value)):
+            yield Rename(access, "httpx", "httpx2")
 
 
 @rule(
@@ -88,7 +99,7 @@ def httpx_objects(program: Program) -> Iterator[Finding]:
     nodes = _moving(program)
     edits = to_httpx2(program, nodes)
     if nodes:
-        edits += _patch_targets(program, {httpx_names(program)[node] for node in nodes} - names_left(program))
+        edits += _patch_targets(program, nodes)
     first_in_file = {module_of(node): node for node in reversed(nodes)}
     for node in first_in_file.values():
         message = "This httpx object meets the SDK, which uses httpx2 on v2."

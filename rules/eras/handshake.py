@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 
@@ -33,6 +34,7 @@ from mcp_migrate.api import (
     walk,
 )
 
+from .. import sdk
 from ..usage.client_code import is_client_module
 from ..usage.samples import SERVER
 from .entries import all_servers, entries
@@ -174,7 +176,10 @@ def _branch_by_flag(program: Program, name: ast.expr) -> list[ast.stmt]:
 def _is_about_method(test: ast.expr) -> bool:
     names = nodes_in(test, ast.Name)
     values = filter(None, (assigned_value(store) for name in names for store in reaching(name)))
-    return any("method" in ast.unparse(code) for code in (test, *values))
+    code = " ".join(map(ast.unparse, (test, *values)))
+    # A `method_name` is as likely to be of a class, such as Ruby's constructor.
+    is_about_protocol = module_of(test).has_word(sdk.PACKAGE, "jsonrpc")
+    return "method" in code if is_about_protocol else bool(re.search(r"method\b", code))
 
 
 def _is_of_handshake(method: ast.expr) -> bool:

@@ -52,6 +52,9 @@ MEMBERS = {
 """The server's own attribute for each option."""
 ADVICE = "Give the same to `Server(...)`."
 
+Passed = dict[tuple[ast.Call, str], ast.expr]
+"""What each construction gets for a member. A server with several transports has several options."""
+
 
 @rule(
     "initialization-options",
@@ -65,6 +68,7 @@ def initialization_options(program: Program) -> Iterator[Finding]:
 
     It gets the name, version and instructions of the `Server` itself. The fix gives them to the server.
     """
+    passed: Passed = {}
     for options in program.calls_to(sdk.INITIALIZATION_OPTIONS):
         server = _server_of(program, options)
         if server is None or module_of(options).is_test:
@@ -77,7 +81,8 @@ def initialization_options(program: Program) -> Iterator[Finding]:
         message = f"Clients of 2026-07-28 do not get {names} from here, but what the server itself has."
         edits: list[Edit] = []
         if _is_named_at(server, options):
-            edits = [edit for given in missing for edit in _giving(program, given, ast.unparse(server), made)]
+            for given in missing:
+                edits += _giving(program, given, ast.unparse(server), made, passed)
         severity = None if any(_is_lost(given, made) for given in missing) else Severity.WARNING
         yield Finding(missing[0], message, ADVICE, edits, severity=severity)
     for place, options, given in _set_afterwards(program):
@@ -194,13 +199,15 @@ def _is_same(program: Program, first: ast.expr, second: ast.expr) -> bool:
     return ast.dump(first) == ast.dump(second) or (constants is not None and constants == program.constants(second))
 
 
-def _giving(program: Program, given: ast.keyword, server: str, made: ast.Call | None) -> list[Edit]:
+def _giving(program: Program, given: ast.keyword, server: str, made: ast.Call | None, passed: Passed) -> list[Edit]:
     """A short value is repeated. A long or computed one moves, and the options read it back."""
     member, value = MEMBERS[given.arg or ""], given.value
     is_short = is_plain(value) and not (isinstance(value, ast.Constant) and member == "instructions")
     edits: list[Edit] = [] if is_short else [Replace(given, f"{given.arg}={server}.{member}")]
     if made and _can_take(program, made, member, value):
-        return [*edits, AddItem(made, f"{member}={copy(value)}")]
+        first = passed.setdefault((made, member), value)
+        if _is_same(program, first, value):
+            return [*edits, AddItem(made, f"{member}={copy(first)}")]
     return [*edits, InsertBefore(statement_of(given), f"{server}.{member} = {copy(value)}")]
 
 

@@ -56,6 +56,8 @@ def facts(major: str) -> dict[str, Any]:
     found: dict[str, Any] = json.loads(Path(__file__).with_name(f"{major}.json").read_bytes())
     for cls in (CONTEXT, REQUEST_CONTEXT):  # The SDK leaves these unannotated, or generic.
         found["classes"][cls]["members"]["session"] = SERVER_SESSION
+    if major == "v2":  # Private, but it is what the fix for `_mcp_server` writes.
+        found["classes"][SERVER]["members"]["_lowlevel_server"] = LOWLEVEL
     if major == "v1":  # Its annotation leaves out the pair and the whole result.
         call_tool = found["classes"][SERVER]["members"]["call_tool"]
         content, structured = call_tool["returns"][1:]

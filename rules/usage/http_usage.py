@@ -223,7 +223,9 @@ def _read_constructions(program: Program, usage: HttpUsage) -> None:
 
 
 def _is_taken_by_subclass(program: Program, usage: HttpUsage, call: ast.Call, name: str) -> bool:
-    upward = [other for other in usage.constructions if other is not call and last_name(other.func) == "__init__"]
+    """The usage may also have servers of other classes."""
+    own = (other for server in usage.servers if call in server.constructions for other in server.constructions)
+    upward = [other for other in own if other is not call and last_name(other.func) == "__init__"]
     return any(_is_popped(program, other, name) for other in upward)
 
 
