@@ -2,6 +2,6 @@
 
 from mcp_migrate.api import rules_in
 
-from . import build_files, embedded, probes, prose, removed, renamed
+from . import build_files, embedded, fallbacks, probes, prose, removed, renamed
 
-RULES = rules_in(build_files, embedded, probes, prose, removed, renamed)
+RULES = rules_in(build_files, embedded, fallbacks, probes, prose, removed, renamed)

@@ -94,3 +94,16 @@ def test_a_patch_follows_a_module_that_has_left_httpx(project, patch):
 def test_the_constructor_of_another_language_is_no_handshake(project):
     ruby = "def kind(method_name):\n    if method_name == 'initialize':\n        return 'Constructor'\n    return 'Method'\n"
     assert project.write({**V1, "app.py": f"{FASTMCP}\nmcp = FastMCP('a')\n", "ruby.py": ruby}).fix() == []
+
+
+@pytest.mark.parametrize(
+    ("source", "fallback", "left"),
+    [
+        ("mcp.server.fastmcp", "class FastMCP: ...", ["server-stand-in"]),
+        ("mcp.server.fastmcp", "FastMCP = None", []),
+        ("fastmcp", "class FastMCP: ...", []),
+    ],
+)
+def test_a_stand_in_for_a_missing_sdk_is_named(project, source, fallback, left):
+    code = f"from mcp import McpError\n\ntry:\n    from {source} import FastMCP\nexcept ImportError:\n    {fallback}\n"
+    assert [each.rule for each in project.write({**V1, "app.py": code}).fix()] == left
