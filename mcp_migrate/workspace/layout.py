@@ -57,7 +57,7 @@ def _add_files(tree: Tree, top: Path, problems: list[BadInput]) -> None:
     for checkout in sorted(checkouts):
         borrow(checkout, f"{checkout.name} is another checkout, which has to be migrated on its own")
     for place in listing.ignored:
-        if _is_imported(place, top, files, tree):
+        if _is_imported(place, top, files, tree) or _is_all_the_code(place, files):
             borrow(place, f"git ignores {place.name}; name it on the command line to migrate it")
     tree.roots.update(_assign_roots(top, list(files)))
 
@@ -94,6 +94,14 @@ def _is_imported(place: Path, top: Path, files: dict[Path, None], tree: Tree) ->
         if name in text and name in TextSearch(text).imported_words:
             return True
     return False
+
+
+def _is_all_the_code(place: Path, files: dict[Path, None]) -> bool:
+    """Whether it is the source folder of a project in which no other Python file is listed."""
+    is_source = place.name == "src" or os.path.isfile(place / "__init__.py")
+    if not is_source or not manifests.is_project_root(place.parent):
+        return False
+    return not any(file.name.endswith(PYTHON_SUFFIXES) and place.parent in file.parents for file in files)
 
 
 def _top_of(path: Path) -> Path:

@@ -137,3 +137,11 @@ def test_the_attribute_files_of_macos_are_no_code(project):
     (project.root / "._app.py").write_bytes(b"\x00\x05\x16\x07\x00\x02\xff mcp Mac OS X")
     assert project.fix() == []
     assert project.read("app.py") == NEW
+
+
+def test_a_project_whose_code_is_all_ignored_is_not_called_clean(project):
+    manifest = '[project]\nname = "kit"\ndependencies = ["mcp>=1"]\n'
+    project.write({".gitignore": "src/\n", "pyproject.toml": manifest, "src/kit/server.py": OLD})
+    done = project.run("fix")
+    assert (done.returncode, project.read("src/kit/server.py")) == (1, OLD)
+    assert "git ignores src" in done.stderr
