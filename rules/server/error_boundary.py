@@ -45,6 +45,8 @@ def with_boundary(program: Program, server: Server) -> list[Edit]:
         added = _members(program, [server], in_place=True)
         if not any(server.overrides(name) for code in added for name in re.findall(r"(?m)^(?:async )?def (\w+)", code)):
             return [InsertAfter(cls.body[-1], f"\n{code}") for code in added]
+    if not all(map(program.library.owns, program.symbols(server.base))):
+        return []  # As where the `fastmcp` package is tried first. A subclass of the SDK's would put that out of use.
     if _is_in_place(program, server):
         return _defined_in_place(program, server)
     return replace_class(program, server.base, _subclass(program, _home(program, server)), "AppServer")

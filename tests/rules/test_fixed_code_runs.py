@@ -107,3 +107,13 @@ def test_the_constructor_of_another_language_is_no_handshake(project):
 def test_a_stand_in_for_a_missing_sdk_is_named(project, source, fallback, left):
     code = f"from mcp import McpError\n\ntry:\n    from {source} import FastMCP\nexcept ImportError:\n    {fallback}\n"
     assert [each.rule for each in project.write({**V1, "app.py": code}).fix()] == left
+
+
+def test_a_server_that_may_be_another_packages_keeps_its_class(project):
+    code = (
+        f"try:\n    from fastmcp import FastMCP\nexcept ImportError:\n    {FASTMCP}\nmcp = FastMCP('a')\n\n\n"
+        "@mcp.tool()\nasync def look(ctx):\n    raise OSError(2, 'Not here')\n"
+    )
+    left = project.write({**V1, "app.py": code}).fix()
+    assert "mcp = FastMCP('a')" in project.read("app.py")
+    assert any("tool-exception-text" in f"{each.rule} {each.message}" for each in left)
