@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from mcp_migrate.text.search import TextSearch
@@ -86,10 +87,7 @@ def _is_imported(place: Path, top: Path, files: dict[Path, None], tree: Tree) ->
     if not name.isidentifier() or not (place.suffix == ".py" or any(place.glob("*.py"))):
         return False
     root = next(folder for folder in place.parents if folder == top or manifests.is_project_root(folder))
-    prefix = os.path.join(root, "")
-    for file in files:
-        if not file.name.endswith(PYTHON_SUFFIXES) or not str(file).startswith(prefix):
-            continue
+    for file in _python_files_in(root, files):
         text = tree.text(file)
         if name in text and name in TextSearch(text).imported_words:
             return True
@@ -101,7 +99,12 @@ def _is_all_the_code(place: Path, files: dict[Path, None]) -> bool:
     is_source = place.name == "src" or os.path.isfile(place / "__init__.py")
     if not is_source or not manifests.is_project_root(place.parent):
         return False
-    return not any(file.name.endswith(PYTHON_SUFFIXES) and place.parent in file.parents for file in files)
+    return not any(_python_files_in(place.parent, files))
+
+
+def _python_files_in(folder: Path, files: dict[Path, None]) -> Iterator[Path]:
+    prefix = os.path.join(folder, "")
+    return (file for file in files if file.name.endswith(PYTHON_SUFFIXES) and str(file).startswith(prefix))
 
 
 def _top_of(path: Path) -> Path:

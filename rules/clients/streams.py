@@ -121,7 +121,7 @@ def _helper_takes_timedelta(program: Program) -> bool:
     return False
 
 
-def _unused_options(program: Program) -> list[str]:
+def _unused_options(program: Program, takes_timedelta: bool) -> list[str]:
     """The helper's parameters that nothing passes."""
     calls = _helped_calls(program)
     if _helper_escapes(program) or _partials(program) or any(map(unpacked, calls)):
@@ -131,7 +131,7 @@ def _unused_options(program: Program) -> list[str]:
     used.update(("url", "headers"))
     if "httpx_client_factory" in used:
         used.add("auth")  # A factory is always given that.
-    if _helper_takes_timedelta(program):
+    if takes_timedelta:
         used.update(("timeout", "sse_read_timeout"))
     return [name for name in positions if name not in used]
 
@@ -151,7 +151,7 @@ def _helper(program: Program) -> str:
         EVENT_LIMIT=EVENT_LIMIT,
         TAKES_TIMEDELTA=takes_timedelta,
         WITH_SESSION_ID=with_id,
-        **{f"{OLD_NAME}.{name}": False for name in _unused_options(program)},
+        **{f"{OLD_NAME}.{name}": False for name in _unused_options(program, takes_timedelta)},
     )
 
 

@@ -81,7 +81,7 @@ def sources_of(program: Program, usage: HttpUsage, name: str) -> Sources:
     upward = [call for call in usage.constructions if is_upward(call)]
     outer = [call for call in usage.constructions if not is_upward(call)]
     deciding = upward if is_decided_upward(program, usage, name) or not outer else outer
-    if any(set(deciding).isdisjoint(server.constructions) for server in usage.servers) and deciding is upward:
+    if deciding is upward and any(set(upward).isdisjoint(server.constructions) for server in usage.servers):
         raise NotMovable("a subclass decides the settings of only some of the servers that are served together")
     return {call: _source(program, usage, call, name) for call in deciding}
 
